@@ -1,0 +1,82 @@
+"""What every API call shares: its key, its role, its body and its paging."""
+
+from collections.abc import Mapping
+from typing import IO, Any, cast
+
+from django.conf import settings
+from django.contrib.auth.models import AnonymousUser
+from rest_framework import exceptions, pagination, parsers, permissions
+from rest_framework.authentication import TokenAuthentication
+from rest_framework.request import Request
+
+from workspaces.models import ApiKey, Role, Workspace
+
+
+class KeyAuthentication(TokenAuthentication):
+    keyword = "Bearer"
+
+    def authenticate_credentials(self, key: str) -> tuple[AnonymousUser, ApiKey]:
+        if found := ApiKey.find(key):
+            return AnonymousUser(), found
+        raise exceptions.AuthenticationFailed("This key is unknown or has been revoked.")
+
+
+class RoleAllows(permissions.BasePermission):
+    message = "This key can only read. Changes need an editor's or an admin's key."
+
+    def has_permission(self, request: Request, view: object) -> bool:
+        needed = Role.VIEWER if request.method in permissions.SAFE_METHODS else Role.EDITOR
+        return isinstance(request.auth, ApiKey) and request.auth.role in needed.and_above()
+
+
+class KeyOrLogin(permissions.BasePermission):
+    def has_permission(self, request: Request, view: object) -> bool:
+        return request.successful_authenticator is not None
+
+
+def workspace_of(request: Request) -> Workspace:
+    return cast(ApiKey, request.auth).workspace
+
+
+class TooLarge(exceptions.APIException):
+    status_code = 413
+
+
+class BoundedJSONParser(parsers.JSONParser):
+    def parse(
+        self,
+        stream: IO[Any],
+        media_type: str | None = None,
+        parser_context: Mapping[str, Any] | None = None,
+    ) -> Any:
+        try:
+            return super().parse(stream, media_type, {"encoding": "utf-8-sig"})
+        except RecursionError:
+            raise exceptions.ValidationError({"body": ["The JSON is nested too deeply."]}) from None
+        except exceptions.ParseError as error:
+            raise exceptions.ValidationError({"body": [error.detail]}) from None
+
+
+def json_body(request: Request) -> Any:
+    limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+    if int(request.META.get("CONTENT_LENGTH") or 0) > limit:
+        raise TooLarge({"body": [f"A request may be at most {limit // 2**20} MiB."]})
+    return request.data
+
+
+class Pages(pagination.CursorPagination):
+    """A cursor costs the same at any depth, and skips nothing while records arrive."""
+
+    ordering = "-id"
+    page_size = 100
+    page_size_query_param = "page_size"
+    max_page_size = 1000
+
+    def decode_cursor(self, request: Request) -> pagination.Cursor | None:
+        try:
+            cursor = super().decode_cursor(request)
+            if cursor and cursor.position is not None:
+                int(cursor.position)
+        except (exceptions.NotFound, ValueError):
+            raise exceptions.ValidationError({"cursor": ["Follow a `next` link."]}) from None
+        return cursor

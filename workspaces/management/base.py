@@ -1,0 +1,64 @@
+import re
+from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.core.management import call_command
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.db import DatabaseError, connection, transaction
+from django.db.migrations.executor import MigrationExecutor
+from filelock import FileLock
+
+from workspaces.models import Workspace
+
+
+def migrate() -> None:
+    with FileLock(settings.DATA_DIR / "migrate.lock"):
+        executor = MigrationExecutor(connection)
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            call_command("migrate", interactive=False, verbosity=0)
+
+
+class Command(BaseCommand):
+    """Brings the database up to date first, and fails with a plain message."""
+
+    requires_system_checks: list[str] = []
+
+    def execute(self, *args: Any, **options: Any) -> Any:
+        try:
+            migrate()
+            return super().execute(*args, **options)
+        except DatabaseError as error:
+            raise CommandError(f"The database in {settings.DATA_DIR} failed: {error}") from error
+
+    def say(self, message: str) -> None:
+        self.stdout.write(message)
+        self.stdout.flush()
+
+
+class WorkspaceCommand(Command):
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--workspace", metavar="NAME", default="default")
+
+    def workspace_to_read(self, name: str) -> Workspace:
+        if workspace := Workspace.named(name).first():
+            return workspace
+        names = ", ".join(Workspace.objects.values_list("name", flat=True)) or "none yet"
+        raise CommandError(f"There is no workspace '{name}'. Workspaces: {names}.")
+
+    @transaction.atomic
+    def workspace_to_write(self, name: str) -> Workspace:
+        if workspace := Workspace.named(name).first():
+            return workspace
+        workspace = Workspace(name=name)
+        try:
+            workspace.full_clean(exclude=["slug"])
+        except ValidationError as error:
+            raise CommandError(f"--workspace: {error.messages[0]}") from error
+        workspace.save()
+        return workspace
+
+
+def printable(text: str) -> str:
+    """Without the control characters through which a customer's text could drive a terminal."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)

@@ -1,0 +1,108 @@
+import hashlib
+import secrets
+
+from django.contrib.auth.models import AbstractUser
+from django.core.exceptions import ValidationError
+from django.db import models
+from django.utils.text import slugify
+
+from workspaces.raw import raw_get, raw_one
+
+
+class Role(models.TextChoices):
+    """In rising order: each role can do what those before it can."""
+
+    VIEWER = "viewer"
+    EDITOR = "editor"
+    ADMIN = "admin"
+
+    def and_above(self) -> list[str]:
+        return Role.values[Role.values.index(self) :]
+
+
+class User(AbstractUser):
+    def workspaces(self, role: Role = Role.VIEWER) -> "models.QuerySet[Workspace]":
+        """Those where the user has at least this role. A superuser runs the whole site."""
+        if self.is_superuser:
+            return Workspace.objects.all()
+        return Workspace.objects.filter(
+            memberships__user=self, memberships__role__in=role.and_above()
+        )
+
+    @property
+    def can_administer(self) -> bool:
+        return self.is_superuser or self.workspaces(Role.ADMIN).exists()
+
+
+class Workspace(models.Model):
+    name = models.CharField(max_length=80)
+    slug = models.SlugField(max_length=80, unique=True, allow_unicode=True, editable=False)
+    is_sample = models.BooleanField("holds sample data", default=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def clean(self) -> None:
+        # The slug outlives a rename, so that shared links keep working.
+        self.slug = self.slug or slugify(self.name, allow_unicode=True)
+        if not self.slug:
+            raise ValidationError({"name": "A workspace's name needs a letter or a digit."})
+        if Workspace.named(self.name).exclude(pk=self.pk).exists():
+            raise ValidationError({"name": "This name is taken."})
+
+    @classmethod
+    def named(cls, name: str) -> "models.QuerySet[Workspace]":
+        slug = slugify(name, allow_unicode=True)
+        return cls.objects.filter(models.Q(name=name) | models.Q(slug=slug))
+
+
+class Membership(models.Model):
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="memberships")
+    user = models.ForeignKey(User, models.CASCADE, related_name="memberships")
+    role = models.CharField(max_length=10, choices=Role, default=Role.VIEWER)
+
+    class Meta:
+        verbose_name = "member"
+        constraints = [models.UniqueConstraint(fields=["workspace", "user"], name="member_once")]
+
+    def __str__(self) -> str:
+        return f"{self.user} in {self.workspace}"
+
+
+class ApiKey(models.Model):
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="api_keys")
+    name = models.CharField(max_length=80, blank=True, help_text="What the key is for.")
+    role = models.CharField(max_length=10, choices=Role, default=Role.EDITOR)
+    prefix = models.CharField("starts with", max_length=10, editable=False)
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+    revoked_at = models.DateTimeField(null=True, editable=False)
+
+    class Meta:
+        verbose_name = "API key"
+
+    def __str__(self) -> str:
+        return f"{self.prefix}…"
+
+    def issue(self) -> str:
+        """Save this key and return its secret, which is not stored."""
+        secret = "es_" + secrets.token_urlsafe(32)
+        self.prefix, self.digest = secret[:10], _digest(secret)
+        self.save()
+        return secret
+
+    @classmethod
+    def find(cls, secret: str) -> "ApiKey | None":
+        live = "SELECT * FROM workspaces_apikey WHERE digest = %s AND revoked_at IS NULL"
+        if key := raw_one(cls, live, _digest(secret)):
+            key.workspace = raw_get(Workspace, key.workspace_id)
+        return key
+
+
+def _digest(secret: str) -> str:
+    # A fast hash is enough: 256 random bits cannot be guessed from it.
+    return hashlib.sha256(secret.encode()).hexdigest()

@@ -1,0 +1,39 @@
+from typing import cast
+
+from django.contrib.auth import forms, login
+from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.views import LoginView
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from workspaces import first_admin
+from workspaces.models import Role, User, Workspace
+
+
+class FirstAdminForm(forms.UserCreationForm[User]):
+    class Meta:
+        model = User
+        fields = ["username"]
+        help_texts = {"username": ""}
+
+
+class Login(LoginView):
+    template_name = "workspaces/login.html"
+    extra_context = {"no_accounts": first_admin.is_needed}
+
+
+@login_not_required
+@transaction.atomic
+def welcome(request: HttpRequest, token: str) -> HttpResponse:
+    if not first_admin.accepts(token):
+        return redirect("login")
+    form = FirstAdminForm(request.POST or None, instance=User(is_superuser=True, is_staff=True))
+    if form.is_valid():
+        login(request, form.save())
+        return redirect("home")
+    return render(request, "workspaces/welcome.html", {"form": form})
+
+
+def workspace_or_404(request: HttpRequest, slug: str, role: Role = Role.VIEWER) -> Workspace:
+    return get_object_or_404(cast(User, request.user).workspaces(role), slug=slug)
