@@ -1,0 +1,16 @@
+from django.apps import AppConfig
+from django.contrib.admin import apps as admin_apps
+
+
+class EmbedsiteConfig(AppConfig):
+    name = "embedsite"
+
+    def ready(self) -> None:
+        from embedsite.celery import app
+
+        # Without this, tasks sent from another thread would go to Celery's fallback broker.
+        app.set_default()
+
+
+class AdminConfig(admin_apps.AdminConfig):
+    default_site = "workspaces.admin_site.WorkspaceAdminSite"

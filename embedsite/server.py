@@ -1,0 +1,55 @@
+"""What `serve` and `runserver` do before they take requests."""
+
+import os
+import socket
+import sys
+from collections.abc import Callable
+
+from django.conf import settings
+
+from jobs import worker
+from search import deployments, loaded
+from search.encoders.spec import ModelError
+from search.models import ModelVersion
+from workspaces import first_admin
+
+
+def listen(host: str, port: int) -> tuple[socket.socket, str]:
+    """The socket, and the address at which a browser on this machine reaches it."""
+    ipv6 = ":" in host
+    listener = socket.create_server(
+        (host, port), family=socket.AF_INET6 if ipv6 else socket.AF_INET
+    )
+    name = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if ipv6 else host
+    settings.ALLOWED_HOSTS.append(name)
+    return listener, f"http://{name}:{listener.getsockname()[1]}"
+
+
+def prepare_model(say: Callable[[str], None]) -> None:
+    """Do the download where its progress can be seen. Without it, words can still be searched."""
+    if not ModelVersion.objects.filter(name=settings.DEFAULT_MODEL).exists():
+        say(f"Getting the model {settings.DEFAULT_MODEL} ready. This happens once.")
+    try:
+        loaded.encoder(deployments.default_version())
+    except ModelError as error:
+        say(f"{error}\nEmbedsite will keep trying. Until then, search matches words only.")
+
+
+def start_worker() -> None:
+    if not settings.REDIS_URL:
+        worker.start_on_thread()
+
+
+def way_in(address: str) -> str:
+    return address + (first_admin.path() if first_admin.is_needed() else "/")
+
+
+def greeting(address: str) -> str:
+    if first_admin.is_needed():
+        return f"Embedsite is running. Create the first account at\n\n    {way_in(address)}\n"
+    return f"Embedsite is running at {way_in(address)}"
+
+
+def has_desktop() -> bool:
+    """Without one, `webbrowser` would start a text browser on top of our output."""
+    return sys.platform != "linux" or bool({"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys())

@@ -1,0 +1,31 @@
+from django.contrib import admin
+from django.urls import include, path
+from drf_spectacular.views import SpectacularAPIView
+from rest_framework.routers import SimpleRouter
+
+from embedsite import views
+from feedback.api import FeedbackViewSet
+from search import api as search_api
+
+router = SimpleRouter(use_regex_path=False)
+router.register("feedback", FeedbackViewSet, basename="feedback")
+api = [
+    *router.urls,
+    path("feedback/<int:id>/similar/", search_api.SimilarView.as_view()),
+    path("search/", search_api.SearchView.as_view()),
+    path("status/", search_api.StatusView.as_view()),
+    path("status/failures/", search_api.FailuresView.as_view()),
+    path("schema/", SpectacularAPIView.as_view(), name="schema"),
+]
+
+urlpatterns = [
+    path("", views.home, name="home"),
+    path("healthz", views.healthz),
+    path("", include("workspaces.urls")),
+    path("w/<str:slug>/", include("search.urls")),
+    path("api/v1/", include(api)),
+    path("api/docs/", views.api_reference, name="api-reference"),
+    path("admin/", admin.site.urls),
+]
+handler400 = views.bad_request
+handler404 = views.not_found

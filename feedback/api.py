@@ -1,0 +1,65 @@
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+from drf_spectacular.utils import OpenApiExample, PolymorphicProxySerializer, extend_schema
+from rest_framework import exceptions, mixins, viewsets
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from feedback import ingest, limits
+from feedback.models import Feedback
+from feedback.serializers import RecordSerializer
+from workspaces.api import TooLarge, json_body, workspace_of
+
+ONE_OR_MANY = PolymorphicProxySerializer(
+    "Records", [RecordSerializer, RecordSerializer(many=True)], None, many=False
+)
+EXAMPLE = OpenApiExample(
+    "One record",
+    {"text": "The parcel took nine days.", "source": "shop", "external_id": "A-1", "rating": 2},
+    request_only=True,
+)
+
+
+class FeedbackViewSet(
+    mixins.ListModelMixin,
+    mixins.RetrieveModelMixin,
+    mixins.DestroyModelMixin,
+    viewsets.GenericViewSet[Feedback],
+):
+    """The workspace's records. Lists start with the one stored last."""
+
+    queryset = Feedback.objects.none()
+    serializer_class = RecordSerializer
+    lookup_value_converter = "int"
+
+    def get_queryset(self) -> QuerySet[Feedback]:
+        return workspace_of(self.request).feedback.all()
+
+    @extend_schema(
+        request=ONE_OR_MANY, responses={200: ONE_OR_MANY, 201: ONE_OR_MANY}, examples=[EXAMPLE]
+    )
+    def create(self, request: Request) -> Response:
+        """Store one record, or a list of up to 1,000, all or none. 201 if any is new."""
+        body = json_body(request)
+        many = isinstance(body, list)
+        if many and not body:
+            raise exceptions.ValidationError({"body": ["The list has no records."]})
+        if many and len(body) > limits.RECORDS_PER_CALL:
+            raise TooLarge({"body": [f"Send at most {limits.RECORDS_PER_CALL:,} records a call."]})
+        serializer = RecordSerializer(data=body, many=many)
+        serializer.is_valid(raise_exception=True)
+        batch = serializer.validated_data if many else [serializer.validated_data]
+        records, outcomes = zip(*ingest.store(workspace_of(request), batch), strict=True)
+        answer = RecordSerializer(records if many else records[0], many=many)
+        return Response(answer.data, status=201 if ingest.Outcome.CREATED in outcomes else 200)
+
+    def partial_update(self, request: Request, **_: Any) -> Response:
+        """Change the fields that are sent. New text is embedded again."""
+        body = json_body(request)
+        with transaction.atomic():
+            serializer = RecordSerializer(self.get_object(), data=body, partial=True)
+            serializer.is_valid(raise_exception=True)
+            serializer.save()
+        return Response(serializer.data)

@@ -1,0 +1,69 @@
+"""Which records a request is about, before any ranking."""
+
+import json
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from django.db import connection
+from django.db.models import BooleanField, QuerySet
+from django.db.models.expressions import RawSQL
+
+from feedback.models import Feedback
+from workspaces.models import Workspace
+
+# json_each takes the name as a value, so it may hold any character. instr is a cheap first sieve.
+METADATA_EQUALS = """(instr(metadata, %s) OR instr(metadata, %s)) AND EXISTS (
+    SELECT 1 FROM json_each(metadata) WHERE key = %s
+    AND CASE WHEN type IN ('true', 'false') THEN type ELSE CAST(atom AS TEXT) END = %s
+)"""
+
+
+@dataclass(frozen=True)
+class Filters:
+    source: str | None = None
+    category: str | None = None
+    language: str | None = None
+    rating_min: float | None = None
+    rating_max: float | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+    metadata: dict[str, str] = field(default_factory=dict)
+
+    def __bool__(self) -> bool:
+        return self != Filters()
+
+    def apply(self, workspace: Workspace) -> QuerySet[Feedback]:
+        lookups = {
+            "source": self.source,
+            "category": self.category,
+            "language": self.language,
+            "rating__gte": self.rating_min,
+            "rating__lte": self.rating_max,
+            "submitted_at__gte": self.since,
+            "submitted_at__lte": self.until,
+        }
+        records = workspace.feedback.filter(**{k: v for k, v in lookups.items() if v is not None})
+        for name, value in self.metadata.items():
+            values = [json.dumps({name: value})[1:-1], f"{json.dumps(name)}: {value}", name, value]
+            records = records.filter(RawSQL(METADATA_EQUALS, values, BooleanField()))
+        return records
+
+
+def values_in_use(workspace: Workspace, name: str, limit: int = 500) -> list[str]:
+    """Hops along the column's index, where DISTINCT would read every record."""
+    column = connection.ops.quote_name(name)
+    after = f"SELECT min({column}) FROM feedback_feedback WHERE workspace_id = %s AND {column} >"
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"""WITH RECURSIVE hops(value) AS (
+                {after} '' UNION ALL SELECT ({after} value) FROM hops WHERE value IS NOT NULL
+            ) SELECT value FROM hops WHERE value IS NOT NULL LIMIT %s""",
+            [workspace.pk, workspace.pk, limit],
+        )
+        return [value for (value,) in cursor.fetchall()]
+
+
+def metadata_names(workspace: Workspace) -> list[str]:
+    """Those that the latest records use."""
+    latest = workspace.feedback.order_by("-id").values_list("metadata", flat=True)[:100]
+    return sorted({name for metadata in latest for name in metadata})

@@ -1,0 +1,39 @@
+"""The demo workspace: model-written feedback about a homeware shop that does not exist."""
+
+import csv
+import io
+from datetime import timedelta
+from importlib.resources import files
+
+from django.db import transaction
+from django.utils import timezone
+
+from feedback import ingest
+from workspaces.models import Workspace
+
+NAME = "demo"
+
+
+@transaction.atomic
+def fill_once() -> None:
+    """Only a workspace with no feedback is filled, so the sample never mixes with real data."""
+    workspace = Workspace.named(NAME).first() or Workspace.objects.create(name=NAME, slug=NAME)
+    if workspace.is_sample or workspace.feedback.exists():
+        return
+    workspace.is_sample = True
+    workspace.save()
+    table = (files("feedback") / "data/sample_reviews.csv").read_text(encoding="utf-8")
+    rows = sorted(csv.DictReader(io.StringIO(table)), key=lambda row: -int(row["days_ago"]))
+    ingest.store(workspace, [_fields(row) for row in rows])
+
+
+def _fields(row: dict[str, str]) -> ingest.Fields:
+    return {
+        "text": row["text"],
+        "source": row["source"],
+        "category": row["category"],
+        "rating": float(row["rating"]) if row["rating"] else None,
+        "language": "en",
+        "submitted_at": timezone.now() - timedelta(days=int(row["days_ago"])),
+        "metadata": {"country": row["country"], "sample": True},
+    }

@@ -1,0 +1,93 @@
+from typing import Any
+
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from feedback import limits
+from feedback.models import Feedback
+
+
+class Text(serializers.CharField):
+    def to_internal_value(self, data: Any) -> str:
+        if not isinstance(data, str):
+            self.fail("invalid")
+        text = limits.without_nul(data)
+        if not text.strip():
+            self.fail("blank")
+        return text
+
+
+class Label(serializers.CharField):
+    """Optional, with null meaning the same as empty."""
+
+    def __init__(self, max_length: int = limits.LABEL, **kwargs: Any) -> None:
+        optional: dict[str, Any] = {"required": False, "allow_blank": True, "allow_null": True}
+        super().__init__(max_length=max_length, **optional | kwargs)
+
+    def run_validation(self, data: Any = serializers.empty) -> str:
+        cleaned = limits.without_nul(data) if isinstance(data, str) else data
+        return super().run_validation(cleaned) or ""
+
+
+class Number(serializers.FloatField):
+    def to_internal_value(self, data: Any) -> float:
+        number = super().to_internal_value(data)
+        if isinstance(data, bool) or number != number:
+            self.fail("invalid")
+        return number
+
+
+def rating_field(**kwargs: Any) -> Number:
+    return Number(required=False, min_value=-limits.RATING, max_value=limits.RATING, **kwargs)
+
+
+class Moment(serializers.DateTimeField):
+    default_error_messages = {"invalid": "Write it like 2026-03-31 or 2026-03-31T09:30:00Z."}
+
+    def enforce_timezone(self, value: Any) -> Any:
+        # The calendar's first and last year overflow when moved between time zones.
+        if not 1 < value.year < 9999:
+            self.fail("overflow")
+        return super().enforce_timezone(value)
+
+
+@extend_schema_field(OpenApiTypes.OBJECT)
+class Metadata(serializers.Field[Any, Any, Any, Any]):
+    def run_validation(self, data: Any = serializers.empty) -> Any:
+        return super().run_validation({} if data is None else data)
+
+    def to_internal_value(self, data: Any) -> dict[str, Any]:
+        return limits.clean_metadata(data)
+
+    def to_representation(self, value: Any) -> Any:
+        return value
+
+
+class RecordSerializer(serializers.Serializer[Any]):
+    id = serializers.IntegerField(read_only=True)
+    external_id = Label(help_text="With `source`, identifies the record when it is sent again.")
+    text = Text(max_length=limits.TEXT)
+    source = Label()  # type: ignore[assignment]
+    category = Label()
+    rating = rating_field(allow_null=True)
+    language = Label(limits.LANGUAGE)
+    submitted_at = Moment(required=False, allow_null=True)
+    metadata = Metadata(required=False, allow_null=True)
+
+    def to_internal_value(self, data: Any) -> Any:
+        fields = super().to_internal_value(data)
+        if unknown := sorted(data.keys() - self.fields.keys()):
+            message = ["Unknown field. Put your own fields inside `metadata`."]
+            names = [name.encode(errors="replace").decode() for name in unknown]
+            raise serializers.ValidationError(dict.fromkeys(names, message))
+        return fields
+
+    def update(self, instance: Feedback, validated_data: dict[str, Any]) -> Feedback:
+        for name, value in validated_data.items():
+            setattr(instance, name, value)
+        if instance.clashes():
+            message = "Another record has this source and external_id."
+            raise serializers.ValidationError({"external_id": [message]})
+        instance.save()
+        return instance

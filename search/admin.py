@@ -1,0 +1,129 @@
+"""Records are administered here, beside the models, because their state depends on both."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import Exists, OuterRef, QuerySet, Subquery
+from django.http import HttpRequest
+
+from feedback import limits
+from feedback.models import Feedback
+from search import backlog, calibration, wording
+from search.index import words
+from search.models import Deployment, ModelVersion, Pending
+from workspaces.admin_site import ReadOnlyAdmin, ScopedAdmin, WorkspaceFilter
+
+ACTIVE = Deployment.State.ACTIVE
+
+
+class StateFilter(admin.SimpleListFilter):
+    title = "embedding"
+    parameter_name = "state"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [("waiting", "Waiting"), ("failed", "Failed")]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        if not self.value():
+            return queryset
+        queue = Pending.objects.filter(deployment__state=ACTIVE)
+        rows = queue.filter(error__gt="") if self.value() == "failed" else queue.filter(error="")
+        return queryset.filter(pk__in=rows.values("feedback"))
+
+
+class RecordForm(forms.ModelForm[Feedback]):
+    def clean_text(self) -> str:
+        # Browsers send every line break as CRLF, which is not an edit.
+        text: str = self.cleaned_data["text"].replace("\r\n", "\n")
+        stored = self.instance.text
+        return stored if text == stored.replace("\r\n", "\n").strip() else text
+
+    def clean_metadata(self) -> dict[str, Any]:
+        return limits.clean_metadata(self.cleaned_data["metadata"] or {})
+
+    def clean(self) -> None:
+        values = self.cleaned_data
+        workspace = values.get("workspace")
+        edited = Feedback(
+            pk=self.instance.pk,
+            workspace_id=workspace.pk if workspace else self.instance.workspace_id,
+            source=values.get("source", ""),
+            external_id=values.get("external_id", ""),
+        )
+        if edited.clashes():
+            self.add_error("external_id", "Another record has this source and external ID.")
+
+
+@admin.register(Feedback)
+class RecordAdmin(ScopedAdmin[Feedback]):
+    form = RecordForm
+    list_display = ["__str__", "workspace", "source", "category", "embedding"]
+    list_filter = [WorkspaceFilter, StateFilter]
+    # A join would tempt SQLite into sorting the whole table.
+    list_select_related = []
+    ordering = ["-id"]
+    sortable_by = []
+    search_fields = ["text"]
+    search_help_text = "Finds records that have all of these words."
+    readonly_fields = ["embedding"]
+    actions = ["embed_again"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Feedback]:
+        queued = Pending.objects.filter(feedback=OuterRef("pk"), deployment__state=ACTIVE)
+        deployed = Deployment.objects.filter(workspace=OuterRef("workspace"), state=ACTIVE)
+        records = super().get_queryset(request).prefetch_related("workspace")
+        return records.annotate(error=Subquery(queued.values("error")), deployed=Exists(deployed))
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Feedback], search_term: str
+    ) -> tuple[QuerySet[Feedback], bool]:
+        if terms := wording.terms(search_term):
+            return queryset.filter(pk__in=words.containing_all(terms)), False
+        return queryset.none() if search_term else queryset, False
+
+    def embedding(self, record: Any) -> str:
+        error = getattr(record, "error", "")
+        if error:
+            return f"Failed: {error}"
+        return "Embedded" if error is None and record.deployed else "Waiting"
+
+    @admin.action(description="Embed selected records again", permissions=["change"])
+    def embed_again(self, request: HttpRequest, queryset: QuerySet[Feedback]) -> None:
+        for deployment in Deployment.objects.filter(state=ACTIVE):
+            backlog.embed_again(deployment, queryset)
+        self.message_user(request, "The records will be embedded again.")
+
+
+@admin.register(ModelVersion)
+class ModelVersionAdmin(ReadOnlyAdmin[ModelVersion]):
+    workspace_path = "deployments__workspace"
+    list_display = ["name", "revision", "dimension", "token_limit", "pooling", "licence"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[ModelVersion]:
+        return super().get_queryset(request).distinct()
+
+
+@admin.register(Deployment)
+class DeploymentAdmin(ReadOnlyAdmin[Deployment]):
+    list_display = ["__str__", "state", "progress", "threshold"]
+    list_filter = [WorkspaceFilter, "state"]
+    list_select_related = ["workspace", "version"]
+    readonly_fields = ["progress", "threshold"]
+    actions = ["embed_again"]
+
+    def progress(self, deployment: Deployment) -> str:
+        status = backlog.status(deployment.workspace, deployment)
+        return f"{status.embedded:,} embedded, {status.pending:,} waiting, {status.failed:,} failed"
+
+    @admin.display(description="automatic threshold")
+    def threshold(self, deployment: Deployment) -> str:
+        if measured := calibration.stored(deployment):
+            return f"{measured.hybrid.typical:.2f} to {measured.hybrid.rare:.2f}, by query"
+        return "Not measured yet"
+
+    @admin.action(description="Embed all their records again", permissions=["view"])
+    def embed_again(self, request: HttpRequest, queryset: QuerySet[Deployment]) -> None:
+        for deployment in queryset:
+            backlog.embed_again(deployment, deployment.workspace.feedback.all())
+        self.message_user(request, "The records will be embedded again.")

@@ -1,0 +1,57 @@
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import extend_schema
+from rest_framework.generics import ListAPIView
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from search import backlog, deployments, retrieval
+from search.models import Pending
+from search.serializers import (
+    AnswerSerializer,
+    FailureSerializer,
+    OptionsSerializer,
+    QuerySerializer,
+    StatusSerializer,
+)
+from workspaces.api import workspace_of
+
+
+class SearchView(APIView):
+    @extend_schema(parameters=[QuerySerializer], responses=AnswerSerializer)
+    def get(self, request: Request) -> Response:
+        """Search by meaning. Add `metadata.KEY=VALUE` to filter on your own fields."""
+        query = QuerySerializer.from_query(request.query_params)
+        options = query.options()
+        answer = retrieval.search(workspace_of(request), query.validated_data["q"], options)
+        return Response(AnswerSerializer(answer).data)
+
+
+class SimilarView(APIView):
+    @extend_schema(parameters=[OptionsSerializer], responses=AnswerSerializer)
+    def get(self, request: Request, id: int) -> Response:
+        """The other records that are like this one."""
+        record = get_object_or_404(workspace_of(request).feedback, pk=id)
+        options = OptionsSerializer.from_query(request.query_params).options()
+        return Response(AnswerSerializer(retrieval.similar(record, options)).data)
+
+
+class StatusView(APIView):
+    @extend_schema(responses=StatusSerializer)
+    def get(self, request: Request) -> Response:
+        """How much of the workspace is searchable."""
+        workspace = workspace_of(request)
+        status = backlog.status(workspace, deployments.active(workspace))
+        return Response(StatusSerializer(status).data)
+
+
+class FailuresView(ListAPIView[Pending]):
+    """The records that could not be embedded, each with its reason."""
+
+    queryset = Pending.objects.none()
+    serializer_class = FailureSerializer
+
+    def get_queryset(self) -> QuerySet[Pending]:
+        deployment = deployments.active(workspace_of(self.request))
+        return backlog.failures(deployment).select_related("feedback")

@@ -1,0 +1,103 @@
+"""Builds the fastest encoder that agrees with stock sentence-transformers on this machine."""
+
+import hashlib
+import json
+import logging
+import shutil
+from collections.abc import Iterator
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+
+from search.encoders import hub, stock
+from search.encoders.encoder import Encoder
+from search.encoders.spec import ModelError, ModelSpec, Runtime
+
+logger = logging.getLogger(__name__)
+
+# Tighter than the 0.999 that is promised for any text, because the samples are few.
+AGREEMENT = 0.9995
+SAMPLES = [
+    "ok",
+    "The parcel took nine days, and nobody answered my e-mails!",
+    "Zweimal 12,50 € abgebucht; error E4012 भुगतान 👍",
+    "I ordered a lamp in March and it came without a bulb, so I wrote to the shop. " * 3,
+]
+
+
+def load(spec: ModelSpec, cache: Path, precision: str | None = None) -> Encoder:
+    """`cache` holds a copy of each model that runs without torch. It can be deleted."""
+    from tokenizers import Tokenizer
+
+    folder = _prepared(spec, cache)
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    reference = json.loads((folder / "reference.json").read_text())
+    for runtime in _runtimes(spec, folder / "graph.xml", precision):
+        encoder = Encoder(spec, tokenizer, runtime, reference["pad_id"])
+        if _agrees(encoder, reference["vectors"]):
+            return encoder
+        logger.warning("%s is not accurate enough for %s.", runtime.label, spec.name)
+    raise ModelError(f"{spec.name} prepares its input in a way that Embedsite cannot reproduce.")
+
+
+def _runtimes(spec: ModelSpec, graph: Path, precision: str | None) -> Iterator[Runtime]:
+    device = "cuda" if _has_gpu() else "cpu"
+    if device == "cpu" and graph.exists():
+        from search.encoders import openvino_runtime
+
+        for choice in [precision] if precision else openvino_runtime.precisions():
+            yield openvino_runtime.OpenVinoRuntime(graph, choice)
+    from search.encoders.torch_runtime import TorchRuntime
+
+    yield TorchRuntime(stock.load(hub.snapshot(spec.name, spec.revision)), device)
+
+
+def _has_gpu() -> bool:
+    if version("torch").endswith("+cpu"):  # Spares the seconds that importing torch takes.
+        return False
+    import torch
+
+    return torch.cuda.is_available()
+
+
+def _agrees(encoder: Encoder, expected: list[list[float]]) -> bool:
+    try:
+        vectors = encoder.short_queries(SAMPLES)
+    except (RuntimeError, ValueError):
+        return False
+    return bool((vectors * np.array(expected)).sum(axis=1).min() >= AGREEMENT)
+
+
+def _prepared(spec: ModelSpec, cache: Path) -> Path:
+    identity = repr((spec, SAMPLES, version("openvino")))
+    folder = cache / hashlib.sha256(identity.encode()).hexdigest()[:16]
+    cache.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.with_suffix(".lock")):
+        if not folder.exists():
+            # Renamed when whole, so that a killed process leaves nothing that looks finished.
+            draft = folder.with_suffix(".draft")
+            shutil.rmtree(draft, ignore_errors=True)
+            draft.mkdir()
+            _write(spec, draft)
+            draft.rename(folder)
+    return folder
+
+
+def _write(spec: ModelSpec, folder: Path) -> None:
+    from search.encoders import openvino_runtime
+
+    model = stock.load(hub.snapshot(spec.name, spec.revision))
+    vectors = model.encode(SAMPLES, prompt=spec.query_prefix, normalize_embeddings=True)
+    reference = {"pad_id": model.tokenizer.pad_token_id or 0, "vectors": vectors.tolist()}
+    (folder / "reference.json").write_text(json.dumps(reference))
+    model.tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"))
+    try:
+        graph = openvino_runtime.convert(model)
+    except Exception as error:
+        logger.warning("%s will run on torch, which is slower: %s", spec.name, error)
+    else:
+        openvino_runtime.save(graph, folder / "graph.xml")

@@ -1,0 +1,90 @@
+import threading
+import warnings
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import openvino as ov
+
+from search.encoders.spec import Batch, Vectors
+
+if TYPE_CHECKING:
+    from sentence_transformers import SentenceTransformer
+
+
+def convert(model: "SentenceTransformer") -> Any:
+    """Trace the torch weights, so that this works for models that ship no graph of their own."""
+    import torch
+
+    from search.encoders.torch_runtime import Pipeline
+
+    example = model.preprocess(["one row is longer than the other", "padded"])
+    with torch.no_grad(), warnings.catch_warnings(action="ignore"):
+        return ov.convert_model(
+            Pipeline(model).eval(),
+            example_input=(example["input_ids"], example["attention_mask"]),
+            input=[([-1, -1], ov.Type.i64)] * 2,
+        )
+
+
+def save(graph: Any, path: Path) -> None:
+    ov.save_model(graph, path, compress_to_fp16=False)
+
+
+def precisions() -> list[str]:
+    """What this CPU computes natively, fastest first."""
+    has_bfloat16 = "BF16" in ov.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    return ["bf16", "f32"] if has_bfloat16 else ["f32"]
+
+
+class OpenVinoRuntime:
+    # Keeps a batch's activations in the CPU's cache; larger batches are slower.
+    batch_tokens = 1024
+
+    def __init__(self, graph: Path, precision: str) -> None:
+        self.label = f"OpenVINO {precision}"
+        self._precision = precision
+        self._core = ov.Core()
+        self._graph = self._core.read_model(graph)
+        self._single = self._compile("LATENCY").create_infer_request()
+        self._single_lock = threading.Lock()
+        self._bulk_lock = threading.Lock()
+
+    def run_one(self, batch: Batch) -> Vectors:
+        with self._single_lock:
+            vectors: Vectors = self._single.infer(batch)[0]
+        return vectors
+
+    def run_many(self, batches: Iterable[Batch]) -> list[Vectors]:
+        results: dict[int, Vectors] = {}
+
+        def keep(request: Any, position: int) -> None:
+            results[position] = request.get_output_tensor(0).data.copy()
+
+        with self._bulk_lock:
+            queue = self._bulk
+            queue.set_callback(keep)
+            try:
+                for position, batch in enumerate(batches):
+                    queue.start_async(batch, position)
+                queue.wait_all()
+            except BaseException:
+                # A queue keeps its errors, which would fail the next caller too.
+                del self._bulk
+                raise
+        return [results[position] for position in range(len(results))]
+
+    @cached_property
+    def _bulk(self) -> Any:
+        # One stream a core, compiled apart so that a query never queues behind a batch.
+        cores = self._single.get_compiled_model().get_property("INFERENCE_NUM_THREADS")
+        return ov.AsyncInferQueue(self._compile("THROUGHPUT", NUM_STREAMS=cores))
+
+    def _compile(self, hint: str, **options: int) -> Any:
+        config = {
+            "PERFORMANCE_HINT": hint,
+            "INFERENCE_PRECISION_HINT": self._precision,
+            "ENABLE_CPU_PINNING": False,
+        }
+        return self._core.compile_model(self._graph, "CPU", config | options)

@@ -1,0 +1,1 @@
+"""Caches that make the database searchable. Each can be rebuilt from the stored rows."""

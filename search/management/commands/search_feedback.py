@@ -1,0 +1,58 @@
+import textwrap
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+from rest_framework.renderers import JSONRenderer
+
+from search import retrieval
+from search.query import Answer, Match, Mode, Result
+from search.serializers import AnswerSerializer, QuerySerializer
+from workspaces.management.base import WorkspaceCommand, printable
+
+
+class Command(WorkspaceCommand):
+    help = "Search a workspace's feedback by meaning."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument("q", metavar="QUERY")
+        parser.add_argument("--top-k", type=int, metavar="N")
+        parser.add_argument("--min-similarity", type=float, metavar="X")
+        parser.add_argument("--mode", choices=[mode.value for mode in Mode])
+        parser.add_argument("--json", action="store_true", help="print what the API returns")
+
+    def handle(self, *, workspace: str, q: str, json: bool, **options: Any) -> None:
+        names = ["top_k", "min_similarity", "mode"]
+        query = QuerySerializer(
+            data={"q": q} | {n: options[n] for n in names if options[n] is not None}
+        )
+        if not query.is_valid():
+            name, messages = next(iter(query.errors.items()))
+            option = "QUERY" if name == "q" else "--" + name.replace("_", "-")
+            raise CommandError(f"{option}: {messages[0]}")
+        text = query.validated_data["q"]
+        answer = retrieval.search(self.workspace_to_read(workspace), text, query.options())
+        if json:
+            self.say(JSONRenderer().render(AnswerSerializer(answer).data).decode())
+        else:
+            self.show(answer)
+
+    def show(self, answer: Answer) -> None:
+        if answer.notice:
+            self.say(answer.notice)
+        if answer.results:
+            self.say(f"Showing {len(answer.results):,} of {answer.count:,}.")
+        else:
+            self.say("Nothing relevant found." + " Nearest misses:" * bool(answer.nearest_misses))
+        for result in answer.results or answer.nearest_misses:
+            self.say(_line(result))
+        if answer.pending:
+            self.say(f"Not searchable yet: {answer.pending:,}. `embedsite serve` embeds them.")
+
+
+def _line(result: Result) -> str:
+    start, end = result.span
+    similarity = "    " if result.similarity is None else f"{result.similarity:.2f}"
+    marker = " [keyword]" if result.match is Match.KEYWORD else ""
+    passage = printable(textwrap.shorten(result.record.text[start:end], 600))
+    return f"{similarity}  #{result.record.pk:<7} {passage}{marker}"

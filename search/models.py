@@ -1,0 +1,134 @@
+from dataclasses import fields
+from typing import Any
+
+from django.db import models
+
+from feedback.models import Feedback
+from search.encoders.spec import ModelSpec
+from workspaces.models import Workspace
+
+SPEC_FIELDS = [field.name for field in fields(ModelSpec)]
+
+
+class ModelVersion(models.Model):
+    """One vector space. It never changes: other settings make another version."""
+
+    provider = models.CharField(max_length=40, default="sentence-transformers")
+    name = models.CharField(max_length=255)
+    revision = models.CharField(max_length=64)
+    dimension = models.PositiveIntegerField()
+    token_limit = models.PositiveIntegerField()
+    pooling = models.CharField(max_length=80)
+    query_prefix = models.TextField(blank=True)
+    passage_prefix = models.TextField(blank=True)
+    licence = models.CharField(max_length=255, blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.revision[:7]})"
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        if not self._state.adding:
+            raise ValueError("A model version cannot be changed.")
+        super().save(*args, **kwargs)
+
+    @property
+    def spec(self) -> ModelSpec:
+        return ModelSpec(**{name: getattr(self, name) for name in SPEC_FIELDS})
+
+
+class Deployment(models.Model):
+    """A model version at work in one workspace."""
+
+    class State(models.TextChoices):
+        BUILDING = "building"
+        READY = "ready"
+        ACTIVE = "active"
+        RETIRED = "retired"
+        FAILED = "failed"
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="deployments")
+    version = models.ForeignKey(ModelVersion, models.PROTECT, related_name="deployments")
+    state = models.CharField(max_length=10, choices=State, default=State.BUILDING)
+    # The fields of search.thresholds.Calibration. Derived, so it is safe to clear.
+    calibration = models.JSONField(default=dict, editable=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["workspace", "version"], name="deployed_once"),
+            models.UniqueConstraint(
+                fields=["workspace"], condition=models.Q(state="active"), name="one_active"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.version.name} in {self.workspace}"
+
+    def embeddings(self) -> "models.QuerySet[Embedding]":
+        return Embedding.objects.filter(workspace=self.workspace_id, version=self.version_id)
+
+
+class Embedding(models.Model):
+    """The unit vector of `feedback.text[start:end]`, as little-endian float32."""
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+", db_index=False)
+    version = models.ForeignKey(ModelVersion, models.PROTECT, related_name="+", db_index=False)
+    feedback = models.ForeignKey(
+        Feedback, models.CASCADE, related_name="embeddings", db_index=False
+    )
+    part = models.PositiveIntegerField()
+    start = models.PositiveIntegerField()
+    end = models.PositiveIntegerField()
+    content_hash = models.CharField(max_length=32)
+    vector = models.BinaryField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["feedback", "version", "part"], name="embedded_once")
+        ]
+        indexes = [
+            models.Index(fields=["workspace", "version"], name="embedding_by_space"),
+            models.Index(fields=["content_hash", "workspace", "version"], name="embedding_by_text"),
+        ]
+
+    def __str__(self) -> str:
+        return f"Part {self.part} of record {self.feedback_id}"
+
+
+class Pending(models.Model):
+    """A record that a deployment has yet to embed or, with an `error`, could not.
+
+    It is written in the transaction that stores the text and removed in the one that stores
+    the vectors, so no crash can lose or repeat the work.
+    """
+
+    class Reason(models.IntegerChoices):
+        """In the order in which they are served."""
+
+        NEW_TEXT = 0
+        BACKFILL = 1
+        REQUESTED = 2
+
+    deployment = models.ForeignKey(Deployment, models.CASCADE, related_name="queue", db_index=False)
+    feedback = models.ForeignKey(Feedback, models.CASCADE, related_name="pending", db_index=False)
+    reason = models.SmallIntegerField(choices=Reason)
+    error = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["feedback", "deployment"], name="queued_once")
+        ]
+        indexes = [models.Index(fields=["deployment", "error", "reason"], name="queue_order")]
+
+    def __str__(self) -> str:
+        return f"Record {self.feedback_id}"
+
+
+class Removal(models.Model):
+    """Tells the index in each process that an embedding is gone. A trigger writes it."""
+
+    embedding_id = models.BigIntegerField()
+
+    def __str__(self) -> str:
+        return f"Embedding {self.embedding_id}"

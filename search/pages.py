@@ -1,0 +1,139 @@
+"""What the search page shows for a URL."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.http import QueryDict
+
+from feedback import filters
+from feedback.models import Feedback
+from search import backlog, deployments, highlighting, loaded, retrieval
+from search.encoders.splitting import Span
+from search.query import Answer, Match, Mode, Options, Result
+from search.serializers import DEEPEST, METADATA, OptionsSerializer, QuerySerializer
+from search.thresholds import STRICTNESS
+from workspaces.models import Workspace
+
+PAGE_SIZE = 20
+PREVIEW = 600
+MODES = {
+    Mode.HYBRID: "Meaning and exact words",
+    Mode.SEMANTIC: "Meaning only",
+    Mode.KEYWORD: "Exact words only",
+}
+LABELS = {
+    "q": "Search",
+    "offset": "Page",
+    "since": "From",
+    "until": "To",
+    "rating_min": "Lowest rating",
+    "rating_max": "Highest rating",
+}
+
+
+@dataclass(frozen=True)
+class Row:
+    record: Feedback
+    span: Span
+    query: str = ""
+    result: Result | None = None
+
+    def pieces(self) -> list[highlighting.Piece]:
+        return highlighting.words(self.record.text[self.span[0] : self.span[1]], self.query)
+
+    def has_more_after(self) -> bool:
+        return bool(self.record.text[self.span[1] :].strip())
+
+    def is_excerpt(self) -> bool:
+        return self.span[0] > 0 or self.has_more_after()
+
+
+def search_page(workspace: Workspace, url: QueryDict, like: Feedback | None) -> dict[str, Any]:
+    text = "" if like else url.get("q", "").strip()
+    query = (QuerySerializer if text else OptionsSerializer).from_query(_as_api_query(url))
+    context = _form(workspace, url) | progress(workspace) | {"q": text, "like": like}
+    if not query.is_valid():
+        return context | {"errors": _errors(query)}
+    options = query.options()
+    if like:
+        found = _found(retrieval.similar(like, options), "")
+    elif text:
+        found = _found(retrieval.search(workspace, query.validated_data["q"], options), text)
+    else:
+        found = _latest(workspace, options)
+    return context | found | _paging(options, found["count"]) | {"options": options}
+
+
+def progress(workspace: Workspace) -> dict[str, Any]:
+    deployment = deployments.active(workspace)
+    pending = backlog.pending(workspace, deployment)
+    return {
+        "workspace": workspace,
+        "status": backlog.status(workspace, deployment) if pending else None,
+        "failed": backlog.failures(deployment).count(),
+        "model_failure": loaded.last_failure(backlog.model_name(deployment)),
+    }
+
+
+def _as_api_query(url: QueryDict) -> QueryDict:
+    query = url.copy()
+    query["top_k"] = str(PAGE_SIZE)
+    if url.get("field") and url.get("value"):
+        query[f"{METADATA}{url['field']}"] = url.get("value", "")
+    return query
+
+
+def _errors(query: OptionsSerializer) -> list[str]:
+    return [
+        f"{LABELS.get(name, name.replace('_', ' ').capitalize())}: {messages[0]}"
+        for name, messages in query.errors.items()
+    ]
+
+
+def _form(workspace: Workspace, url: QueryDict) -> dict[str, Any]:
+    def choices(name: str, values: list[str]) -> dict[str, Any]:
+        chosen = url.get(name, "")
+        # A shared link's filter stays visible, even if no record has its value any more.
+        missing = [chosen] if chosen and chosen not in values else []
+        return {"name": name, "chosen": chosen, "values": values + missing}
+
+    labels = ["category", "source", "language"]
+    return {
+        "url": url,
+        "label_filters": [choices(n, filters.values_in_use(workspace, n)) for n in labels],
+        "field_filter": choices("field", filters.metadata_names(workspace)),
+        "carried": [(n, v) for n, v in url.items() if n.startswith((METADATA, "min_similarity"))],
+        "modes": MODES.items(),
+        "strictnesses": list(STRICTNESS),
+    }
+
+
+def _found(answer: Answer, text: str) -> dict[str, Any]:
+    def row(result: Result) -> Row:
+        span = result.span
+        if result.match is Match.KEYWORD:
+            span = highlighting.around_words(result.record.text, span, text)
+        return Row(result.record, span, text, result)
+
+    return {
+        "answer": answer,
+        "count": answer.count,
+        "rows": [row(result) for result in answer.results],
+        "misses": [row(result) for result in answer.nearest_misses],
+    }
+
+
+def _latest(workspace: Workspace, options: Options) -> dict[str, Any]:
+    records = options.filters.apply(workspace)
+    page = records.order_by("-submitted_at", "-id")[options.offset : options.offset + PAGE_SIZE]
+    return {"count": records.count(), "rows": [Row(record, (0, PREVIEW)) for record in page]}
+
+
+def _paging(options: Options, count: int) -> dict[str, Any]:
+    after = options.offset + PAGE_SIZE
+    return {
+        "first": options.offset + 1,
+        "last": min(after, count),
+        "previous_offset": max(options.offset - PAGE_SIZE, 0) if options.offset else None,
+        "next_offset": after if after < min(count, DEEPEST) else None,
+    }

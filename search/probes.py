@@ -1,0 +1,43 @@
+"""Model-written queries that show how a model scores matters that are, and are not, feedback."""
+
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+
+from search.encoders.encoder import Encoder
+from search.encoders.spec import Vectors
+
+OFF_TOPIC = (files("search") / "data/off_topic.txt").read_text().splitlines()
+FEEDBACK_TOPICS = (files("search") / "data/feedback_topics.txt").read_text().splitlines()
+
+
+@dataclass(frozen=True)
+class Probes:
+    off_topic: Vectors
+    feedback_topics: Vectors
+    direction: Vectors
+    origin: float
+
+    def plausibility(self, query: Vectors) -> float:
+        """1 for a query that reads like a subject of feedback, down to 0 for trivia or nonsense."""
+        position = float(query @ self.direction) - self.origin
+        return float(np.interp(position, [0.45, 0.95], [0, 1]))
+
+
+@cache
+def of(encoder: Encoder) -> Probes:
+    """Fits a ridge discriminant on which the two lists average 0 and 1."""
+    vectors = encoder.short_queries(OFF_TOPIC + FEEDBACK_TOPICS)
+    is_feedback = np.arange(len(vectors)) >= len(OFF_TOPIC)
+    centred = vectors - vectors.mean(axis=0)
+    scatter = centred.T @ centred
+    scatter += np.eye(len(scatter)) * scatter.diagonal().mean()
+    direction = np.linalg.solve(scatter, centred.T @ is_feedback).astype(np.float32)
+    positions = vectors @ direction
+    low, high = positions[~is_feedback].mean(), positions[is_feedback].mean()
+    scale = float(high - low)
+    return Probes(
+        vectors[~is_feedback], vectors[is_feedback], direction / scale, float(low) / scale
+    )

@@ -1,0 +1,85 @@
+"""Answers a search. The deployment is resolved once, so a query meets only its own vectors."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from feedback.models import Feedback
+from search import backlog, deployments, loaded, wording
+from search.encoders.spec import Ids, ModelError
+from search.index import ids, vectors, words
+from search.matching import Matcher
+from search.query import Answer, Match, Mode, Options, Result
+from workspaces.models import Workspace
+
+MISSES = 3
+NO_MODEL = "Search by meaning is not available yet, so these results match words only."
+UNREADABLE = "The model cannot read this query, so these results contain it as typed."
+
+
+def search(workspace: Workspace, text: str, options: Options) -> Answer:
+    return _answer(workspace, text, options, skip=[])
+
+
+def similar(record: Feedback, options: Options) -> Answer:
+    # A whole record is no query: its names and numbers are not what is being asked for.
+    mode = Mode.SEMANTIC if options.mode is Mode.HYBRID else options.mode
+    return _answer(record.workspace, record.text, replace(options, mode=mode), skip=[record.pk])
+
+
+def _answer(workspace: Workspace, text: str, options: Options, skip: list[int]) -> Answer:
+    deployment = deployments.active(workspace)
+    answer = Answer(
+        model=backlog.model_name(deployment),
+        pending=backlog.pending(workspace, deployment),
+        min_similarity=options.min_similarity,
+    )
+    allowed = ids.from_queryset(options.filters.apply(workspace)) if options.filters else None
+    encoder = None
+    with suppress(ModelError):
+        encoder = deployment and loaded.encoder(deployment.version)
+    if not deployment or not encoder:
+        return _without_model(workspace, text, options, allowed, skip, answer)
+    if not (matrix := vectors.matrix(deployment)):
+        return answer
+
+    matcher = Matcher(deployment, encoder, matrix, text, allowed, np.array(skip, np.int64))
+    if not encoder.can_read(text):
+        answer = replace(answer, notice=UNREADABLE)
+        typed = ids.from_queryset(workspace.feedback.filter(text__contains=text.strip()))
+        ranking = matcher.by_list(typed[::-1], options)
+    elif options.mode is Mode.KEYWORD:
+        found = words.containing(workspace.pk, wording.terms(text), best_first=True)
+        ranking = matcher.by_list(found, options)
+    else:
+        ranking = matcher.by_meaning(options)
+    missed = not ranking.count and not answer.notice
+    return replace(
+        answer,
+        min_similarity=ranking.threshold,
+        count=ranking.count,
+        results=matcher.results(ranking.hits[options.offset : options.offset + options.top_k]),
+        nearest_misses=matcher.results(matcher.nearest(MISSES)) if missed else [],
+    )
+
+
+def _without_model(
+    workspace: Workspace,
+    text: str,
+    options: Options,
+    allowed: Ids | None,
+    skip: list[int],
+    answer: Answer,
+) -> Answer:
+    if workspace.feedback.exists():
+        answer = replace(answer, notice=NO_MODEL)
+    if options.min_similarity is not None or options.mode is Mode.SEMANTIC:
+        return answer
+    found = words.containing(workspace.pk, wording.terms(text), best_first=True)
+    found = found[~np.isin(found, skip) & (allowed is None or np.isin(found, allowed))]
+    page = found[options.offset : options.offset + options.top_k].tolist()
+    records = workspace.feedback.in_bulk(page)
+    shown = [records[pk] for pk in page if pk in records]
+    results = [Result(record, (0, len(record.text)), None, Match.KEYWORD) for record in shown]
+    return replace(answer, count=len(found), results=results)

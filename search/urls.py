@@ -1,0 +1,11 @@
+from django.urls import path
+
+from search import views
+
+urlpatterns = [
+    path("search/", views.search, name="search"),
+    path("feedback/<int:pk>/", views.record, name="record"),
+    path("feedback/<int:pk>/similar/", views.search, name="similar"),
+    path("progress/", views.progress, name="progress"),
+    path("failures/", views.failures, name="failures"),
+]

@@ -1,0 +1,44 @@
+import re
+
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from search import backlog, deployments, highlighting, pages
+from workspaces.views import workspace_or_404
+
+
+def search(request: HttpRequest, slug: str, pk: int | None = None) -> HttpResponse:
+    workspace = workspace_or_404(request, slug)
+    like = None if pk is None else get_object_or_404(workspace.feedback, pk=pk)
+    context = pages.search_page(workspace, request.GET, like)
+    return render(
+        request, "search/search.html", context, status=400 if "errors" in context else 200
+    )
+
+
+def record(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
+    workspace = workspace_or_404(request, slug)
+    record = get_object_or_404(workspace.feedback, pk=pk)
+    passage = re.fullmatch(r"(\d{1,6})-(\d{1,6})", request.GET.get("passage", ""))
+    start, end = sorted(map(int, passage.groups())) if passage else (0, 0)
+    deployment = deployments.active(workspace)
+    context = {
+        "workspace": workspace,
+        "record": record,
+        "pieces": highlighting.pieces(record.text, [(start, end)]),
+        "details": sorted(record.metadata.items()),
+        "pending": record.pending.filter(deployment=deployment).first() if deployment else True,
+    }
+    return render(request, "search/record.html", context)
+
+
+def progress(request: HttpRequest, slug: str) -> HttpResponse:
+    return render(request, "search/progress.html", pages.progress(workspace_or_404(request, slug)))
+
+
+def failures(request: HttpRequest, slug: str) -> HttpResponse:
+    workspace = workspace_or_404(request, slug)
+    rows = backlog.failures(deployments.active(workspace)).select_related("feedback").order_by("id")
+    page = Paginator(rows, 50).get_page(request.GET.get("page"))
+    return render(request, "search/failures.html", {"workspace": workspace, "page": page})
