@@ -1,0 +1,1 @@
+"""Run each as `python -m benchmarks.NAME --data FOLDER`; docs/performance.md has the method."""

@@ -1,0 +1,36 @@
+"""Public data, as texts with their labels. docs/performance.md credits each set."""
+
+import csv
+import json
+from collections import Counter
+from pathlib import Path
+
+Labelled = list[tuple[str, str]]
+
+
+def banking77(data: Path, split: str = "train") -> Labelled:
+    return _table(data / "banking77" / f"{split}.csv", "text", "category")
+
+
+def cfpb(data: Path) -> Labelled:
+    return _table(data / "cfpb/complaints_sample.csv", "Consumer complaint narrative", "Issue")
+
+
+def clinc(data: Path, split: str) -> Labelled:
+    rows = json.loads((data / "clinc150/data_full.json").read_text())[split]
+    return [(text, label) for text, label in rows]
+
+
+def clinc_domain(data: Path, domain: str) -> Labelled:
+    labels = json.loads((data / "clinc150/domains.json").read_text())[domain]
+    return [(text, label) for text, label in clinc(data, "train") if label in labels]
+
+
+def topic_queries(rows: Labelled) -> Labelled:
+    sizes = Counter(label for _, label in rows)
+    return [(label.lower().replace("_", " "), label) for label, n in sizes.items() if n >= 5]
+
+
+def _table(path: Path, text: str, label: str) -> Labelled:
+    with path.open(encoding="utf-8", newline="") as file:
+        return [(row[text], row[label]) for row in csv.DictReader(file) if row[text].strip()]

@@ -1,0 +1,79 @@
+"""A throw-away Embedsite for a benchmark to measure."""
+
+import argparse
+import atexit
+import os
+import shutil
+import statistics
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import django
+
+if TYPE_CHECKING:
+    from sentence_transformers import SentenceTransformer
+
+    from workspaces.models import Workspace
+
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+E5 = "intfloat/e5-small-v2"
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    options = argparse.ArgumentParser(description=description)
+    options.add_argument("--data", type=Path, required=True, help="the public data sets' folder")
+    options.add_argument("--keep", type=Path, help="keep the database here, to reuse it next time")
+    return options
+
+
+def start(keep: Path | None) -> None:
+    """Call this before importing any of the apps."""
+    folder = keep or Path(tempfile.mkdtemp(prefix="embedsite-benchmark-"))
+    if not keep:
+        atexit.register(shutil.rmtree, folder)
+    os.environ.update(EMBEDSITE_DATA_DIR=str(folder), DJANGO_SETTINGS_MODULE="embedsite.settings")
+    os.environ.pop("REDIS_URL", None)
+    django.setup()
+    from workspaces.management.base import migrate
+
+    migrate()
+
+
+def workspace(name: str, records: Sequence[dict[str, Any]], model: str = MINILM) -> "Workspace":
+    from django.test import override_settings
+
+    from feedback import ingest
+    from search import deployments, embedding
+    from workspaces.models import Workspace
+
+    space, _ = Workspace.objects.get_or_create(name=name, slug=name)
+    for first in range(space.feedback.count(), len(records), 2000):
+        ingest.store(space, records[first : first + 2000])
+    with override_settings(DEFAULT_MODEL=model):
+        list(embedding.drain(deployments.ensure(space)))
+    return space
+
+
+def stock_model(name: str) -> "SentenceTransformer":
+    from search.encoders import hub, stock
+
+    return stock.load(hub.snapshot(name))
+
+
+def seconds(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def median_seconds(*works: Callable[[], object], rounds: int = 3) -> list[float]:
+    """The contenders take turns, so that a noisy minute does not favour one."""
+    times = [[seconds(work) for work in works] for _ in range(rounds)]
+    return [statistics.median(column) for column in zip(*times, strict=True)]
+
+
+def verdict(met: bool) -> str:
+    return "met" if met else "MISSED"

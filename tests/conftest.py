@@ -1,0 +1,84 @@
+import hypothesis
+import pytest
+from django.conf import settings
+from rest_framework.test import APIClient
+
+from search import loaded
+from search.encoders import loading, stock
+from search.index import vectors
+from tests.helpers import FIVE, add, make_workspace
+from tests.site import Site
+from workspaces.models import ApiKey, Membership, User
+
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=60,
+    database=None,
+    suppress_health_check=[
+        hypothesis.HealthCheck.function_scoped_fixture,
+        hypothesis.HealthCheck.too_slow,
+    ],
+)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _forget_process_state():
+    # A rolled-back test's ids are used again by the next.
+    vectors._followers.clear()
+    loaded._failures.clear()
+
+
+@pytest.fixture(scope="session")
+def encoder():
+    """The default model, the same object that the product uses in this process."""
+    spec = stock.probe(settings.DEFAULT_MODEL)
+    return loaded._encoders.setdefault(spec, loading.load(spec, settings.MODEL_CACHE))
+
+
+@pytest.fixture(scope="session")
+def stock_model(encoder):
+    return stock.load(stock.hub.snapshot(encoder.spec.name))
+
+
+@pytest.fixture
+def workspace(db, encoder):
+    return make_workspace("shop")
+
+
+@pytest.fixture
+def five(workspace):
+    return add(workspace, *FIVE)
+
+
+@pytest.fixture
+def api_as(workspace):
+    def make(role="editor", of=workspace):
+        secret = ApiKey(workspace=of, role=role).issue()
+        return APIClient(headers={"Authorization": f"Bearer {secret}"})
+
+    return make
+
+
+@pytest.fixture
+def api(api_as):
+    return api_as()
+
+
+@pytest.fixture
+def log_in(client, workspace):
+    def log_in_as(role, of=workspace):
+        user = User.objects.create_user(f"{role}-of-{of.slug}")
+        Membership.objects.create(user=user, workspace=of, role=role)
+        client.force_login(user)
+        return client
+
+    return log_in_as
+
+
+@pytest.fixture
+def site(tmp_path, encoder):
+    with Site(tmp_path / "data") as installation:
+        yield installation

@@ -1,0 +1,141 @@
+import json
+import random
+import re
+import stat
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from urllib.request import urlopen
+
+import pytest
+
+from tests.helpers import FIVE, program, until
+from tests.site import free_port
+
+
+def messages(count, start=0):
+    return [f"{FIVE[n % 5]} and it is ticket number {n}" for n in range(start, start + count)]
+
+
+def write_csv(path, lines):
+    path.write_text("text\n" + "".join(f'"{line}"\n' for line in lines))
+    return path
+
+
+def test_imported_feedback_is_searchable_from_the_command_line_and_the_api(site, tmp_path):
+    site.run("import_feedback", write_csv(tmp_path / "five.csv", FIVE))
+    printed = json.loads(site.run("search_feedback", "slow delivery", "--json").stdout)
+    assert printed["results"][0]["text"] == FIVE[0]
+    assert re.fullmatch(r"es_\S+\n", site.run("create_api_key").stdout)
+
+    site.serve()
+    assert urlopen(f"{site.address}/healthz").status == 200
+    assert site.call("search/", q="slow delivery") == printed
+    for name in ["secret_key", "db.sqlite3", "db.sqlite3-wal"]:
+        assert stat.S_IMODE((site.folder / name).stat().st_mode) == 0o600
+
+
+def test_kill_9_loses_and_repeats_nothing(site):
+    chance = random.Random(0)
+    acknowledged = []
+    for _ in range(4):
+        site.serve()
+        for _ in range(2):
+            batch = [{"text": text} for text in messages(500, len(acknowledged))]
+            acknowledged += [record["id"] for record in site.call("feedback/", batch)]
+        time.sleep(chance.random())
+        site.kill()
+    site.serve()
+    assert site.settled()["embedded"] == len(acknowledged)
+    embedded = site.sql("SELECT feedback_id FROM search_embedding ORDER BY 1")
+    assert [pk for (pk,) in embedded] == acknowledged
+    # Ids are never reused, so a vector that was stored twice would have left a gap.
+    assert site.sql("SELECT max(id) FROM search_embedding") == [(len(acknowledged),)]
+
+
+def test_import_edits_and_search_at_once_from_two_processes(site, tmp_path):
+    site.serve()
+    records = site.call("feedback/", [{"text": text} for text in FIVE])
+    site.settled()
+    importer = site.start("import_feedback", write_csv(tmp_path / "many.csv", messages(4000)))
+
+    def edit_and_search(record):
+        edits = 0
+        while importer.poll() is None:
+            edits += 1
+            site.call(f"feedback/{record['id']}/", {"text": f"Edit {edits}"}, "PATCH")
+            site.call("search/", q="parcel is late")
+        return edits
+
+    with ThreadPoolExecutor(2) as pool:
+        assert all(pool.map(edit_and_search, records[:2]))
+    assert importer.returncode == 0
+    assert site.settled()["embedded"] == 4005
+    assert site.call("search/", q="anything", min_similarity=-1)["count"] == 4005
+    assert "Traceback" not in site.log.read_text()
+
+
+def test_runserver_gets_feedback_embedded(site):
+    site.serve(command=("runserver", "--noreload", str(free_port())))
+    site.call("feedback/", {"text": FIVE[0]})
+    assert site.settled()["embedded"] == 1
+    assert urlopen(f"{site.address}/static/embedsite/site.css").status == 200
+
+
+def test_a_separate_worker_embeds_through_redis_and_outlives_its_absence(site):
+    port = free_port()
+    site.env["REDIS_URL"] = f"redis://127.0.0.1:{port}/0"
+    site.serve()
+    site.call("feedback/", {"text": FIVE[0]})
+    assert site.call("status/")["pending"] == 1
+
+    command = [program("redis-server"), "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
+    site.processes.append(subprocess.Popen(command, cwd=site.folder, stdout=subprocess.DEVNULL))
+    site.start("worker")
+    assert site.settled()["embedded"] == 1
+    site.call("feedback/", {"text": FIVE[1]})
+    until(lambda: site.call("search/", q="double payment", top_k=1)["results"] and site.settled())
+    assert site.call("search/", q="double payment")["results"][0]["text"] == FIVE[1]
+
+
+def test_a_model_on_disk_needs_no_network_and_nothing_reports_home(site, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import os, sys\n"
+        "def guard(event, details):\n"
+        "    if event in ('socket.connect', 'socket.getaddrinfo', 'urllib.Request'):\n"
+        f"        open({str(tmp_path / 'attempts')!r}, 'a').write(repr(details))\n"
+        "        raise OSError('no network')\n"
+        "sys.addaudithook(guard)\n"
+    )
+    (site.folder / "model-cache").unlink()
+    site.env["PYTHONPATH"] = str(tmp_path)
+    for name in ["CI", "OPENVINO_TELEMETRY_OPTOUT", "HF_HUB_DISABLE_TELEMETRY"]:
+        site.env.pop(name, None)
+    site.run("import_feedback", write_csv(tmp_path / "five.csv", FIVE))
+    assert not (tmp_path / "attempts").exists()
+    assert site.sql("SELECT count(*) FROM search_embedding") == [(5,)]
+
+
+def test_help_loads_no_heavy_library(site):
+    site.env["PYTHONPROFILEIMPORTTIME"] = "1"
+    imported = site.run("import_feedback", "--help").stderr
+    assert "search.embedding" in imported
+    assert not re.search(r"\| +(torch|openvino|sentence_transformers)$", imported, re.MULTILINE)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["search_feedback", "late", "--workspace", "nope"], "There is no workspace 'nope'"),
+        (["search_feedback", "late", "--top-k", "0"], "--top-k"),
+        (["import_feedback", "missing.csv"], "missing.csv"),
+        (["create_api_key", "--workspace", "!!"], "needs a letter"),
+        (["worker"], "Set REDIS_URL"),
+        (["serve", "--port", "99999"], "Cannot listen"),
+    ],
+)
+def test_a_failing_command_says_why(site, arguments, message):
+    done = site.run(*arguments, check=False)
+    assert done.returncode
+    assert message in done.stderr
+    assert "Traceback" not in done.stderr

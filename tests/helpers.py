@@ -1,0 +1,64 @@
+import os
+import shutil
+import time
+
+import pytest
+
+from feedback import ingest
+from search import embedding, retrieval
+from search.query import Options
+from workspaces.models import Workspace
+
+E5 = "intfloat/e5-small-v2"
+FIVE = [
+    "The parcel took nine days.",
+    "I was charged twice for one order",
+    "The app crashes when I open settings",
+    "Lovely staff, very helpful",
+    "The shirt shrank after one wash",
+]
+FILLER = "We spent the afternoon in the garden and later had tea with my aunt by the window. "
+LONG = FILLER * 36 + "Then the blender caught fire and filled the kitchen with smoke."
+
+
+def make_workspace(name):
+    return Workspace.objects.create(name=name, slug=name)
+
+
+def store(workspace, *records):
+    batch = [{"text": record} if isinstance(record, str) else record for record in records]
+    return [record for record, _ in ingest.store(workspace, batch)]
+
+
+def embed():
+    while embedding.one_round():
+        pass
+
+
+def add(workspace, *records):
+    stored = store(workspace, *records)
+    embed()
+    return stored
+
+
+def search(workspace, query, **options):
+    return retrieval.search(workspace, query, Options(**options))
+
+
+def texts(answer):
+    return [result.record.text for result in answer.results]
+
+
+def until(condition, seconds=120):
+    """The deadline only keeps a broken test from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)
+    return result
+
+
+def program(name):
+    if path := shutil.which(name):
+        return path
+    return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")

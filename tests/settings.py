@@ -1,0 +1,19 @@
+import atexit
+import os
+import shutil
+import tempfile
+
+# Tests must never meet the data or the services of whoever runs them.
+for _name in [
+    *(name for name in os.environ if name.startswith("EMBEDSITE_")),
+    "REDIS_URL",
+    "DATABASE_URL",
+]:
+    os.environ.pop(_name, None)
+os.environ["EMBEDSITE_DATA_DIR"] = tempfile.mkdtemp(prefix="embedsite-tests-")
+atexit.register(shutil.rmtree, os.environ["EMBEDSITE_DATA_DIR"])
+
+from embedsite.settings import *  # noqa: E402, F403
+
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+WHITENOISE_AUTOREFRESH = True
