@@ -28,7 +28,7 @@ class Chance:
 
     @classmethod
     def of(cls, off_topic: Vectors, feedback_topics: Vectors) -> Self:
-        floor = np.quantile(feedback_topics, 0.9)
+        floor = np.quantile(feedback_topics, 0.8)
         return cls(float(off_topic.mean()), float(off_topic.std()), float(floor))
 
 
