@@ -12,7 +12,7 @@ from search.encoders.spec import Vectors
 STRICTNESS = {"broad": -1.5, "balanced": 0.0, "strict": 1.5}
 # Carries the distance from the median to the 90th percentile on to about the 99th. The
 # true tail is not used: a workspace may really be about some of the probes.
-TAIL = 2.0
+TAIL = 1.9
 # However many probes match, a score this far from unrelated towards identical always counts.
 CEILING = 0.7
 
@@ -45,9 +45,11 @@ class Bounds:
         return cls(*(min(max(bound, chance.floor), ceiling) for bound in bounds))
 
     def threshold(self, plausibility: float, best: float, spread: float) -> float:
-        """A plausible query needs less proof, but only until it has found its best matches."""
-        lowest = self.rare - plausibility * (self.rare - self.typical)
-        return min(max(best - 1.5 * spread, lowest), self.rare)
+        """A plausible query needs less proof. Once one record gives it, those near it count too."""
+        proof = self.rare - plausibility * (self.rare - self.typical)
+        if best < proof:
+            return proof
+        return min(max(best - 1.5 * spread, self.typical), self.rare)
 
 
 @dataclass(frozen=True)
