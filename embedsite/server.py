@@ -5,8 +5,11 @@ import socket
 import sys
 from collections.abc import Callable
 
+import waitress
 from django.conf import settings
+from django.core.handlers.wsgi import WSGIHandler
 
+from feedback.importing.table import FILE_BYTES
 from jobs import worker
 from search import deployments, loaded
 from search.encoders.spec import ModelError
@@ -38,6 +41,18 @@ def prepare_model(say: Callable[[str], None]) -> None:
 def start_worker() -> None:
     if not settings.REDIS_URL:
         worker.start_on_thread()
+
+
+def serve(application: WSGIHandler, listener: socket.socket) -> None:
+    # An import's thread would otherwise hold up a search for 5 ms at each of its queries.
+    sys.setswitchinterval(0.0002)
+    # Just over the largest file, so that it is we who say why a larger one is refused.
+    limit = FILE_BYTES + 2**28
+    waitress.serve(
+        application, sockets=[listener], threads=8, ident="Embedsite", max_request_body_size=limit
+    )
+    # Work resumes at the next start, so there is no reason to wait for the worker's threads.
+    os._exit(0)
 
 
 def way_in(address: str) -> str:

@@ -84,11 +84,13 @@ DATABASES = {
             # A writer waits its turn at BEGIN; one that upgrades from reading would fail at once.
             "transaction_mode": "IMMEDIATE",
             "timeout": 60,
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA cache_size=-32000",
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA cache_size=-32000;"
+            "PRAGMA secure_delete=ON",
         },
     }
 }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 2_100  # The import preview has one for each column.
 DATA_UPLOAD_MAX_MEMORY_SIZE = 32 * 1024 * 1024
 
 AUTH_USER_MODEL = "workspaces.User"
@@ -139,7 +141,13 @@ CELERY_TASK_PUBLISH_RETRY = False
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 # Tasks that every worker runs as it starts, and then every so many seconds.
-SWEEPS = {"search.tasks.embed_pending": 5.0, "search.tasks.tidy": 600.0}
+SWEEPS = {
+    "feedback.tasks.run_imports": 5.0,
+    "feedback.tasks.tidy_uploads": 3600.0,
+    "search.tasks.scrub": 60.0,
+    "search.tasks.embed_pending": 5.0,
+    "search.tasks.tidy": 600.0,
+}
 
 LOGGING = {
     "version": 1,

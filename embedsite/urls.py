@@ -5,14 +5,17 @@ from rest_framework.routers import SimpleRouter
 
 from embedsite import views
 from feedback.api import FeedbackViewSet
+from feedback.importing.api import ImportViewSet
 from search import api as search_api
 
 router = SimpleRouter(use_regex_path=False)
 router.register("feedback", FeedbackViewSet, basename="feedback")
+router.register("imports", ImportViewSet, basename="imports")
 api = [
     *router.urls,
     path("feedback/<int:id>/similar/", search_api.SimilarView.as_view()),
     path("search/", search_api.SearchView.as_view()),
+    path("export/", search_api.ExportView.as_view()),
     path("status/", search_api.StatusView.as_view()),
     path("status/failures/", search_api.FailuresView.as_view()),
     path("schema/", SpectacularAPIView.as_view(), name="schema"),
@@ -22,6 +25,7 @@ urlpatterns = [
     path("", views.home, name="home"),
     path("healthz", views.healthz),
     path("", include("workspaces.urls")),
+    path("w/<str:slug>/", include("feedback.urls")),
     path("w/<str:slug>/", include("search.urls")),
     path("api/v1/", include(api)),
     path("api/docs/", views.api_reference, name="api-reference"),

@@ -2,14 +2,19 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
-from drf_spectacular.utils import OpenApiExample, PolymorphicProxySerializer, extend_schema
+from drf_spectacular.utils import (
+    OpenApiExample,
+    PolymorphicProxySerializer,
+    extend_schema,
+    extend_schema_view,
+)
 from rest_framework import exceptions, mixins, viewsets
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from feedback import ingest, limits
+from feedback import editing, ingest, limits
 from feedback.models import Feedback
-from feedback.serializers import RecordSerializer
+from feedback.serializers import FiltersSerializer, RecordSerializer
 from workspaces.api import TooLarge, json_body, workspace_of
 
 ONE_OR_MANY = PolymorphicProxySerializer(
@@ -22,6 +27,7 @@ EXAMPLE = OpenApiExample(
 )
 
 
+@extend_schema_view(list=extend_schema(parameters=[FiltersSerializer]))
 class FeedbackViewSet(
     mixins.ListModelMixin,
     mixins.RetrieveModelMixin,
@@ -35,7 +41,10 @@ class FeedbackViewSet(
     lookup_value_converter = "int"
 
     def get_queryset(self) -> QuerySet[Feedback]:
-        return workspace_of(self.request).feedback.all()
+        workspace = workspace_of(self.request)
+        if self.action != "list":
+            return workspace.feedback.all()
+        return FiltersSerializer.from_query(self.request.query_params).filters().apply(workspace)
 
     @extend_schema(
         request=ONE_OR_MANY, responses={200: ONE_OR_MANY, 201: ONE_OR_MANY}, examples=[EXAMPLE]
@@ -51,9 +60,12 @@ class FeedbackViewSet(
         serializer = RecordSerializer(data=body, many=many)
         serializer.is_valid(raise_exception=True)
         batch = serializer.validated_data if many else [serializer.validated_data]
-        records, outcomes = zip(*ingest.store(workspace_of(request), batch), strict=True)
+        records, outcomes, _ = zip(*ingest.store(workspace_of(request), batch), strict=True)
         answer = RecordSerializer(records if many else records[0], many=many)
         return Response(answer.data, status=201 if ingest.Outcome.CREATED in outcomes else 200)
+
+    def perform_destroy(self, instance: Feedback) -> None:
+        editing.erase(instance.workspace, [instance.pk])
 
     def partial_update(self, request: Request, **_: Any) -> Response:
         """Change the fields that are sent. New text is embedded again."""

@@ -1,17 +1,32 @@
 """Stores batches of records that have already been validated."""
 
+import json
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from django.db import transaction
+from django.db import connection, transaction
+from django.utils import timezone
 
 from feedback.models import Feedback, fingerprint
 from feedback.signals import text_changed
 from workspaces.models import Workspace
 
 Fields = Mapping[str, Any]
-Identity = tuple[str, ...]
+Identity = tuple[object, ...]
+
+PLAIN_COLUMNS = [
+    "external_id",
+    "text",
+    "text_hash",
+    "source",
+    "category",
+    "rating",
+    "language",
+    "row_key",
+]
+# SQLite takes 32,766 values in one statement.
+ROWS_PER_INSERT = 2_000
 
 
 class Outcome(StrEnum):
@@ -23,58 +38,102 @@ class Outcome(StrEnum):
 class Stored(NamedTuple):
     record: Feedback
     outcome: Outcome
+    before: dict[str, Any]  # The earlier values of the fields that an update changed.
 
 
 @transaction.atomic
-def store(workspace: Workspace, batch: Sequence[Fields]) -> list[Stored]:
-    """Create or update each record, all or none. An update keeps the fields it does not name."""
+def store(
+    workspace: Workspace,
+    batch: Sequence[Fields],
+    import_id: int | None = None,
+    keep_metadata: bool = False,
+) -> list[Stored]:
+    """Create or update each record, all or none. An update keeps the fields it does not name.
+
+    A record is known by its source and external id; failing that by its own `id` together with
+    its text, or by its `row_key`. With `keep_metadata`, new metadata is merged into the old.
+    """
     known = _existing(workspace, batch)
+    created_at = timezone.now()
     results = []
     for fields in batch:
-        identity = _identity(fields)
-        if identity and (record := known.get(identity)):
-            results.append(Stored(record, _apply(record, fields)))
+        identities = _identities(fields)
+        values = {name: value for name, value in fields.items() if name != "id"}
+        if record := next((known[key] for key in identities if key in known), None):
+            before = _apply(record, values, keep_metadata)
+            results.append(Stored(record, Outcome.UPDATED if before else Outcome.UNCHANGED, before))
             continue
-        record = Feedback(workspace_id=workspace.pk, **fields)
-        results.append(Stored(record, Outcome.CREATED))
-        if identity:
-            known[identity] = record
-    _write(workspace, results)
+        record = Feedback(
+            workspace_id=workspace.pk, imported_by_id=import_id, created_at=created_at, **values
+        )
+        results.append(Stored(record, Outcome.CREATED, {}))
+        known |= dict.fromkeys(identities[-1:], record)
+    edited = _update([result for result in results if result.before and result.record.pk])
+    created = _insert([record for record, outcome, _ in results if outcome is Outcome.CREATED])
+    if created or edited:
+        text_changed.send(Feedback, workspace_id=workspace.pk, created=created, edited=edited)
     return results
 
 
-def _identity(fields: Fields) -> Identity | None:
+def _identities(fields: Fields) -> list[Identity]:
     if external_id := fields.get("external_id"):
-        return fields.get("source", ""), external_id
-    return (fields["row_key"],) if fields.get("row_key") else None
+        return [(fields.get("source", ""), external_id)]
+    found: list[Identity] = [(fields["id"], fields["text"])] if "id" in fields else []
+    return [*found, (fields["row_key"],)] if fields.get("row_key") else found
 
 
 def _existing(workspace: Workspace, batch: Sequence[Fields]) -> dict[Identity, Feedback]:
-    known: dict[Identity, Feedback] = {}
+    def given(name: str) -> set[Any]:
+        return {fields.get(name) for fields in batch} - {None, ""}
+
     # The `__gt` conditions repeat those of the partial indexes, or they would not be used.
-    if ids := {fields.get("external_id") for fields in batch} - {None, ""}:
-        records = workspace.feedback.filter(external_id__gt="", external_id__in=ids)
-        known |= {(record.source, record.external_id): record for record in records}
-    if keys := {fields.get("row_key") for fields in batch} - {None, ""}:
-        records = workspace.feedback.filter(row_key__gt="", row_key__in=keys)
-        known |= {(record.row_key,): record for record in records}
-    return known
+    by_id = workspace.feedback.filter(external_id__gt="", external_id__in=given("external_id"))
+    by_row = workspace.feedback.filter(row_key__gt="", row_key__in=given("row_key"))
+    known: dict[Identity, Feedback] = {(r.source, r.external_id): r for r in by_id}
+    known |= {(record.row_key,): record for record in by_row}
+    by_number = workspace.feedback.filter(pk__in=given("id"))
+    return known | {(r.pk, r.text): r for r in by_number if not r.external_id}
 
 
-def _apply(record: Feedback, fields: Fields) -> Outcome:
-    changes = {name: value for name, value in fields.items() if getattr(record, name) != value}
-    for name, value in changes.items():
-        setattr(record, name, value)
-    return Outcome.UPDATED if changes else Outcome.UNCHANGED
+def _apply(record: Feedback, values: dict[str, Any], keep_metadata: bool) -> dict[str, Any]:
+    values.pop("row_key", None)
+    if not values.get("external_id"):
+        values.pop("external_id", None)
+    if keep_metadata and "metadata" in values:
+        values["metadata"] = record.metadata | values["metadata"]
+    before = {name: old for name, new in values.items() if (old := getattr(record, name)) != new}
+    for name in before:
+        setattr(record, name, values[name])
+    return before
 
 
-def _write(workspace: Workspace, results: list[Stored]) -> None:
-    updated = {record for record, outcome in results if record.pk and outcome is Outcome.UPDATED}
-    for record in updated:
-        record.save()
-    created = [record for record, outcome in results if outcome is Outcome.CREATED]
-    for record in created:
+def _update(results: list[Stored]) -> list[int]:
+    """The ids of those whose text changed."""
+    for record, _, before in results:
         record.text_hash = fingerprint(record.text)
-    if Feedback.objects.bulk_create(created):
-        ids = [record.pk for record in created]
-        text_changed.send(Feedback, workspace_id=workspace.pk, created=ids, edited=[])
+        changes = {name: getattr(record, name) for name in [*before, "text_hash"]}
+        Feedback.objects.filter(pk=record.pk).update(**changes)
+    return [record.pk for record, _, before in results if "text" in before]
+
+
+def _insert(records: list[Feedback]) -> list[int]:
+    """Unlike bulk_create, this uses few statements, and the word index is flushed after each."""
+    adapt = connection.ops.adapt_datetimefield_value
+    columns = [*PLAIN_COLUMNS, "workspace_id", "imported_by_id"]
+    for start in range(0, len(records), ROWS_PER_INSERT):
+        chunk, values = records[start : start + ROWS_PER_INSERT], []
+        created_at = adapt(chunk[0].created_at)
+        for record in chunk:
+            record.text_hash = fingerprint(record.text)
+            values += [getattr(record, name) for name in columns]
+            values += [json.dumps(record.metadata), adapt(record.submitted_at), created_at]
+        row = f"({', '.join(['%s'] * (len(columns) + 3))})"
+        with connection.cursor() as cursor:
+            cursor.execute(
+                f"""INSERT INTO feedback_feedback ({", ".join(columns)}, metadata, submitted_at,
+                created_at) VALUES {", ".join([row] * len(chunk))} RETURNING id""",
+                values,
+            )
+            for record, (pk,) in zip(chunk, sorted(cursor.fetchall()), strict=True):
+                record.pk, record._state.adding, record._state.db = pk, False, connection.alias
+    return [record.pk for record in records]

@@ -9,6 +9,7 @@ from django.utils.text import Truncator
 
 from feedback import limits
 from feedback.signals import text_changed
+from jobs.models import Job, State
 from workspaces.models import Workspace
 
 
@@ -35,6 +36,9 @@ class Feedback(models.Model):
     metadata = models.JSONField(default=dict, blank=True)
     # Recognises an imported row that has no id when its file is imported again.
     row_key = models.CharField(max_length=32, blank=True, editable=False)
+    imported_by = models.ForeignKey(
+        "Import", models.SET_NULL, null=True, editable=False, related_name="records"
+    )
     created_at = models.DateTimeField(default=timezone.now, editable=False)
 
     class Meta:
@@ -55,7 +59,7 @@ class Feedback(models.Model):
         ]
 
     def __str__(self) -> str:
-        return Truncator(self.text[:200]).chars(80)
+        return f"Record {self.pk}"  # Not its text, which the admin's log would keep for ever.
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         self.text_hash = fingerprint(self.text)
@@ -74,9 +78,94 @@ class Feedback(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("record", args=[self.workspace.slug, self.pk])
 
+    def excerpt(self) -> str:
+        return Truncator(self.text[:200]).chars(100)
+
     def clashes(self) -> bool:
         """Whether another record already has this source and external id."""
         twins = Feedback.objects.filter(
             workspace=self.workspace_id, source=self.source, external_id=self.external_id
         )
         return twins.filter(external_id__gt="").exclude(pk=self.pk).exists()
+
+
+class Import(Job):
+    """One file. `done` and `total` count its rows; the other counts are of what became of them."""
+
+    COUNTS = ["created", "updated", "unchanged", "skipped", "rejected"]
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="imports")
+    name = models.CharField(max_length=200)
+    upload = models.CharField(max_length=32)
+    # The fields of feedback.importing.plan's Choices, Plan and, for the next file, Choices again.
+    choices = models.JSONField(default=dict)
+    plan = models.JSONField(default=dict)
+    memory = models.JSONField(default=dict)
+    signature = models.CharField(max_length=32, blank=True)
+    notes = models.JSONField(default=list)
+    was_previewed = models.BooleanField(default=False)
+
+    created = models.PositiveBigIntegerField(default=0)
+    updated = models.PositiveBigIntegerField(default=0)
+    unchanged = models.PositiveBigIntegerField(default=0)
+    skipped = models.PositiveBigIntegerField(default=0)
+    rejected = models.PositiveBigIntegerField(default=0)
+
+    # The earlier imports whose records this file had too.
+    builds_on = models.JSONField(default=list)
+    is_undoing = models.BooleanField(default=False)
+    undone = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("import", args=[self.workspace.slug, self.pk])
+
+    def counts(self) -> dict[str, int]:
+        return {name: getattr(self, name) for name in self.COUNTS}
+
+    @property
+    def state_in_words(self) -> str:
+        if self.undone or (self.is_undoing and self.is_unfinished):
+            return "Undone" if self.undone else "Undoing"
+        running = "Importing" if self.plan else "Checking the file"
+        words = {
+            "draft": "Not imported yet",
+            "queued": "Waiting",
+            "running": running,
+            "done": "Imported",
+        }
+        return words.get(self.state, self.get_state_display())
+
+    @property
+    def can_be_corrected(self) -> bool:
+        """Until the plan is settled, nothing has been stored."""
+        return self.state in (State.DRAFT, State.FAILED) and not self.plan
+
+    @property
+    def can_be_undone(self) -> bool:
+        return bool(self.plan) and not self.is_unfinished and not self.undone
+
+
+class Rejection(models.Model):
+    job = models.ForeignKey(Import, models.CASCADE, related_name="rejections")
+    line = models.PositiveBigIntegerField()
+    column = models.TextField(blank=True)
+    reason = models.TextField()
+    cells = models.JSONField()
+
+    def __str__(self) -> str:
+        return f"Line {self.line}: {self.reason}"
+
+
+class Change(models.Model):
+    """The fields that an import changed in a record, kept so that it can be undone."""
+
+    job = models.ForeignKey(Import, models.CASCADE, related_name="changes")
+    feedback = models.ForeignKey(Feedback, models.CASCADE, related_name="changes")
+    before = models.JSONField()
+    after = models.JSONField()
+
+    def __str__(self) -> str:
+        return f"Record {self.feedback_id}"

@@ -1,11 +1,19 @@
-from typing import Any
+from dataclasses import fields
+from datetime import datetime, time
+from typing import Any, Self
 
+from django.http import QueryDict
+from django.utils.dateparse import parse_date
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from feedback import limits
+from feedback.filters import Filters
 from feedback.models import Feedback
+
+METADATA = "metadata."
+MOST_METADATA_FILTERS = 20
 
 
 class Text(serializers.CharField):
@@ -76,12 +84,12 @@ class RecordSerializer(serializers.Serializer[Any]):
     metadata = Metadata(required=False, allow_null=True)
 
     def to_internal_value(self, data: Any) -> Any:
-        fields = super().to_internal_value(data)
+        values = super().to_internal_value(data)
         if unknown := sorted(data.keys() - self.fields.keys()):
             message = ["Unknown field. Put your own fields inside `metadata`."]
             names = [name.encode(errors="replace").decode() for name in unknown]
             raise serializers.ValidationError(dict.fromkeys(names, message))
-        return fields
+        return values
 
     def update(self, instance: Feedback, validated_data: dict[str, Any]) -> Feedback:
         for name, value in validated_data.items():
@@ -91,3 +99,46 @@ class RecordSerializer(serializers.Serializer[Any]):
             raise serializers.ValidationError({"external_id": [message]})
         instance.save()
         return instance
+
+
+class EndOfDay(Moment):
+    def to_internal_value(self, value: Any) -> Any:
+        moment = super().to_internal_value(value)
+        if len(value) <= len("2026-03-31") and (day := parse_date(value)):
+            return self.enforce_timezone(datetime.combine(day, time.max))
+        return moment
+
+
+class FiltersSerializer(serializers.Serializer[Any]):
+    source = Label(allow_null=False)  # type: ignore[assignment]
+    category = Label(allow_null=False)
+    language = Label(allow_null=False)
+    rating_min = rating_field()
+    rating_max = rating_field()
+    since = Moment(required=False)
+    until = EndOfDay(required=False, help_text="A date alone includes the whole of that day.")
+
+    @classmethod
+    def from_query(cls, query: QueryDict) -> Self:
+        """An empty parameter, as a form sends for a field that was left alone, is no parameter."""
+        return cls(data={name: value for name, value in query.items() if value != ""})
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        for low, high in [("rating_min", "rating_max"), ("since", "until")]:
+            if low in attrs and high in attrs and attrs[low] > attrs[high]:
+                raise serializers.ValidationError({high: ["The range ends before it starts."]})
+        attrs["metadata"] = {
+            name.removeprefix(METADATA): value.replace("\0", "")
+            for name, value in self.initial_data.items()
+            if name.startswith(METADATA)
+        }
+        if len(attrs["metadata"]) > MOST_METADATA_FILTERS:
+            message = f"Use at most {MOST_METADATA_FILTERS} of these filters."
+            raise serializers.ValidationError({"metadata": [message]})
+        return attrs
+
+    def filters(self) -> Filters:
+        self.is_valid(raise_exception=True)
+        values = self.validated_data
+        names = [field.name for field in fields(Filters)]
+        return Filters(**{name: values[name] for name in names if values.get(name, "") != ""})

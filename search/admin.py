@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from django import forms
 from django.contrib import admin
 from django.db.models import Exists, OuterRef, QuerySet, Subquery
 from django.http import HttpRequest
 
-from feedback import limits
+from feedback.forms import RecordForm
 from feedback.models import Feedback
+from feedback.signals import erased
 from search import backlog, calibration, wording
 from search.index import words
 from search.models import Deployment, ModelVersion, Pending
@@ -32,33 +32,10 @@ class StateFilter(admin.SimpleListFilter):
         return queryset.filter(pk__in=rows.values("feedback"))
 
 
-class RecordForm(forms.ModelForm[Feedback]):
-    def clean_text(self) -> str:
-        # Browsers send every line break as CRLF, which is not an edit.
-        text: str = self.cleaned_data["text"].replace("\r\n", "\n")
-        stored = self.instance.text
-        return stored if text == stored.replace("\r\n", "\n").strip() else text
-
-    def clean_metadata(self) -> dict[str, Any]:
-        return limits.clean_metadata(self.cleaned_data["metadata"] or {})
-
-    def clean(self) -> None:
-        values = self.cleaned_data
-        workspace = values.get("workspace")
-        edited = Feedback(
-            pk=self.instance.pk,
-            workspace_id=workspace.pk if workspace else self.instance.workspace_id,
-            source=values.get("source", ""),
-            external_id=values.get("external_id", ""),
-        )
-        if edited.clashes():
-            self.add_error("external_id", "Another record has this source and external ID.")
-
-
 @admin.register(Feedback)
 class RecordAdmin(ScopedAdmin[Feedback]):
     form = RecordForm
-    list_display = ["__str__", "workspace", "source", "category", "embedding"]
+    list_display = ["excerpt", "workspace", "source", "category", "embedding"]
     list_filter = [WorkspaceFilter, StateFilter]
     # A join would tempt SQLite into sorting the whole table.
     list_select_related = []
@@ -81,6 +58,10 @@ class RecordAdmin(ScopedAdmin[Feedback]):
         if terms := wording.terms(search_term):
             return queryset.filter(pk__in=words.containing_all(terms)), False
         return queryset.none() if search_term else queryset, False
+
+    def log_deletions(self, request: HttpRequest, queryset: Any) -> Any:
+        erased.send(Feedback)
+        return super().log_deletions(request, queryset)
 
     def embedding(self, record: Any) -> str:
         error = getattr(record, "error", "")

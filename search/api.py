@@ -1,15 +1,23 @@
+from typing import Any
+
 from django.db.models import QuerySet
+from django.http import FileResponse
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
+from rest_framework.exceptions import ValidationError
 from rest_framework.generics import ListAPIView
+from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from search import backlog, deployments, retrieval
+from feedback.exporting.writers import ExportProblem
+from search import backlog, deployments, exports, retrieval
 from search.models import Pending
+from search.selection import Selection
 from search.serializers import (
     AnswerSerializer,
+    ExportSerializer,
     FailureSerializer,
     OptionsSerializer,
     QuerySerializer,
@@ -35,6 +43,26 @@ class SimilarView(APIView):
         record = get_object_or_404(workspace_of(request).feedback, pk=id)
         options = OptionsSerializer.from_query(request.query_params).options()
         return Response(AnswerSerializer(retrieval.similar(record, options)).data)
+
+
+class OwnFormat(DefaultContentNegotiation):
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: Any = None) -> Any:
+        """`format` names the file's kind here, and errors are always JSON."""
+        return renderers[0], renderers[0].media_type
+
+
+class ExportView(APIView):
+    content_negotiation_class = OwnFormat
+
+    @extend_schema(parameters=[ExportSerializer], responses={(200, "*/*"): bytes})
+    def get(self, request: Request) -> FileResponse:
+        """All the matches of a search or, without `q`, all the records that pass the filters."""
+        query = ExportSerializer.from_query(request.query_params)
+        selection = Selection(workspace_of(request), query.options(), query.validated_data["q"])
+        try:
+            return exports.download(selection, query.validated_data["format"])
+        except ExportProblem as problem:
+            raise ValidationError({"format": [str(problem)]}) from None
 
 
 class StatusView(APIView):

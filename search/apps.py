@@ -1,14 +1,17 @@
 from django.apps import AppConfig
-from django.db.models.signals import post_migrate
+from django.db.models.signals import post_delete, post_migrate
 
 
 class SearchConfig(AppConfig):
     name = "search"
 
     def ready(self) -> None:
-        from feedback.signals import text_changed
+        from feedback.signals import erased, text_changed
         from search import backlog
-        from search.index import schema
+        from search.index import schema, scrubbing
+        from workspaces.models import Workspace
 
         text_changed.connect(backlog.on_text_changed)
+        erased.connect(scrubbing.on_erased)
+        post_delete.connect(scrubbing.on_erased, sender=Workspace)
         post_migrate.connect(schema.install, sender=self)

@@ -15,7 +15,7 @@ from search.thresholds import Bounds, Calibration, Chance
 
 # Shares of the index added or removed. The worker acts early so that searches seldom have to.
 WORKER_DRIFT = 0.05
-SEARCH_DRIFT = 0.5
+SEARCH_DRIFT = 0.25
 # A probe's best hybrid score is all but certain to be among its nearest few.
 NEAREST = 10
 SCORES_AT_ONCE = 20_000_000

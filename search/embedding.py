@@ -50,7 +50,10 @@ def one_round() -> bool:
     current = Deployment.objects.filter(state__in=backlog.KEPT_CURRENT).select_related("version")
     for deployment in current:
         try:
-            worked |= embed_batch(deployment) > 0
+            if embed_batch(deployment):
+                worked = True
+                if not backlog.waiting(deployment).exists():
+                    calibration.settle(deployment)
         except ModelError as error:
             _report(error)
     return worked
@@ -72,8 +75,6 @@ def embed_batch(deployment: Deployment) -> int:
         texts = {item.text_hash: item.text for item in items if item.text_hash not in encoded}
         encoded |= zip(texts, _encode(encoder, list(texts.values())), strict=True)
         _store(deployment, items, encoded)
-    if not backlog.waiting(deployment).exists():
-        calibration.settle(deployment)
     return len(items)
 
 

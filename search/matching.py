@@ -1,5 +1,6 @@
 """Decides which records match one query, and in what order."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,7 @@ from search.query import Match, Mode, Options, Result
 from search.thresholds import STRICTNESS, Calibration
 
 Matched = tuple[Hit, Match]
+AT_ONCE = 1_000
 NAME_QUERY = 3
 NONE = np.empty(0, np.int64)
 
@@ -70,14 +72,14 @@ class Matcher:
         hits = passing.top(options.offset + options.top_k)
         return Ranking([(hit, Match.MEANING) for hit in hits], passing.count(), threshold)
 
-    def results(self, matched: list[Matched]) -> list[Result]:
+    def results(self, matched: list[Matched]) -> Iterator[Result]:
         """Drops a record that was edited or deleted since it was scored."""
-        found = passages.records(self.deployment.workspace_id, [h.embedding for h, _ in matched])
-        return [
-            Result(*found[hit.embedding], hit.similarity, match)
-            for hit, match in matched
-            if hit.embedding in found
-        ]
+        for start in range(0, len(matched), AT_ONCE):
+            chunk = matched[start : start + AT_ONCE]
+            found = passages.records(self.deployment.workspace_id, [h.embedding for h, _ in chunk])
+            for hit, match in chunk:
+                if hit.embedding in found:
+                    yield Result(*found[hit.embedding], hit.similarity, match)
 
     def _bound(self, options: Options) -> Scores:
         minimum = options.min_similarity

@@ -3,14 +3,19 @@
 from dataclasses import dataclass
 from typing import Any
 
+from django.core.exceptions import BadRequest
 from django.http import QueryDict
+from django.shortcuts import get_object_or_404
 
 from feedback import filters
+from feedback.importing.values import as_text
 from feedback.models import Feedback
+from feedback.serializers import METADATA
 from search import backlog, deployments, highlighting, loaded, retrieval
 from search.encoders.splitting import Span
 from search.query import Answer, Match, Mode, Options, Result
-from search.serializers import DEEPEST, METADATA, OptionsSerializer, QuerySerializer
+from search.selection import Selection
+from search.serializers import DEEPEST, ExportSerializer, OptionsSerializer, QuerySerializer
 from search.thresholds import STRICTNESS
 from workspaces.models import Workspace
 
@@ -62,6 +67,23 @@ def search_page(workspace: Workspace, url: QueryDict, like: Feedback | None) -> 
     else:
         found = _latest(workspace, options)
     return context | found | _paging(options, found["count"]) | {"options": options}
+
+
+def selection(workspace: Workspace, url: QueryDict) -> Selection:
+    """Everything that the search page with this address lists, on all its pages."""
+    query, like = ExportSerializer.from_query(_as_api_query(url)), url.get("like", "")
+    if not query.is_valid() or (like and not like.isdecimal()):
+        raise BadRequest
+    record = get_object_or_404(workspace.feedback, pk=like[:18]) if like else None
+    return Selection(workspace, query.options(), query.validated_data["q"], record)
+
+
+def details(record: Feedback) -> list[tuple[str, str, bool]]:
+    """Each of the record's own fields as text, and whether one can filter on it."""
+    return [
+        (name, as_text(value), isinstance(value, str | int | float) and 0 < len(str(value)) < 100)
+        for name, value in sorted(record.metadata.items())
+    ]
 
 
 def progress(workspace: Workspace) -> dict[str, Any]:

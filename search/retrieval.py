@@ -1,5 +1,6 @@
 """Answers a search. The deployment is resolved once, so a query meets only its own vectors."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -9,7 +10,7 @@ from feedback.models import Feedback
 from search import backlog, deployments, loaded, wording
 from search.encoders.spec import Ids, ModelError
 from search.index import ids, vectors, words
-from search.matching import Matcher
+from search.matching import AT_ONCE, Matcher
 from search.query import Answer, Match, Mode, Options, Result
 from workspaces.models import Workspace
 
@@ -19,16 +20,30 @@ UNREADABLE = "The model cannot read this query, so these results contain it as t
 
 
 def search(workspace: Workspace, text: str, options: Options) -> Answer:
-    return _answer(workspace, text, options, skip=[])
+    answer, results = _answer(workspace, text, options, like=None)
+    return replace(answer, results=list(results))
 
 
 def similar(record: Feedback, options: Options) -> Answer:
-    # A whole record is no query: its names and numbers are not what is being asked for.
-    mode = Mode.SEMANTIC if options.mode is Mode.HYBRID else options.mode
-    return _answer(record.workspace, record.text, replace(options, mode=mode), skip=[record.pk])
+    answer, results = _answer(record.workspace, "", options, like=record)
+    return replace(answer, results=list(results))
 
 
-def _answer(workspace: Workspace, text: str, options: Options, skip: list[int]) -> Answer:
+def stream(
+    workspace: Workspace, text: str, options: Options, like: Feedback | None
+) -> Iterator[Result]:
+    """The results alone, with their records loaded a few at a time."""
+    return _answer(workspace, text, options, like)[1]
+
+
+def _answer(
+    workspace: Workspace, text: str, options: Options, like: Feedback | None
+) -> tuple[Answer, Iterator[Result]]:
+    skip = np.array([like.pk] if like else [], np.int64)
+    if like:
+        text = like.text
+        # A whole record is no query: its names and numbers are not what is being asked for.
+        options = replace(options, mode=Mode.SEMANTIC) if options.mode is Mode.HYBRID else options
     deployment = deployments.active(workspace)
     answer = Answer(
         model=backlog.model_name(deployment),
@@ -42,9 +57,9 @@ def _answer(workspace: Workspace, text: str, options: Options, skip: list[int]) 
     if not deployment or not encoder:
         return _without_model(workspace, text, options, allowed, skip, answer)
     if not (matrix := vectors.matrix(deployment)):
-        return answer
+        return answer, iter([])
 
-    matcher = Matcher(deployment, encoder, matrix, text, allowed, np.array(skip, np.int64))
+    matcher = Matcher(deployment, encoder, matrix, text, allowed, skip)
     if not encoder.can_read(text):
         answer = replace(answer, notice=UNREADABLE)
         typed = ids.from_queryset(workspace.feedback.filter(text__contains=text.strip()))
@@ -55,13 +70,11 @@ def _answer(workspace: Workspace, text: str, options: Options, skip: list[int]) 
     else:
         ranking = matcher.by_meaning(options)
     missed = not ranking.count and not answer.notice
-    return replace(
-        answer,
-        min_similarity=ranking.threshold,
-        count=ranking.count,
-        results=matcher.results(ranking.hits[options.offset : options.offset + options.top_k]),
-        nearest_misses=matcher.results(matcher.nearest(MISSES)) if missed else [],
+    misses = list(matcher.results(matcher.nearest(MISSES))) if missed else []
+    answer = replace(
+        answer, min_similarity=ranking.threshold, count=ranking.count, nearest_misses=misses
     )
+    return answer, matcher.results(ranking.hits[options.offset : options.offset + options.top_k])
 
 
 def _without_model(
@@ -69,17 +82,21 @@ def _without_model(
     text: str,
     options: Options,
     allowed: Ids | None,
-    skip: list[int],
+    skip: Ids,
     answer: Answer,
-) -> Answer:
+) -> tuple[Answer, Iterator[Result]]:
     if workspace.feedback.exists():
         answer = replace(answer, notice=NO_MODEL)
     if options.min_similarity is not None or options.mode is Mode.SEMANTIC:
-        return answer
+        return answer, iter([])
     found = words.containing(workspace.pk, wording.terms(text), best_first=True)
     found = found[~np.isin(found, skip) & (allowed is None or np.isin(found, allowed))]
     page = found[options.offset : options.offset + options.top_k].tolist()
-    records = workspace.feedback.in_bulk(page)
-    shown = [records[pk] for pk in page if pk in records]
-    results = [Result(record, (0, len(record.text)), None, Match.KEYWORD) for record in shown]
-    return replace(answer, count=len(found), results=results)
+    return replace(answer, count=len(found)), _unscored(workspace, page)
+
+
+def _unscored(workspace: Workspace, page: list[int]) -> Iterator[Result]:
+    for start in range(0, len(page), AT_ONCE):
+        records = workspace.feedback.in_bulk(chunk := page[start : start + AT_ONCE])
+        for record in filter(None, map(records.get, chunk)):
+            yield Result(record, (0, len(record.text)), None, Match.KEYWORD)

@@ -1,36 +1,20 @@
 """A search's parameters and its answer, the same for the page, the API and the command line."""
 
-from dataclasses import fields
-from datetime import datetime, time
 from typing import Any
 
-from django.http import QueryDict
-from django.utils.dateparse import parse_date
 from rest_framework import serializers
 
-from feedback.filters import Filters
-from feedback.serializers import Label, Moment, Number, RecordSerializer, Text, rating_field
+from feedback.serializers import FiltersSerializer, Label, Number, RecordSerializer, Text
+from search.exports import FORMATS
 from search.query import Match, Mode, Options, Result
 from search.thresholds import STRICTNESS
 
 QUERY_LENGTH = 2_000
 MOST_RESULTS = 1_000
 DEEPEST = 10_000
-METADATA = "metadata."
-MOST_METADATA_FILTERS = 20
 
 
-class EndOfDay(Moment):
-    def to_internal_value(self, value: Any) -> Any:
-        moment = super().to_internal_value(value)
-        if len(value) <= len("2026-03-31") and (day := parse_date(value)):
-            return self.enforce_timezone(datetime.combine(day, time.max))
-        return moment
-
-
-class OptionsSerializer(serializers.Serializer[Any]):
-    top_k = serializers.IntegerField(default=10, min_value=1, max_value=MOST_RESULTS)
-    offset = serializers.IntegerField(default=0, min_value=0, max_value=DEEPEST)
+class MatchingSerializer(FiltersSerializer):
     min_similarity = Number(
         required=False,
         min_value=-1,
@@ -41,45 +25,29 @@ class OptionsSerializer(serializers.Serializer[Any]):
         list(STRICTNESS), default="balanced", help_text="Moves the automatic threshold."
     )
     mode = serializers.ChoiceField([mode.value for mode in Mode], default=Mode.HYBRID.value)
-    source = Label(allow_null=False)  # type: ignore[assignment]
-    category = Label(allow_null=False)
-    language = Label(allow_null=False)
-    rating_min = rating_field()
-    rating_max = rating_field()
-    since = Moment(required=False)
-    until = EndOfDay(required=False, help_text="A date alone includes the whole of that day.")
-
-    @classmethod
-    def from_query(cls, query: QueryDict) -> "OptionsSerializer":
-        """An empty parameter, as a form sends for a field that was left alone, is no parameter."""
-        return cls(data={name: value for name, value in query.items() if value != ""})
-
-    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        for low, high in [("rating_min", "rating_max"), ("since", "until")]:
-            if low in attrs and high in attrs and attrs[low] > attrs[high]:
-                raise serializers.ValidationError({high: ["The range ends before it starts."]})
-        attrs["metadata"] = {
-            name.removeprefix(METADATA): value.replace("\0", "")
-            for name, value in self.initial_data.items()
-            if name.startswith(METADATA)
-        }
-        if len(attrs["metadata"]) > MOST_METADATA_FILTERS:
-            message = f"Use at most {MOST_METADATA_FILTERS} of these filters."
-            raise serializers.ValidationError({"metadata": [message]})
-        return attrs
 
     def options(self) -> Options:
-        self.is_valid(raise_exception=True)
-        values = self.validated_data
-        chosen = {f.name: values[f.name] for f in fields(Filters) if values.get(f.name, "") != ""}
+        filters, values = self.filters(), self.validated_data
         return Options(
             mode=Mode(values["mode"]),
-            top_k=values["top_k"],
-            offset=values["offset"],
+            top_k=values.get("top_k", 0),
+            offset=values.get("offset", 0),
             min_similarity=values.get("min_similarity"),
             strictness=values["strictness"],
-            filters=Filters(**chosen),
+            filters=filters,
         )
+
+
+class OptionsSerializer(MatchingSerializer):
+    top_k = serializers.IntegerField(default=10, min_value=1, max_value=MOST_RESULTS)
+    offset = serializers.IntegerField(default=0, min_value=0, max_value=DEEPEST)
+
+
+class ExportSerializer(MatchingSerializer):
+    q = Label(QUERY_LENGTH, default="", help_text="Export this search's matches, not every record.")
+    format = serializers.ChoiceField(
+        list(FORMATS), default="csv", help_text="csv, jsonl, xlsx, or npz for vectors."
+    )
 
 
 class QuerySerializer(OptionsSerializer):

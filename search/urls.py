@@ -1,11 +1,13 @@
 from django.urls import path
 
-from search import views
+from search import bulk, views
 
 urlpatterns = [
     path("search/", views.search, name="search"),
     path("feedback/<int:pk>/", views.record, name="record"),
     path("feedback/<int:pk>/similar/", views.search, name="similar"),
+    path("export/", views.export, name="export"),
+    path("bulk/", bulk.bulk, name="bulk"),
     path("progress/", views.progress, name="progress"),
     path("failures/", views.failures, name="failures"),
 ]

@@ -1,10 +1,12 @@
 import re
 
+from django.contrib import messages
 from django.core.paginator import Paginator
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
 
-from search import backlog, deployments, highlighting, pages
+from feedback.exporting.writers import ExportProblem
+from search import backlog, deployments, exports, highlighting, pages
 from workspaces.views import workspace_or_404
 
 
@@ -27,10 +29,19 @@ def record(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
         "workspace": workspace,
         "record": record,
         "pieces": highlighting.pieces(record.text, [(start, end)]),
-        "details": sorted(record.metadata.items()),
+        "details": pages.details(record),
         "pending": record.pending.filter(deployment=deployment).first() if deployment else True,
     }
     return render(request, "search/record.html", context)
+
+
+def export(request: HttpRequest, slug: str) -> HttpResponseBase:
+    selection = pages.selection(workspace_or_404(request, slug), request.GET)
+    try:
+        return exports.download(selection, request.GET.get("format") or "csv")
+    except ExportProblem as problem:
+        messages.error(request, str(problem))
+        return redirect("search", slug)
 
 
 def progress(request: HttpRequest, slug: str) -> HttpResponse:

@@ -5,6 +5,8 @@ import time
 import pytest
 
 from feedback import ingest
+from feedback.importing import running, uploads
+from feedback.importing.plan import Choices
 from search import embedding, retrieval
 from search.query import Options
 from workspaces.models import Workspace
@@ -27,7 +29,19 @@ def make_workspace(name):
 
 def store(workspace, *records):
     batch = [{"text": record} if isinstance(record, str) else record for record in records]
-    return [record for record, _ in ingest.store(workspace, batch)]
+    return [result.record for result in ingest.store(workspace, batch)]
+
+
+def run_import(workspace, content, name="file.csv", **choices):
+    data = content.encode() if isinstance(content, str) else content
+    job = uploads.receive(workspace, name, [data], Choices(**choices))
+    running.start(job)
+    running.run(job)
+    return job
+
+
+def stored(workspace, *fields):
+    return list(workspace.feedback.order_by("id").values_list(*fields, flat=len(fields) == 1))
 
 
 def embed():
@@ -36,9 +50,9 @@ def embed():
 
 
 def add(workspace, *records):
-    stored = store(workspace, *records)
+    added = store(workspace, *records)
     embed()
-    return stored
+    return added
 
 
 def search(workspace, query, **options):

@@ -42,6 +42,10 @@ class TooLarge(exceptions.APIException):
     status_code = 413
 
 
+class Conflict(exceptions.APIException):
+    status_code = 409
+
+
 class BoundedJSONParser(parsers.JSONParser):
     def parse(
         self,

@@ -29,6 +29,9 @@ class User(AbstractUser):
             memberships__user=self, memberships__role__in=role.and_above()
         )
 
+    def has_role(self, workspace: "Workspace", role: Role) -> bool:
+        return self.workspaces(role).filter(pk=workspace.pk).exists()
+
     @property
     def can_administer(self) -> bool:
         return self.is_superuser or self.workspaces(Role.ADMIN).exists()

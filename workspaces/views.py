@@ -3,6 +3,7 @@ from typing import cast
 from django.contrib.auth import forms, login
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import LoginView
+from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -36,4 +37,9 @@ def welcome(request: HttpRequest, token: str) -> HttpResponse:
 
 
 def workspace_or_404(request: HttpRequest, slug: str, role: Role = Role.VIEWER) -> Workspace:
-    return get_object_or_404(cast(User, request.user).workspaces(role), slug=slug)
+    """A stranger learns nothing of the workspace; a member is told that their role is too low."""
+    user = cast(User, request.user)
+    workspace = get_object_or_404(user.workspaces(), slug=slug)
+    if role != Role.VIEWER and not user.has_role(workspace, role):
+        raise PermissionDenied
+    return workspace

@@ -40,3 +40,44 @@ def test_login_search_filter_and_similar(site, page, sign_up):
 
     page.goto(f"{site.address}/api/docs/")
     expect(page.get_by_text("/api/v1/search/")).to_be_visible()
+
+
+def test_from_upload_to_search_to_export(site, page, sign_up, tmp_path):
+    (tmp_path / "Umfrage.csv").write_bytes(
+        "Kundenfeedback;;;\n;;;\nDatum;Team;E-Mail;Comment\n"
+        "03.04.2026;Nord;jo@example.com;The parcel took nine days\n"
+        "05.06.2026;Süd;al@example.com;Schöne Grüße, lovely staff\n".encode("cp1252")
+    )
+    site.run("create_api_key")
+    site.serve()
+    sign_up()
+    page.get_by_role("main").get_by_role("link", name="Add feedback").click()
+    page.get_by_label("Drop a file here").set_input_files(tmp_path / "Umfrage.csv")
+
+    expect(page.get_by_role("alert")).to_contain_text("day or the month")
+    expect(page.get_by_label("E-Mail")).to_have_value("ignore")
+    page.get_by_label("Order of dates").select_option("day")
+    expect(page.get_by_role("alert")).to_have_count(0)
+    page.get_by_label("Team").select_option("category")
+    expect(page.locator(".tag", has_text="Süd")).to_be_visible()
+    page.get_by_role("button", name="Import", exact=True).click()
+    expect(page.get_by_text("2 created")).to_be_visible(timeout=60_000)
+
+    site.settled()
+    page.get_by_role("link", name="Search the feedback").click()
+    page.get_by_label("Search feedback").fill("slow delivery")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", name="1 match")).to_be_visible()
+    expect(page.get_by_role("listitem")).to_contain_text("3 Apr 2026")
+
+    page.get_by_label("Select record").check()
+    page.get_by_text("Change", exact=True).click()
+    page.get_by_role("button", name="Set category").click()
+    page.get_by_label("Category").fill("Late")
+    page.get_by_role("button", name="Set category").click()
+    page.get_by_text("Export", exact=True).click()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="CSV").click()
+    content = download.value.path().read_text()
+    assert '"The parcel took nine days","","Late"' in content
+    assert "lovely" not in content

@@ -139,3 +139,40 @@ def test_a_failing_command_says_why(site, arguments, message):
     assert done.returncode
     assert message in done.stderr
     assert "Traceback" not in done.stderr
+
+
+def test_an_import_that_is_killed_is_finished_by_the_server(site, tmp_path):
+    file = write_csv(tmp_path / "many.csv", FIVE * 8000)
+    site.run("create_api_key")
+    site.start("import_feedback", file)
+    until(lambda: site.sql("SELECT 1 FROM feedback_feedback LIMIT 1"))
+    site.kill()
+    assert site.sql("SELECT state FROM feedback_import") == [("running",)]
+    site.serve()
+    job = until(lambda: (job := site.call("imports/1/"))["state"] == "done" and job)
+    assert (job["created"], job["unchanged"], site.settled()["embedded"]) == (40_000, 0, 40_000)
+
+
+def test_an_export_from_the_command_line_imports_back(site, tmp_path):
+    site.run("import_feedback", write_csv(tmp_path / "five.csv", FIVE), "--no-embed")
+    lines = site.run("export_feedback", "--format", "jsonl").stdout.splitlines()
+    assert [json.loads(line)["text"] for line in lines] == FIVE
+    site.run("export_feedback", "--output", tmp_path / "all.xlsx")
+    assert "5 unchanged" in site.run("import_feedback", tmp_path / "all.xlsx", "--no-embed").stdout
+
+
+def test_a_deleted_record_leaves_no_trace_in_the_data_folder(site, tmp_path):
+    for text in ["Zanzibarqq ruined it", "Zanzibarqq mended it"]:
+        (tmp_path / "a.csv").write_text(f"id,text\na,{text}\nb,Fine\n")
+        site.run("import_feedback", tmp_path / "a.csv")
+
+    def traces():
+        files = [path for path in site.folder.rglob("*") if path.is_file()]
+        return [path for path in files if b"anzibarqq" in path.read_bytes()]
+
+    assert traces()
+    site.serve()
+    site.call("feedback/1/", method="DELETE")
+    site.kill()
+    site.serve()
+    until(lambda: not traces())

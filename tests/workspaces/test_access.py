@@ -4,7 +4,8 @@ import pytest
 from django.core.management import call_command
 from django.urls import URLResolver, get_resolver
 
-from tests.helpers import add, make_workspace
+from feedback.models import Feedback, Import, Rejection
+from tests.helpers import add, make_workspace, run_import
 from workspaces import first_admin
 from workspaces.models import ApiKey, Membership, User, Workspace
 
@@ -30,13 +31,17 @@ def test_everything_needs_a_login_or_a_key(client, five):
 
 
 def test_another_workspace_sees_nothing(log_in, api_as, five):
+    job = run_import(five[4].workspace, "text,date\nIt shrank,never\nx,2026-01-01", "shrank.csv")
+    Import.objects.filter(pk=job.pk).update(id=five[4].pk)
+    Rejection.objects.update(job=five[4].pk)
+    Feedback.objects.update(imported_by=None)
     other = make_workspace("other")
     add(other, "The shirt was too small")
     for client in [log_in("admin", other), api_as("admin", other)]:
         for url in urls(five[4]):
             response = client.get(url, {"q": "shirt"}, follow=True)
             assert response.status_code < 500, url
-            assert b"shrank" not in response.content, url
+            assert b"shrank" not in response.getvalue(), url
     assert api_as("admin", other).delete(f"/api/v1/feedback/{five[0].pk}/").status_code == 404
 
 

@@ -1,5 +1,5 @@
 import re
-from typing import Any
+from typing import Any, TypeVar
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
@@ -8,8 +8,11 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import DatabaseError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
+from rest_framework.serializers import ListField, Serializer
 
 from workspaces.models import Workspace
+
+S = TypeVar("S", bound=Serializer[Any])
 
 
 def migrate() -> None:
@@ -62,3 +65,26 @@ class WorkspaceCommand(Command):
 def printable(text: str) -> str:
     """Without the control characters through which a customer's text could drive a terminal."""
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)
+
+
+def add_options(parser: CommandParser, serializer: Serializer[Any]) -> None:
+    """An option for each field, so that a command takes what the API does."""
+    for name, field in serializer.fields.items():
+        action = "append" if isinstance(field, ListField) else "store"
+        parser.add_argument(
+            _flag(name), action=action, metavar="X", help=str(field.help_text or "")
+        )
+
+
+def parsed(serializer_class: type[S], options: dict[str, Any]) -> S:
+    fields = serializer_class().fields
+    given = {name: value for name, value in options.items() if name in fields and value is not None}
+    serializer = serializer_class(data=given)
+    if not serializer.is_valid():
+        name, messages = next(iter(serializer.errors.items()))
+        raise CommandError(f"{'QUERY' if name == 'q' else _flag(name)}: {messages[0]}")
+    return serializer
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")

@@ -3,7 +3,6 @@ import threading
 import webbrowser
 from typing import Any
 
-import waitress
 from django.conf import settings
 from django.core.management.base import CommandError, CommandParser
 from django.core.wsgi import get_wsgi_application
@@ -39,4 +38,4 @@ class Command(BaseCommand):
         if sys.stdout.isatty() and not no_browser and server.has_desktop():
             link = server.way_in(address)
             threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
-        waitress.serve(application, sockets=[listener], threads=8, ident="Embedsite")
+        server.serve(application, listener)

@@ -29,7 +29,7 @@ addEventListener("click", ({ target }) => {
 // An element with data-poll is refreshed from that address until the answer no longer has one.
 async function poll(element) {
   while (element.dataset.poll) {
-    await new Promise((resolve) => setTimeout(resolve, 1500));
+    await new Promise((resolve) => setTimeout(resolve, 1000));
     const response = await fetch(element.dataset.poll).catch(() => null);
     if (response?.redirected) return;
     if (!response?.ok) continue;
@@ -40,3 +40,38 @@ async function poll(element) {
   }
 }
 document.querySelectorAll("[data-poll]").forEach(poll);
+
+// A file is sent as soon as it is chosen or dropped, with its progress shown.
+const drop = document.querySelector(".drop");
+drop?.addEventListener("change", ({ target }) => {
+  const tooLarge = target.files[0]?.size > Number(drop.dataset.limit);
+  target.setCustomValidity(tooLarge ? "This file is too large. Split it into smaller ones." : "");
+  if (!drop.reportValidity()) return;
+  const bar = drop.querySelector("progress");
+  const request = new XMLHttpRequest();
+  bar.hidden = false;
+  request.upload.onprogress = ({ loaded, total }) => (bar.value = loaded / total);
+  request.upload.onload = () => bar.removeAttribute("value");
+  // Sent again as a plain form if it fails, so that the server's own answer is shown.
+  request.onloadend = () => {
+    if (request.responseURL.endsWith("/preview/")) location.href = request.responseURL;
+    else drop.submit();
+  };
+  request.open("POST", location.pathname);
+  request.send(new FormData(drop));
+});
+
+// The preview follows each correction in place, keeping the scroll position and the focus.
+const preview = document.querySelector("[data-refresh]");
+preview?.addEventListener("change", async ({ target }) => {
+  if (target.tagName !== "SELECT") return;
+  const body = new FormData(preview);
+  const response = await fetch(location.pathname, { method: "POST", body });
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  const fresh = page.querySelector("[data-refresh]");
+  const unchanged = String([...new FormData(preview)]) === String([...body]);
+  if (!fresh || !unchanged) return;
+  const focused = document.activeElement.id;
+  preview.replaceChildren(...page.querySelectorAll("main > .notice"), ...fresh.childNodes);
+  document.getElementById(focused)?.focus({ preventScroll: true });
+});

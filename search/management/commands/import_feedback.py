@@ -1,15 +1,24 @@
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 from tqdm import tqdm
 
-from feedback import csv_file, ingest
+from feedback.importing import reports, running, uploads
+from feedback.importing.options import OptionsSerializer
+from feedback.importing.plan import Choices
+from feedback.importing.table import FILE_BYTES, FileProblem
+from feedback.models import Import
+from jobs.locks import exclusive
+from jobs.models import State
 from search import backlog, deployments, embedding
 from search.encoders.spec import ModelError
-from workspaces.management.base import WorkspaceCommand
+from workspaces.management.base import WorkspaceCommand, add_options, parsed, printable
+from workspaces.models import Workspace
 
-OPTIONS = {"text": "text", "id": "external_id", "date": "submitted_at", "category": "category"}
+REJECTIONS_SHOWN = 10
 
 
 class Command(WorkspaceCommand):
@@ -18,20 +27,69 @@ class Command(WorkspaceCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         super().add_arguments(parser)
         parser.add_argument("files", metavar="FILE", nargs="+", type=Path)
-        for option in OPTIONS:
-            parser.add_argument(f"--{option}-column", metavar="C")
+        add_options(parser, OptionsSerializer())
+        parser.add_argument("--no-embed", action="store_true", help="leave that to the server")
 
-    def handle(self, *, files: list[Path], workspace: str, **options: Any) -> None:
+    def handle(self, *, files: list[Path], workspace: str, no_embed: bool, **options: Any) -> None:
+        choices = parsed(OptionsSerializer, options).choices()
         target = self.workspace_to_write(workspace)
-        columns = {f: c for option, f in OPTIONS.items() if (c := options[f"{option}_column"])}
+        self.bar = partial(tqdm, leave=False, disable=not options["verbosity"])
+        problems = []
+        for path in files:
+            try:
+                self.report(self.store(target, path, choices))
+            except (FileProblem, OSError) as problem:
+                problems.append(f"{path}: {getattr(problem, 'strerror', problem)}")
+        if not no_embed and target.feedback.exists():
+            self.embed(target)
+        if problems:
+            raise CommandError(printable("\n".join(problems)))
+
+    def store(self, workspace: Workspace, path: Path, choices: Choices) -> Import:
+        if path.stat().st_size > FILE_BYTES:
+            raise FileProblem(uploads.TOO_LARGE)
+        with path.open("rb") as file:
+            job = uploads.receive(
+                workspace, path.name, iter(partial(file.read, 2**20), b""), choices
+            )
+        with exclusive(running.LOCK), self.bar(desc="Reading", unit=" rows") as bar:
+
+            def show() -> None:
+                bar.total = job.total
+                bar.update(job.done - bar.n)
+
+            running.start(job)
+            try:
+                running.run(job, show)
+            except KeyboardInterrupt:
+                running.cancel(job)
+                raise
+        if job.state != State.DONE:
+            raise FileProblem(job.error or "The import was cancelled.")
+        return job
+
+    def report(self, job: Import) -> None:
+        counts = ", ".join(f"{count} {name}" for name, count in job.counts().items())
+        lines = [f"{job.name}: {counts}"]
+        lines += [f"  {label}: {'; '.join(columns)}" for label, columns in reports.roles(job)]
+        lines += [f"  {note}" for note in job.notes]
+        for row in islice(job.rejections.order_by("id").iterator(), REJECTIONS_SHOWN):
+            lines.append(f"  Rejected line {row.line}, {row.column or 'whole row'}: {row.reason}")
+        if job.rejected > REJECTIONS_SHOWN:
+            lines.append(f"  All the rejected rows are at {job.get_absolute_url()}")
+        self.say(printable("\n".join(lines)))
+        if job.rejected and job.rejected + job.skipped == sum(job.counts().values()):
+            raise FileProblem("Every row with text was rejected.")
+
+    def embed(self, workspace: Workspace) -> None:
         try:
-            for path in files:
-                rows = list(csv_file.read(path, columns))
-                for start in range(0, len(rows), 2000):
-                    ingest.store(target, rows[start : start + 2000])
-            deployment = deployments.ensure(target)
-            with tqdm(total=backlog.waiting(deployment).count(), desc="Embedding") as bar:
+            deployment = deployments.ensure(workspace)
+            waiting = backlog.waiting(deployment).count()
+            with self.bar(desc="Embedding", total=waiting, unit=" records") as bar:
                 for left in embedding.drain(deployment):
-                    bar.update((bar.total or 0) - left - bar.n)
-        except (OSError, ValueError, csv_file.FileError, ModelError) as error:
-            raise CommandError(error) from error
+                    bar.update(max(waiting - left - bar.n, 0))
+        except ModelError as error:
+            raise CommandError(f"{error} The records are stored, and will wait.") from error
+        status = backlog.status(workspace, deployment)
+        failed = f"; {status.failed} could not be embedded" if status.failed else ""
+        self.say(f"Searchable in '{workspace}': {status.embedded}{failed}.")

@@ -1,13 +1,13 @@
 import textwrap
 from typing import Any
 
-from django.core.management.base import CommandError, CommandParser
+from django.core.management.base import CommandParser
 from rest_framework.renderers import JSONRenderer
 
 from search import retrieval
-from search.query import Answer, Match, Mode, Result
-from search.serializers import AnswerSerializer, QuerySerializer
-from workspaces.management.base import WorkspaceCommand, printable
+from search.query import Answer, Match, Result
+from search.serializers import AnswerSerializer, OptionsSerializer, QuerySerializer
+from workspaces.management.base import WorkspaceCommand, add_options, parsed, printable
 
 
 class Command(WorkspaceCommand):
@@ -16,20 +16,11 @@ class Command(WorkspaceCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         super().add_arguments(parser)
         parser.add_argument("q", metavar="QUERY")
-        parser.add_argument("--top-k", type=int, metavar="N")
-        parser.add_argument("--min-similarity", type=float, metavar="X")
-        parser.add_argument("--mode", choices=[mode.value for mode in Mode])
+        add_options(parser, OptionsSerializer())
         parser.add_argument("--json", action="store_true", help="print what the API returns")
 
-    def handle(self, *, workspace: str, q: str, json: bool, **options: Any) -> None:
-        names = ["top_k", "min_similarity", "mode"]
-        query = QuerySerializer(
-            data={"q": q} | {n: options[n] for n in names if options[n] is not None}
-        )
-        if not query.is_valid():
-            name, messages = next(iter(query.errors.items()))
-            option = "QUERY" if name == "q" else "--" + name.replace("_", "-")
-            raise CommandError(f"{option}: {messages[0]}")
+    def handle(self, *, workspace: str, json: bool, **options: Any) -> None:
+        query = parsed(QuerySerializer, options)
         text = query.validated_data["q"]
         answer = retrieval.search(self.workspace_to_read(workspace), text, query.options())
         if json:

@@ -1,0 +1,1 @@
+"""Records as files that are safe to open and that import back unchanged."""

@@ -1,0 +1,48 @@
+"""Records as rows of cells."""
+
+import json
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+from feedback.models import Feedback
+
+FIELDS = ["id", "external_id", "text", "source", "category", "rating", "language", "submitted_at"]
+MOST_METADATA_COLUMNS = 100
+
+
+class Exported(NamedTuple):
+    record: Feedback
+    similarity: float | None = None
+
+
+def as_object(item: Exported) -> dict[str, Any]:
+    record = item.record
+    found = {name: getattr(record, name) for name in [*FIELDS, "metadata"]}
+    if record.submitted_at:
+        found["submitted_at"] = record.submitted_at.isoformat().replace("+00:00", "Z")
+    return found if item.similarity is None else found | {"similarity": item.similarity}
+
+
+def rows(items: Iterable[Exported]) -> Iterator[list[Any]]:
+    """The header first. Text fields get their own columns, and a JSON column holds the rest."""
+    remaining = map(as_object, items)
+    top = list(islice(remaining, 1000))
+    used = (name for found in top for name, value in found["metadata"].items() if _is_text(value))
+    names = [name for name in dict.fromkeys(used) if _is_tidy(name)][:MOST_METADATA_COLUMNS]
+    fields = FIELDS + ["similarity"] * any("similarity" in found for found in top)
+    yield [*fields, *(f"metadata.{name}" for name in names), "metadata"]
+    for found in chain(top, remaining):
+        rest = dict(found["metadata"])
+        own = [rest.pop(name) if _is_text(rest.get(name)) else "" for name in names]
+        bundle = json.dumps(rest, ensure_ascii=False) if rest else ""
+        yield [*(found.get(name) for name in fields), *own, bundle]
+
+
+def _is_text(value: object) -> bool:
+    return isinstance(value, str) and bool(value.strip())
+
+
+def _is_tidy(name: str) -> bool:
+    """Whether it survives as a header, whose spaces are tidied on import."""
+    return bool(name) and name.isprintable() and name == " ".join(name.split())

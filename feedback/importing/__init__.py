@@ -1,0 +1,1 @@
+"""One reader for the page, the API and the command line: file, table, plan, entries, records."""

@@ -1,0 +1,76 @@
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import StreamingHttpResponse
+from drf_spectacular.utils import extend_schema
+from rest_framework import exceptions, parsers, serializers, viewsets
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from feedback.importing import reports, running, undo, uploads
+from feedback.importing.options import OptionsSerializer
+from feedback.importing.table import FILE_BYTES, FileProblem
+from feedback.models import Import
+from jobs.models import State
+from workspaces.api import Conflict, TooLarge, workspace_of
+
+
+class UploadSerializer(OptionsSerializer):
+    file = serializers.FileField()
+
+
+class ImportSerializer(serializers.ModelSerializer[Import]):
+    class Meta:
+        model = Import
+        fields = ["id", "name", "state", *Import.COUNTS, "error", "done", "total", "undone"]
+        read_only_fields = fields
+
+
+class ImportViewSet(viewsets.ReadOnlyModelViewSet[Import]):
+    """Files of feedback, imported in the background. `done` and `total` count rows."""
+
+    queryset = Import.objects.none()
+    serializer_class = ImportSerializer
+    parser_classes = [parsers.MultiPartParser]
+    lookup_value_converter = "int"
+
+    def get_queryset(self) -> QuerySet[Import]:
+        return workspace_of(self.request).imports.exclude(state=State.DRAFT)
+
+    @extend_schema(request=UploadSerializer, responses={202: ImportSerializer})
+    def create(self, request: Request) -> Response:
+        """Upload a file. Columns that are not named are proposed. A fault in it gives `failed`."""
+        if int(request.META.get("CONTENT_LENGTH") or 0) > FILE_BYTES:
+            raise TooLarge({"file": [uploads.TOO_LARGE]})
+        upload = UploadSerializer(data=request.data)
+        choices, file = upload.choices(), upload.validated_data["file"]
+        try:
+            job = uploads.receive(workspace_of(request), file.name, file.chunks(), choices)
+        except FileProblem as problem:
+            raise exceptions.ValidationError({"file": [str(problem)]}) from None
+        running.start(job)
+        return Response(ImportSerializer(job).data, status=202)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def cancel(self, request: Request, **_: Any) -> Response:
+        """Stop the import. What it has stored stays."""
+        running.cancel(job := self.get_object())
+        return Response(ImportSerializer(job).data)
+
+    @extend_schema(request=None, responses={202: ImportSerializer})
+    @action(detail=True, methods=["post"])
+    def undo(self, request: Request, **_: Any) -> Response:
+        """Delete the records that it created and restore those that it changed."""
+        try:
+            running.start_undo(job := self.get_object())
+        except undo.CannotUndo as reason:
+            raise Conflict(str(reason)) from None
+        return Response(ImportSerializer(job).data, status=202)
+
+    @extend_schema(responses={(200, "text/csv"): str})
+    @action(detail=True)
+    def rejected(self, request: Request, **_: Any) -> StreamingHttpResponse:
+        """The rejected rows, with line, column and reason."""
+        return reports.download_rejected(self.get_object())

@@ -1,0 +1,111 @@
+"""Dates as people and their tools write them."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta, tzinfo
+
+from dateutil import parser
+
+DAY, MONTH = "day", "month"
+AMBIGUOUS = re.compile(r"(\d{1,2})[./-] ?(\d{1,2})[./-] ?(\d{4}|\d\d)(?!\d)(.*)")
+YEAR_FIRST = re.compile(r"(\d{4})[./年-] ?(\d{1,2})[./月-] ?(\d{1,2})(?!\d)日?(.*)")
+NUMBER = re.compile(r"\d+([.,]\d+)?")
+MONTH_NAME = re.compile(r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.IGNORECASE)
+# dateutil would read GMT+5 the POSIX way, as five hours behind.
+NAMED_OFFSET = re.compile(r"(?:GMT|UTC) ?(?=[+-]\d)")
+# Hours from UTC. IST is left out: it is Indian, Irish and Israeli time.
+ZONES = {
+    **{"UTC": 0, "GMT": 0, "Z": 0, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3},
+    **{"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7},
+    **{"SGT": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13},
+}
+SPREADSHEET_EPOCH = datetime(1899, 12, 30)  # noqa: DTZ001
+
+
+class Evidence:
+    """What a column's values say about whether the day or the month comes first."""
+
+    def __init__(self, values: Iterable[str] = ()) -> None:
+        self.examples: dict[str, str] = {}
+        for value in values:
+            self.add(value)
+
+    def add(self, value: str) -> None:
+        if match := AMBIGUOUS.match(value):
+            first, second = int(match[1]), int(match[2])
+            if first != second and min(first, second) <= 12 and max(first, second) <= 31:
+                self.examples.setdefault(DAY if first > 12 else MONTH if second > 12 else "", value)
+
+    def order(self) -> str | None:
+        """None if the values leave it open, or contradict each other."""
+        proven = self.examples.keys() - {""}
+        if len(proven) == 1:
+            return proven.pop()
+        return None if self.examples else DAY
+
+    def contradicts_itself(self) -> bool:
+        return self.examples.keys() >= {DAY, MONTH}
+
+
+def parse(value: str, order: str, zone: tzinfo) -> datetime:
+    """`zone` applies to a value that names none. Raises ValueError."""
+    try:
+        moment = _moment(value[:100], order)
+        if 1 < moment.year < 9999:
+            return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
+    except (ValueError, OverflowError, parser.ParserError):
+        pass
+    except KeyError as error:
+        raise ValueError(f"The time zone {error} is unknown or ambiguous.") from None
+    raise ValueError(f"'{value[:60]}' cannot be read as a date.")
+
+
+def is_date(value: str) -> bool:
+    for order in [DAY, MONTH]:
+        with suppress(ValueError):
+            return bool(parse(value, order, UTC))
+    return False
+
+
+def _moment(value: str, order: str) -> datetime:
+    if NUMBER.fullmatch(value):
+        return _from_number(value)
+    if match := AMBIGUOUS.fullmatch(value):
+        day, month = (match[1], match[2]) if order == DAY else (match[2], match[1])
+        year = int(match[3])
+        year += 0 if len(match[3]) == 4 else 2000 if year < 70 else 1900
+        return _with_time(year, int(month), int(day), match[4])
+    if match := YEAR_FIRST.fullmatch(value):
+        return _with_time(int(match[1]), int(match[2]), int(match[3]), match[4])
+    if not MONTH_NAME.search(value):
+        raise ValueError
+    return _free_form(re.sub(r" \(.*\)$", "", value))
+
+
+def _with_time(year: int, month: int, day: int, rest: str) -> datetime:
+    text = f"{datetime(year, month, day):%Y-%m-%d}{rest}"  # noqa: DTZ001
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        return _free_form(text)
+
+
+def _free_form(text: str) -> datetime:
+    # The default's year marks a date that gave none.
+    return parser.parse(
+        NAMED_OFFSET.sub("", text),
+        default=datetime.min,  # noqa: DTZ901
+        tzinfos=lambda name, offset: ZONES[name] * 3600 if name and not offset else offset,
+    )
+
+
+def _from_number(value: str) -> datetime:
+    number = float(value.replace(",", "."))
+    if 20_000 < number < 80_000:
+        return SPREADSHEET_EPOCH + timedelta(seconds=round(number * 86_400))
+    if len(value) == 8:
+        return datetime.fromisoformat(value)
+    if 1e8 < number < 4e12:
+        return datetime.fromtimestamp(number if number < 4e9 else number / 1000, UTC)
+    raise ValueError

@@ -1,0 +1,166 @@
+"""Turns each row into the records that it holds, or into the reason why it holds none."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+
+from feedback import formulas, limits
+from feedback.importing import dates, names, values
+from feedback.importing.plan import Plan, Role
+from feedback.importing.table import Row, Table
+from feedback.models import fingerprint
+
+QUESTION = "question"
+LIMITS = {"source": limits.LABEL, "category": limits.LABEL, "language": limits.LANGUAGE}
+
+
+class Entry(NamedTuple):
+    row: Row
+    fields: dict[str, Any]
+    question: str
+
+
+class Skipped(NamedTuple):
+    row: Row
+
+
+class Rejected(NamedTuple):
+    row: Row
+    column: str
+    reason: str
+
+
+class CellProblem(Exception):
+    pass
+
+
+class Reader:
+    def __init__(self, table: Table, plan: Plan) -> None:
+        self.table = table
+        self.plan = plan
+        self.verbatim = table.layout.verbatim
+        self.questions = plan.columns(Role.TEXT)
+        self.single = {role: column for role in Role if (column := plan.column(role))}
+        in_utc = "utc" in names.plain(self.single.get(Role.DATE, "")).split()
+        self.zone = ZoneInfo("UTC" if in_utc else plan.time_zone or settings.TIME_ZONE)
+
+    def read(self, row: Row) -> list[Entry | Skipped | Rejected]:
+        if row.problem:
+            return [Rejected(row, "", row.problem)]
+        if not (texts := self.texts(row)):
+            return [Skipped(row)]
+        try:
+            shared = self._fields(row)
+        except CellProblem as problem:
+            return [Rejected(row, *problem.args)]
+        return [self._entry(row, shared, question, text) for question, text in texts.items()]
+
+    def texts(self, row: Row) -> dict[str, str]:
+        texts = {question: self.cell(row, question) for question in self.questions}
+        if title := self.cell(row, self.single.get(Role.TITLE)):
+            body = texts[self.questions[0]]
+            # Some sites make the title from the text's first words.
+            repeats = body.startswith(title.rstrip(".… "))
+            texts[self.questions[0]] = body if repeats and body else f"{title}\n{body}".strip()
+        return {question: text for question, text in texts.items() if text.strip()}
+
+    def cell(self, row: Row, column: str | None) -> str:
+        if column is None:
+            return ""
+        if not self.verbatim:
+            return values.tidy(row.cells.get(column))
+        text = values.as_text(row.cells.get(column))
+        return formulas.unguard(text) if self.table.guards_formulas else text
+
+    def external_id(self, row: Row, question: str) -> str:
+        """A row's first answer has its id; each other answer adds its question's mark."""
+        found = self.cell(row, self.single.get(Role.ID))
+        if self.table.layout.id_pattern and (
+            match := re.search(self.table.layout.id_pattern, found)
+        ):
+            found = match[1]
+        if not self.verbatim:
+            found = "" if found.lower() in values.MISSING else re.sub(r"^(\d+)\.0$", r"\1", found)
+        if found and question != self.questions[0]:
+            return f"{found}#{fingerprint(names.plain(question) or question)[:8]}"
+        return found
+
+    def source(self, row: Row) -> str:
+        return self.cell(row, self.single.get(Role.SOURCE)) or self.plan.source
+
+    def role(self, column: str) -> str:
+        """A JSON field may first appear after the part of the file that was looked at."""
+        if known := self.plan.roles.get(column):
+            return known
+        return (
+            Role.IGNORE if names.suggests("personal", column.rpartition(".")[2]) else Role.METADATA
+        )
+
+    def _entry(
+        self, row: Row, shared: dict[str, Any], question: str, text: str
+    ) -> Entry | Rejected:
+        if len(text) > limits.TEXT:
+            return Rejected(row, question, f"The text has over {limits.TEXT:,} characters.")
+        fields = shared | {"text": text, "external_id": self.external_id(row, question)}
+        if len(fields["external_id"]) > limits.LABEL:
+            return Rejected(row, self.single[Role.ID], _too_long(limits.LABEL))
+        if len(self.questions) > 1 or "?" in question:
+            fields["metadata"] = shared["metadata"] | {QUESTION: question}
+        return Entry(row, fields, question)
+
+    def _fields(self, row: Row) -> dict[str, Any]:
+        fields: dict[str, Any] = {
+            "source": self.source(row),
+            "category": self.cell(row, self.single.get(Role.CATEGORY)),
+            "language": self.cell(row, self.single.get(Role.LANGUAGE)),
+        }
+        for name, limit in LIMITS.items():
+            if len(fields[name]) > limit:
+                raise CellProblem(self.single[Role(name)], _too_long(limit))
+        fields["rating"] = self._parsed(row, Role.RATING, values.rating)
+        fields["submitted_at"] = self._parsed(row, Role.DATE, self._date)
+        if not self.verbatim:  # An empty cell does not erase what a record already has.
+            fields = {name: value for name, value in fields.items() if value not in ("", None)}
+        return fields | {"metadata": self._metadata(row)}
+
+    def _date(self, value: str) -> Any:
+        return dates.parse(value, self.plan.date_order, self.zone)
+
+    def _parsed(self, row: Row, role: Role, parse: Callable[[str], Any]) -> Any:
+        value = " ".join(self.cell(row, self.single.get(role)).split())
+        try:
+            return None if value.lower() in values.MISSING else parse(value)
+        except ValueError as error:
+            raise CellProblem(self.single[role], str(error)) from None
+
+    def _metadata(self, row: Row) -> dict[str, Any]:
+        bundle = self._parsed_bundle(row)
+        metadata = bundle | dict(self._kept(row))
+        try:
+            return limits.clean_metadata(metadata) if metadata else {}
+        except ValidationError as error:
+            raise CellProblem("", f"Its other fields cannot be kept. {error.messages[0]}") from None
+
+    def _parsed_bundle(self, row: Row) -> dict[str, Any]:
+        if not (text := self.cell(row, self.single.get(Role.BUNDLE))):
+            return {}
+        try:
+            return dict(json.loads(text))
+        except (ValueError, TypeError, RecursionError):
+            raise CellProblem(self.single[Role.BUNDLE], "It is not a JSON object.") from None
+
+    def _kept(self, row: Row) -> Iterator[tuple[str, Any]]:
+        for column, cell in row.cells.items():
+            if self.role(column) == Role.METADATA:
+                value = self.cell(row, column) if isinstance(cell, str) else cell
+                if value not in ("", None):
+                    yield column.removeprefix("metadata."), value
+
+
+def _too_long(limit: int) -> str:
+    return f"The value has over {limit} characters."

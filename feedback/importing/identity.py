@@ -1,0 +1,128 @@
+"""Decides which rows are the same record: within a file, and from one import to the next."""
+
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from feedback import limits
+from feedback.importing import names, values
+from feedback.importing.entries import Entry, Reader, Rejected, Skipped
+from feedback.importing.plan import Role
+from feedback.importing.table import Row
+from feedback.models import Import, fingerprint
+
+# Few people write the same sentence of this many words; many write "good".
+DISTINCTIVE_WORDS = 8
+REPEATED_ID = "An earlier row has this ID and other content. To keep both, use no ID column."
+
+
+def identified(reader: Reader) -> Iterator[Entry | Skipped | Rejected]:
+    """Every outcome of the file in order, each record with the key that it is known by."""
+    # On disk, so that memory does not grow with the file.
+    with closing(sqlite3.connect("")) as seen:
+        seen.execute("CREATE TABLE seen (key TEXT PRIMARY KEY, times, first) WITHOUT ROWID")
+
+        def see(key: str, content: str = "") -> tuple[int, str]:
+            sql = """INSERT INTO seen VALUES (?, 1, ?)
+                ON CONFLICT DO UPDATE SET times = times + 1 RETURNING times, first"""
+            times, first = seen.execute(sql, (key, content)).fetchone()
+            return times, first
+
+        for row in reader.table.rows():
+            for entry in reader.read(row):
+                if not isinstance(entry, Entry):
+                    yield entry
+                    continue
+                fields = entry.fields
+                if not fields["external_id"]:
+                    key = _content_key(reader, entry)
+                    fields["row_key"] = fingerprint(f"{key} {see(key)[0]}")
+                    if (number := reader.cell(row, reader.single.get(Role.RECORD))).isdecimal():
+                        fields["id"] = int(number[:18])
+                    yield entry
+                    continue
+                fields["source"] = scoped(fields.get("source", ""), reader.plan.scope)
+                content = fingerprint(repr(fields))
+                times, first = see(repr((fields["source"], fields["external_id"])), content)
+                if times == 1:
+                    yield entry
+                elif first == content:
+                    yield Skipped(row)
+                else:
+                    yield Rejected(row, reader.single[Role.ID], REPEATED_ID)
+
+
+def scoped(source: str, scope: str) -> str:
+    return f"{source[: limits.LABEL - 80]} ({scope})" if source and scope else source or scope
+
+
+def _content_key(reader: Reader, entry: Entry) -> str:
+    """A long or precisely timed text is recognised even if its status or category has changed.
+
+    A short one is the same only if its whole row is.
+    """
+    fields, words = entry.fields, entry.fields["text"].split()
+    moment = fields.get("submitted_at")
+    distinctive = len(words) >= DISTINCTIVE_WORDS or bool(moment and moment.second)
+    details = [
+        (names.plain(column), text)
+        for column, cell in entry.row.cells.items()
+        if (text := values.tidy(cell)) and _tells_apart(reader, column, distinctive)
+    ]
+    question = names.plain(entry.question) if "question" in fields["metadata"] else ""
+    basics = words, question, moment and moment.timestamp(), fields.get("rating")
+    return fingerprint(repr((basics, fields.get("source", ""), sorted(details))))
+
+
+def _tells_apart(reader: Reader, column: str, distinctive: bool) -> bool:
+    if reader.role(column) not in (Role.METADATA, Role.IGNORE, Role.CATEGORY, Role.BUNDLE):
+        return False
+    if names.suggests("who", column) or names.suggests("personal", column):
+        return True
+    return not distinctive and column != "similarity"
+
+
+class IdOverlap:
+    """Two files that both number their rows are only the same data if their texts agree."""
+
+    def __init__(self, job: Import, reader: Reader) -> None:
+        self._job = job
+        self._reader = reader
+        earlier = job.workspace.imports.exclude(pk=job.pk).exclude(plan={})
+        self._scopes = dict(earlier.order_by("id").values_list("name", "plan__scope"))
+        self._candidates = {"", *earlier.values_list("plan__scope", flat=True)}
+        self._shared: Counter[str] = Counter()
+        self._agreeing: Counter[str] = Counter()
+        self._has_small_id = False
+
+    def add(self, rows: list[Row]) -> None:
+        reader, first = self._reader, self._reader.questions[0]
+        numbered = {
+            found: row for row in rows if (found := reader.external_id(row, first)).isdecimal()
+        }
+        self._has_small_id |= any(len(number.lstrip("0")) <= 3 for number in numbered)
+        stored = self._job.workspace.feedback.filter(external_id__gt="", external_id__in=numbered)
+        for number, source, text in stored.values_list("external_id", "source", "text"):
+            row = numbered[number]
+            for scope in self._candidates:
+                if scoped(reader.source(row), scope) == source:
+                    self._shared[scope] += 1
+                    self._agreeing[scope] += text in reader.texts(row).values()
+
+    def scope(self) -> str:
+        related = [s for s, shared in self._shared.items() if self._agreeing[s] >= shared / 2]
+        if related:
+            return max(related, key=self._agreeing.__getitem__)
+        # One changed row in a file of the same name is an edit, and so are a few long ids.
+        namesake = self._scopes.get(self._job.name)
+        if namesake is not None and self._shared[namesake] == 1:
+            return str(namesake)
+        if not self._shared[""] or (self._shared[""] < 5 and not self._has_small_id):
+            return ""
+        stem = Path(self._job.name).stem[:50] or "import"
+        taken = (
+            stem in self._candidates or self._job.workspace.feedback.filter(source=stem).exists()
+        )
+        return f"{stem} {self._job.pk}" if taken else stem

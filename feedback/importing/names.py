@@ -1,0 +1,27 @@
+"""Reads data/column_names.toml."""
+
+import re
+import tomllib
+import unicodedata
+from functools import lru_cache
+from importlib.resources import files
+
+_PATTERNS = tomllib.loads((files("feedback") / "data/column_names.toml").read_text("utf-8"))
+FIELDS = ["text", "title", "id", "date", "rating", "category", "language", "source"]
+
+
+@lru_cache(maxsize=4096)
+def plain(name: str) -> str:
+    """`reviewText`, `Review_Text` and `REVIEW TEXT` are all `review text`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:300])
+    letters = unicodedata.normalize("NFKD", spaced).casefold()
+    bare = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    return " ".join(re.findall(r"[^\W_]+|#", bare))
+
+
+def suggests(kind: str, name: str) -> bool:
+    return bool(re.fullmatch(_PATTERNS[kind], plain(name)))
+
+
+def is_familiar(name: str) -> bool:
+    return len(name) < 30 and any(suggests(kind, name) for kind in FIELDS)

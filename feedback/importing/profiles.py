@@ -1,0 +1,82 @@
+"""What a column's name and first values say about it."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+from feedback.importing import dates, names, values
+from feedback.importing.table import Column
+
+CONTACT = re.compile(
+    r"([^<>]*<)?[^@\s]+@[^@\s]+\.\w+>?|\d{1,3}(\.\d{1,3}){3}|(?=.*(::|(:.*){7}))[0-9a-f:]{3,39}",
+    re.IGNORECASE,
+)
+UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
+LANGUAGE = re.compile(r"(ar|de|en|es|fr|hi|it|ja|ko|mr|nl|pl|pt|ru|sv|tr|zh)([-_][A-Za-z]{2,4})?")
+# Scripts that put no spaces between words.
+UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]{2}")
+
+
+@dataclass(frozen=True)
+class Profile:
+    column: Column
+    values: list[str]  # None of them empty.
+
+    @property
+    def name(self) -> str:
+        return self.column.name
+
+    def called(self, kind: str) -> bool:
+        """The last part of a nested JSON field's name counts too."""
+        last = self.name.rpartition(".")[2] if " " not in self.name else self.name
+        nested = kind in ("text", "title", "rating", "personal") and names.suggests(kind, last)
+        return nested or names.suggests(kind, self.name)
+
+    def share(self, test: Callable[[str], object]) -> float:
+        given = [value[:200] for value in self.values[:50] if value.lower() not in values.MISSING]
+        return sum(bool(test(value)) for value in given) / len(given) if given else 0
+
+    @cached_property
+    def variety(self) -> float:
+        return len(set(self.values)) / max(len(self.values), 1)
+
+    @cached_property
+    def words(self) -> float:
+        total = sum(len(value.split()) + len(UNSPACED.findall(value)) for value in self.values)
+        return total / max(len(self.values), 1)
+
+    @cached_property
+    def is_wordy(self) -> bool:
+        """Mostly words, rather than numbers, dates or links."""
+        words = self.share(lambda value: re.search(r"[^\W\d]{2}", value))
+        links = self.share(lambda value: re.fullmatch(r"\w+://\S+|[\[{].*", value))
+        return words > 0.5 and links < 0.5 and not self.holds_dates()
+
+    def is_question(self) -> bool:
+        return "?" in self.name or len(self.name.split()) >= 5
+
+    def is_free_text(self) -> bool:
+        enough = 2 if self.is_question() and len(self.values) >= 10 and self.variety > 0.6 else 3
+        return self.is_wordy and self.variety >= 0.5 and self.words >= enough
+
+    def is_personal(self) -> bool:
+        return self.called("personal") or self.share(CONTACT.fullmatch) >= 0.5
+
+    def holds_names(self) -> bool:
+        named = self.share(lambda value: len(value.split()) in (2, 3) and value.istitle())
+        return len(self.values) >= 5 and self.variety > 0.8 and named > 0.8
+
+    def holds_dates(self) -> bool:
+        return self.share(lambda v: not dates.NUMBER.fullmatch(v) and dates.is_date(v)) >= 0.8
+
+    def can_hold(self, test: Callable[[str], object]) -> bool:
+        """For a column whose name already says what it is."""
+        return self.share(test) >= 0.5 or not self.share(bool)
+
+
+def is_rating(value: str, most: float = 100) -> bool:
+    try:
+        return values.rating(value) <= most
+    except ValueError:
+        return False

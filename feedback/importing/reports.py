@@ -1,0 +1,39 @@
+"""What an import did, in words and as a file."""
+
+import csv
+import io
+from collections.abc import Iterator
+
+from django.http import StreamingHttpResponse
+from django.utils.http import content_disposition_header
+
+from feedback import formulas
+from feedback.importing.plan import Role
+from feedback.models import Import
+
+
+def roles(job: Import) -> list[tuple[str, list[str]]]:
+    pairs = job.plan.get("roles", [])
+    found = [(str(role.label), [c for c, given in pairs if given == role]) for role in Role]
+    return [(label, columns) for label, columns in found if columns]
+
+
+def rejected_rows(job: Import) -> Iterator[str]:
+    """CSV: where each row was and why it was rejected, then the row itself."""
+    columns = [column for column, role in job.plan.get("roles", []) if role != Role.IGNORE]
+    yield "\ufeff" + _line(["line", "column", "reason", *columns])
+    for row in job.rejections.order_by("id").iterator():
+        cells = [row.cells.pop(column, "") for column in columns]
+        yield _line([str(row.line), row.column, row.reason, *cells, *row.cells.values()])
+
+
+def download_rejected(job: Import) -> StreamingHttpResponse:
+    disposition = content_disposition_header(True, f"rejected-{job.pk}.csv")
+    headers = {"Content-Disposition": disposition or "", "Content-Type": "text/csv; charset=utf-8"}
+    return StreamingHttpResponse(rejected_rows(job), headers=headers)
+
+
+def _line(cells: list[str]) -> str:
+    line = io.StringIO()
+    csv.writer(line, quoting=csv.QUOTE_ALL).writerow(map(formulas.guard, cells))
+    return line.getvalue()

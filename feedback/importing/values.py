@@ -1,0 +1,36 @@
+"""Single cells."""
+
+import json
+import re
+import unicodedata
+from typing import Any
+
+from feedback import limits
+
+# These mean "no value" in a date or rating column. In a text column they are text.
+MISSING = {"", "-", "–", "—", "na", "n/a", "#n/a", "nan", "nat", "null", "none"}
+# 4, 4,5, 4/5, 4 out of 5, 4 stars, 4 - Good
+RATING = re.compile(
+    r"([-+]?\d+(?:[.,]\d+)?(?:e[-+]?\d+)?)(?: ?/ ?\d+| (?:out )?of \d+)?(?: ?[-–=:(]? ?[^\d.,]+)?"
+)
+
+
+def as_text(cell: Any) -> str:
+    if isinstance(cell, str):
+        return limits.without_nul(cell)
+    return "" if cell is None else json.dumps(cell, ensure_ascii=False)
+
+
+def tidy(cell: Any) -> str:
+    return unicodedata.normalize("NFC", as_text(cell)).replace("\xa0", " ").strip()
+
+
+def rating(value: str) -> float:
+    """Raises ValueError."""
+    plain = unicodedata.normalize("NFKC", value[:100]).lower().replace("\ufe0f", "")
+    if re.fullmatch("[★⭐]+☆*", plain):
+        return len(plain.rstrip("☆"))
+    match = RATING.fullmatch(plain)
+    if not match or abs(number := float(match[1].replace(",", "."))) > limits.RATING:
+        raise ValueError(f"'{value[:60]}' cannot be read as a rating.")
+    return number

@@ -1,0 +1,47 @@
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
+
+from feedback import ingest
+from feedback.forms import EditForm, PasteForm
+from feedback.importing import uploads
+from feedback.importing.plan import Choices
+from feedback.importing.table import FILE_BYTES, FileProblem
+from workspaces.models import Role
+from workspaces.views import workspace_or_404
+
+
+def add(request: HttpRequest, slug: str) -> HttpResponse:
+    workspace = workspace_or_404(request, slug, Role.EDITOR)
+    form = PasteForm(request.POST if "text" in request.POST else None)
+    if file := request.FILES.get("file"):
+        try:
+            job = uploads.receive(workspace, file.name or "", file.chunks(), Choices())
+            return redirect("import-preview", slug, job.pk)
+        except FileProblem as problem:
+            messages.error(request, str(problem))
+    elif form.is_valid():
+        shared = {"source": form.cleaned_data["source"], "submitted_at": timezone.now()}
+        stored = ingest.store(workspace, [shared | {"text": text} for text in form.texts])
+        messages.success(request, f"Records added: {len(stored):,}.")
+        return redirect("search", slug)
+    page = Paginator(workspace.imports.order_by("-id"), 20).get_page(request.GET.get("page"))
+    context = {"workspace": workspace, "form": form, "page": page, "limit": FILE_BYTES}
+    return render(request, "feedback/add.html", context)
+
+
+def edit(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
+    workspace = workspace_or_404(request, slug, Role.EDITOR)
+    record = get_object_or_404(workspace.feedback, pk=pk)
+    form = EditForm(request.POST or None, instance=record)
+    if form.is_bound:
+        with transaction.atomic():
+            if form.is_valid():
+                record.save(update_fields=form.changed_data)
+                messages.success(request, "Saved.")
+                return redirect(record)
+    context = {"workspace": workspace, "record": record, "form": form}
+    return render(request, "feedback/edit.html", context)

@@ -1,0 +1,59 @@
+from collections.abc import Iterable
+from typing import Any, Self, TypeVar
+
+from django.db import models
+
+J = TypeVar("J", bound="Job")
+
+
+class State(models.TextChoices):
+    DRAFT = "draft"  # Waits for a person.
+    QUEUED = "queued"
+    RUNNING = "running"
+    DONE = "done"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+UNFINISHED = [State.QUEUED, State.RUNNING]
+
+
+class Stopped(Exception):
+    """The job was cancelled or deleted while it ran."""
+
+
+class JobQuerySet(models.QuerySet[J]):
+    def unfinished(self) -> Self:
+        """A job that is `running` while nobody holds its lock was interrupted, and resumes."""
+        return self.filter(state__in=UNFINISHED)
+
+
+class Job(models.Model):
+    """Background work with progress, that can fail or be cancelled."""
+
+    state = models.CharField(max_length=10, choices=State, default=State.DRAFT, db_index=True)
+    done = models.PositiveBigIntegerField(default=0)
+    total = models.PositiveBigIntegerField(default=0)
+    error = models.TextField(blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    objects = JobQuerySet.as_manager()
+
+    class Meta:
+        abstract = True
+
+    @property
+    def is_unfinished(self) -> bool:
+        return self.state in UNFINISHED
+
+    def move(self, state: State, only_from: Iterable[str], **fields: Any) -> bool:
+        """False if someone else has moved the job meanwhile."""
+        row = type(self)._default_manager.filter(pk=self.pk)
+        moved = row.filter(state__in=only_from).update(state=state, **fields)
+        if row.exists():
+            self.refresh_from_db(fields=["state", *fields])
+        return bool(moved)
+
+    def check_running(self) -> None:
+        if not type(self)._default_manager.filter(pk=self.pk, state=State.RUNNING).exists():
+            raise Stopped

@@ -1,0 +1,68 @@
+"""The page that sets a category on many records, or deletes them, after showing which."""
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from feedback import editing, filters, limits
+from feedback.models import fingerprint
+from jobs import worker
+from search import pages
+from workspaces.models import Role
+from workspaces.views import workspace_or_404
+
+
+class BulkForm(forms.Form):
+    action = forms.ChoiceField(choices=[("category", ""), ("delete", "")])
+    category = forms.CharField(max_length=limits.LABEL, required=False)
+    everything = forms.BooleanField(required=False)
+    # Names the records that were shown, so that no others are changed if the matches have moved.
+    confirmed = forms.CharField(required=False)
+
+
+@require_POST
+def bulk(request: HttpRequest, slug: str) -> HttpResponse:
+    workspace = workspace_or_404(request, slug, Role.EDITOR)
+    selection, form = pages.selection(workspace, request.GET), BulkForm(request.POST)
+    back = _search_url(slug, request.GET)
+    ticked = [int(pk[:18]) for pk in request.POST.getlist("ids") if pk.isdecimal()]
+    ids = list(workspace.feedback.filter(pk__in=ticked).values_list("id", flat=True))
+    if form.is_valid() and form.cleaned_data["everything"]:
+        ids = selection.ids()
+    if not form.is_valid() or not ids:
+        messages.error(request, "Tick at least one record first.")
+        return redirect(back)
+
+    given, shown = form.cleaned_data, fingerprint(repr(sorted(ids)))
+    if given["confirmed"] != shown:
+        context = {
+            "workspace": workspace,
+            "given": given,
+            "ticked": ticked,
+            "count": len(ids),
+            "examples": workspace.feedback.filter(pk__in=ids[:5]),
+            "categories": filters.values_in_use(workspace, "category"),
+            "shown": shown,
+            "back": back,
+        }
+        return render(request, "search/bulk.html", context)
+    if given["action"] == "category":
+        count = editing.set_category(workspace, ids, given["category"])
+        messages.success(request, f"Records changed: {count:,}.")
+        return redirect(back)
+    if given["everything"] and not selection.text:
+        editing.erase_rejected_rows(workspace, selection.options.filters.metadata.values())
+    messages.success(request, f"Records deleted: {editing.erase(workspace, ids):,}.")
+    worker.wake("search.tasks.scrub")
+    return redirect(reverse("search", args=[slug]) if selection.like else back)
+
+
+def _search_url(slug: str, query: QueryDict) -> str:
+    rest = query.copy()
+    rest.pop("offset", None)
+    like = rest.pop("like", [""])[0]
+    path = reverse("similar", args=[slug, like]) if like else reverse("search", args=[slug])
+    return f"{path}?{rest.urlencode()}"

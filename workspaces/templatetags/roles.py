@@ -1,0 +1,10 @@
+from django import template
+
+from workspaces.models import Role, User, Workspace
+
+register = template.Library()
+
+
+@register.filter
+def can_edit(user: User, workspace: Workspace) -> bool:
+    return user.has_role(workspace, Role.EDITOR)
