@@ -17,7 +17,7 @@ from search.thresholds import STRICTNESS, Calibration
 
 Matched = tuple[Hit, Match]
 AT_ONCE = 1_000
-NAME_QUERY = 3
+NAME_QUERY = 2
 NONE = np.empty(0, np.int64)
 
 

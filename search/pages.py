@@ -81,7 +81,7 @@ def selection(workspace: Workspace, url: QueryDict) -> Selection:
 def details(record: Feedback) -> list[tuple[str, str, bool]]:
     """Each of the record's own fields as text, and whether one can filter on it."""
     return [
-        (name, as_text(value), isinstance(value, str | int | float) and 0 < len(str(value)) < 100)
+        (name, as_text(value), isinstance(value, str | int | float) and 0 < len(str(value)) < 500)
         for name, value in sorted(record.metadata.items())
     ]
 

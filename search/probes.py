@@ -23,7 +23,7 @@ class Probes:
     def plausibility(self, query: Vectors) -> float:
         """1 for a query that reads like a subject of feedback, down to 0 for trivia or nonsense."""
         position = float(query @ self.direction) - self.origin
-        return float(np.interp(position, [0.45, 0.95], [0, 1]))
+        return float(np.interp(position, [0.35, 0.9], [0, 1]))
 
 
 @cache

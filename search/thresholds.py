@@ -12,7 +12,7 @@ from search.encoders.spec import Vectors
 STRICTNESS = {"broad": -1.5, "balanced": 0.0, "strict": 1.5}
 # Carries the distance from the median to the 90th percentile on to about the 99th. The
 # true tail is not used: a workspace may really be about some of the probes.
-TAIL = 1.9
+TAIL = 2.0
 # However many probes match, a score this far from unrelated towards identical always counts.
 CEILING = 0.7
 

@@ -8,6 +8,8 @@ from django.utils.text import slugify
 
 from workspaces.raw import raw_get, raw_one
 
+DEFAULT_NAME = "default"
+
 
 class Role(models.TextChoices):
     """In rising order: each role can do what those before it can."""

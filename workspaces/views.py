@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from workspaces import first_admin
-from workspaces.models import Role, User, Workspace
+from workspaces.models import DEFAULT_NAME, Role, User, Workspace
 
 
 class FirstAdminForm(forms.UserCreationForm[User]):
@@ -31,6 +31,8 @@ def welcome(request: HttpRequest, token: str) -> HttpResponse:
         return redirect("login")
     form = FirstAdminForm(request.POST or None, instance=User(is_superuser=True, is_staff=True))
     if form.is_valid():
+        if not Workspace.objects.filter(is_sample=False).exists():
+            Workspace.objects.get_or_create(slug=DEFAULT_NAME, defaults={"name": DEFAULT_NAME})
         login(request, form.save())
         return redirect("home")
     return render(request, "workspaces/welcome.html", {"form": form})

@@ -90,9 +90,10 @@ class IdOverlap:
     def __init__(self, job: Import, reader: Reader) -> None:
         self._job = job
         self._reader = reader
-        earlier = job.workspace.imports.exclude(pk=job.pk).exclude(plan={})
-        self._scopes = dict(earlier.order_by("id").values_list("name", "plan__scope"))
-        self._candidates = {"", *earlier.values_list("plan__scope", flat=True)}
+        earlier = job.workspace.imports.order_by("id").values_list("name", "plan")
+        scopes = [(name, plan["scope"]) for name, plan in earlier if plan]
+        self._scopes: dict[str, str] = dict(scopes)
+        self._candidates = {"", *(scope for _, scope in scopes)}
         self._shared: Counter[str] = Counter()
         self._agreeing: Counter[str] = Counter()
         self._has_small_id = False
@@ -118,7 +119,7 @@ class IdOverlap:
         # One changed row in a file of the same name is an edit, and so are a few long ids.
         namesake = self._scopes.get(self._job.name)
         if namesake is not None and self._shared[namesake] == 1:
-            return str(namesake)
+            return namesake
         if not self._shared[""] or (self._shared[""] < 5 and not self._has_small_id):
             return ""
         stem = Path(self._job.name).stem[:50] or "import"

@@ -43,7 +43,7 @@ def draft(job: Import) -> Draft:
         date_order=choices.date_order or memory.date_order or table.layout.date_order,
         time_zone=choices.time_zone or memory.time_zone,
     )
-    return Draft(table, sample, plan, signature, is_remembered=bool(earlier))
+    return Draft(table, sample, plan, signature, bool(earlier and earlier.was_previewed))
 
 
 def settle(job: Import, understood: Draft, tick: Callable[[], None]) -> tuple[Plan, int]:

@@ -53,7 +53,7 @@ def test_overlapping_exports_add_up_to_the_whole(workspace, lines, data):
 
 
 @pytest.mark.parametrize("source", ["", "web"])
-@pytest.mark.parametrize("name", ["a.csv", "b.csv"])
+@pytest.mark.parametrize("name", ["a.csv", "2026.csv"])
 def test_row_numbers_in_unrelated_files_do_not_overwrite(workspace, name, source):
     run_import(workspace, numbered("First", range(1, 4), source), "a.csv")
     second = run_import(workspace, numbered("Second", range(1, 6), source), name)

@@ -10,7 +10,7 @@ from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 from rest_framework.serializers import ListField, Serializer
 
-from workspaces.models import Workspace
+from workspaces.models import DEFAULT_NAME, Workspace
 
 S = TypeVar("S", bound=Serializer[Any])
 
@@ -41,7 +41,7 @@ class Command(BaseCommand):
 
 class WorkspaceCommand(Command):
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--workspace", metavar="NAME", default="default")
+        parser.add_argument("--workspace", metavar="NAME", default=DEFAULT_NAME)
 
     def workspace_to_read(self, name: str) -> Workspace:
         if workspace := Workspace.named(name).first():
