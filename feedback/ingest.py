@@ -6,7 +6,6 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from django.db import connection, transaction
-from django.utils import timezone
 
 from feedback.models import Feedback, fingerprint
 from feedback.signals import text_changed
@@ -54,7 +53,9 @@ def store(
     its text, or by its `row_key`. With `keep_metadata`, new metadata is merged into the old.
     """
     known = _existing(workspace, batch)
-    created_at = timezone.now()
+    template = Feedback(workspace_id=workspace.pk, imported_by_id=import_id)
+    # In field order: a model is built several times faster from positional values.
+    blank = {f.attname: getattr(template, f.attname) for f in Feedback._meta.concrete_fields}
     results = []
     for fields in batch:
         identities = _identities(fields)
@@ -63,9 +64,7 @@ def store(
             before = _apply(record, values, keep_metadata)
             results.append(Stored(record, Outcome.UPDATED if before else Outcome.UNCHANGED, before))
             continue
-        record = Feedback(
-            workspace_id=workspace.pk, imported_by_id=import_id, created_at=created_at, **values
-        )
+        record = Feedback(*(blank | {"metadata": {}} | values).values())
         results.append(Stored(record, Outcome.CREATED, {}))
         known |= dict.fromkeys(identities[-1:], record)
     edited = _update([result for result in results if result.before and result.record.pk])
@@ -86,9 +85,9 @@ def _existing(workspace: Workspace, batch: Sequence[Fields]) -> dict[Identity, F
     def given(name: str) -> set[Any]:
         return {fields.get(name) for fields in batch} - {None, ""}
 
-    # The `__gt` conditions repeat those of the partial indexes, or they would not be used.
-    by_id = workspace.feedback.filter(external_id__gt="", external_id__in=given("external_id"))
-    by_row = workspace.feedback.filter(row_key__gt="", row_key__in=given("row_key"))
+    # The exclusions repeat the conditions of the partial indexes, or they would not be used.
+    by_id = workspace.feedback.exclude(external_id="").filter(external_id__in=given("external_id"))
+    by_row = workspace.feedback.exclude(row_key="").filter(row_key__in=given("row_key"))
     known: dict[Identity, Feedback] = {(r.source, r.external_id): r for r in by_id}
     known |= {(record.row_key,): record for record in by_row}
     by_number = workspace.feedback.filter(pk__in=given("id"))

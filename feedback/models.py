@@ -46,11 +46,11 @@ class Feedback(models.Model):
         constraints = [
             models.UniqueConstraint(
                 fields=["workspace", "external_id", "source"],
-                condition=models.Q(external_id__gt=""),
+                condition=~models.Q(external_id=""),
                 name="external_id_once",
             ),
             models.UniqueConstraint(
-                fields=["workspace", "row_key"], condition=models.Q(row_key__gt=""), name="row_once"
+                fields=["workspace", "row_key"], condition=~models.Q(row_key=""), name="row_once"
             ),
         ]
         indexes = [
@@ -86,7 +86,7 @@ class Feedback(models.Model):
         twins = Feedback.objects.filter(
             workspace=self.workspace_id, source=self.source, external_id=self.external_id
         )
-        return twins.filter(external_id__gt="").exclude(pk=self.pk).exists()
+        return twins.exclude(external_id="").exclude(pk=self.pk).exists()
 
 
 class Import(Job):

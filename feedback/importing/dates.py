@@ -71,6 +71,9 @@ def is_date(value: str) -> bool:
 def _moment(value: str, order: str) -> datetime:
     if NUMBER.fullmatch(value):
         return _from_number(value)
+    if value[4:5] == value[7:8] == "-":
+        with suppress(ValueError):  # The usual case, and ten times quicker.
+            return datetime.fromisoformat(value)
     if match := AMBIGUOUS.fullmatch(value):
         day, month = (match[1], match[2]) if order == DAY else (match[2], match[1])
         year = int(match[3])

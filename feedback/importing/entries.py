@@ -85,7 +85,9 @@ class Reader:
         ):
             found = match[1]
         if not self.verbatim:
-            found = "" if found.lower() in values.MISSING else re.sub(r"^(\d+)\.0$", r"\1", found)
+            found = "" if found.lower() in values.MISSING else found
+            # A column of numbers with a gap in it is often saved as 1.0, 2.0.
+            found = found[:-2] if found.endswith(".0") and found[:-2].isdecimal() else found
         if found and question != self.questions[0]:
             return f"{found}#{fingerprint(names.plain(question) or question)[:8]}"
         return found

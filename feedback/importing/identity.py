@@ -104,7 +104,9 @@ class IdOverlap:
             found: row for row in rows if (found := reader.external_id(row, first)).isdecimal()
         }
         self._has_small_id |= any(len(number.lstrip("0")) <= 3 for number in numbered)
-        stored = self._job.workspace.feedback.filter(external_id__gt="", external_id__in=numbered)
+        stored = self._job.workspace.feedback.exclude(external_id="").filter(
+            external_id__in=numbered
+        )
         for number, source, text in stored.values_list("external_id", "source", "text"):
             row = numbered[number]
             for scope in self._candidates:

@@ -3,6 +3,7 @@
 import json
 import re
 import unicodedata
+from functools import lru_cache
 from typing import Any
 
 from feedback import limits
@@ -22,9 +23,13 @@ def as_text(cell: Any) -> str:
 
 
 def tidy(cell: Any) -> str:
-    return unicodedata.normalize("NFC", as_text(cell)).replace("\xa0", " ").strip()
+    text = as_text(cell)
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).replace("\xa0", " ")
+    return text.strip()
 
 
+@lru_cache
 def rating(value: str) -> float:
     """Raises ValueError."""
     plain = unicodedata.normalize("NFKC", value[:100]).lower().replace("\ufe0f", "")

@@ -1,9 +1,12 @@
 import csv
 import io
+import re
 from datetime import timedelta
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -229,3 +232,14 @@ def test_a_viewer_cannot_import_or_change(workspace, log_in):
     client = log_in("viewer")
     for path in ["add/", "bulk/", f"feedback/{record.pk}/edit/", f"imports/{job.pk}/"]:
         assert client.post(f"/w/shop/{path}").status_code == 403
+
+
+@pytest.mark.parametrize("content", ["id,text\n1,a\n2,b\n", "text\na\nb\n"])
+def test_finding_earlier_rows_seeks_instead_of_scanning(workspace, content):
+    with CaptureQueriesContext(connection) as queries:
+        run_import(workspace, content)
+    lookups = [q["sql"] for q in queries if re.search(r'(external_id|row_key)" IN', q["sql"])]
+    assert lookups
+    for sql in lookups:
+        plan = str(connection.cursor().execute(f"EXPLAIN QUERY PLAN {sql}").fetchall())
+        assert re.search(r"(external_id|row_key)=\?", plan)
