@@ -64,7 +64,7 @@ def store(
             before = _apply(record, values, keep_metadata)
             results.append(Stored(record, Outcome.UPDATED if before else Outcome.UNCHANGED, before))
             continue
-        record = Feedback(*(blank | {"metadata": {}} | values).values())
+        record = Feedback(*(blank | {"metadata": {}} | values).values())  # type: ignore[misc]
         results.append(Stored(record, Outcome.CREATED, {}))
         known |= dict.fromkeys(identities[-1:], record)
     edited = _update([result for result in results if result.before and result.record.pk])
