@@ -46,14 +46,14 @@ def workspace(name: str, records: Sequence[dict[str, Any]], model: str = MINILM)
     from django.test import override_settings
 
     from feedback import ingest
-    from search import deployments, embedding
+    from search import deployments, working
     from workspaces.models import Workspace
 
     space, _ = Workspace.objects.get_or_create(name=name, slug=name)
     for first in range(space.feedback.count(), len(records), 2000):
         ingest.store(space, records[first : first + 2000])
-    with override_settings(DEFAULT_MODEL=model):
-        list(embedding.drain(deployments.ensure(space)))
+    with override_settings(FIRST_MODEL=model):
+        list(working.drain(deployments.ensure(space)))
     return space
 
 

@@ -11,7 +11,7 @@ from django.core.handlers.wsgi import WSGIHandler
 
 from feedback.importing.table import FILE_BYTES
 from jobs import worker
-from search import deployments, loaded
+from search import deployments, loaded, registration
 from search.encoders.spec import ModelError
 from search.models import ModelVersion
 from workspaces import first_admin
@@ -30,8 +30,8 @@ def listen(host: str, port: int) -> tuple[socket.socket, str]:
 
 def prepare_model(say: Callable[[str], None]) -> None:
     """Do the download where its progress can be seen. Without it, words can still be searched."""
-    if not ModelVersion.objects.filter(name=settings.DEFAULT_MODEL).exists():
-        say(f"Getting the model {settings.DEFAULT_MODEL} ready. This happens once.")
+    if not ModelVersion.objects.filter(name=(name := registration.default_name())).exists():
+        say(f"Getting the model {name} ready. This happens once.")
     try:
         loaded.encoder(deployments.default_version())
     except ModelError as error:

@@ -6,6 +6,7 @@ import platformdirs
 from django.core.exceptions import ImproperlyConfigured
 
 from embedsite import data_folder
+from search.encoders import providers
 
 django_stubs_ext.monkeypatch()
 env = environ.Env()
@@ -15,7 +16,14 @@ DATA_DIR = data_folder.open_folder(
     env.str("EMBEDSITE_DATA_DIR", "") or platformdirs.user_data_dir("embedsite")
 )
 MODEL_CACHE = DATA_DIR / "model-cache"
-DEFAULT_MODEL = env.str("EMBEDSITE_MODEL", "") or "sentence-transformers/all-MiniLM-L6-v2"
+MODEL_COPIES = DATA_DIR / "model-copies"
+MODEL_FOLDERS = Path(env.str("EMBEDSITE_MODEL_FOLDERS", "") or DATA_DIR / "models").absolute()
+# Left empty, the language of a workspace's first feedback decides.
+FIRST_MODEL = env.str("EMBEDSITE_MODEL", "")
+try:
+    PROVIDERS = providers.from_environment(env.ENVIRON)
+except ValueError as error:
+    raise ImproperlyConfigured(error) from None
 
 SECRET_KEY = data_folder.secret_key(DATA_DIR)
 DEBUG = env.bool("EMBEDSITE_DEBUG", False)
@@ -29,6 +37,7 @@ INSTALLED_APPS = [
     "jobs",
     "feedback",
     "search",
+    "evaluation",
     "embedsite.apps.AdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -142,10 +151,13 @@ CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 # Tasks that every worker runs as it starts, and then every so many seconds.
 SWEEPS = {
+    "evaluation.tasks.run_comparisons": 5.0,
     "feedback.tasks.run_imports": 5.0,
     "feedback.tasks.tidy_uploads": 3600.0,
     "search.tasks.scrub": 60.0,
-    "search.tasks.embed_pending": 5.0,
+    "search.tasks.embed_active": 5.0,
+    "search.tasks.embed_candidates": 5.0,
+    "search.tasks.embed_hosted": 5.0,
     "search.tasks.tidy": 600.0,
 }
 

@@ -4,6 +4,7 @@ from drf_spectacular.views import SpectacularAPIView
 from rest_framework.routers import SimpleRouter
 
 from embedsite import views
+from evaluation import api as evaluation_api
 from feedback.api import FeedbackViewSet
 from feedback.importing.api import ImportViewSet
 from search import api as search_api
@@ -11,9 +12,14 @@ from search import api as search_api
 router = SimpleRouter(use_regex_path=False)
 router.register("feedback", FeedbackViewSet, basename="feedback")
 router.register("imports", ImportViewSet, basename="imports")
+router.register("deployments", evaluation_api.DeploymentViewSet, basename="deployments")
+router.register("evaluation-sets", evaluation_api.SetViewSet, basename="evaluation-sets")
+router.register("comparisons", evaluation_api.ComparisonViewSet, basename="comparisons")
 api = [
     *router.urls,
     path("feedback/<int:id>/similar/", search_api.SimilarView.as_view()),
+    path("feedback/<int:id>/mark/", evaluation_api.MarkView.as_view()),
+    path("models/", evaluation_api.CatalogueView.as_view()),
     path("search/", search_api.SearchView.as_view()),
     path("export/", search_api.ExportView.as_view()),
     path("status/", search_api.StatusView.as_view()),
@@ -27,6 +33,7 @@ urlpatterns = [
     path("", include("workspaces.urls")),
     path("w/<str:slug>/", include("feedback.urls")),
     path("w/<str:slug>/", include("search.urls")),
+    path("w/<str:slug>/", include("evaluation.urls")),
     path("api/v1/", include(api)),
     path("api/docs/", views.api_reference, name="api-reference"),
     path("admin/", admin.site.urls),

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from django.db import connection, transaction
 
+from feedback import languages
 from feedback.models import Feedback, fingerprint
 from feedback.signals import text_changed
 from workspaces.models import Workspace
@@ -22,6 +23,7 @@ PLAIN_COLUMNS = [
     "category",
     "rating",
     "language",
+    "detected_language",
     "row_key",
 ]
 # SQLite takes 32,766 values in one statement.
@@ -64,6 +66,7 @@ def store(
             before = _apply(record, values, keep_metadata)
             results.append(Stored(record, Outcome.UPDATED if before else Outcome.UNCHANGED, before))
             continue
+        values |= languages.fields(values["text"], values.get("language"))
         record = Feedback(*(blank | {"metadata": {}} | values).values())  # type: ignore[misc]
         results.append(Stored(record, Outcome.CREATED, {}))
         known |= dict.fromkeys(identities[-1:], record)
@@ -100,6 +103,8 @@ def _apply(record: Feedback, values: dict[str, Any], keep_metadata: bool) -> dic
         values.pop("external_id", None)
     if keep_metadata and "metadata" in values:
         values["metadata"] = record.metadata | values["metadata"]
+    text, stated = values.get("text", record.text), values.get("language")
+    values |= languages.fields(text, stated, record.language, record.detected_language)
     before = {name: old for name, new in values.items() if (old := getattr(record, name)) != new}
     for name in before:
         setattr(record, name, values[name])

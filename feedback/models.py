@@ -7,10 +7,12 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.text import Truncator
 
-from feedback import limits
+from feedback import languages, limits
 from feedback.signals import text_changed
 from jobs.models import Job, State
 from workspaces.models import Workspace
+
+NOT_ENGLISH = ~models.Q(detected_language="") & ~models.Q(detected_language=languages.ENGLISH)
 
 
 def fingerprint(text: str) -> str:
@@ -32,6 +34,8 @@ class Feedback(models.Model):
         validators=[MinValueValidator(-limits.RATING), MaxValueValidator(limits.RATING)],
     )
     language = models.CharField(max_length=limits.LANGUAGE, blank=True)
+    # Of the text itself. `language` may be stated, and is then often that of the writer's device.
+    detected_language = models.CharField(max_length=3, blank=True, editable=False)
     submitted_at = models.DateTimeField(null=True, blank=True)
     metadata = models.JSONField(default=dict, blank=True)
     # Recognises an imported row that has no id when its file is imported again.
@@ -56,18 +60,21 @@ class Feedback(models.Model):
         indexes = [
             models.Index(fields=["workspace", field], name=f"feedback_by_{field}")
             for field in ["source", "category", "language", "rating", "submitted_at"]
-        ]
+        ] + [models.Index(fields=["workspace"], condition=NOT_ENGLISH, name="feedback_not_english")]
 
     def __str__(self) -> str:
         return f"Record {self.pk}"  # Not its text, which the admin's log would keep for ever.
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         self.text_hash = fingerprint(self.text)
-        if (fields := kwargs.get("update_fields")) is not None and "text" in fields:
-            kwargs["update_fields"] = {*fields, "text_hash"}
+        if {"text", "language"} & set(fields := kwargs.get("update_fields") or []):
+            kwargs["update_fields"] = {*fields, "text_hash", "language", "detected_language"}
         with transaction.atomic():
-            stored = Feedback.objects.filter(pk=self.pk).values_list("text_hash", flat=True)
-            before = stored.first()
+            stored = Feedback.objects.filter(pk=self.pk)
+            columns = "text_hash", "language", "detected_language"
+            before, language, detected = stored.values_list(*columns).first() or ("", "", "")
+            stated = None if self.language == language else self.language
+            vars(self).update(languages.fields(self.text, stated, language, detected))
             super().save(*args, **kwargs)
             if before != self.text_hash:
                 created, edited = ([], [self.pk]) if before else ([self.pk], [])

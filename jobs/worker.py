@@ -28,7 +28,7 @@ def run() -> None:
     # No fork: torch hangs in a forked child, and one encoder already uses every core.
     # A prefetch limit would make the memory transport pause between tasks.
     worker = current_app.WorkController(
-        pool_cls="threads", concurrency=4, prefetch_multiplier=0, ready_callback=_start_sweeps
+        pool_cls="threads", concurrency=8, prefetch_multiplier=0, ready_callback=_start_sweeps
     )
     worker.start()
 

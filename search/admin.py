@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from feedback.forms import RecordForm
 from feedback.models import Feedback
 from feedback.signals import erased
-from search import backlog, calibration, wording
+from search import backlog, wording
 from search.index import words
 from search.models import Deployment, ModelVersion, Pending
 from workspaces.admin_site import ReadOnlyAdmin, ScopedAdmin, WorkspaceFilter
@@ -83,28 +83,3 @@ class ModelVersionAdmin(ReadOnlyAdmin[ModelVersion]):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[ModelVersion]:
         return super().get_queryset(request).distinct()
-
-
-@admin.register(Deployment)
-class DeploymentAdmin(ReadOnlyAdmin[Deployment]):
-    list_display = ["__str__", "state", "progress", "threshold"]
-    list_filter = [WorkspaceFilter, "state"]
-    list_select_related = ["workspace", "version"]
-    readonly_fields = ["progress", "threshold"]
-    actions = ["embed_again"]
-
-    def progress(self, deployment: Deployment) -> str:
-        status = backlog.status(deployment.workspace, deployment)
-        return f"{status.embedded:,} embedded, {status.pending:,} waiting, {status.failed:,} failed"
-
-    @admin.display(description="automatic threshold")
-    def threshold(self, deployment: Deployment) -> str:
-        if measured := calibration.stored(deployment):
-            return f"{measured.hybrid.typical:.2f} to {measured.hybrid.rare:.2f}, by query"
-        return "Not measured yet"
-
-    @admin.action(description="Embed all their records again", permissions=["view"])
-    def embed_again(self, request: HttpRequest, queryset: QuerySet[Deployment]) -> None:
-        for deployment in queryset:
-            backlog.embed_again(deployment, deployment.workspace.feedback.all())
-        self.message_user(request, "The records will be embedded again.")

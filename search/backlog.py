@@ -1,20 +1,38 @@
-"""Which records wait for a vector."""
+"""Which records wait for a vector.
+
+Every deployment's queue is kept, even while it does no work, so a rollback knows what has changed.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Any
 
-from django.conf import settings
 from django.db import connection, transaction
 from django.db.models import QuerySet
 
 from feedback.models import Feedback
 from jobs import worker
+from search import registration
 from search.models import Deployment, Embedding, Pending
 from workspaces.models import Workspace
 
-TASK = "search.tasks.embed_pending"
-KEPT_CURRENT = [Deployment.State.BUILDING, Deployment.State.READY, Deployment.State.ACTIVE]
+CANDIDATES = [Deployment.State.BUILDING, Deployment.State.READY]
+KEPT_CURRENT = [*CANDIDATES, Deployment.State.ACTIVE]
+
+
+class Lane(StrEnum):
+    """Each is a task, so that new feedback waits for neither a backfill nor a slow provider."""
+
+    ACTIVE = "search.tasks.embed_active"
+    CANDIDATES = "search.tasks.embed_candidates"
+    HOSTED = "search.tasks.embed_hosted"
+
+    @classmethod
+    def of(cls, deployment: Deployment) -> "Lane":
+        if deployment.version.is_hosted:
+            return cls.HOSTED
+        return cls.ACTIVE if deployment.is_active else cls.CANDIDATES
 
 
 @dataclass(frozen=True)
@@ -31,9 +49,15 @@ def on_text_changed(
 ) -> None:
     Embedding.objects.filter(feedback__in=edited).delete()
     records = Feedback.objects.filter(pk__in=[*created, *edited])
-    for deployment in Deployment.objects.filter(workspace=workspace_id, state__in=KEPT_CURRENT):
+    deployed = Deployment.objects.filter(workspace=workspace_id).select_related("version")
+    for deployment in deployed:
         add(deployment, records, Pending.Reason.NEW_TEXT)
-    worker.wake(TASK)
+    for lane in {Lane.ACTIVE, *(Lane.of(d) for d in deployed if d.state in KEPT_CURRENT)}:
+        worker.wake(lane.value)
+
+
+def wake(deployment: Deployment) -> None:
+    worker.wake(Lane.of(deployment).value)
 
 
 def add(deployment: Deployment, records: QuerySet[Feedback], reason: Pending.Reason) -> None:
@@ -51,7 +75,7 @@ def add(deployment: Deployment, records: QuerySet[Feedback], reason: Pending.Rea
 def embed_again(deployment: Deployment, records: QuerySet[Feedback]) -> None:
     """The old vectors stay searchable until the new ones replace them."""
     add(deployment, records.filter(workspace=deployment.workspace_id), Pending.Reason.REQUESTED)
-    worker.wake(TASK)
+    wake(deployment)
 
 
 def waiting(deployment: Deployment) -> QuerySet[Pending]:
@@ -71,7 +95,7 @@ def pending(workspace: Workspace, deployment: Deployment | None) -> int:
 
 
 def model_name(deployment: Deployment | None) -> str:
-    return deployment.version.name if deployment else str(settings.DEFAULT_MODEL)
+    return deployment.version.name if deployment else registration.default_name()
 
 
 def status(workspace: Workspace, deployment: Deployment | None) -> Status:

@@ -32,12 +32,12 @@ def current(deployment: Deployment, matrix: Matrix, drift: float = SEARCH_DRIFT)
     if known := _still_valid(deployment, matrix, drift):
         return known
     with _locks[deployment.pk]:
-        deployment.refresh_from_db(fields=["calibration"])
+        latest = Deployment.objects.filter(pk=deployment.pk).values_list("calibration", flat=True)
+        deployment.calibration = latest.first() or {}
         if known := _still_valid(deployment, matrix, drift):
             return known
         calibration = _measure(deployment, matrix)
-        deployment.calibration = asdict(calibration)
-        deployment.save(update_fields=["calibration"])
+        deployment.change(calibration=asdict(calibration))
         return calibration
 
 

@@ -1,16 +1,23 @@
-"""Which model a workspace uses."""
+"""Which model a workspace uses, and which it starts with."""
 
-from dataclasses import asdict
+from contextlib import suppress
 
 from django.conf import settings
 from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
+from django.utils import timezone
 
-from feedback.models import Feedback
-from search import backlog, loaded
+from feedback import languages
+from feedback.models import NOT_ENGLISH, Feedback, Import
+from search import backlog, registration
+from search.encoders import catalogue
+from search.encoders.spec import ModelError
 from search.models import Deployment, ModelVersion, Pending
 from workspaces.models import Workspace
 from workspaces.raw import raw_get, raw_one
+
+# This share of other languages outweighs what the multilingual model loses in English.
+SUBSTANTIAL = 0.2
 
 
 def active(workspace: Workspace) -> Deployment | None:
@@ -20,33 +27,54 @@ def active(workspace: Workspace) -> Deployment | None:
     return deployment
 
 
-def register(name: str) -> ModelVersion:
-    """The first use of a name downloads the model and pins its revision."""
-    if version := ModelVersion.objects.filter(name=name).last():
-        return version
-    spec = loaded.probe(name)
-    with transaction.atomic():
-        return ModelVersion.objects.get_or_create(**asdict(spec))[0]
-
-
 def default_version() -> ModelVersion:
-    return register(settings.DEFAULT_MODEL)
+    return registration.pinned(registration.default_name())
 
 
 def ensure(workspace: Workspace) -> Deployment:
     """The active deployment. Ingest never waits for this, since it may mean a download."""
     if deployment := active(workspace):
         return deployment
-    version = default_version()
+    version = _first_version(workspace)
     with transaction.atomic():
-        deployment, created = workspace.deployments.get_or_create(
-            state=Deployment.State.ACTIVE, defaults={"version": version}
-        )
-        if created:
-            backlog.add(deployment, workspace.feedback.all(), Pending.Reason.BACKFILL)
+        if not (deployment := active(workspace)):
+            deployment, _ = deploy(workspace, version)
+            deployment.change(
+                state=Deployment.State.ACTIVE, is_paused=False, activated_at=timezone.now()
+            )
+            backlog.wake(deployment)
     return deployment
 
 
+@transaction.atomic
+def deploy(workspace: Workspace, version: ModelVersion) -> tuple[Deployment, bool]:
+    """The deployment, and whether it is new. A new one has every record in its queue."""
+    deployment, created = workspace.deployments.get_or_create(version=version)
+    if created:
+        backlog.add(deployment, workspace.feedback.all(), Pending.Reason.BACKFILL)
+    return deployment, created
+
+
 def workspaces_without() -> QuerySet[Workspace]:
+    """A first import is let finish, because its last rows may be in another language."""
     filled = Exists(Feedback.objects.filter(workspace=OuterRef("pk")))
-    return Workspace.objects.filter(filled).exclude(deployments__state=Deployment.State.ACTIVE)
+    importing = Exists(Import.objects.unfinished().filter(workspace=OuterRef("pk")))
+    waiting = Workspace.objects.filter(filled, ~importing)
+    return waiting.exclude(deployments__state=Deployment.State.ACTIVE)
+
+
+def unread(deployment: Deployment | None) -> int:
+    """How many records are in another language, if the model reads English alone."""
+    if not deployment or deployment.version.languages != languages.ENGLISH:
+        return 0
+    return Feedback.objects.filter(NOT_ENGLISH, workspace=deployment.workspace_id).count()
+
+
+def _first_version(workspace: Workspace) -> ModelVersion:
+    foreign = workspace.feedback.filter(NOT_ENGLISH).count()
+    english = workspace.feedback.filter(detected_language=languages.ENGLISH).count()
+    substantial = foreign > english or foreign >= max(5, SUBSTANTIAL * (foreign + english))
+    if substantial and not settings.FIRST_MODEL:
+        with suppress(ModelError):  # The search page will then offer it.
+            return registration.pinned(catalogue.MULTILINGUAL)
+    return default_version()

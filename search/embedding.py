@@ -1,24 +1,26 @@
-"""Works off the backlog, one bounded batch at a time."""
+"""Embeds and stores one bounded batch of a deployment's backlog."""
 
-import logging
+import time
 from collections import defaultdict
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from django.db import connection, transaction
-from django.db.models import OuterRef, Subquery
+from django.db.models import F, OuterRef, Subquery
 
 from jobs.locks import exclusive
-from search import backlog, calibration, deployments, loaded
+from search import backlog, loaded
+from search.encoders import hosted, usage
 from search.encoders.encoder import Encoder, Passages
-from search.encoders.spec import ModelError
+from search.encoders.spec import ModelError, TextRefused
 from search.models import Deployment, Embedding, Pending
 
-logger = logging.getLogger(__name__)
+# A candidate may be any size of model, and its pause and progress should show within seconds.
+CANDIDATE_SECONDS = 3
+LEAST_RECORDS = 100
 
-# A few seconds of work, which is how long new feedback can wait behind a backfill.
-BATCH_RECORDS = 2_000
-BATCH_CHARACTERS = 200_000
+
+class OverBudget(ModelError):
+    pass
 
 
 class Item(NamedTuple):
@@ -33,60 +35,69 @@ class Part(NamedTuple):
     start: int
     end: int
     vector: bytes
+    length: float
 
 
 # By text hash: the text's parts, or the reason why it has none.
 Encoded = dict[str, list[Part] | str]
 
 
-def one_round() -> bool:
-    """Give every deployment one batch, so that none starves. True if there was any work."""
-    worked = False
-    for workspace in deployments.workspaces_without():
-        try:
-            deployments.ensure(workspace)
-        except ModelError as error:
-            _report(error)
-    current = Deployment.objects.filter(state__in=backlog.KEPT_CURRENT).select_related("version")
-    for deployment in current:
-        try:
-            if embed_batch(deployment):
-                worked = True
-                if not backlog.waiting(deployment).exists():
-                    calibration.settle(deployment)
-        except ModelError as error:
-            _report(error)
-    return worked
-
-
-def drain(deployment: Deployment) -> Iterator[int]:
-    """Embed until nothing waits, giving the number that still wait after each batch."""
-    while embed_batch(deployment):
-        yield backlog.waiting(deployment).count()
-
-
 def embed_batch(deployment: Deployment) -> int:
+    """The number of records that it dealt with."""
     if not backlog.waiting(deployment).exists():
         return 0
     encoder = loaded.encoder(deployment.version)
-    with exclusive("embedding"):
-        items = _next_items(deployment)
+    with exclusive(f"embedding-{deployment.pk}"), usage.metered() as meter:
+        started = time.monotonic()
+        items = _affordable(deployment, _next_items(deployment, encoder))
         encoded = _already_encoded(deployment, items)
         texts = {item.text_hash: item.text for item in items if item.text_hash not in encoded}
-        encoded |= zip(texts, _encode(encoder, list(texts.values())), strict=True)
-        _store(deployment, items, encoded)
+        try:
+            encoded |= zip(texts, _encode(encoder, list(texts.values())), strict=True)
+        finally:
+            if meter.tokens:
+                deployment.change(tokens=F("tokens") + meter.tokens)
+        with transaction.atomic():
+            _store(deployment, items, encoded)
+            _note_pace(deployment, len(items), time.monotonic() - started)
     return len(items)
 
 
-def _next_items(deployment: Deployment) -> list[Item]:
-    queue = backlog.waiting(deployment).order_by("reason", "id")[:BATCH_RECORDS]
+def _next_items(deployment: Deployment, encoder: Encoder) -> list[Item]:
+    most = encoder.batch_records
+    if not deployment.is_active:
+        most = min(most, max(LEAST_RECORDS, int(deployment.records_a_second * CANDIDATE_SECONDS)))
+    queue = backlog.waiting(deployment).order_by("reason", "id")[:most]
     rows = queue.values_list("id", "feedback_id", "feedback__text_hash", "feedback__text", "reason")
     items, characters = [], 0
     for row in rows.iterator(chunk_size=100):
         items.append(Item(*row))
-        if (characters := characters + len(items[-1].text)) >= BATCH_CHARACTERS:
+        if (characters := characters + len(items[-1].text)) >= encoder.batch_characters:
             break
     return items
+
+
+def _affordable(deployment: Deployment, items: list[Item]) -> list[Item]:
+    """Those that cannot take a backfill past its budget, however they are tokenized."""
+    backfill = Deployment.objects.filter(pk=deployment.pk, state=Deployment.State.BUILDING)
+    budget, spent = backfill.values_list("token_budget", "tokens").first() or (None, 0)
+    if budget is None:
+        return items
+    spent += usage.most_tokens(hosted.WITNESS)
+    for count, item in enumerate(items):
+        spent += usage.most_tokens(deployment.version.passage_prefix + item.text)
+        if spent > budget and not count:
+            raise OverBudget(f"The budget of {budget:,} tokens is used up. Raise it to carry on.")
+        if spent > budget:
+            return items[:count]
+    return items
+
+
+def _note_pace(deployment: Deployment, records: int, seconds: float) -> None:
+    pace, before = records / max(seconds, 0.001), deployment.records_a_second
+    # A batch of a few records is mostly overhead, and says little about a backfill.
+    smoothed = pace if not before else before + (pace - before) * min(0.3, seconds / 5)
+    deployment.change(records_a_second=smoothed)
 
 
 def _already_encoded(deployment: Deployment, items: list[Item]) -> Encoded:
@@ -98,9 +109,9 @@ def _already_encoded(deployment: Deployment, items: list[Item]) -> Encoded:
     )
     rows = Embedding.objects.filter(feedback__in=donors, version=deployment.version_id)
     parts: defaultdict[str, dict[int, Part]] = defaultdict(dict)
-    columns = "content_hash", "part", "start", "end", "vector"
-    for text_hash, part, start, end, vector in rows.order_by("part").values_list(*columns):
-        parts[text_hash][part] = Part(start, end, bytes(vector))
+    columns = "content_hash", "part", "start", "end", "vector", "length"
+    for text_hash, part, start, end, vector, length in rows.order_by("part").values_list(*columns):
+        parts[text_hash][part] = Part(start, end, bytes(vector), length)
     return {text_hash: list(found.values()) for text_hash, found in parts.items()}
 
 
@@ -108,28 +119,34 @@ def _encode(encoder: Encoder, texts: list[str]) -> list[list[Part] | str]:
     """Halves a failing batch until the text at fault stands alone."""
     try:
         return [text if isinstance(text, str) else _parts(text) for text in encoder.passages(texts)]
+    except TextRefused as refusal:
+        reason = str(refusal)
+    except ModelError:
+        raise
     except Exception as error:
-        _check(encoder)
-        if len(texts) == 1:
-            return [f"The model failed on this text ({type(error).__name__})."]
+        reason = f"The model failed on this text ({type(error).__name__})."
+    _check(encoder)
+    if len(texts) == 1:
+        return [reason]
     middle = len(texts) // 2
     return _encode(encoder, texts[:middle]) + _encode(encoder, texts[middle:])
 
 
 def _parts(passages: Passages) -> list[Part]:
-    pairs = zip(passages.spans, passages.vectors, strict=True)
-    return [Part(start, end, vector.tobytes()) for (start, end), vector in pairs]
+    rows = zip(passages.spans, passages.vectors, passages.lengths.tolist(), strict=True)
+    return [Part(*span, vector.tobytes(), length) for span, vector, length in rows]
 
 
 def _check(encoder: Encoder) -> None:
     """If a harmless text fails too, the records are not at fault and must stay queued."""
     try:
         encoder.passages(["hello"])
+    except ModelError:
+        raise
     except Exception as error:
         raise ModelError(f"The model {encoder.spec.name} has stopped working: {error}") from error
 
 
-@transaction.atomic
 def _store(deployment: Deployment, items: list[Item], encoded: Encoded) -> None:
     # A record that was edited or deleted meanwhile no longer has its row in the queue.
     queued = Pending.objects.filter(pk__in=[item.pending_id for item in items])
@@ -147,13 +164,9 @@ def _store(deployment: Deployment, items: list[Item], encoded: Encoded) -> None:
     queued.filter(error="").delete()
     with connection.cursor() as cursor:  # Several times faster than bulk_create.
         cursor.executemany(
-            """INSERT INTO search_embedding
-            (workspace_id, version_id, feedback_id, content_hash, part, start, "end", vector)
-            VALUES (%s, %s, %s, %s, %s, %s, %s, %s)""",
+            """INSERT INTO search_embedding (
+                workspace_id, version_id, feedback_id, content_hash, part, start, "end", vector,
+                length
+            ) VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s)""",
             rows,
         )
-
-
-def _report(error: ModelError) -> None:
-    if error.__cause__:  # Without a cause, it repeats a failure that has been logged.
-        logger.warning("%s", error)

@@ -64,5 +64,5 @@ def _write_vectors(selection: Selection, file: IO[bytes]) -> None:
             ids=records,
             starts=starts,
             ends=ends,
-            model=json.dumps({"provider": version.provider} | asdict(version.spec)),
+            model=json.dumps(asdict(version.spec)),
         )

@@ -3,51 +3,62 @@
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from django.conf import settings
 
-from search.encoders import loading, stock
+from search.encoders import hosted, loading
 from search.encoders.encoder import Encoder
+from search.encoders.providers import Provider
 from search.encoders.spec import ModelError, ModelSpec
 from search.models import ModelVersion
 
-RETRY_SECONDS = 30
-
 _encoders: dict[ModelSpec, Encoder] = {}
-_locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
-_failures: dict[str, tuple[float, str]] = {}
-
-
-def probe(name: str) -> ModelSpec:
-    with _attempt(name):
-        return stock.probe(name)
+_locks: defaultdict[object, threading.Lock] = defaultdict(threading.Lock)
+_failures: dict[object, tuple[float, ModelError]] = {}
 
 
 def encoder(version: ModelVersion) -> Encoder:
     spec = version.spec
-    if spec not in _encoders:
-        with _attempt(spec.name):
-            if spec not in _encoders:
-                _encoders[spec] = loading.load(spec, settings.MODEL_CACHE)
-    return _encoders[spec]
+    if found := _encoders.get(spec):
+        return found
+    with attempt(spec):
+        return _encoders.get(spec) or _encoders.setdefault(spec, _load(version))
 
 
-def last_failure(name: str) -> str:
-    return _failures.get(name, (0, ""))[1]
+def provider(model: str) -> Provider:
+    name = model.partition(":")[0]
+    if name not in settings.PROVIDERS:
+        raise ModelError(f"The site's operator has not set up a provider called '{name}'.")
+    found: Provider = settings.PROVIDERS[name]
+    return found
+
+
+def forget(versions: Iterable[ModelVersion]) -> None:
+    for version in versions:
+        _encoders.pop(version.spec, None)
+
+
+def last_failure(subject: object) -> str:
+    return str(_failures.get(subject, (0, ""))[1])
 
 
 @contextmanager
-def _attempt(name: str) -> Iterator[None]:
-    """One load at a time, and a pause after a failure so that no caller waits on the network."""
-    with _locks[name]:
-        retry_at, message = _failures.get(name, (0, ""))
-        if time.monotonic() < retry_at:
-            raise ModelError(message)
+def attempt(subject: object) -> Iterator[None]:
+    """One at a time, and a pause after a failure so that no caller waits on the network."""
+    with _locks[subject]:
+        if (failure := _failures.get(subject)) and time.monotonic() < failure[0]:
+            raise type(failure[1])(str(failure[1]))
         try:
             yield
         except ModelError as error:
-            _failures[name] = time.monotonic() + RETRY_SECONDS, str(error)
+            _failures[subject] = time.monotonic() + error.retry_seconds, error
             raise
-        _failures.pop(name, None)
+        _failures.pop(subject, None)
+
+
+def _load(version: ModelVersion) -> Encoder:
+    if version.is_hosted:
+        return hosted.HostedEncoder(version.spec, provider(version.name))
+    return loading.load(version.spec, settings.MODEL_COPIES, settings.MODEL_CACHE)

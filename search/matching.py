@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from feedback.models import Feedback
 from search import calibration, probes, ranking, wording
-from search.encoders.encoder import Encoder
+from search.encoders.encoder import Encoder, unit
 from search.encoders.spec import Ids
-from search.index import passages, words
+from search.index import ids, passages, words
 from search.index.matrix import Matrix
 from search.index.scores import Hit, Scores
 from search.models import Deployment
@@ -42,7 +43,8 @@ class Matcher:
         self.encoder = encoder
         self.matrix = matrix
         self.text = text
-        self.vector = encoder.query(text)
+        self.raw_vector = encoder.raw_query(text)
+        self.vector = unit(self.raw_vector)
         self.scores = matrix.score(self.vector).without(skip)
         # Taken before the filters, so that a filter never changes the threshold.
         self.best = self.scores.best()
@@ -52,7 +54,17 @@ class Matcher:
     def nearest(self, limit: int) -> list[Matched]:
         return [(hit, Match.MEANING) for hit in self.scores.top(limit)]
 
-    def by_list(self, records: Ids, options: Options) -> Ranking:
+    def rank(self, options: Options) -> Ranking:
+        workspace = self.deployment.workspace_id
+        if not self.encoder.can_read(self.text):
+            typed = Feedback.objects.filter(workspace=workspace, text__contains=self.text.strip())
+            return self._by_list(ids.from_queryset(typed)[::-1], options)
+        if options.mode is Mode.KEYWORD:
+            found = words.containing(workspace, wording.terms(self.text), best_first=True)
+            return self._by_list(found, options)
+        return self._by_meaning(options)
+
+    def _by_list(self, records: Ids, options: Options) -> Ranking:
         """Keep the order of records that were found by their words."""
         scores = self._bound(options).among(records)
         records = records[np.isin(records, scores.records)]
@@ -61,7 +73,7 @@ class Matcher:
         matched = [(hits[record], Match.KEYWORD) for record in leading.tolist()]
         return Ranking(matched, len(records), options.min_similarity)
 
-    def by_meaning(self, options: Options) -> Ranking:
+    def _by_meaning(self, options: Options) -> Ranking:
         measured = calibration.current(self.deployment, self.matrix)
         threshold = options.min_similarity
         if threshold is None:
@@ -81,14 +93,18 @@ class Matcher:
                 if hit.embedding in found:
                     yield Result(*found[hit.embedding], hit.similarity, match)
 
+    def automatic_threshold(self, measured: Calibration, mode: Mode) -> float:
+        bounds = measured.hybrid if mode is Mode.HYBRID else measured.semantic
+        plausibility = probes.of(self.encoder).plausibility(self.vector)
+        return bounds.threshold(plausibility, self.best, measured.spread)
+
     def _bound(self, options: Options) -> Scores:
         minimum = options.min_similarity
         return self.scores if minimum is None else self.scores.at_least(minimum)
 
     def _default_threshold(self, measured: Calibration, options: Options) -> float:
-        bounds = measured.hybrid if options.mode is Mode.HYBRID else measured.semantic
-        plausibility = probes.of(self.encoder).plausibility(self.vector)
-        threshold = bounds.threshold(plausibility, self.best, measured.spread)
+        if (threshold := self.deployment.fixed_threshold) is None:
+            threshold = self.automatic_threshold(measured, options.mode)
         return round(min(threshold + STRICTNESS[options.strictness] * measured.spread, 0.99), 3)
 
     def _hybrid(self, measured: Calibration, threshold: float, options: Options) -> Ranking:

@@ -4,7 +4,8 @@ from typing import Any
 from django.db import models
 
 from feedback.models import Feedback
-from search.encoders.spec import ModelSpec
+from search.encoders import catalogue
+from search.encoders.spec import ModelSpec, Origin
 from workspaces.models import Workspace
 
 SPEC_FIELDS = [field.name for field in fields(ModelSpec)]
@@ -13,15 +14,19 @@ SPEC_FIELDS = [field.name for field in fields(ModelSpec)]
 class ModelVersion(models.Model):
     """One vector space. It never changes: other settings make another version."""
 
-    provider = models.CharField(max_length=40, default="sentence-transformers")
-    name = models.CharField(max_length=255)
+    provider = models.CharField(max_length=40)
+    name = models.CharField(max_length=1024)
     revision = models.CharField(max_length=64)
     dimension = models.PositiveIntegerField()
     token_limit = models.PositiveIntegerField()
-    pooling = models.CharField(max_length=80)
+    pooling = models.CharField(max_length=80, blank=True)
     query_prefix = models.TextField(blank=True)
     passage_prefix = models.TextField(blank=True)
     licence = models.CharField(max_length=255, blank=True)
+    languages = models.TextField(blank=True)
+    fingerprint = models.TextField(blank=True, editable=False)
+    # Those of search.encoders.spec.Settings that a person chose.
+    chosen = models.JSONField(default=dict, editable=False)
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:
@@ -31,6 +36,14 @@ class ModelVersion(models.Model):
         if not self._state.adding:
             raise ValueError("A model version cannot be changed.")
         super().save(*args, **kwargs)
+
+    @property
+    def title(self) -> str:
+        return catalogue.short(self.name)
+
+    @property
+    def is_hosted(self) -> bool:
+        return self.provider == Origin.HOSTED
 
     @property
     def spec(self) -> ModelSpec:
@@ -52,7 +65,18 @@ class Deployment(models.Model):
     state = models.CharField(max_length=10, choices=State, default=State.BUILDING)
     # The fields of search.thresholds.Calibration. Derived, so it is safe to clear.
     calibration = models.JSONField(default=dict, editable=False)
+    fixed_threshold = models.FloatField(null=True, blank=True)
+
+    is_paused = models.BooleanField("paused", default=False)
+    error = models.TextField(blank=True)
+    retry_at = models.DateTimeField(null=True, editable=False)
+    records_a_second = models.FloatField(default=0, editable=False)
+    # What a hosted provider has charged for embedding records.
+    tokens = models.PositiveBigIntegerField(default=0)
+    token_budget = models.PositiveBigIntegerField(null=True, blank=True)
+
     created_at = models.DateTimeField(auto_now_add=True)
+    activated_at = models.DateTimeField(null=True, editable=False)
 
     class Meta:
         constraints = [
@@ -64,6 +88,23 @@ class Deployment(models.Model):
 
     def __str__(self) -> str:
         return f"{self.version.name} in {self.workspace}"
+
+    @property
+    def title(self) -> str:
+        """Tells apart two versions of one name."""
+        twins = self.workspace.deployments.filter(version__name=self.version.name)
+        return self.version.title + (f" (no. {self.pk})" if twins.count() > 1 else "")
+
+    @property
+    def is_active(self) -> bool:
+        return self.state == self.State.ACTIVE
+
+    def change(self, *only_in: str, **fields: Any) -> bool:
+        """False if the deployment is gone, or in none of the states that are given."""
+        row = Deployment.objects.filter(pk=self.pk, state__in=only_in or self.State.values)
+        changed = row.update(**fields)
+        vars(self).update(Deployment.objects.filter(pk=self.pk).values().first() or {})
+        return bool(changed)
 
     def embeddings(self) -> "models.QuerySet[Embedding]":
         return Embedding.objects.filter(workspace=self.workspace_id, version=self.version_id)
@@ -82,6 +123,7 @@ class Embedding(models.Model):
     end = models.PositiveIntegerField()
     content_hash = models.CharField(max_length=32)
     vector = models.BinaryField()
+    length = models.FloatField()  # Of the model's own output.
 
     class Meta:
         constraints = [

@@ -11,7 +11,8 @@ from feedback import filters
 from feedback.importing.values import as_text
 from feedback.models import Feedback
 from feedback.serializers import METADATA
-from search import backlog, deployments, highlighting, loaded, retrieval
+from search import backlog, deployments, highlighting, loaded, registration, retrieval
+from search.encoders import catalogue
 from search.encoders.splitting import Span
 from search.query import Answer, Match, Mode, Options, Result
 from search.selection import Selection
@@ -57,6 +58,8 @@ def search_page(workspace: Workspace, url: QueryDict, like: Feedback | None) -> 
     text = "" if like else url.get("q", "").strip()
     query = (QuerySerializer if text else OptionsSerializer).from_query(_as_api_query(url))
     context = _form(workspace, url) | progress(workspace) | {"q": text, "like": like}
+    unread = deployments.unread(deployments.active(workspace))
+    context |= {"unread": unread, "multilingual": catalogue.MULTILINGUAL}
     if not query.is_valid():
         return context | {"errors": _errors(query)}
     options = query.options()
@@ -93,7 +96,9 @@ def progress(workspace: Workspace) -> dict[str, Any]:
         "workspace": workspace,
         "status": backlog.status(workspace, deployment) if pending else None,
         "failed": backlog.failures(deployment).count(),
-        "model_failure": loaded.last_failure(backlog.model_name(deployment)),
+        "model_failure": (
+            deployment.error if deployment else loaded.last_failure(registration.default_name())
+        ),
     }
 
 

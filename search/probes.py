@@ -1,8 +1,8 @@
 """Model-written queries that show how a model scores matters that are, and are not, feedback."""
 
 from dataclasses import dataclass
-from functools import cache
 from importlib.resources import files
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -26,15 +26,22 @@ class Probes:
         return float(np.interp(position, [0.35, 0.9], [0, 1]))
 
 
-@cache
+_known: WeakKeyDictionary[Encoder, Probes] = WeakKeyDictionary()
+
+
 def of(encoder: Encoder) -> Probes:
+    return _known.get(encoder) or _known.setdefault(encoder, _fitted(encoder))
+
+
+def _fitted(encoder: Encoder) -> Probes:
     """Fits a ridge discriminant on which the two lists average 0 and 1."""
     vectors = encoder.short_queries(OFF_TOPIC + FEEDBACK_TOPICS)
     is_feedback = np.arange(len(vectors)) >= len(OFF_TOPIC)
     centred = vectors - vectors.mean(axis=0)
-    scatter = centred.T @ centred
-    scatter += np.eye(len(scatter)) * scatter.diagonal().mean()
-    direction = np.linalg.solve(scatter, centred.T @ is_feedback).astype(np.float32)
+    # Solved in the space of the probes, which stays small however wide the model is.
+    ridge = np.eye(len(centred)) * np.square(centred).sum() / centred.shape[1]
+    weights = np.linalg.solve(centred @ centred.T + ridge, is_feedback - is_feedback.mean())
+    direction = (centred.T @ weights).astype(np.float32)
     positions = vectors @ direction
     low, high = positions[~is_feedback].mean(), positions[is_feedback].mean()
     scale = float(high - low)

@@ -1,7 +1,6 @@
 """Answers a search. The deployment is resolved once, so a query meets only its own vectors."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -11,11 +10,12 @@ from search import backlog, deployments, loaded, wording
 from search.encoders.spec import Ids, ModelError
 from search.index import ids, vectors, words
 from search.matching import AT_ONCE, Matcher
+from search.models import Deployment
 from search.query import Answer, Match, Mode, Options, Result
 from workspaces.models import Workspace
 
 MISSES = 3
-NO_MODEL = "Search by meaning is not available yet, so these results match words only."
+NO_MODEL = "Search by meaning is not available just now, so these results match words only."
 UNREADABLE = "The model cannot read this query, so these results contain it as typed."
 
 
@@ -51,24 +51,30 @@ def _answer(
         min_similarity=options.min_similarity,
     )
     allowed = ids.from_queryset(options.filters.apply(workspace)) if options.filters else None
-    encoder = None
-    with suppress(ModelError):
-        encoder = deployment and loaded.encoder(deployment.version)
-    if not deployment or not encoder:
-        return _without_model(workspace, text, options, allowed, skip, answer)
+    try:
+        if deployment:
+            return _with_model(deployment, text, options, allowed, skip, answer)
+        notice = NO_MODEL if workspace.feedback.exists() else ""
+    except ModelError as error:
+        notice = f"{NO_MODEL} {error}"
+    return _without_model(workspace, text, options, allowed, skip, replace(answer, notice=notice))
+
+
+def _with_model(
+    deployment: Deployment,
+    text: str,
+    options: Options,
+    allowed: Ids | None,
+    skip: Ids,
+    answer: Answer,
+) -> tuple[Answer, Iterator[Result]]:
+    encoder = loaded.encoder(deployment.version)
     if not (matrix := vectors.matrix(deployment)):
         return answer, iter([])
-
     matcher = Matcher(deployment, encoder, matrix, text, allowed, skip)
+    ranking = matcher.rank(options)
     if not encoder.can_read(text):
         answer = replace(answer, notice=UNREADABLE)
-        typed = ids.from_queryset(workspace.feedback.filter(text__contains=text.strip()))
-        ranking = matcher.by_list(typed[::-1], options)
-    elif options.mode is Mode.KEYWORD:
-        found = words.containing(workspace.pk, wording.terms(text), best_first=True)
-        ranking = matcher.by_list(found, options)
-    else:
-        ranking = matcher.by_meaning(options)
     missed = not ranking.count and not answer.notice
     misses = list(matcher.results(matcher.nearest(MISSES))) if missed else []
     answer = replace(
@@ -85,8 +91,6 @@ def _without_model(
     skip: Ids,
     answer: Answer,
 ) -> tuple[Answer, Iterator[Result]]:
-    if workspace.feedback.exists():
-        answer = replace(answer, notice=NO_MODEL)
     if options.min_similarity is not None or options.mode is Mode.SEMANTIC:
         return answer, iter([])
     found = words.containing(workspace.pk, wording.terms(text), best_first=True)

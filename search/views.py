@@ -50,6 +50,9 @@ def progress(request: HttpRequest, slug: str) -> HttpResponse:
 
 def failures(request: HttpRequest, slug: str) -> HttpResponse:
     workspace = workspace_or_404(request, slug)
-    rows = backlog.failures(deployments.active(workspace)).select_related("feedback").order_by("id")
+    model = request.GET.get("model", "")[:18]
+    chosen = workspace.deployments.filter(pk=model).first() if model.isdecimal() else None
+    rows = backlog.failures(chosen or deployments.active(workspace))
+    rows = rows.select_related("feedback").order_by("id")
     page = Paginator(rows, 50).get_page(request.GET.get("page"))
     return render(request, "search/failures.html", {"workspace": workspace, "page": page})

@@ -4,9 +4,9 @@ from django.conf import settings
 from rest_framework.test import APIClient
 
 from search import loaded
-from search.encoders import loading, stock
+from search.encoders import catalogue, loading
 from search.index import vectors
-from tests.helpers import FIVE, add, make_workspace
+from tests.helpers import FIVE, add, load, make_workspace, spec_of
 from tests.site import Site
 from workspaces.models import ApiKey, Membership, User
 
@@ -34,13 +34,13 @@ def _forget_process_state():
 @pytest.fixture(scope="session")
 def encoder():
     """The default model, the same object that the product uses in this process."""
-    spec = stock.probe(settings.DEFAULT_MODEL)
-    return loaded._encoders.setdefault(spec, loading.load(spec, settings.MODEL_CACHE))
+    spec = spec_of(catalogue.STANDARD)
+    return loaded._encoders.setdefault(spec, load(spec))
 
 
 @pytest.fixture(scope="session")
 def stock_model(encoder):
-    return stock.load(stock.hub.snapshot(encoder.spec.name))
+    return loading.stock_model(encoder.spec, settings.MODEL_COPIES)
 
 
 @pytest.fixture

@@ -3,11 +3,15 @@ import shutil
 import time
 
 import pytest
+from django.conf import settings
 
 from feedback import ingest
 from feedback.importing import running, uploads
 from feedback.importing.plan import Choices
-from search import embedding, retrieval
+from search import retrieval, working
+from search.backlog import Lane
+from search.encoders import hub, loading, probing
+from search.encoders.spec import Origin, Settings
 from search.query import Options
 from workspaces.models import Workspace
 
@@ -21,6 +25,14 @@ FIVE = [
 ]
 FILLER = "We spent the afternoon in the garden and later had tea with my aunt by the window. "
 LONG = FILLER * 36 + "Then the blender caught fire and filled the kitchen with smoke."
+
+
+def spec_of(name):
+    return probing.probe(Origin.HUB, name, hub.snapshot(name), Settings())
+
+
+def load(spec, precision=None, cache=None):
+    return loading.load(spec, settings.MODEL_COPIES, cache or settings.MODEL_CACHE, precision)
 
 
 def make_workspace(name):
@@ -45,7 +57,7 @@ def stored(workspace, *fields):
 
 
 def embed():
-    while embedding.one_round():
+    while sum(map(working.one_round, Lane)):
         pass
 
 

@@ -23,10 +23,16 @@ class KeyAuthentication(TokenAuthentication):
 
 class RoleAllows(permissions.BasePermission):
     message = "This key can only read. Changes need an editor's or an admin's key."
+    to_change = Role.EDITOR
 
     def has_permission(self, request: Request, view: object) -> bool:
-        needed = Role.VIEWER if request.method in permissions.SAFE_METHODS else Role.EDITOR
+        needed = Role.VIEWER if request.method in permissions.SAFE_METHODS else self.to_change
         return isinstance(request.auth, ApiKey) and request.auth.role in needed.and_above()
+
+
+class AdminChanges(RoleAllows):
+    message = "This change needs an admin's key."
+    to_change = Role.ADMIN
 
 
 class KeyOrLogin(permissions.BasePermission):
@@ -36,6 +42,14 @@ class KeyOrLogin(permissions.BasePermission):
 
 def workspace_of(request: Request) -> Workspace:
     return cast(ApiKey, request.auth).workspace
+
+
+def first_error(error: exceptions.ValidationError) -> tuple[str, str]:
+    """The field and its message, for a page or a command that shares a serializer."""
+    name, message = next(iter(cast(dict[str, Any], error.detail).items()))
+    while not isinstance(message, str):
+        message = next(iter(message.values() if isinstance(message, dict) else message))
+    return name, message
 
 
 class TooLarge(exceptions.APIException):

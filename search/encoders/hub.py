@@ -7,7 +7,7 @@ from search.encoders.spec import ModelError
 
 # Repositories also carry pickles and other frameworks' copies of the weights.
 FILES = ["*.json", "*.txt", "*.model", "README.md", "model*.safetensors", "*/model.safetensors"]
-OTHER_FORMATS = ["onnx/*", "openvino/*"]
+LEFT_OUT = ["onnx/*", "openvino/*", "checkpoint-*"]
 
 
 def snapshot(name: str, revision: str | None = None) -> Path:
@@ -33,7 +33,7 @@ def _snapshot(name: str, revision: str | None, offline: bool) -> Path:
             name,
             revision=revision,
             allow_patterns=FILES,
-            ignore_patterns=OTHER_FORMATS,
+            ignore_patterns=LEFT_OUT,
             local_files_only=offline,
         )
     )
@@ -41,4 +41,4 @@ def _snapshot(name: str, revision: str | None, offline: bool) -> Path:
 
 def _is_whole(folder: Path) -> bool:
     # An interrupted download leaves the folder without its largest file.
-    return (folder / "config.json").exists() and any(folder.glob("model*.safetensors"))
+    return any(folder.glob("*.json")) and any(folder.rglob("model*.safetensors"))

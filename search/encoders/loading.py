@@ -4,17 +4,23 @@ import hashlib
 import json
 import logging
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from filelock import FileLock
 
-from search.encoders import hub, stock
-from search.encoders.encoder import Encoder
+from search.encoders import folders, stock
+from search.encoders.local import LocalEncoder
 from search.encoders.spec import ModelError, ModelSpec, Runtime
 
+if TYPE_CHECKING:
+    from sentence_transformers import SentenceTransformer
+
+Stock = Callable[[], "SentenceTransformer"]
 logger = logging.getLogger(__name__)
 
 # Tighter than the 0.999 that is promised for any text, because the samples are few.
@@ -27,24 +33,29 @@ SAMPLES = [
 ]
 
 
-def load(spec: ModelSpec, cache: Path, precision: str | None = None) -> Encoder:
-    """`cache` holds a copy of each model that runs without torch. It can be deleted."""
+def stock_model(spec: ModelSpec, copies: Path) -> "SentenceTransformer":
+    return stock.load(folders.files_of(spec, copies), spec.pooling)
+
+
+def load(spec: ModelSpec, copies: Path, cache: Path, precision: str | None = None) -> LocalEncoder:
+    """`cache` holds a form of each model that runs without torch. It can be deleted."""
     from tokenizers import Tokenizer
 
-    folder = _prepared(spec, cache)
+    model = partial(stock_model, spec, copies)
+    folder = _prepared(spec, cache, model)
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     tokenizer.no_padding()
     tokenizer.no_truncation()
     reference = json.loads((folder / "reference.json").read_text())
-    for runtime in _runtimes(spec, folder / "graph.xml", precision):
-        encoder = Encoder(spec, tokenizer, runtime, reference["pad_id"])
+    for runtime in _runtimes(model, folder / "graph.xml", precision):
+        encoder = LocalEncoder(spec, tokenizer, runtime, reference["pad"], reference["unknown"])
         if _agrees(encoder, reference["vectors"]):
             return encoder
         logger.warning("%s is not accurate enough for %s.", runtime.label, spec.name)
     raise ModelError(f"{spec.name} prepares its input in a way that Embedsite cannot reproduce.")
 
 
-def _runtimes(spec: ModelSpec, graph: Path, precision: str | None) -> Iterator[Runtime]:
+def _runtimes(model: Stock, graph: Path, precision: str | None) -> Iterator[Runtime]:
     device = "cuda" if _has_gpu() else "cpu"
     if device == "cpu" and graph.exists():
         from search.encoders import openvino_runtime
@@ -53,7 +64,7 @@ def _runtimes(spec: ModelSpec, graph: Path, precision: str | None) -> Iterator[R
             yield openvino_runtime.OpenVinoRuntime(graph, choice)
     from search.encoders.torch_runtime import TorchRuntime
 
-    yield TorchRuntime(stock.load(hub.snapshot(spec.name, spec.revision)), device)
+    yield TorchRuntime(model(), device)
 
 
 def _has_gpu() -> bool:
@@ -64,7 +75,7 @@ def _has_gpu() -> bool:
     return torch.cuda.is_available()
 
 
-def _agrees(encoder: Encoder, expected: list[list[float]]) -> bool:
+def _agrees(encoder: LocalEncoder, expected: list[list[float]]) -> bool:
     try:
         vectors = encoder.short_queries(SAMPLES)
     except (RuntimeError, ValueError):
@@ -72,7 +83,7 @@ def _agrees(encoder: Encoder, expected: list[list[float]]) -> bool:
     return bool((vectors * np.array(expected)).sum(axis=1).min() >= AGREEMENT)
 
 
-def _prepared(spec: ModelSpec, cache: Path) -> Path:
+def _prepared(spec: ModelSpec, cache: Path, model: Stock) -> Path:
     identity = repr((spec, SAMPLES, version("openvino")))
     folder = cache / hashlib.sha256(identity.encode()).hexdigest()[:16]
     cache.mkdir(parents=True, exist_ok=True)
@@ -82,17 +93,20 @@ def _prepared(spec: ModelSpec, cache: Path) -> Path:
             draft = folder.with_suffix(".draft")
             shutil.rmtree(draft, ignore_errors=True)
             draft.mkdir()
-            _write(spec, draft)
+            _write(spec, model(), draft)
             draft.rename(folder)
     return folder
 
 
-def _write(spec: ModelSpec, folder: Path) -> None:
+def _write(spec: ModelSpec, model: "SentenceTransformer", folder: Path) -> None:
     from search.encoders import openvino_runtime
 
-    model = stock.load(hub.snapshot(spec.name, spec.revision))
     vectors = model.encode(SAMPLES, prompt=spec.query_prefix, normalize_embeddings=True)
-    reference = {"pad_id": model.tokenizer.pad_token_id or 0, "vectors": vectors.tolist()}
+    reference = {
+        "pad": model.tokenizer.pad_token_id or 0,
+        "unknown": model.tokenizer.unk_token_id,
+        "vectors": vectors.tolist(),
+    }
     (folder / "reference.json").write_text(json.dumps(reference))
     model.tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"))
     try:

@@ -1,5 +1,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Protocol
 
 import numpy as np
@@ -14,11 +15,46 @@ Batch = tuple[Ids, Ids]
 class ModelError(Exception):
     """The model cannot be fetched or run. The message is fit to show to a person."""
 
+    def __init__(self, message: str, retry_seconds: float = 30) -> None:
+        super().__init__(message)
+        self.retry_seconds = retry_seconds
+
+
+class ModelChanged(ModelError):
+    """The name now stands for another model, whose vectors must not join the stored ones."""
+
+
+class TextRefused(ModelError):
+    """A provider objects to something in the request, most likely one of its texts."""
+
+
+class Origin(StrEnum):
+    HUB = "huggingface"
+    FOLDER = "folder"
+    HOSTED = "hosted"
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What a person may choose about a model. None leaves it to the model."""
+
+    pooling: str | None = None
+    query_prefix: str | None = None
+    passage_prefix: str | None = None
+    dimensions: int | None = None
+
+    def prefixes(self, query: str, passage: str) -> tuple[str, str]:
+        return (
+            query if self.query_prefix is None else self.query_prefix,
+            passage if self.passage_prefix is None else self.passage_prefix,
+        )
+
 
 @dataclass(frozen=True)
 class ModelSpec:
     """Everything that decides which vector a text gets."""
 
+    provider: str
     name: str
     revision: str
     dimension: int
@@ -27,6 +63,8 @@ class ModelSpec:
     query_prefix: str
     passage_prefix: str
     licence: str
+    languages: str  # ISO codes with spaces between, or "" if unknown.
+    fingerprint: str = ""  # A hosted model's vector for one fixed text, in base64.
 
 
 class Runtime(Protocol):

@@ -1,76 +1,84 @@
 """The model as sentence-transformers runs it: the reference that faster paths must agree with."""
 
-import re
-from functools import lru_cache
+import json
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from search.encoders import hub
-from search.encoders.spec import ModelError, ModelSpec
+from search.encoders.spec import ModelError
 
 if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
 
-# Families that were trained with prefixes but do not declare them in their files.
-KNOWN_PREFIXES = {
-    r"intfloat/(multilingual-)?e5-(small|base|large)(-v2)?": ("query: ", "passage: "),
-    r"BAAI/bge-(small|base|large)-en(-v1\.5)?": (
-        "Represent this sentence for searching relevant passages: ",
-        "",
-    ),
-}
+POOLER = "pooler"
+POOLINGS = ["mean", "cls", POOLER]
+OWN_CODE = "This model needs code of its own, and Embedsite never runs a model's code."
+SAFELY: dict[str, Any] = {"use_safetensors": True, "dtype": "float32"}
 
 
-def load(folder: Path) -> "SentenceTransformer":
+def load(folder: Path, pooling: str | None = None) -> "SentenceTransformer":
+    """A `pooling` that is not the model's own replaces every layer after the encoder."""
     from sentence_transformers import SentenceTransformer
     from transformers.utils import logging
 
     logging.disable_progress_bar()
     logging.set_verbosity_error()
     try:
+        _check_files(folder)
         model = SentenceTransformer(
-            str(folder),
-            device="cpu",
-            local_files_only=True,
-            model_kwargs={"use_safetensors": True, "dtype": "float32"},
+            str(folder), device="cpu", local_files_only=True, model_kwargs=dict(SAFELY)
         )
+        if pooling and pooling != pooling_of(model):
+            model = SentenceTransformer(modules=_repooled(model, pooling), device="cpu")
+    except ModelError:
+        raise
     except Exception as error:
-        raise ModelError(f"The model's files could not be loaded: {error}") from error
+        if "trust_remote_code" in str(error):
+            raise ModelError(OWN_CODE) from error
+        reason = str(error).strip().partition("\n")[0]
+        raise ModelError(f"The model's files could not be loaded: {reason}") from error
     return model.eval()
 
 
-@lru_cache
-def probe(name: str) -> ModelSpec:
-    """Describe a model by running it."""
-    folder = hub.snapshot(name)
-    model = load(folder)
-    query_prefix, passage_prefix = _prefixes(name, model)
+def pooling_of(model: "SentenceTransformer") -> str:
     modes = [str(module.pooling_mode) for module in model if hasattr(module, "pooling_mode")]
-    return ModelSpec(
-        name=name,
-        revision=folder.name,
-        dimension=model.encode(["probe"]).shape[1],
-        token_limit=model.max_seq_length or 512,
-        pooling=", ".join(modes),
-        query_prefix=query_prefix,
-        passage_prefix=passage_prefix,
-        licence=_licence(folder),
+    return ", ".join(modes) or POOLER
+
+
+def encoder_of(model: "SentenceTransformer") -> Any:
+    """The Hugging Face model inside."""
+    return model[0].auto_model
+
+
+def _check_files(folder: Path) -> None:
+    if not any(folder.rglob("model*.safetensors")):
+        raise ModelError(
+            "This model has no weights in safetensors format. Other formats can run code as they "
+            "load, so Embedsite does not open them. Save it again with `save_pretrained`."
+        )
+    listing = folder / "modules.json"
+    modules = json.loads(listing.read_text()) if listing.exists() else []
+    for module in modules:
+        inside = (folder / module["path"]).resolve().is_relative_to(folder.resolve())
+        if not inside or not module["type"].startswith("sentence_transformers."):
+            raise ModelError(OWN_CODE)
+    if modules and not modules[0]["type"].endswith(".Transformer"):
+        raise ModelError("Embedsite runs only models that start with a transformer.")
+
+
+def _repooled(model: "SentenceTransformer", pooling: str) -> list[Any]:
+    from sentence_transformers.base.modules import Transformer
+    from sentence_transformers.sentence_transformer.modules import Pooling
+
+    inner = encoder_of(model)
+    if pooling != POOLER:
+        return [model[0], Pooling(inner.config.hidden_size, pooling)]
+    if getattr(inner, "pooler", None) is None:
+        raise ModelError("This kind of model has no pooler. Choose mean or CLS pooling.")
+    pooled = Transformer(
+        inner.name_or_path,
+        model_kwargs=dict(SAFELY),
+        max_seq_length=model.max_seq_length,
+        modality_config={"text": {"method": "forward", "method_output_name": "pooler_output"}},
+        module_output_name="sentence_embedding",
     )
-
-
-def _prefixes(name: str, model: "SentenceTransformer") -> tuple[str, str]:
-    for pattern, prefixes in KNOWN_PREFIXES.items():
-        if re.fullmatch(pattern, name, re.IGNORECASE):
-            return prefixes
-    prompts = model.prompts
-    default = prompts.get(model.default_prompt_name or "") or ""
-    passage = prompts.get("document") or prompts.get("passage")
-    return prompts.get("query") or default, passage or default
-
-
-def _licence(folder: Path) -> str:
-    from huggingface_hub import metadata_load
-
-    card = folder / "README.md"
-    metadata = metadata_load(card) if card.exists() else None
-    return str((metadata or {}).get("license", ""))
+    return [pooled]

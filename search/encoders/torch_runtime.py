@@ -1,16 +1,18 @@
 from collections.abc import Iterable
 
 import torch
+from sentence_transformers.base.modules import Normalize
 
 from search.encoders.spec import Batch, Vectors
 
 
 class Pipeline(torch.nn.Module):
-    """A whole sentence-transformers model, pooling and dense layers included, on plain tensors."""
+    """A sentence-transformers model on plain tensors, up to its final scaling to unit length."""
 
     def __init__(self, model: torch.nn.Module) -> None:
         super().__init__()
-        self.model = model
+        steps = list(model.children())
+        self.model = torch.nn.Sequential(*steps[:-1] if isinstance(steps[-1], Normalize) else steps)
 
     def forward(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> torch.Tensor:
         features = self.model({"input_ids": input_ids, "attention_mask": attention_mask})

@@ -1,7 +1,9 @@
 """Vectors in memory. A scan is bound by memory bandwidth, so it reads an 8-bit copy."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -87,6 +89,14 @@ class Matrix:
         """Many queries share one pass over memory, so here full precision is the quicker."""
         cosines = queries @ self.store.vectors[: self.used].T
         return [self._scores(q, row, FLOAT_ERROR) for q, row in zip(queries, cosines, strict=True)]
+
+    def blocks(self, size: int) -> Iterator[tuple[Ids, Ids, Vectors]]:
+        """Embedding ids, records and vectors of about `size` parts at a time, in whole records."""
+        firsts = np.flatnonzero(np.diff(self.records, prepend=-1))
+        cuts = firsts[np.unique(firsts // size, return_index=True)[1]].tolist()
+        for start, end in pairwise([*cuts, len(self)]):
+            vectors = self.store.vectors[self.rows[start:end]]
+            yield self.embeddings[start:end], self.records[start:end], vectors
 
     def sample(self, size: int) -> Vectors:
         return self.store.vectors[self.rows[:: 1 + len(self) // size]]

@@ -44,6 +44,11 @@ class Scores:
     def best(self) -> float:
         return hits[0].similarity if (hits := self.top(1)) else -1.0
 
+    def by_record(self) -> Vectors:
+        """Each record's best cosine, to within `error`."""
+        firsts = np.flatnonzero(np.diff(self.records, prepend=-1))
+        return np.maximum.reduceat(self.rough, firsts) if len(firsts) else self.rough
+
     def count(self) -> int:
         return int(np.count_nonzero(np.diff(self.records, prepend=-1)))
 

@@ -79,8 +79,9 @@ def matrix(deployment: Deployment) -> Matrix:
 
 def tidy() -> None:
     Removal.objects.filter(pk__lte=_last_removal() - REMOVALS_KEPT).delete()
-    for gone in set(_followers) - set(Deployment.objects.values_list("pk", flat=True)):
-        del _followers[gone]
+    in_use = Deployment.objects.exclude(state=Deployment.State.RETIRED)
+    for gone in set(_followers) - set(in_use.values_list("pk", flat=True)):
+        _followers.pop(gone, None)
 
 
 def _last_removal() -> int:

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from django.db import transaction
 
-from search import backlog, deployments, embedding, loaded
-from search.encoders import stock
-from search.encoders.encoder import Encoder
+from search import backlog, deployments, loaded, working
+from search.encoders import hub
+from search.encoders.local import LocalEncoder
 from search.encoders.spec import ModelError
 from search.index import vectors, words
 from search.models import Embedding, Pending
@@ -15,8 +15,10 @@ from tests.helpers import E5, FIVE, LONG, add, embed, make_workspace, search, st
 @pytest.fixture
 def encoded(monkeypatch):
     """Every text that reaches a model as a passage."""
-    seen, passages = [], Encoder.passages
-    monkeypatch.setattr(Encoder, "passages", lambda self, t: seen.extend(t) or passages(self, t))
+    seen, passages = [], LocalEncoder.passages
+    monkeypatch.setattr(
+        LocalEncoder, "passages", lambda self, t: seen.extend(t) or passages(self, t)
+    )
     return seen
 
 
@@ -44,15 +46,15 @@ def test_identical_text_is_encoded_once(workspace, encoded):
 def test_another_model_encodes_the_same_text_again_with_its_prefixes(
     workspace, five, settings, monkeypatch, api_as
 ):
-    settings.DEFAULT_MODEL, other = E5, make_workspace("other")
+    settings.FIRST_MODEL, other = E5, make_workspace("other")
     loaded.encoder(deployments.default_version())
-    seen, ids = [], Encoder._ids
+    seen, ids = [], LocalEncoder._ids
 
     def record_input(self, batch, prefix):
         seen.extend(prefix + text for text in batch)
         return ids(self, batch, prefix)
 
-    monkeypatch.setattr(Encoder, "_ids", record_input)
+    monkeypatch.setattr(LocalEncoder, "_ids", record_input)
     [record] = add(other, FIVE[0])
     search(other, "late again")
     api_as(of=other).get(f"/api/v1/feedback/{record.pk}/similar/")
@@ -87,7 +89,7 @@ def test_other_edits_keep_the_vector(five, api):
 
 def test_changes_while_a_batch_is_in_flight_win(workspace, encoder, monkeypatch):
     edited, deleted = store(workspace, "Text A", "Text C")
-    passages = Encoder.passages
+    passages = LocalEncoder.passages
 
     def change_meanwhile(self, batch):
         if "Text A" in batch:
@@ -96,7 +98,7 @@ def test_changes_while_a_batch_is_in_flight_win(workspace, encoder, monkeypatch)
             deleted.delete()
         return passages(self, batch)
 
-    monkeypatch.setattr(Encoder, "passages", change_meanwhile)
+    monkeypatch.setattr(LocalEncoder, "passages", change_meanwhile)
     embed()
     stored = np.frombuffer(Embedding.objects.get().vector, "<f4")
     assert stored @ encoder.query("Something else: B") > 0.999
@@ -106,7 +108,7 @@ def test_a_rolled_back_record_is_never_queued(workspace, five):
     with transaction.atomic():
         store(workspace, "never mind")
         transaction.set_rollback(True)
-    assert not embedding.one_round()
+    assert not working.one_round(backlog.Lane.ACTIVE)
 
 
 def test_a_delete_leaves_every_index(workspace, five, api):
@@ -127,8 +129,10 @@ def test_an_index_that_missed_tidied_removals_starts_over(workspace, five, monke
 
 
 def test_bad_texts_fail_alone_with_their_reasons(workspace, api, log_in, monkeypatch):
-    passages = Encoder.passages
-    monkeypatch.setattr(Encoder, "passages", lambda s, t: 1 / 0 if "bad" in t else passages(s, t))
+    passages = LocalEncoder.passages
+    monkeypatch.setattr(
+        LocalEncoder, "passages", lambda s, t: 1 / 0 if "bad" in t else passages(s, t)
+    )
     blank, bad, *_ = add(workspace, "\u200b", "bad", *FIVE)
     assert (status(workspace).embedded, status(workspace).failed) == (5, 2)
     failures = api.get("/api/v1/status/failures/").json()["results"]
@@ -148,7 +152,7 @@ def test_bad_texts_fail_alone_with_their_reasons(workspace, api, log_in, monkeyp
 
 
 def test_a_broken_model_blames_no_record(workspace, monkeypatch):
-    monkeypatch.setattr(Encoder, "passages", lambda self, batch: 1 / 0)
+    monkeypatch.setattr(LocalEncoder, "passages", lambda self, batch: 1 / 0)
     add(workspace, *FIVE)
     assert (status(workspace).pending, status(workspace).failed) == (5, 0)
 
@@ -158,7 +162,7 @@ def test_without_a_model_records_are_kept_and_found_by_their_words(workspace, lo
         raise ModelError("Could not be downloaded.")
 
     with monkeypatch.context() as patch:
-        patch.setattr(stock, "probe", offline)
+        patch.setattr(hub, "snapshot", offline)
         add(workspace, *FIVE)
     answer = search(workspace, "parcel")
     assert (texts(answer), answer.results[0].similarity) == ([FIVE[0]], None)
@@ -171,7 +175,7 @@ def test_without_a_model_records_are_kept_and_found_by_their_words(workspace, lo
 
 
 def test_new_feedback_goes_ahead_of_a_backfill(workspace, encoded, monkeypatch):
-    monkeypatch.setattr(embedding, "BATCH_RECORDS", 1)
+    monkeypatch.setattr(LocalEncoder, "batch_records", 1)
     store(workspace, "old one", "old two")
     deployments.ensure(workspace)
     add(workspace, "new")

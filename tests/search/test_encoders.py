@@ -4,13 +4,12 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from django.conf import settings
 from hypothesis import given
 from hypothesis import strategies as st
 
-from search.encoders import loading, openvino_runtime, stock
+from search.encoders import catalogue, hub, loading, openvino_runtime, stock
 from search.encoders.splitting import split
-from tests.helpers import E5, FIVE, LONG
+from tests.helpers import E5, FIVE, LONG, load, spec_of
 
 TEXTS = [*FIVE, LONG, "भुगतान विफल हो गया", "👍", "x" * 3000, "a [SEP] b", "你好。" * 300]
 
@@ -25,19 +24,19 @@ def lowest_cosine(encoder, model):
     return min(*cosines, encoder.query(FIVE[0]) @ query)
 
 
-@pytest.mark.parametrize("name", [settings.DEFAULT_MODEL, E5])
+@pytest.mark.parametrize("name", [catalogue.STANDARD, E5])
 @pytest.mark.parametrize("precision", openvino_runtime.precisions())
 def test_the_fast_path_agrees_with_stock(name, precision):
-    encoder = loading.load(stock.probe(name), settings.MODEL_CACHE, precision)
+    encoder = load(spec_of(name), precision)
     assert encoder.runtime.label == f"OpenVINO {precision}" or loading._has_gpu()
-    assert lowest_cosine(encoder, stock.load(stock.hub.snapshot(name))) >= 0.999
+    assert lowest_cosine(encoder, stock.load(hub.snapshot(name))) >= 0.999
 
 
 def test_a_model_that_cannot_be_converted_runs_on_torch(
     encoder, stock_model, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(openvino_runtime, "convert", lambda model: 1 / 0)
-    slow = loading.load(encoder.spec, tmp_path)
+    slow = load(encoder.spec, cache=tmp_path)
     assert slow.runtime.label.startswith("torch")
     assert lowest_cosine(slow, stock_model) >= 0.999
 
@@ -47,7 +46,7 @@ def test_a_runtime_that_disagrees_with_stock_is_not_used(encoder, monkeypatch):
         return [np.ones((len(ids), 384), "f4") for ids, _ in batches]
 
     monkeypatch.setattr(openvino_runtime.OpenVinoRuntime, "run_many", noise)
-    assert loading.load(encoder.spec, settings.MODEL_CACHE).runtime.label.startswith("torch")
+    assert load(encoder.spec).runtime.label.startswith("torch")
 
 
 def test_the_bulk_runtime_recovers_from_an_error(encoder):
@@ -58,7 +57,7 @@ def test_the_bulk_runtime_recovers_from_an_error(encoder):
 
 
 def test_probing_finds_what_a_model_needs():
-    spec = replace(stock.probe(E5), revision="")
+    spec = replace(spec_of(E5), revision="")
     assert (spec.dimension, spec.token_limit, spec.licence) == (384, 512, "mit")
     assert (spec.query_prefix, spec.passage_prefix, spec.pooling) == (
         "query: ",

@@ -24,7 +24,7 @@ def demo(db, encoder):
 
 @pytest.mark.parametrize("model", [None, E5])
 def test_among_five_records_a_paraphrase_is_kept_and_nonsense_refused(workspace, settings, model):
-    settings.DEFAULT_MODEL = model or settings.DEFAULT_MODEL
+    settings.FIRST_MODEL = model or ""
     add(workspace, *FIVE)
     assert texts(search(workspace, "my package arrived late"))[0] == FIVE[0]
     assert texts(search(workspace, "duplicate payment"))[0] == FIVE[1]

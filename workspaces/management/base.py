@@ -8,11 +8,14 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import DatabaseError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
-from rest_framework.serializers import ListField, Serializer
+from rest_framework.exceptions import ValidationError as InvalidOptions
+from rest_framework.serializers import BooleanField, ListField, Serializer
 
+from workspaces.api import first_error
 from workspaces.models import DEFAULT_NAME, Workspace
 
 S = TypeVar("S", bound=Serializer[Any])
+POSITIONAL = {"q": "QUERY", "model": "MODEL", "threshold": "THRESHOLD"}
 
 
 def migrate() -> None:
@@ -31,6 +34,9 @@ class Command(BaseCommand):
         try:
             migrate()
             return super().execute(*args, **options)
+        except InvalidOptions as error:
+            name, message = first_error(error)
+            raise CommandError(f"{POSITIONAL.get(name) or _flag(name)}: {message}") from None
         except DatabaseError as error:
             raise CommandError(f"The database in {settings.DATA_DIR} failed: {error}") from error
 
@@ -67,22 +73,22 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)
 
 
-def add_options(parser: CommandParser, serializer: Serializer[Any]) -> None:
+def add_options(parser: CommandParser, serializer: Serializer[Any], *but: str) -> None:
     """An option for each field, so that a command takes what the API does."""
     for name, field in serializer.fields.items():
         action = "append" if isinstance(field, ListField) else "store"
-        parser.add_argument(
-            _flag(name), action=action, metavar="X", help=str(field.help_text or "")
-        )
+        text = str(field.help_text or "")
+        if isinstance(field, BooleanField):
+            parser.add_argument(_flag(name), action="store_true", help=text)
+        elif name not in but:
+            parser.add_argument(_flag(name), action=action, metavar="X", help=text)
 
 
 def parsed(serializer_class: type[S], options: dict[str, Any]) -> S:
     fields = serializer_class().fields
     given = {name: value for name, value in options.items() if name in fields and value is not None}
     serializer = serializer_class(data=given)
-    if not serializer.is_valid():
-        name, messages = next(iter(serializer.errors.items()))
-        raise CommandError(f"{'QUERY' if name == 'q' else _flag(name)}: {messages[0]}")
+    serializer.is_valid(raise_exception=True)
     return serializer
 
 

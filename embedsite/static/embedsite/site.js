@@ -17,8 +17,37 @@ document.querySelector(".segments")?.addEventListener("click", (event) => {
 });
 
 const main = document.querySelector("main");
-addEventListener("submit", () => main.setAttribute("aria-busy", "true"));
-addEventListener("pageshow", () => main.removeAttribute("aria-busy"));
+addEventListener("submit", ({ defaultPrevented, submitter }) => {
+  if (defaultPrevented) return;
+  main.setAttribute("aria-busy", "true");
+  if (!submitter?.dataset.busy) return;
+  const note = Object.assign(document.createElement("p"), { className: "notice busy", role: "status" });
+  note.append(submitter.dataset.busy, document.createElement("progress"));
+  document.body.append(note);
+});
+addEventListener("pageshow", () => {
+  main.removeAttribute("aria-busy");
+  document.querySelector(".busy")?.remove();
+});
+
+// A mark is saved in place. If that fails, the form is sent as usual so that the reason shows.
+for (const form of document.querySelectorAll(".marks")) {
+  form.onsubmit = async (event) => {
+    event.preventDefault();
+    const body = new FormData(form, event.submitter);
+    body.delete("back");
+    const response = await fetch(form.action, { method: "POST", body }).catch(() => null);
+    if (response?.status !== 204) {
+      form.onsubmit = null;
+      return form.requestSubmit(event.submitter);
+    }
+    for (const button of form.querySelectorAll("button")) {
+      const pressed = button.dataset.value === body.get("relevant");
+      button.setAttribute("aria-pressed", pressed);
+      button.value = pressed ? "null" : button.dataset.value;
+    }
+  };
+}
 
 addEventListener("click", ({ target }) => {
   for (const menu of document.querySelectorAll(".menu[open]")) {
@@ -35,9 +64,22 @@ async function poll(element) {
     if (!response?.ok) continue;
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     const fresh = page.body.firstElementChild;
-    if (fresh.innerHTML !== element.innerHTML) element.replaceChildren(...fresh.childNodes);
+    update(element, fresh);
     element.dataset.poll = fresh.dataset.poll ?? "";
   }
+  if ("reload" in element.dataset) location.reload();
+}
+
+// Leaves alone whatever reads the same, so that a focused button or a half-typed field survives.
+function update(element, fresh) {
+  const outline = (each) => [...each.childNodes].map((n) => n.nodeValue ?? n.nodeName + n.id).join();
+  if (outline(element) !== outline(fresh)) return element.replaceChildren(...fresh.childNodes);
+  [...fresh.children].forEach((child, place) => {
+    const shown = element.children[place];
+    for (const name of shown.getAttributeNames()) if (!child.hasAttribute(name) && name !== "open") shown.removeAttribute(name);
+    for (const { name, value } of child.attributes) shown.setAttribute(name, value);
+    update(shown, child);
+  });
 }
 document.querySelectorAll("[data-poll]").forEach(poll);
 

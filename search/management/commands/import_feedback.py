@@ -13,8 +13,9 @@ from feedback.importing.table import FILE_BYTES, FileProblem
 from feedback.models import Import
 from jobs.locks import exclusive
 from jobs.models import State
-from search import backlog, deployments, embedding
+from search import backlog, deployments
 from search.encoders.spec import ModelError
+from search.management.progress import embed_with_bar, show_job
 from workspaces.management.base import WorkspaceCommand, add_options, parsed, printable
 from workspaces.models import Workspace
 
@@ -41,7 +42,7 @@ class Command(WorkspaceCommand):
             except (FileProblem, OSError) as problem:
                 problems.append(f"{path}: {getattr(problem, 'strerror', problem)}")
         if not no_embed and target.feedback.exists():
-            self.embed(target)
+            self.embed(target, bool(options["verbosity"]))
         if problems:
             raise CommandError(printable("\n".join(problems)))
 
@@ -53,14 +54,9 @@ class Command(WorkspaceCommand):
                 workspace, path.name, iter(partial(file.read, 2**20), b""), choices
             )
         with exclusive(running.LOCK), self.bar(desc="Reading", unit=" rows") as bar:
-
-            def show() -> None:
-                bar.total = job.total
-                bar.update(job.done - bar.n)
-
             running.start(job)
             try:
-                running.run(job, show)
+                running.run(job, partial(show_job, bar, job))
             except KeyboardInterrupt:
                 running.cancel(job)
                 raise
@@ -81,13 +77,10 @@ class Command(WorkspaceCommand):
         if job.rejected and job.rejected + job.skipped == sum(job.counts().values()):
             raise FileProblem("Every row with text was rejected.")
 
-    def embed(self, workspace: Workspace) -> None:
+    def embed(self, workspace: Workspace, visible: bool) -> None:
         try:
             deployment = deployments.ensure(workspace)
-            waiting = backlog.waiting(deployment).count()
-            with self.bar(desc="Embedding", total=waiting, unit=" records") as bar:
-                for left in embedding.drain(deployment):
-                    bar.update(max(waiting - left - bar.n, 0))
+            embed_with_bar(deployment, visible)
         except ModelError as error:
             raise CommandError(f"{error} The records are stored, and will wait.") from error
         status = backlog.status(workspace, deployment)

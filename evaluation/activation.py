@@ -1,0 +1,47 @@
+"""Switches to a model unless the workspace's own evidence is against it."""
+
+import math
+
+from evaluation import cases, metrics
+from evaluation.cases import Case
+from evaluation.measuring import Bench
+from search import deployments, migrating
+from search.encoders.spec import ModelError
+from search.migrating import Inadvisable, Refused
+from search.models import Deployment
+
+# Measured afresh at each switch, so it is never out of date, and so it must be quick.
+MOST_SEARCHES = 500
+K = 10
+
+
+def activate(deployment: Deployment, force: bool = False) -> None:
+    """A rollback is not put to the test: it is what one does when something has gone wrong."""
+    if deployment.is_active:
+        return
+    current = deployments.active(deployment.workspace)
+    if current and not force and not migrating.is_rollback(deployment, current):
+        migrating.catch_up(deployment)
+        for evaluation_set in deployment.workspace.evaluation_sets.order_by("id"):
+            _test(deployment, current, cases.of(evaluation_set), evaluation_set.name)
+    migrating.switch(deployment, force)
+
+
+def _test(candidate: Deployment, current: Deployment, searches: list[Case], name: str) -> None:
+    if len(searches) < metrics.LEAST_QUERIES:
+        return
+    searches = searches[:: math.ceil(len(searches) / MOST_SEARCHES)]
+    try:
+        before = list(map(Bench(current, K).score, searches))
+    except ModelError:
+        return  # Any model is better than one that does not answer.
+    try:
+        after = list(map(Bench(candidate, K).score, searches))
+    except ModelError as error:
+        raise Refused(str(error)) from error
+    if metrics.verdict(metrics.difference(after, before), len(searches)) == "worse":
+        raise Inadvisable(
+            f"{candidate.title} is measurably worse than {current.title} on '{name}': it scores "
+            f"{sum(after) / len(after):.2f} against {sum(before) / len(before):.2f} "
+            f"over {len(searches):,} searches."
+        )

@@ -1,0 +1,45 @@
+"""Every token's place on a map, and its true nearest neighbours."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+from django.conf import settings
+from filelock import FileLock
+
+from evaluation.inspecting import layers, layout
+from evaluation.inspecting.tokens import Kind, Token, Vocabulary
+from search.encoders.local import LocalEncoder
+
+NEAREST = 12
+GRID = 65_535
+
+
+def file(encoder: LocalEncoder) -> Path:
+    """JSON with a list each for text, kind, x and y. A token's id is its place in them."""
+    path = Path(settings.MODEL_CACHE, f"vocabulary-{encoder.spec.revision}.json")
+    with FileLock(path.with_suffix(".lock")):
+        if not path.exists():
+            vocabulary = Vocabulary(encoder)
+            units = layers.scaled(layers.table(encoder.spec)[: len(vocabulary)])
+            # What all tokens share would hide how they differ.
+            x, y = (layout.positions(layers.scaled(units - units.mean(axis=0))).T * GRID).astype(
+                int
+            )
+            tokens = list(map(vocabulary.token, range(len(units))))
+            texts = [token.text for token in tokens]
+            kinds = [list(Kind).index(token.kind) for token in tokens]
+            content = {"text": texts, "kind": kinds, "x": x.tolist(), "y": y.tolist()}
+            path.with_suffix(".draft").write_text(json.dumps(content, separators=(",", ":")))
+            path.with_suffix(".draft").rename(path)
+    return path
+
+
+def nearest(encoder: LocalEncoder, token: Token) -> list[tuple[Token, float]]:
+    vocabulary = Vocabulary(encoder)
+    table = layers.table(encoder.spec)[: len(vocabulary)]
+    lengths = np.sqrt(np.einsum("ij,ij->i", table, table)).clip(1e-9)
+    cosines = table @ layers.scaled(table[token.id]) / lengths
+    cosines[token.id] = -np.inf
+    best = np.argsort(-cosines)[:NEAREST].tolist()
+    return [(vocabulary.token(number), float(cosines[number])) for number in best]

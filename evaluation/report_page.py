@@ -1,0 +1,89 @@
+"""Arranges a stored report for its page."""
+
+from typing import Any
+
+from evaluation import marks, metrics, wording
+from evaluation.models import Comparison, EvaluationSet
+from evaluation.report import Json
+
+# The plot area inside the chart's 400 by 260 view.
+LEFT, WIDTH, TOP, HEIGHT = 36, 348, 10, 210
+FIRST_ROWS = 10
+
+
+def context(job: Comparison) -> dict[str, Any]:
+    if not job.report:
+        return {}
+    report, models = job.report, job.report["models"]
+    deployed = job.workspace.deployments.in_bulk(job.deployments)
+    for model in models:
+        model["now"] = deployed.get(model["deployment"])
+        model["in_words"] = model["verdict"] and wording.verdict(model, models[0])
+        model["chart"] = model["curve"] and _chart(model["curve"])
+        model["failures"] = _failures(job, model["failures"])
+    groups = {"Category": report["by_category"], "Language": report["by_language"]}
+    return {
+        "report": report,
+        "models": models,
+        "headings": wording.headings(job.k),
+        "methods": _rows(models, "modes", wording.METHODS),
+        "distances": _rows(models, "distances", wording.DISTANCES),
+        "breakdowns": [
+            (name, rows[:FIRST_ROWS], rows[FIRST_ROWS:]) for name, rows in groups.items() if rows
+        ],
+        "is_marks": job.evaluation_set.kind == EvaluationSet.Kind.MARKS,
+    }
+
+
+def _rows(models: list[Json], table: str, labels: dict[str, str]) -> list[tuple[str, list[Json]]]:
+    return [
+        (
+            label,
+            [
+                m[table][name] | {"title": m["title"], "cells": _cells(m[table][name])}
+                for m in models
+            ],
+        )
+        for name, label in labels.items()
+    ]
+
+
+def _cells(measured: Json) -> list[Json | None]:
+    return [measured[name] for name in metrics.METRICS]
+
+
+def _failures(job: Comparison, failures: list[Json]) -> list[Json]:
+    """With the text of each record that still exists."""
+    ids = [n["id"] for f in failures for n in f["neighbours"]] + [f["example"] for f in failures]
+    records = job.workspace.feedback.in_bulk(filter(None, ids))
+    for failure in failures:
+        example = records.get(failure["example"])
+        failure["text"] = example.text if example else failure["query"]
+        kept = [each for each in failure["neighbours"] if each["id"] in records]
+        failure["neighbours"] = [each | {"record": records[each["id"]]} for each in kept]
+        failure["marks"] = marks.of(job.workspace, failure["query"] or "")
+    return [failure for failure in failures if failure["text"]]
+
+
+def _chart(curve: Json) -> Json:
+    """Precision and recall against the threshold."""
+    points, best = curve["points"], curve["best"]["threshold"]
+    thresholds = [best, *(point["threshold"] for point in points)]
+    low, high = min(thresholds) - 0.005, max(thresholds) + 0.005
+
+    def x(threshold: float) -> str:
+        return f"{LEFT + WIDTH * (threshold - low) / (high - low):.1f}"
+
+    def y(share: float) -> str:
+        return f"{TOP + HEIGHT * (1 - share):.1f}"
+
+    lines = {
+        name: " ".join(f"{x(point['threshold'])},{y(point[name])}" for point in points)
+        for name in ["precision", "recall"]
+    }
+    ticks = [low + (high - low) * step / 4 for step in range(5)]
+    return lines | {
+        "best": x(best),
+        "across": [(x(tick), f"{tick:.2f}") for tick in ticks],
+        "down": [(y(share), f"{share:g}") for share in [0, 0.25, 0.5, 0.75, 1]],
+    }

@@ -1,0 +1,120 @@
+"""Reads a file of searches and the ids that each should find."""
+
+import re
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+
+from evaluation import marks
+from evaluation.models import EvaluationSet, Judgment, Query
+from feedback.importing import formats, values
+from feedback.importing.table import FileProblem, Table
+from search.serializers import QUERY_LENGTH
+from workspaces.models import Workspace
+
+FILE_BYTES = 20 * 2**20
+MOST_QUERIES = 5_000
+MOST_IDS = 100_000
+QUERY_COLUMN = r"quer(y|ies)|q|search|question"
+IDS_COLUMN = r"(expected|relevant)?(?P<kind>record|external)?ids?|expected|relevant"
+OWN, EXTERNAL = "record", "external"
+
+# By search: each id as it is written, with its line.
+Wanted = dict[str, dict[str, int]]
+
+
+def read(workspace: Workspace, name: str, chunks: Iterable[bytes]) -> EvaluationSet:
+    with tempfile.TemporaryDirectory(dir=settings.DATA_DIR) as folder:
+        with (path := Path(folder, "file")).open("wb") as file:
+            for chunk in chunks:
+                if file.write(chunk) and file.tell() > FILE_BYTES:
+                    raise FileProblem(f"The file is over {FILE_BYTES // 2**20} MiB.")
+        table = formats.open_table(path, name)
+        query_column, _ = _column(table, QUERY_COLUMN)
+        ids_column, heading = _column(table, IDS_COLUMN)
+        wanted = _wanted(table, query_column, ids_column)
+    with transaction.atomic():
+        records = _resolve(workspace, wanted, heading["kind"])
+        stored = workspace.evaluation_sets.create(
+            kind=EvaluationSet.Kind.FILE, name=name.encode(errors="replace").decode()[-200:]
+        )
+        queries = Query.objects.bulk_create(
+            Query(evaluation_set=stored, text=text, expects_nothing=not ids)
+            for text, ids in wanted.items()
+        )
+        Judgment.objects.bulk_create(
+            Judgment(query=query, feedback_id=record, relevant=True)
+            for query in queries
+            for record in {records[written] for written in wanted[query.text]}
+        )
+    return stored
+
+
+def _column(table: Table, pattern: str) -> tuple[str, re.Match[str]]:
+    plain = {column.name: re.sub(r"[\W_]", "", column.name.lower()) for column in table.columns}
+    found = [(name, m) for name in plain if (m := re.fullmatch(pattern, plain[name]))]
+    if not found:
+        raise FileProblem("The file needs two columns, called query and expected_ids.")
+    # A plain "id" beside another match only numbers the rows.
+    return max(found, key=lambda each: len(each[1][0]))
+
+
+def _wanted(table: Table, query_column: str, ids_column: str) -> Wanted:
+    wanted: Wanted = defaultdict(dict)
+    count = 0
+    for row in table.rows():
+        text = marks.squeezed(values.tidy(row.cells.get(query_column)))
+        ids = _split(row.cells.get(ids_column))
+        if row.problem or (ids and not text) or len(text) > QUERY_LENGTH:
+            problem = row.problem or f"A search must have 1 to {QUERY_LENGTH:,} characters."
+            raise FileProblem(f"Line {row.line}: {problem}")
+        if text:
+            wanted[text] |= dict.fromkeys(ids, row.line)
+        if (count := count + len(ids)) > MOST_IDS or len(wanted) > MOST_QUERIES:
+            raise FileProblem(f"A file may have {MOST_QUERIES:,} searches and {MOST_IDS:,} IDs.")
+    if not wanted:
+        raise FileProblem("The file has no searches.")
+    return wanted
+
+
+def _split(cell: Any) -> list[str]:
+    parts = cell if isinstance(cell, list) else re.split(r"[\s,;|]+", values.tidy(cell))
+    return [text for part in parts if (text := values.tidy(part))]
+
+
+def _resolve(workspace: Workspace, wanted: Wanted, kind: str | None) -> dict[str, int]:
+    """All the ids are Embedsite's own, or all are those of the source."""
+    lines = {written: line for ids in wanted.values() for written, line in ids.items()}
+    readings = [
+        _find(workspace, list(lines), each) for each in ([kind] if kind else [EXTERNAL, OWN])
+    ]
+    best = max(readings, key=len)
+    for written, line in lines.items():
+        if len(best.get(written, [])) != 1:
+            how_many = "Several records have" if written in best else "No record has"
+            raise FileProblem(f"Line {line}: {how_many} the ID '{written[:60]}'.")
+    if any(len(reading) == len(best) and reading != best for reading in readings):
+        raise FileProblem(
+            "These IDs could be Embedsite's own or those from the imported file. "
+            "Call the column record_ids or external_ids to say which."
+        )
+    return {written: records[0] for written, records in best.items()}
+
+
+def _find(workspace: Workspace, written: list[str], kind: str) -> dict[str, list[int]]:
+    if kind == OWN:
+        field, records = "id", workspace.feedback.all()
+        written = [each for each in written if re.fullmatch(r"[0-9]{1,18}", each)]
+    else:
+        field, records = "external_id", workspace.feedback.exclude(external_id="")
+    found, rest = defaultdict(list), iter(written)
+    while chunk := list(islice(rest, 10_000)):
+        for value, pk in records.filter(**{f"{field}__in": chunk}).values_list(field, "id"):
+            found[str(value)].append(pk)
+    return found

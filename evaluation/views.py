@@ -1,0 +1,187 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.contrib import messages
+from django.core.exceptions import BadRequest
+from django.db.models import Count
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.http import require_POST
+from rest_framework.exceptions import ValidationError
+
+from evaluation import activation, cases, comparing, marks, overview, report_page, set_files
+from evaluation import serializers as s
+from evaluation.candidates import BudgetSerializer, CandidateSerializer
+from evaluation.models import Comparison
+from feedback.importing.table import FileProblem
+from search import costs, migrating, registration
+from search.models import Deployment
+from workspaces.api import first_error
+from workspaces.models import Role, Workspace
+from workspaces.views import workspace_or_404
+
+CHOICE_FIELDS = ["model", "pooling", "dimensions", "query_prefix", "passage_prefix"]
+SELF_EXPLAINING = ["accept_licence", "evaluation_set"]
+
+
+def models(request: HttpRequest, slug: str) -> HttpResponse:
+    workspace = workspace_or_404(request, slug, Role.ADMIN)
+    written = workspace.evaluation_sets.annotate(size=Count("queries")).order_by("-id")
+    context = _standings(workspace) | {
+        "sets": written,
+        "has_categories": bool(cases.categories(workspace)),
+        "comparisons": workspace.comparisons.defer("report")
+        .select_related("evaluation_set")
+        .order_by("-id")[:10],
+    }
+    return render(request, "evaluation/models.html", context)
+
+
+def progress(request: HttpRequest, slug: str) -> HttpResponse:
+    context = _standings(workspace_or_404(request, slug, Role.ADMIN))
+    return render(request, "evaluation/standings.html", context)
+
+
+def add_model(request: HttpRequest, slug: str) -> HttpResponse:
+    workspace = workspace_or_404(request, slug, Role.ADMIN)
+    given = _filled(request.POST or request.GET)
+    given["model"] = given.pop("other", given.get("model", ""))
+    context: dict[str, Any] = {"workspace": workspace, "given": given}
+    if request.method == "POST":
+        with _problems_shown(request):
+            wish = CandidateSerializer(data=given)
+            context["candidate"] = candidate = wish.candidate(workspace, request.user.is_superuser)
+            context["budget"] = costs.dollars(
+                candidate.version, candidate.estimate.token_budget or 0
+            )
+            if "start" in given:
+                wish.start(workspace, candidate)
+                return redirect("models", slug)
+    if "candidate" in context:
+        context["carried"] = [(name, given[name]) for name in CHOICE_FIELDS if name in given]
+        return render(request, "evaluation/confirm_model.html", context)
+    offered = registration.offered()
+    context |= {"offered": offered, "is_other": given["model"] not in [e.name for e in offered]}
+    return render(request, "evaluation/add_model.html", context)
+
+
+@require_POST
+def model_step(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
+    deployment = get_object_or_404(workspace_or_404(request, slug, Role.ADMIN).deployments, pk=pk)
+    given, doubt = _filled(request.POST), ""
+    with _problems_shown(request):
+        try:
+            messages.success(request, _take_step(deployment, given))
+        except migrating.Inadvisable as reason:
+            doubt = str(reason)
+    if doubt:
+        context = {"workspace": deployment.workspace, "deployment": deployment, "doubt": doubt}
+        return render(request, "evaluation/confirm_step.html", context | {"step": given["step"]})
+    return redirect("models", slug)
+
+
+def _take_step(deployment: Deployment, given: dict[str, str]) -> str:
+    title = deployment.title
+    match given.get("step"):
+        case "activate":
+            activation.activate(deployment, force="force" in given)
+            return f"Searches now use {title}."
+        case "pause":
+            migrating.pause(deployment)
+            return f"{title} is paused."
+        case "resume":
+            migrating.resume(deployment, BudgetSerializer(data=given).tokens(deployment.version))
+            return f"{title} carries on."
+        case "threshold":
+            s.ThresholdSerializer(data={"threshold": given.get("threshold")}).apply(deployment)
+            return f"The threshold of {title} is now {given.get('threshold', 'automatic')}."
+        case "remove" if "force" in given:
+            migrating.remove(deployment)
+            return f"{title} has been removed."
+        case "remove":
+            raise migrating.Inadvisable(
+                "Its vectors will be deleted. To use it again, all the feedback would have to be "
+                "prepared again. The feedback itself stays."
+            )
+    raise BadRequest
+
+
+@require_POST
+def compare(request: HttpRequest, slug: str) -> HttpResponse:
+    workspace = workspace_or_404(request, slug, Role.ADMIN)
+    given: dict[str, Any] = _filled(request.POST)
+    with _problems_shown(request):
+        if given.get("evaluation_set") == "upload":
+            if not (file := request.FILES.get("file")):
+                raise FileProblem("Choose a file first.")
+            given["evaluation_set"] = set_files.read(workspace, file.name or "", file.chunks()).pk
+        given["deployments"] = request.POST.getlist("deployments")
+        return redirect(s.ComparisonRequestSerializer(data=given).start(workspace))
+    return redirect("models", slug)
+
+
+@require_POST
+def delete_set(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
+    workspace = workspace_or_404(request, slug, Role.ADMIN)
+    get_object_or_404(workspace.evaluation_sets, pk=pk).delete()
+    return redirect("models", slug)
+
+
+def comparison(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
+    job = _comparison(request, slug, pk)
+    if request.method == "POST":
+        comparing.cancel(job)
+        return redirect(job)
+    context = {"workspace": job.workspace, "job": job} | report_page.context(job)
+    return render(request, "evaluation/comparison.html", context)
+
+
+def comparison_progress(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
+    job = _comparison(request, slug, pk)
+    return render(
+        request, "evaluation/comparison_state.html", {"workspace": job.workspace, "job": job}
+    )
+
+
+@require_POST
+def mark(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
+    record = get_object_or_404(workspace_or_404(request, slug, Role.EDITOR).feedback, pk=pk)
+    given = s.MarkSerializer(data=request.POST.dict())
+    if not given.is_valid():
+        raise BadRequest
+    marks.mark(record, given.validated_data["q"], given.validated_data["relevant"])
+    if not (back := request.POST.get("back")):
+        return HttpResponse(status=204)
+    safe = back.startswith("/") and url_has_allowed_host_and_scheme(back, None)
+    return redirect(back if safe else reverse("search", args=[slug]))
+
+
+def _standings(workspace: Workspace) -> dict[str, Any]:
+    standings = overview.of_workspace(workspace)
+    moving = any(each.is_moving for each in standings) or (
+        not standings and workspace.feedback.exists()
+    )
+    return {"workspace": workspace, "standings": standings, "is_moving": moving}
+
+
+def _comparison(request: HttpRequest, slug: str, pk: int) -> Comparison:
+    return get_object_or_404(workspace_or_404(request, slug, Role.ADMIN).comparisons, pk=pk)
+
+
+def _filled(form: QueryDict) -> dict[str, str]:
+    return {name: str(value) for name, value in form.items() if value}
+
+
+@contextmanager
+def _problems_shown(request: HttpRequest) -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as error:
+        name, message = first_error(error)
+        label = f"{name.replace('_', ' ').capitalize()}: "
+        messages.error(request, message if name in SELF_EXPLAINING else label + message)
+    except (migrating.Refused, FileProblem) as problem:
+        messages.error(request, str(problem))

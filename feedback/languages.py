@@ -1,0 +1,45 @@
+"""Which language a text is in."""
+
+from functools import cache
+from typing import Any
+
+import regex
+from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+ENGLISH = "en"
+# Too short to tell, but not in the Latin alphabet, and so not English.
+UNDETERMINED = "und"
+CONFIDENCE = 0.5
+OPENING = 200
+# Two of these settle it, at a thirtieth of the identifier's cost.
+ENGLISH_WORDS = {"the", "and", "my", "you", "your", "it", "not", "have", "with", "this", "that"}
+ENGLISH_WORDS |= {"what", "why", "how", "can", "but", "they", "from", "when", "there", "would"}
+LATIN = regex.compile(r"\p{Latin}")
+OTHER_LETTER = regex.compile(r"[\p{L}--\p{Latin}--\p{Common}]", regex.V1)
+# The identifier takes terse English for Nigerian Pidgin, and has a label for "no language".
+CORRECTIONS = {"pcm": ENGLISH, "zxx": ""}
+
+
+def detect(text: str) -> str:
+    """An ISO 639 code, or "" where the text is too short to tell."""
+    opening = text[:OPENING]
+    if opening.isascii() and len(ENGLISH_WORDS.intersection(opening.lower().split())) > 1:
+        return ENGLISH
+    language, confidence = _identifier().classify(opening)
+    if confidence >= CONFIDENCE:
+        return str(CORRECTIONS.get(language, language))
+    return UNDETERMINED if len(OTHER_LETTER.findall(opening)) > len(LATIN.findall(opening)) else ""
+
+
+def fields(text: str, stated: str | None, language: str = "", detected: str = "") -> dict[str, str]:
+    """A record's two language fields, given their old values. A stated language is kept."""
+    found = detect(text)
+    named = "" if found == UNDETERMINED else found
+    if stated is None:
+        stated = language if language != detected or not named else ""
+    return {"language": stated or named, "detected_language": found}
+
+
+@cache
+def _identifier() -> Any:
+    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)

@@ -1,0 +1,52 @@
+"""The models that Embedsite suggests, and what is known about them before they are fetched."""
+
+import re
+import tomllib
+from dataclasses import dataclass
+from importlib.resources import files
+
+_DATA = tomllib.loads((files("search") / "data/models.toml").read_text())
+STANDARD = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    summary: str
+    dimension: int | None = None
+    token_limit: int | None = None
+    languages: str = ""
+    licence: str = ""
+    megabytes: int | None = None
+
+    @property
+    def title(self) -> str:
+        return short(self.name)
+
+    @property
+    def prefixes(self) -> tuple[str, str]:
+        return prefixes(self.name) or ("", "")
+
+
+LOCAL = [Entry(**fields) for fields in _DATA["local"]]
+
+
+def short(name: str) -> str:
+    """Without the publisher or the parent folders."""
+    return name if re.match(r"\w\w+:", name) else re.split(r"[/\\]", name)[-1]
+
+
+def full_name(name: str) -> str:
+    return next((entry.name for entry in LOCAL if entry.title.lower() == name.lower()), name)
+
+
+def prices(kind: str) -> dict[str, float]:
+    return {entry["model"]: entry["price"] for entry in _DATA["hosted"] if entry["kind"] == kind}
+
+
+def prefixes(name: str) -> tuple[str, str] | None:
+    for family, (query, passage) in _DATA["prefixes"].items():
+        if re.fullmatch(rf"(.*[/:\\])?{family}(:.*)?", name, re.IGNORECASE):
+            return query, passage
+    return None

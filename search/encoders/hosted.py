@@ -1,0 +1,163 @@
+"""A model that a provider runs. Without its tokenizer, caps are kept by counting bytes."""
+
+import base64
+import hashlib
+import re
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from search.encoders import catalogue, usage
+from search.encoders.encoder import Encoder, Passages, by_text, unit
+from search.encoders.providers import Provider
+from search.encoders.spec import (
+    ModelChanged,
+    ModelError,
+    ModelSpec,
+    Origin,
+    Settings,
+    TextRefused,
+    Vectors,
+)
+from search.encoders.splitting import Span, split
+
+if TYPE_CHECKING:
+    from search.encoders.protocol import Client
+
+# Goes with every request, so no vector is used unless it comes from the registered model.
+WITNESS = "Late parcel, kind staff, wrong bill."
+# Providers do not repeat a vector to the last digit.
+SAME_MODEL = 0.995
+SHORTENED = "shortened"
+# Stands in for a token: at most four bytes, and one more for a space.
+PIECE = re.compile(r"[!-~]{1,4}|\S")
+PASSAGE_PIECES = 96
+LONGEST_SILENCE = 10
+
+
+class HostedEncoder(Encoder):
+    def __init__(self, spec: ModelSpec, provider: Provider) -> None:
+        self.spec = spec
+        self._client = _client(provider, spec.name, spec.dimension * (spec.pooling == SHORTENED))
+        self._caps = provider.caps
+        self._outage = 0.0, ""
+        # About one request, so that a failure wastes little that has been paid for.
+        self.batch_records = self._caps.inputs - 1
+        self.batch_characters = self._caps.request_tokens // 2
+
+    def passages(self, texts: Sequence[str]) -> list[Passages | str]:
+        spans, inputs = self._split(texts, self.spec.passage_prefix)
+        return list(by_text(spans, self._embed(inputs)))
+
+    def short_queries(self, texts: Sequence[str]) -> Vectors:
+        return unit(self._embed([self.spec.query_prefix + text for text in texts]))
+
+    def _query_parts(self, text: str) -> Vectors:
+        # After a failure, searches do not each wait for a time-out of their own.
+        until, reason = self._outage
+        if (left := until - time.monotonic()) > 0:
+            raise ModelError(reason, left)
+        try:
+            return self._embed(self._split([text], self.spec.query_prefix)[1], urgent=True)
+        except TextRefused:
+            raise
+        except ModelError as error:
+            self._outage = time.monotonic() + min(error.retry_seconds, LONGEST_SILENCE), str(error)
+            raise
+
+    def _split(self, texts: Sequence[str], prefix: str) -> tuple[list[list[Span]], list[str]]:
+        room = self.spec.token_limit - usage.most_tokens(prefix)
+        spans, inputs = [], []
+        for text in texts:
+            parts = [(0, len(text))]
+            if len(_squeezed(text).encode()) > room:
+                pieces = [match.span() for match in PIECE.finditer(text)]
+                parts = split(text, pieces, min(PASSAGE_PIECES, room // 5))
+            spans.append(parts)
+            inputs += [prefix + _squeezed(text[start:end]) for start, end in parts]
+        return spans, inputs
+
+    def _embed(self, inputs: list[str], urgent: bool = False) -> Vectors:
+        vectors = [np.empty((0, self.spec.dimension), np.float32)]
+        for batch in self._batches(inputs):
+            answer = self._client.embed([WITNESS, *batch], urgent)
+            if not is_same(self.spec.fingerprint, _fingerprint(answer[0])):
+                raise ModelChanged(
+                    f"{self.spec.name} is no longer the model that was added, so its answers are "
+                    "not used. Add it again as a new model, and switch to that."
+                )
+            vectors.append(answer[1:])
+        return np.vstack(vectors)
+
+    def _batches(self, inputs: list[str]) -> Iterator[list[str]]:
+        room = self._caps.request_tokens - usage.most_tokens(WITNESS)
+        batch: list[str] = []
+        tokens = 0
+        for text in inputs:
+            if len(batch) == self.batch_records or tokens + usage.most_tokens(text) > room:
+                yield batch
+                batch, tokens = [], 0
+            batch.append(text)
+            tokens += usage.most_tokens(text)
+        if batch:
+            yield batch
+
+
+def probe(name: str, provider: Provider, settings: Settings) -> ModelSpec:
+    if settings.pooling:
+        raise ModelError("A hosted model's pooling cannot be chosen.")
+    client = _client(provider, name, settings.dimensions)
+    [vector] = client.embed([WITNESS])
+    if settings.dimensions not in (None, len(vector)):
+        raise ModelError(f"{name} cannot be asked for {settings.dimensions} dimensions.")
+    query_prefix, passage_prefix = settings.prefixes(*catalogue.prefixes(name) or ("", ""))
+    limit = provider.caps.input_tokens or _measured_limit(client)
+    if max(map(usage.most_tokens, [query_prefix, passage_prefix])) > limit / 2:
+        raise ModelError(f"The prefix leaves too little of the {limit} tokens that {name} reads.")
+    return ModelSpec(
+        provider=Origin.HOSTED.value,
+        name=name,
+        revision=hashlib.sha256(vector.tobytes()).hexdigest()[:40],
+        dimension=len(vector),
+        token_limit=limit,
+        pooling=SHORTENED if settings.dimensions else "",
+        query_prefix=query_prefix,
+        passage_prefix=passage_prefix,
+        licence="",
+        languages="",
+        fingerprint=_fingerprint(vector),
+    )
+
+
+def is_same(first: str, second: str) -> bool:
+    a, b = (np.frombuffer(base64.b64decode(each), "<f4") for each in [first, second])
+    norms = float(np.linalg.norm(a) * np.linalg.norm(b))
+    return len(a) == len(b) and float(a @ b) > SAME_MODEL * norms
+
+
+def _measured_limit(client: "Client") -> int:
+    """Some servers cut a text off in silence. If its end changes the vector, it was read."""
+    for limit in [2048, 1024, 512, 256, 128]:
+        start = "the " * (limit * 7 // 8 - 8)
+        with suppress(TextRefused):
+            a, b = unit(client.embed([start + end * (limit // 8) for end in ["fire ", "money "]]))
+            if a @ b < 0.9999:
+                return limit
+    raise ModelError("This model reads fewer than 128 tokens of a text, which is too few.")
+
+
+def _client(provider: Provider, name: str, dimensions: int | None) -> "Client":
+    from search.encoders.protocol import Client
+
+    return Client(provider, name.partition(":")[2], dimensions)
+
+
+def _fingerprint(vector: Vectors) -> str:
+    return base64.b64encode(vector.astype("<f4").tobytes()).decode()
+
+
+def _squeezed(text: str) -> str:
+    return " ".join(text.split())

@@ -1,0 +1,149 @@
+"""The steps from one model to another: add, pause, resume, switch and remove."""
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
+from django.utils import timezone
+
+from jobs import worker
+from search import backlog, calibration, costs, deployments, embedding, loaded
+from search.encoders.spec import ModelError
+from search.models import Deployment, Embedding, ModelVersion, Pending
+from workspaces.models import Workspace
+
+State = Deployment.State
+# A switch embeds this many stragglers itself. More than that are left to the worker.
+STRAGGLERS = 2_000
+REMOVED_AT_ONCE = 2_000
+
+
+class Refused(Exception):
+    """The step cannot be taken now. The message says why."""
+
+
+class Inadvisable(Refused):
+    """The step can be taken if a person insists."""
+
+
+@transaction.atomic
+def add(workspace: Workspace, version: ModelVersion, token_budget: int | None) -> Deployment:
+    """Start a backfill, or carry on with the one that this version has."""
+    deployment, created = deployments.deploy(workspace, version)
+    if created and token_budget is None:
+        token_budget = costs.estimate(workspace, version).token_budget
+    resume(deployment, token_budget)
+    return deployment
+
+
+def pause(deployment: Deployment) -> None:
+    if not deployment.change(*backlog.CANDIDATES, is_paused=True):
+        raise Refused("Only a model that is being prepared, or is ready, can be paused.")
+
+
+@transaction.atomic
+def resume(deployment: Deployment, token_budget: int | None = None) -> None:
+    """Also brings a retired model up to date, and tries a failed one again."""
+    budget = {} if token_budget is None else {"token_budget": token_budget}
+    deployment.change(State.RETIRED, State.FAILED, state=State.BUILDING)
+    deployment.change(is_paused=False, error="", retry_at=None, **budget)
+    if not backlog.waiting(deployment).exists():
+        deployment.change(State.BUILDING, state=State.READY)
+    backlog.wake(deployment)
+
+
+def is_rollback(deployment: Deployment, current: Deployment | None) -> bool:
+    return bool(current and deployment.activated_at and deployment.pk < current.pk)
+
+
+def previous(workspace: Workspace) -> Deployment | None:
+    earlier = workspace.deployments.exclude(activated_at=None).exclude(state=State.ACTIVE)
+    return earlier.order_by("activated_at").last()
+
+
+def catch_up(deployment: Deployment) -> None:
+    """Make a model ready for searches, or say why it is not."""
+    if deployment.state == State.FAILED:
+        raise Refused(deployment.error)
+    left = backlog.waiting(deployment).count()
+    if deployment.state == State.RETIRED and left > STRAGGLERS:
+        resume(deployment)
+    if deployment.state == State.BUILDING or left > STRAGGLERS:
+        raise _incomplete(deployment)
+    try:
+        while left > 0 and (embedded := embedding.embed_batch(deployment)):
+            left -= embedded
+        # Loaded and measured now, so that the first search after the switch is as quick as any.
+        loaded.encoder(deployment.version).query("hello")
+        calibration.settle(deployment)
+    except ModelError as error:
+        raise Refused(str(error)) from error
+
+
+def switch(deployment: Deployment, force: bool = False) -> None:
+    """No record that could be found before the switch is missing after it."""
+    for _ in range(10):  # The active model may get to a new record first.
+        catch_up(deployment)
+        if _switched(deployment, force):
+            return
+    raise _incomplete(deployment)
+
+
+@transaction.atomic
+def _switched(deployment: Deployment, force: bool) -> bool:
+    current = deployments.active(deployment.workspace)
+    if current and current.pk != deployment.pk:
+        lost = _lost(deployment, current)
+        if lost.filter(error="").exists():
+            return False
+        if not force and (count := lost.count()):
+            raise Inadvisable(
+                f"{deployment.version.title} could not embed {count:,} of the records that can be "
+                "found now. After a switch they would not be found."
+            )
+        current.change(state=State.RETIRED)
+    if not deployment.change(State.READY, State.RETIRED, State.ACTIVE, state=State.ACTIVE):
+        raise Refused("This model has just been removed, or has failed.")
+    deployment.change(activated_at=timezone.now(), token_budget=None)
+    resume(deployment)
+    return True
+
+
+def _lost(deployment: Deployment, current: Deployment) -> QuerySet[Pending]:
+    def embedded_by(version: int) -> Exists:
+        return Exists(Embedding.objects.filter(feedback=OuterRef("feedback"), version=version))
+
+    return deployment.queue.filter(
+        embedded_by(current.version_id), ~embedded_by(deployment.version_id)
+    )
+
+
+def _incomplete(deployment: Deployment) -> Refused:
+    left = backlog.waiting(deployment).count()
+    state = "is paused" if deployment.is_paused else "is still being prepared"
+    return Refused(f"{deployment.version.title} {state}. Records left: {left:,}.")
+
+
+def remove(deployment: Deployment) -> None:
+    """The worker then deletes its vectors."""
+    row = Deployment.objects.filter(pk=deployment.pk)
+    with transaction.atomic():
+        if row.filter(state=State.ACTIVE).exists():
+            raise Refused("The model in use cannot be removed. Switch to another one first.")
+        row.delete()
+    worker.wake("search.tasks.tidy")
+
+
+def delete_unused_vectors() -> None:
+    for workspace in Workspace.objects.all():
+        for version in ModelVersion.objects.exclude(deployments__workspace=workspace):
+            while _deleted_some(workspace, version):
+                pass
+
+
+@transaction.atomic
+def _deleted_some(workspace: Workspace, version: ModelVersion) -> bool:
+    """Whole records, in case the version is added again and takes up what is left."""
+    if workspace.deployments.filter(version=version).exists():
+        return False
+    some = Embedding.objects.filter(workspace=workspace, version=version)[:REMOVED_AT_ONCE]
+    records = list(some.values_list("feedback", flat=True))
+    return bool(Embedding.objects.filter(feedback__in=records, version=version).delete()[0])
