@@ -2,6 +2,7 @@
 
 import csv
 import json
+import random
 from collections import Counter
 from pathlib import Path
 
@@ -26,9 +27,27 @@ def clinc_domain(data: Path, domain: str) -> Labelled:
     return [(text, label) for text, label in clinc(data, "train") if label in labels]
 
 
+def sib200(data: Path, language: str) -> dict[str, str]:
+    """Each sentence by the id that its translations share."""
+    files = sorted((data / "sib200" / language).glob("*.tsv"))
+    return {row["index_id"]: row["text"] for file in files for row in _tabbed(file)}
+
+
+def hinglish(data: Path, count: int = 1000) -> Labelled:
+    """English requests with their Hinglish, drawn from the test split with none repeated."""
+    pairs = {row["en_query"]: row["cs_query"] for row in _tabbed(data / "hinglish_top/test.tsv")}
+    distinct = {mixed: english for english, mixed in pairs.items()}
+    return [(distinct[mixed], mixed) for mixed in random.Random(0).sample(list(distinct), count)]
+
+
 def topic_queries(rows: Labelled) -> Labelled:
     sizes = Counter(label for _, label in rows)
     return [(label.lower().replace("_", " "), label) for label, n in sizes.items() if n >= 5]
+
+
+def _tabbed(path: Path) -> list[dict[str, str]]:
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file, delimiter="\t"))
 
 
 def _table(path: Path, text: str, label: str) -> Labelled:

@@ -87,7 +87,7 @@ def _affordable(deployment: Deployment, items: list[Item]) -> list[Item]:
     for count, item in enumerate(items):
         spent += usage.most_tokens(deployment.version.passage_prefix + item.text)
         if spent > budget and not count:
-            raise OverBudget(f"The budget of {budget:,} tokens is used up. Raise it to carry on.")
+            raise OverBudget(f"Stopped so as not to pass the budget of {budget:,} tokens.")
         if spent > budget:
             return items[:count]
     return items

@@ -61,4 +61,7 @@ def attempt(subject: object) -> Iterator[None]:
 def _load(version: ModelVersion) -> Encoder:
     if version.is_hosted:
         return hosted.HostedEncoder(version.spec, provider(version.name))
-    return loading.load(version.spec, settings.MODEL_COPIES, settings.MODEL_CACHE)
+    try:
+        return loading.load(version.spec, settings.MODEL_COPIES, settings.MODEL_CACHE)
+    except (OSError, RuntimeError, ValueError) as error:
+        raise ModelError(f"{version.title} could not be loaded: {error}") from error

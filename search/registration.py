@@ -15,7 +15,7 @@ from search.encoders.spec import ModelError, ModelSpec, Origin, Settings
 from search.models import ModelVersion
 
 AS_IT_IS = Settings()
-HUB_NAME = re.compile(r"([\w.-]+/)?[\w.-]+", re.ASCII)
+HUB_NAME = re.compile(r"([\w.-]{1,96}/)?[\w.-]{1,96}", re.ASCII)
 HOSTED_NAME = re.compile(r"[a-z0-9]{2,}:[\w.:/@-]+", re.ASCII)
 OPEN_LICENCE = re.compile(r"apache-2\.0|mit|isc|unlicense|cc0-1\.0|bsd.*|cc-by(-sa)?-[\d.]+")
 

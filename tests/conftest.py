@@ -3,10 +3,14 @@ import pytest
 from django.conf import settings
 from rest_framework.test import APIClient
 
+from feedback import sample
+from feedback.models import Feedback
 from search import loaded
 from search.encoders import catalogue, loading
+from search.encoders.hosted import HostedEncoder
 from search.index import vectors
-from tests.helpers import FIVE, add, load, make_workspace, spec_of
+from tests.helpers import FIVE, add, embed, load, make_workspace, spec_of
+from tests.provider import Service
 from tests.site import Site
 from workspaces.models import ApiKey, Membership, User
 
@@ -29,6 +33,9 @@ def _forget_process_state():
     # A rolled-back test's ids are used again by the next.
     vectors._followers.clear()
     loaded._failures.clear()
+    for spec, encoder in list(loaded._encoders.items()):
+        if isinstance(encoder, HostedEncoder):
+            del loaded._encoders[spec]
 
 
 @pytest.fixture(scope="session")
@@ -65,6 +72,36 @@ def api_as(workspace):
 @pytest.fixture
 def api(api_as):
     return api_as()
+
+
+@pytest.fixture
+def admin_api(api_as):
+    return api_as("admin")
+
+
+@pytest.fixture
+def reviews(workspace):
+    """The sample reviews, which have categories, in the usual workspace."""
+    sample.fill_once()
+    Feedback.objects.update(workspace=workspace)
+    embed()
+    return workspace
+
+
+@pytest.fixture
+def provide(settings, encoder):
+    """Starts a service, and sets it up as the operator would."""
+    services = []
+
+    def start(kind="openai"):
+        services.append(Service(kind, encoder.tokenizer))
+        settings.PROVIDERS = {each.kind: each.provider for each in services}
+        return services[-1]
+
+    yield start
+    for service in services:
+        service.close()
+        assert not service.broken_rules
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from search import retrieval, working
 from search.backlog import Lane
 from search.encoders import hub, loading, probing
 from search.encoders.spec import Origin, Settings
-from search.query import Options
+from search.query import Mode, Options
 from workspaces.models import Workspace
 
 E5 = "intfloat/e5-small-v2"
@@ -67,8 +67,16 @@ def add(workspace, *records):
     return added
 
 
-def search(workspace, query, **options):
-    return retrieval.search(workspace, query, Options(**options))
+def deploy(api, model, **options):
+    """Adds a model through the API and lets its backfill run as far as it can."""
+    response = api.post("/api/v1/deployments/", {"model": str(model), **options})
+    assert response.status_code == 201, response.text
+    embed()
+    return f"/api/v1/deployments/{response.json()['id']}/"
+
+
+def search(workspace, query, mode="hybrid", **options):
+    return retrieval.search(workspace, query, Options(Mode(mode), **options))
 
 
 def texts(answer):

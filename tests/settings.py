@@ -17,3 +17,4 @@ from embedsite.settings import *  # noqa: E402, F403
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 WHITENOISE_AUTOREFRESH = True
+REST_FRAMEWORK |= {"TEST_REQUEST_DEFAULT_FORMAT": "json"}  # noqa: F405

@@ -34,7 +34,9 @@ SAMPLES = [
 
 
 def stock_model(spec: ModelSpec, copies: Path) -> "SentenceTransformer":
-    return stock.load(folders.files_of(spec, copies), spec.pooling)
+    model = stock.load(folders.files_of(spec, copies), spec.pooling)
+    model.max_seq_length = spec.token_limit
+    return model
 
 
 def load(spec: ModelSpec, copies: Path, cache: Path, precision: str | None = None) -> LocalEncoder:
@@ -49,7 +51,7 @@ def load(spec: ModelSpec, copies: Path, cache: Path, precision: str | None = Non
     reference = json.loads((folder / "reference.json").read_text())
     for runtime in _runtimes(model, folder / "graph.xml", precision):
         encoder = LocalEncoder(spec, tokenizer, runtime, reference["pad"], reference["unknown"])
-        if _agrees(encoder, reference["vectors"]):
+        if _agrees(encoder, reference["samples"], reference["vectors"]):
             return encoder
         logger.warning("%s is not accurate enough for %s.", runtime.label, spec.name)
     raise ModelError(f"{spec.name} prepares its input in a way that Embedsite cannot reproduce.")
@@ -75,9 +77,9 @@ def _has_gpu() -> bool:
     return torch.cuda.is_available()
 
 
-def _agrees(encoder: LocalEncoder, expected: list[list[float]]) -> bool:
+def _agrees(encoder: LocalEncoder, samples: list[str], expected: list[list[float]]) -> bool:
     try:
-        vectors = encoder.short_queries(SAMPLES)
+        vectors = encoder.short_queries(samples)
     except (RuntimeError, ValueError):
         return False
     return bool((vectors * np.array(expected)).sum(axis=1).min() >= AGREEMENT)
@@ -101,10 +103,15 @@ def _prepared(spec: ModelSpec, cache: Path, model: Stock) -> Path:
 def _write(spec: ModelSpec, model: "SentenceTransformer", folder: Path) -> None:
     from search.encoders import openvino_runtime
 
-    vectors = model.encode(SAMPLES, prompt=spec.query_prefix, normalize_embeddings=True)
+    rows = model.tokenizer([spec.query_prefix + text for text in SAMPLES])["input_ids"]
+    samples = [
+        text for text, row in zip(SAMPLES, rows, strict=True) if len(row) <= spec.token_limit
+    ]
+    vectors = model.encode(samples, prompt=spec.query_prefix, normalize_embeddings=True)
     reference = {
         "pad": model.tokenizer.pad_token_id or 0,
         "unknown": model.tokenizer.unk_token_id,
+        "samples": samples,
         "vectors": vectors.tolist(),
     }
     (folder / "reference.json").write_text(json.dumps(reference))

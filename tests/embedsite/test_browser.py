@@ -81,3 +81,49 @@ def test_from_upload_to_search_to_export(site, page, sign_up, tmp_path):
     content = download.value.path().read_text()
     assert '"The parcel took nine days","","Late"' in content
     assert "lovely" not in content
+
+
+def test_mark_add_compare_switch_and_inspect(site, page, sign_up):
+    site.serve("--demo")
+    sign_up()
+    until(lambda: site.sql("SELECT count(DISTINCT feedback_id) FROM search_embedding") == [(320,)])
+    page.set_default_timeout(120_000)
+    page.goto(f"{site.address}/w/demo/search/?q=slow+delivery")
+    relevant = page.get_by_role("button", name="Relevant", exact=True)
+    relevant.first.click()
+    expect(relevant.first).to_have_attribute("aria-pressed", "true")
+    page.get_by_role("button", name="Not relevant").last.click()
+    until(
+        lambda: page.wait_for_timeout(50) or len(site.sql("SELECT * FROM evaluation_judgment")) == 2
+    )
+    page.reload()
+    expect(page.get_by_role("button", pressed=True)).to_have_text(["Relevant", "Not relevant"])
+
+    page.get_by_role("link", name="Models").click()
+    page.get_by_role("link", name="Add a model").click()
+    page.get_by_label("e5-small-v2").check()
+    page.get_by_role("button", name="Check this model").click()
+    page.get_by_role("button", name="Start preparing").click()
+    page.get_by_role("link", name="Compare").click()
+    page.get_by_label("Marks on search results").check()
+    page.get_by_role("button", name="Compare").click()
+    page.get_by_role("button", name="Switch to it").click()
+    expect(page.get_by_text("Searches now use e5-small-v2.")).to_be_visible()
+    page.get_by_role("button", name="Switch back to it").click()
+    page.get_by_role("button", name="Remove").click()
+    page.get_by_role("button", name="Remove it").click()
+    expect(page.get_by_role("region", name="e5-small-v2")).to_have_count(0)
+    until(lambda: site.sql("SELECT count(DISTINCT version_id) FROM search_embedding") == [(1,)])
+
+    page.goto(f"{site.address}/w/demo/search/?q=slow+delivery")
+    page.get_by_role("link", name="Inspect").first.click()
+    expect(page.get_by_role("region", name="Tokens in their sentences")).to_contain_text("parcel")
+    page.get_by_role("link", name="parcel").click()
+    expect(page.get_by_role("heading", name="Nearest to parcel")).to_be_visible()
+    page.get_by_text("Laying out").wait_for(state="detached")
+    page.get_by_label("Word or token").fill("monday")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("link", name="tuesday")).to_be_visible()
+    page.get_by_label("Word or token").fill("")
+    page.locator("canvas").click()
+    expect(page.get_by_label("Word or token")).to_have_value("monday")

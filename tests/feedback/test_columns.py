@@ -40,7 +40,7 @@ def test_google_play(workspace):
     job = run_import(workspace, PLAY.encode("utf-16"))
     assert (job.created, job.skipped) == (1, 1)
     assert only(workspace, "external_id", "text", "rating", "language", "source", "metadata") == (
-        *("gp:AB1", "Slow\nTakes a minute to open", 2, "", "Google Play"),
+        *("gp:AB1", "Slow\nTakes a minute to open", 2, "en", "Google Play"),
         {"Package Name": "org.example", "Reviewer Language": "pt"},
     )
 

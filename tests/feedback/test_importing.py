@@ -98,7 +98,9 @@ g,2026-01-08,2,,{"x" * 100_001}
 
 
 def test_every_row_is_accounted_for_and_rejections_can_be_downloaded(api):
-    answer = api.post("/api/v1/imports/", {"file": SimpleUploadedFile("a.csv", MESSY.encode())})
+    answer = api.post(
+        "/api/v1/imports/", {"file": SimpleUploadedFile("a.csv", MESSY.encode())}, "multipart"
+    )
     assert (answer.status_code, answer.json()["state"]) == (202, "queued")
     running.run_waiting()
     url = f"/api/v1/imports/{answer.json()['id']}/"
@@ -135,12 +137,14 @@ def test_a_bad_line_of_json_is_rejected_alone(workspace):
     [("file", ""), ("date_order", "year"), ("time_zone", "Mars"), ("encoding", "rot13")],
 )
 def test_a_bad_upload_option_is_named(api, field, value):
-    answer = api.post("/api/v1/imports/", {"file": SimpleUploadedFile("a.csv", b"x"), field: value})
+    answer = api.post(
+        "/api/v1/imports/", {"file": SimpleUploadedFile("a.csv", b"x"), field: value}, "multipart"
+    )
     assert (answer.status_code, list(answer.json())) == (400, [field])
 
 
 def test_an_oversized_upload_is_refused_unread(api):
-    answer = api.post("/api/v1/imports/", {"file": "x"}, CONTENT_LENGTH=str(2**30 + 1))
+    answer = api.post("/api/v1/imports/", {"file": "x"}, "multipart", CONTENT_LENGTH=str(2**30 + 1))
     assert (answer.status_code, list(answer.json())) == (413, ["file"])
 
 

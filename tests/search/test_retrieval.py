@@ -132,7 +132,7 @@ FAR = {
     "text": "Lovely colour",
     "source": "app",
     "category": "Praise",
-    "language": "en",
+    "language": "en-GB",
     "rating": 5,
     "submitted_at": datetime(2026, 3, 31, 23, 30, tzinfo=UTC),
     "metadata": {"plan": "prö", "seats": 5, "paid": True, 'a"__b.0': "x"},
@@ -149,7 +149,7 @@ def test_filters_apply_before_ranking(api, workspace):
     for filters in [
         {"source": "app"},
         {"category": "Praise"},
-        {"language": "en"},
+        {"language": "en-GB"},
         {"rating_min": 5},
         {"until": "2026-03-31"},
         {"since": "2026-03-31T23:30:00Z", "until": "2026-03-31T23:30:00Z"},

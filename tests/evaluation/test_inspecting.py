@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+import torch
+
+from evaluation.inspecting import hard_words, layout, pairs, vocabulary_map
+from evaluation.inspecting.tokens import Vocabulary
+from tests.helpers import FIVE, LONG, add, deploy, make_workspace
+
+
+def test_tokens_are_those_that_the_model_is_given(encoder, stock_model):
+    text = "Unboxing 👍"
+    [passage] = Vocabulary(encoder).passages(text, "")
+    assert passage.ids == stock_model.tokenizer(text)["input_ids"]
+    kinds = ["special", "word", "subword", "subword", "unknown", "special"]
+    assert [token.kind for token in passage.tokens] == kinds
+
+
+def test_heat_maps_are_the_models_own_cosines(encoder, stock_model):
+    query, text = "the bank", "I sat on the river bank"
+    found = pairs.inspect(encoder, query, text, None)
+    free, contextual = (
+        np.array([[cell.similarity for cell in cells] for _, cells in found[name].rows])
+        for name in ["context_free", "contextual"]
+    )
+    outputs = [stock_model.encode(each, output_value="token_embeddings") for each in [text, query]]
+    wanted = torch.cosine_similarity(outputs[0][:, None], outputs[1][None], dim=2)
+    assert contextual == pytest.approx(wanted.numpy(), abs=1e-4)
+    assert (free[-2, -2], contextual[-2, -2] < 0.95) == (pytest.approx(1), True)
+
+
+def test_a_long_text_shows_where_it_is_split_and_maps_its_best_passage(encoder):
+    found = pairs.inspect(encoder, "blender on fire", LONG, None)
+    assert [(p.start, p.end) for p, _ in found["passages"]] == encoder.passages([LONG])[0].spans
+    assert found["part"] == len(found["passages"]) > 1
+    assert pairs.inspect(encoder, "blender on fire", LONG, 2)["part"] == 2
+
+
+def test_nearest_tokens(encoder):
+    nearest = vocabulary_map.nearest(encoder, Vocabulary(encoder).find("Delivery"))
+    assert "deliveries" in [token.text for token, _ in nearest[:5]]
+
+
+def test_the_layout_keeps_a_family_of_tokens_together():
+    chance = np.random.default_rng(0)
+    families = np.arange(600) % 6
+    vectors = (chance.normal(size=(6, 24))[families] + chance.normal(0, 0.3, (600, 24))).astype(
+        "f4"
+    )
+    points = layout.positions(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+    nearest = np.linalg.norm(points[:, None] - points, axis=2).argsort()[:, 1]
+    assert np.mean(families[nearest] == families) > 0.98
+    assert (points.min(), points.max()) == (0, 1)
+
+
+def test_hard_words_are_those_of_this_workspace(workspace, encoder):
+    add(workspace, *FIVE, "Zorblatt refund 👍", "zorblatt zorblatt E4012")
+    add(make_workspace("other"), "quuxified")
+    report = hard_words.report(workspace, encoder)
+    assert report.shredded[0][:2] == ("zorblatt", 2)
+    assert "quuxified" not in [word.text for word in report.shredded]
+    assert [word.text for word in report.unknown] == ["👍"]
+
+
+def test_the_pages_escape_text_and_explain_what_they_cannot_show(
+    workspace, log_in, admin_api, provide
+):
+    client = log_in("viewer")
+    assert "first feedback" in client.get("/w/shop/inspect/words/").text
+    [record] = add(workspace, "<script>alert(1)</script>")
+    for query in [
+        {"record": record.pk, "q": "<b>"},
+        {"text": "\u200b", "q": "\u200b"},
+        {"part": 9, "q": "a", "text": "b"},
+    ]:
+        page = client.get("/w/shop/inspect/", query)
+        assert (page.status_code, "<script>alert" in page.text, "<b>" in page.text) == (
+            200,
+            False,
+            False,
+        )
+    for query in [{"q": "x" * 2001}, {"text": "\0"}, {"record": "x"}]:
+        assert client.get("/w/shop/inspect/", query).status_code == 400
+    [theirs] = add(make_workspace("other"), "secret")
+    assert client.get("/w/shop/inspect/", {"record": theirs.pk}).status_code == 404
+
+    provide()
+    admin_api.post(f"{deploy(admin_api, 'openai:x')}activate/")
+    assert "does not show its tokens" in client.get("/w/shop/inspect/vocabulary/").text
