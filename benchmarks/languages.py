@@ -1,7 +1,6 @@
 """The right translation ranked first for an English search, beside plain cosine."""
 
 from collections import Counter
-from functools import partial
 from statistics import mean
 
 import numpy as np
@@ -14,9 +13,7 @@ TARGETS = {"Hindi": 0.98, "Marathi": 0.84}
 def main() -> None:
     arguments = harness.parser(__doc__).parse_args()
     harness.start(arguments.keep)
-    from search import retrieval
     from search.encoders import catalogue
-    from search.query import Options
 
     english = datasets.sib200(arguments.data, "eng_Latn")
     corpora = {
@@ -25,32 +22,37 @@ def main() -> None:
     }
     corpora["Hinglish"] = datasets.hinglish(arguments.data)
     for name, pairs in corpora.items():
-        queries, texts = map(list, zip(*pairs, strict=True))
-        choices = {
-            "chosen": "",
-            "English": catalogue.STANDARD,
-            "multilingual": catalogue.MULTILINGUAL,
-        }
-        for choice, model in choices.items():
-            workspace = harness.workspace(f"{name}-{choice}", [{"text": t} for t in texts], model)
-            if not model:
-                detected = workspace.feedback.values_list("language", flat=True)
-                commonest = Counter(code or "none" for code in detected).most_common(3)
-                print(
-                    f"{name}: starts on {workspace.deployments.get().title}; detected {commonest}"
-                )
-                continue
-            firsts = [retrieval.search(workspace, q, Options(top_k=1)).results for q in queries]
-            ours = mean(
-                bool(f) and f[0].record.text == t for f, t in zip(firsts, texts, strict=True)
+        workspace = harness.workspace(name, [{"text": text} for _, text in pairs], model="")
+        detected = workspace.feedback.values_list("language", flat=True)
+        commonest = Counter(code or "none" for code in detected).most_common(3)
+        print(f"{name}: starts on {workspace.deployments.get().title}; detected {commonest}")
+        for model in [catalogue.STANDARD, catalogue.MULTILINGUAL]:
+            ranked, shown, plain = _measure(name, pairs, model)
+            judged = model == catalogue.MULTILINGUAL and name in TARGETS
+            print(
+                f"  {catalogue.short(model)}: ranked first {ranked:.3f}, plain cosine {plain:.3f};",
+                f"first and past the automatic threshold {shown:.3f}",
+                harness.verdict(ranked >= TARGETS[name]) if judged else "",
             )
-            encode = partial(harness.stock_model(model).encode, normalize_embeddings=True)
-            plain = np.mean(
-                (encode(queries) @ encode(texts).T).argmax(axis=1) == np.arange(len(texts))
-            )
-            judged = choice == "multilingual" and name in TARGETS
-            verdict = harness.verdict(ours >= TARGETS[name]) if judged else ""
-            print(f"  {choice} model: Embedsite {ours:.3f}, plain cosine {plain:.3f} {verdict}")
+
+
+def _measure(name: str, pairs: datasets.Labelled, model: str) -> tuple[float, float, float]:
+    from search import retrieval
+    from search.query import Options
+
+    queries, texts = map(list, zip(*pairs, strict=True))
+    workspace = harness.workspace(
+        f"{name}-{model.split('/')[1]}", [{"text": t} for t in texts], model
+    )
+
+    def share(options: Options) -> float:
+        found = (retrieval.search(workspace, query, options).results for query in queries)
+        return mean([r.record.text for r in f] == [t] for f, t in zip(found, texts, strict=True))
+
+    stock = harness.stock_model(model)
+    scores = stock.encode(queries) @ stock.encode(texts, normalize_embeddings=True).T
+    plain = float(np.mean(scores.argmax(axis=1) == np.arange(len(texts))))
+    return share(Options(top_k=1, min_similarity=-1)), share(Options(top_k=1)), plain
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ DATA_DIR = data_folder.open_folder(
 )
 MODEL_CACHE = DATA_DIR / "model-cache"
 MODEL_COPIES = DATA_DIR / "model-copies"
-MODEL_FOLDERS = Path(env.str("EMBEDSITE_MODEL_FOLDERS", "") or DATA_DIR / "models").absolute()
+MODEL_FOLDERS = Path(env.str("EMBEDSITE_MODEL_FOLDERS", "") or DATA_DIR / "models").resolve()
 # Left empty, the language of a workspace's first feedback decides.
 FIRST_MODEL = env.str("EMBEDSITE_MODEL", "")
 try:

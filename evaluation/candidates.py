@@ -55,7 +55,9 @@ class BudgetSerializer(serializers.Serializer[Any]):
 
 class CandidateSerializer(BudgetSerializer):
     model = serializers.CharField(
-        max_length=1000, help_text="publisher/model on huggingface.co, provider:model, or a folder."
+        error_messages={"blank": "Choose a model, or give the name of one."},
+        max_length=1000,
+        help_text="publisher/model on huggingface.co, provider:model, or a folder.",
     )
     pooling = serializers.ChoiceField(
         POOLINGS, required=False, help_text="mean, cls or pooler. By default, the model's own."

@@ -17,6 +17,7 @@ from search.encoders import usage
 from search.encoders.spec import ModelError
 from search.migrating import Refused
 from search.models import Deployment
+from workspaces.models import Workspace
 
 logger = logging.getLogger(__name__)
 
@@ -28,11 +29,16 @@ NO_CATEGORIES = f"This needs two categories that each have {cases.LEAST_RECORDS}
 NO_SEARCHES = "This set has no searches whose records still exist."
 
 
+def usual(workspace: Workspace) -> list[Deployment]:
+    return list(
+        workspace.deployments.filter(state__in=COMPARABLE).exclude(state=Deployment.State.RETIRED)
+    )
+
+
 @transaction.atomic
 def start(evaluation_set: EvaluationSet, chosen: Sequence[Deployment], k: int) -> Comparison:
-    """With none chosen, it takes the model in use and those that are ready."""
     workspace = evaluation_set.workspace
-    chosen = chosen or list(workspace.deployments.filter(state__in=COMPARABLE[:2]))
+    chosen = chosen or usual(workspace)
     for deployment in chosen:
         if deployment.state not in COMPARABLE:
             raise Refused(f"{deployment.title} is not ready to be compared.")

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from django.conf.locale import LANG_INFO
+
 from evaluation import marks, metrics, wording
 from evaluation.models import Comparison, EvaluationSet
 from evaluation.report import Json
@@ -21,6 +23,8 @@ def context(job: Comparison) -> dict[str, Any]:
         model["in_words"] = model["verdict"] and wording.verdict(model, models[0])
         model["chart"] = model["curve"] and _chart(model["curve"])
         model["failures"] = _failures(job, model["failures"])
+    for row in report["by_language"]:
+        row["name"] = LANG_INFO.get(row["name"], {}).get("name", row["name"])
     groups = {"Category": report["by_category"], "Language": report["by_language"]}
     return {
         "report": report,

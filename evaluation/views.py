@@ -24,7 +24,7 @@ from workspaces.models import Role, Workspace
 from workspaces.views import workspace_or_404
 
 CHOICE_FIELDS = ["model", "pooling", "dimensions", "query_prefix", "passage_prefix"]
-SELF_EXPLAINING = ["accept_licence", "evaluation_set"]
+SELF_EXPLAINING = ["accept_licence", "evaluation_set", "model"]
 
 
 def models(request: HttpRequest, slug: str) -> HttpResponse:
@@ -48,7 +48,7 @@ def progress(request: HttpRequest, slug: str) -> HttpResponse:
 def add_model(request: HttpRequest, slug: str) -> HttpResponse:
     workspace = workspace_or_404(request, slug, Role.ADMIN)
     given = _filled(request.POST or request.GET)
-    given["model"] = given.pop("other", given.get("model", ""))
+    given["model"] = given.get("model") or given.get("other", "")
     context: dict[str, Any] = {"workspace": workspace, "given": given}
     if request.method == "POST":
         with _problems_shown(request):
@@ -64,7 +64,10 @@ def add_model(request: HttpRequest, slug: str) -> HttpResponse:
         context["carried"] = [(name, given[name]) for name in CHOICE_FIELDS if name in given]
         return render(request, "evaluation/confirm_model.html", context)
     offered = registration.offered()
-    context |= {"offered": offered, "is_other": given["model"] not in [e.name for e in offered]}
+    context |= {
+        "offered": offered,
+        "is_other": given["model"] not in ["", *(e.name for e in offered)],
+    }
     return render(request, "evaluation/add_model.html", context)
 
 
@@ -118,7 +121,8 @@ def compare(request: HttpRequest, slug: str) -> HttpResponse:
             if not (file := request.FILES.get("file")):
                 raise FileProblem("Choose a file first.")
             given["evaluation_set"] = set_files.read(workspace, file.name or "", file.chunks()).pk
-        given["deployments"] = request.POST.getlist("deployments")
+        usual = [deployment.pk for deployment in comparing.usual(workspace)]
+        given["deployments"] = [*usual, *request.POST.getlist("also")]
         return redirect(s.ComparisonRequestSerializer(data=given).start(workspace))
     return redirect("models", slug)
 

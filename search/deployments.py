@@ -16,8 +16,10 @@ from search.models import Deployment, ModelVersion, Pending
 from workspaces.models import Workspace
 from workspaces.raw import raw_get, raw_one
 
-# This share of other languages outweighs what the multilingual model loses in English.
+# Of the records whose language is known, this share outweighs what English would lose.
 SUBSTANTIAL = 0.2
+# And of all the records, since most short ones have no known language.
+NOTICEABLE = 0.05
 
 
 def active(workspace: Workspace) -> Deployment | None:
@@ -74,7 +76,8 @@ def _first_version(workspace: Workspace) -> ModelVersion:
     foreign = workspace.feedback.filter(NOT_ENGLISH).count()
     english = workspace.feedback.filter(detected_language=languages.ENGLISH).count()
     substantial = foreign > english or foreign >= max(5, SUBSTANTIAL * (foreign + english))
-    if substantial and not settings.FIRST_MODEL:
+    noticeable = foreign >= NOTICEABLE * workspace.feedback.count()
+    if substantial and noticeable and not settings.FIRST_MODEL:
         with suppress(ModelError):  # The search page will then offer it.
             return registration.pinned(catalogue.MULTILINGUAL)
     return default_version()

@@ -16,7 +16,8 @@ from search.models import ModelVersion
 
 AS_IT_IS = Settings()
 HUB_NAME = re.compile(r"([\w.-]{1,96}/)?[\w.-]{1,96}", re.ASCII)
-HOSTED_NAME = re.compile(r"[a-z0-9]{2,}:[\w.:/@-]+", re.ASCII)
+# Azure puts the model's name into the address, so it must not be able to climb out of it.
+HOSTED_NAME = re.compile(r"[a-z0-9]{2,}:(?!.*\.\.)\w[\w.:/@-]*", re.ASCII)
 OPEN_LICENCE = re.compile(r"apache-2\.0|mit|isc|unlicense|cc0-1\.0|bsd.*|cc-by(-sa)?-[\d.]+")
 
 

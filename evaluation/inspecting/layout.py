@@ -1,63 +1,68 @@
-"""Lays out a vocabulary in two dimensions, in seconds even for a quarter of a million tokens.
+"""Lays out unit vectors in two dimensions, in under a minute for a quarter of a million.
 
-Tokens are grouped, t-SNE places the groups, and each group is spread along its own main axes.
+As in UMAP, each point is drawn to its nearest neighbours and pushed from random others.
 """
 
 import numpy as np
 
 from search.encoders.spec import Ids, Vectors
 
-GROUPS = 1_200
-ROUNDS = 5
-SAMPLE = 30_000
-BLOCK = 10_000
+NEIGHBOURS = 8
+STEPS = 1_000
+PUSHES = 5
+# Beyond so many points, neighbours are looked for only within groups of like ones.
+EXACT = 40_000
+GROUP = 5_000
+SAMPLE = 20_000
+BLOCK = 1_000
 
 
 def positions(units: Vectors) -> Vectors:
     """From 0 to 1 on both axes."""
-    from sklearn.manifold import TSNE
-    from sklearn.neighbors import NearestNeighbors
+    chance, count = np.random.default_rng(0), len(units)
+    sample = units[chance.permutation(count)[:SAMPLE]]
+    nearest = _neighbours(units, sample)
+    axes = np.linalg.eigh(np.cov(sample.T))[1][:, -2:].astype(np.float32)
+    # As complex numbers, so that each step is a few passes over one array.
+    points = (units @ axes) @ np.array([1, 1j], np.complex64)
+    points *= 5 / points.std()
+    for pace in np.linspace(1, 0, STEPS, endpoint=False, dtype=np.float32):
+        # The nearer a neighbour, the more often it is picked.
+        others = nearest[:, int(NEIGHBOURS * chance.random() ** 2)]
+        gaps = points[others] - points
+        pulls = pace * gaps / (2 + np.abs(gaps) ** 2)
+        points += pulls
+        points[others] -= pulls / 2
+        for _ in range(PUSHES):
+            gaps = points - np.roll(points, chance.integers(1, count))
+            squares = np.abs(gaps) ** 2
+            points += pace * 2 * gaps / ((0.1 + squares) * (1 + squares))
+    plane = np.column_stack([points.real, points.imag])
+    low, high = plane.min(axis=0), plane.max(axis=0)
+    return np.clip((plane - (low + high) / 2) / (high - low).max() + 0.5, 0, 1).astype(np.float32)
 
-    used, groups = np.unique(_groups(units), return_inverse=True)
-    order = np.argsort(groups, kind="stable")
-    members = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
-    centres = np.array([units[rows].mean(axis=0) for rows in members])
-    spots = TSNE(
-        perplexity=min(20, len(used) / 4), metric="cosine", max_iter=500, random_state=0
-    ).fit_transform(centres)
-    gaps = (
-        NearestNeighbors(n_neighbors=min(3, len(used) - 1)).fit(spots).kneighbors()[0].mean(axis=1)
-    )
-    points = np.empty((len(units), 2), np.float32)
-    for rows, centre, spot, gap in zip(members, centres, spots, gaps, strict=True):
-        points[rows] = spot + 0.6 * gap * _disc(units[rows] - centre)
-    points -= points.min(axis=0)
-    scaled: Vectors = points / points.max()
-    return scaled
+
+def _neighbours(units: Vectors, sample: Vectors) -> Ids:
+    groups = _groups(units, sample) if len(units) > EXACT else np.zeros(len(units))
+    nearest = np.empty((len(units), NEIGHBOURS), np.int64)
+    for group in np.unique(groups):
+        members = np.flatnonzero(groups == group)
+        own, wanted = units[members], min(NEIGHBOURS + 1, len(members))
+        for start in range(0, len(members), BLOCK):
+            gaps = -own[start : start + BLOCK] @ own.T
+            best = np.argpartition(gaps, wanted - 1, axis=1)[:, :wanted]
+            best = np.take_along_axis(best, np.take_along_axis(gaps, best, 1).argsort(), 1)
+            # The first is the point itself. A tiny group repeats its members.
+            nearest[members[start : start + BLOCK]] = members[
+                best[:, np.arange(1, NEIGHBOURS + 1) % wanted]
+            ]
+    return nearest
 
 
-def _groups(units: Vectors) -> Ids:
-    """Spherical k-means on a sample."""
-    chance = np.random.default_rng(0)
-    sample = units[chance.permutation(len(units))[:SAMPLE]]
-    centres = sample[: min(GROUPS, len(sample) // 4)].copy()
-    for _ in range(ROUNDS):
-        np.add.at(centres, _nearest(sample, centres), sample)
+def _groups(units: Vectors, sample: Vectors) -> Ids:
+    """Spherical k-means on the sample."""
+    centres = sample[: len(units) // GROUP].copy()
+    for _ in range(10):
+        np.add.at(centres, (sample @ centres.T).argmax(axis=1), sample)
         centres /= np.linalg.norm(centres, axis=1, keepdims=True).clip(1e-9)
-    return _nearest(units, centres)
-
-
-def _nearest(units: Vectors, centres: Vectors) -> Ids:
-    blocks = (units[start : start + BLOCK] for start in range(0, len(units), BLOCK))
-    return np.concatenate([(block @ centres.T).argmax(axis=1) for block in blocks])
-
-
-def _disc(offsets: Vectors) -> Vectors:
-    """Keeps each point's direction, and evens out the distances so that few overlap."""
-    if len(offsets) < 2:
-        return np.zeros((1, 2), np.float32)
-    axes = np.linalg.svd(offsets[:100], full_matrices=False)[2][:2]
-    x, y = (offsets @ axes.T).T
-    radii = np.sqrt((np.hypot(x, y).argsort().argsort() + 0.5) / len(offsets))
-    angles = np.arctan2(y, x)
-    return np.column_stack([radii * np.cos(angles), radii * np.sin(angles)]).astype(np.float32)
+    return np.argmax(units @ centres.T, axis=1).astype(np.int64)

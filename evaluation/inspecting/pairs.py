@@ -56,9 +56,10 @@ def heat_map(
     layer: Callable[[ModelSpec, list[int]], Vectors], spec: ModelSpec, query: Passage, text: Passage
 ) -> HeatMap:
     cosines = layer(spec, text.ids) @ layer(spec, query.ids)[:QUERY_TOKENS].T
-    # From this map's own median, since some models put every pair of tokens close together.
-    shades = (
-        np.interp(cosines, [np.median(cosines), cosines.max()], [0, SHADES]).round().astype(int)
-    )
+    # Scaled to the words of this map, since some models put every pair of tokens close together.
+    down, across = ([t.kind is not Kind.SPECIAL for t in each.tokens] for each in [text, query])
+    words = cosines[np.ix_(down, across[:QUERY_TOKENS])]
+    scale = np.quantile(words if words.size > 1 else cosines, [0.25, 1])
+    shades = np.interp(cosines, scale, [0, SHADES]).round().astype(int)
     rows = [list(map(Cell, *row)) for row in zip(cosines.tolist(), shades.tolist(), strict=True)]
     return HeatMap(query.tokens[:QUERY_TOKENS], list(zip(text.tokens, rows, strict=True)))

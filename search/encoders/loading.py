@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 Stock = Callable[[], "SentenceTransformer"]
 logger = logging.getLogger(__name__)
 
+# Raise it whenever what is written to the cache changes.
+CACHE_FORMAT = 1
 # Tighter than the 0.999 that is promised for any text, because the samples are few.
 AGREEMENT = 0.9995
 SAMPLES = [
@@ -86,7 +88,7 @@ def _agrees(encoder: LocalEncoder, samples: list[str], expected: list[list[float
 
 
 def _prepared(spec: ModelSpec, cache: Path, model: Stock) -> Path:
-    identity = repr((spec, SAMPLES, version("openvino")))
+    identity = repr((CACHE_FORMAT, spec, SAMPLES, version("openvino")))
     folder = cache / hashlib.sha256(identity.encode()).hexdigest()[:16]
     cache.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):

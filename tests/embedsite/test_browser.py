@@ -89,7 +89,7 @@ def test_mark_add_compare_switch_and_inspect(site, page, sign_up):
     until(lambda: site.sql("SELECT count(DISTINCT feedback_id) FROM search_embedding") == [(320,)])
     page.set_default_timeout(120_000)
     page.goto(f"{site.address}/w/demo/search/?q=slow+delivery")
-    relevant = page.get_by_role("button", name="Relevant", exact=True)
+    relevant = page.get_by_role("button", name="Yes, relevant")
     relevant.first.click()
     expect(relevant.first).to_have_attribute("aria-pressed", "true")
     page.get_by_role("button", name="Not relevant").last.click()
@@ -97,7 +97,7 @@ def test_mark_add_compare_switch_and_inspect(site, page, sign_up):
         lambda: page.wait_for_timeout(50) or len(site.sql("SELECT * FROM evaluation_judgment")) == 2
     )
     page.reload()
-    expect(page.get_by_role("button", pressed=True)).to_have_text(["Relevant", "Not relevant"])
+    expect(page.get_by_role("button", pressed=True)).to_have_text(["Yes", "No"])
 
     page.get_by_role("link", name="Models").click()
     page.get_by_role("link", name="Add a model").click()

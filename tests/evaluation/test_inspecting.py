@@ -40,7 +40,10 @@ def test_nearest_tokens(encoder):
     assert "deliveries" in [token.text for token, _ in nearest[:5]]
 
 
-def test_the_layout_keeps_a_family_of_tokens_together():
+@pytest.mark.parametrize("exact", [1000, 100])
+def test_the_layout_keeps_a_family_of_tokens_together(monkeypatch, exact):
+    monkeypatch.setattr(layout, "EXACT", exact)
+    monkeypatch.setattr(layout, "GROUP", 20)
     chance = np.random.default_rng(0)
     families = np.arange(600) % 6
     vectors = (chance.normal(size=(6, 24))[families] + chance.normal(0, 0.3, (600, 24))).astype(
@@ -49,7 +52,7 @@ def test_the_layout_keeps_a_family_of_tokens_together():
     points = layout.positions(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
     nearest = np.linalg.norm(points[:, None] - points, axis=2).argsort()[:, 1]
     assert np.mean(families[nearest] == families) > 0.98
-    assert (points.min(), points.max()) == (0, 1)
+    assert (points.min(), points.max()) == pytest.approx((0, 1), abs=1e-6)
 
 
 def test_hard_words_are_those_of_this_workspace(workspace, encoder):

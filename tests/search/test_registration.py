@@ -163,7 +163,7 @@ def test_the_catalogue_is_true(entry):
 
 
 @pytest.mark.parametrize(
-    "name", ["", "a b", "a/b/c", "x" * 999, "\0", "\ud800", 7, None, "http://x/y"]
+    "name", ["", "a b", "a/b/c", "x" * 999, "\0", "\ud800", 7, None, "http://x/y", "azure:a/../b"]
 )
 def test_a_malformed_name_gets_400(admin_api, name):
     body = json.dumps({"model": name})

@@ -94,7 +94,7 @@ function zoom(factor, right = 0, down = 0) {
 
 function centreOnChosen() {
   const [id] = chosen();
-  if (id !== undefined) Object.assign(view, { x: points.x[id], y: points.y[id], zoom: Math.max(view.zoom, 24) });
+  if (id !== undefined) Object.assign(view, { x: points.x[id], y: points.y[id], zoom: Math.max(view.zoom, 30) });
   redraw();
 }
 

@@ -111,7 +111,7 @@ class Command(WorkspaceCommand):
 
     def activate(self, workspace: Workspace, deployment: Deployment | None = None) -> None:
         deployment = deployment or self.named(workspace)
-        if deployment.state == Deployment.State.RETIRED:
+        if deployment.state in (Deployment.State.READY, Deployment.State.RETIRED):
             self.embed(deployment)
         activation.activate(deployment, self.options["force"])
 
