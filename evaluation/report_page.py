@@ -1,8 +1,9 @@
 """Arranges a stored report for its page."""
 
+from contextlib import suppress
 from typing import Any
 
-from django.conf.locale import LANG_INFO
+from django.utils.translation import get_language_info
 
 from evaluation import marks, metrics, wording
 from evaluation.models import Comparison, EvaluationSet
@@ -24,7 +25,8 @@ def context(job: Comparison) -> dict[str, Any]:
         model["chart"] = model["curve"] and _chart(model["curve"])
         model["failures"] = _failures(job, model["failures"])
     for row in report["by_language"]:
-        row["name"] = LANG_INFO.get(row["name"], {}).get("name", row["name"])
+        with suppress(KeyError):
+            row["name"] = get_language_info(row["name"])["name"]
     groups = {"Category": report["by_category"], "Language": report["by_language"]}
     return {
         "report": report,

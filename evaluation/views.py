@@ -18,6 +18,7 @@ from evaluation.candidates import BudgetSerializer, CandidateSerializer
 from evaluation.models import Comparison
 from feedback.importing.table import FileProblem
 from search import costs, migrating, registration
+from search.encoders import catalogue, hub
 from search.models import Deployment
 from workspaces.api import first_error
 from workspaces.models import Role, Workspace
@@ -69,6 +70,12 @@ def add_model(request: HttpRequest, slug: str) -> HttpResponse:
         "is_other": given["model"] not in ["", *(e.name for e in offered)],
     }
     return render(request, "evaluation/add_model.html", context)
+
+
+def download(request: HttpRequest, slug: str) -> HttpResponse:
+    workspace_or_404(request, slug, Role.ADMIN)
+    name = catalogue.full_name(request.GET.get("model") or request.GET.get("other", "").strip())
+    return render(request, "evaluation/download.html", {"share": hub.downloading.get(name)})
 
 
 @require_POST

@@ -11,7 +11,7 @@ from django.conf import settings
 from search.encoders import hosted, loading
 from search.encoders.encoder import Encoder
 from search.encoders.providers import Provider
-from search.encoders.spec import ModelError, ModelSpec
+from search.encoders.spec import ModelBroken, ModelError, ModelSpec
 from search.models import ModelVersion
 
 _encoders: dict[ModelSpec, Encoder] = {}
@@ -64,4 +64,4 @@ def _load(version: ModelVersion) -> Encoder:
     try:
         return loading.load(version.spec, settings.MODEL_COPIES, settings.MODEL_CACHE)
     except (OSError, RuntimeError, ValueError) as error:
-        raise ModelError(f"{version.title} could not be loaded: {error}") from error
+        raise ModelBroken(f"{version.title} could not be loaded: {error}") from error

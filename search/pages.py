@@ -12,7 +12,7 @@ from feedback.importing.values import as_text
 from feedback.models import Feedback
 from feedback.serializers import METADATA
 from search import backlog, deployments, highlighting, loaded, registration, retrieval
-from search.encoders import catalogue
+from search.encoders import catalogue, hub
 from search.encoders.splitting import Span
 from search.query import Answer, Match, Mode, Options, Result
 from search.selection import Selection
@@ -96,10 +96,17 @@ def progress(workspace: Workspace) -> dict[str, Any]:
         "workspace": workspace,
         "status": backlog.status(workspace, deployment) if pending else None,
         "failed": backlog.failures(deployment).count(),
+        "download": None if deployment else _first_download(),
         "model_failure": (
             deployment.error if deployment else loaded.last_failure(registration.default_name())
         ),
     }
+
+
+def _first_download() -> float | None:
+    return hub.downloading.get(catalogue.MULTILINGUAL) or hub.downloading.get(
+        registration.default_name()
+    )
 
 
 def _as_api_query(url: QueryDict) -> QueryDict:

@@ -15,7 +15,7 @@ from search.query import Answer, Match, Mode, Options, Result
 from workspaces.models import Workspace
 
 MISSES = 3
-NO_MODEL = "Search by meaning is not available just now, so these results match words only."
+NO_MODEL = "Search by meaning is not available just now"
 UNREADABLE = "The model cannot read this query, so these results contain it as typed."
 
 
@@ -54,10 +54,15 @@ def _answer(
     try:
         if deployment:
             return _with_model(deployment, text, options, allowed, skip, answer)
-        notice = NO_MODEL if workspace.feedback.exists() else ""
+        if not workspace.feedback.exists():
+            return answer, iter([])
+        reason = ""
     except ModelError as error:
-        notice = f"{NO_MODEL} {error}"
-    return _without_model(workspace, text, options, allowed, skip, replace(answer, notice=notice))
+        reason = f" {error}"
+    if like or options.min_similarity is not None:
+        return replace(answer, notice=f"{NO_MODEL}.{reason}"), iter([])
+    answer = replace(answer, notice=f"{NO_MODEL}, so these results match words only.{reason}")
+    return _without_model(workspace, text, options, allowed, answer)
 
 
 def _with_model(
@@ -84,17 +89,11 @@ def _with_model(
 
 
 def _without_model(
-    workspace: Workspace,
-    text: str,
-    options: Options,
-    allowed: Ids | None,
-    skip: Ids,
-    answer: Answer,
+    workspace: Workspace, text: str, options: Options, allowed: Ids | None, answer: Answer
 ) -> tuple[Answer, Iterator[Result]]:
-    if options.min_similarity is not None or options.mode is Mode.SEMANTIC:
-        return answer, iter([])
     found = words.containing(workspace.pk, wording.terms(text), best_first=True)
-    found = found[~np.isin(found, skip) & (allowed is None or np.isin(found, allowed))]
+    if allowed is not None:
+        found = found[np.isin(found, allowed)]
     page = found[options.offset : options.offset + options.top_k].tolist()
     return replace(answer, count=len(found)), _unscored(workspace, page)
 

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from search import backlog, calibration, deployments, embedding
 from search.backlog import Lane
-from search.encoders.spec import ModelChanged, ModelError
+from search.encoders.spec import ModelBroken, ModelError
 from search.models import Deployment, Pending
 
 logger = logging.getLogger(__name__)
@@ -65,5 +65,5 @@ def _note(deployment: Deployment, error: ModelError) -> None:
     deployment.change(error=str(error), retry_at=retry_at)
     if isinstance(error, embedding.OverBudget):
         deployment.change(*backlog.CANDIDATES, is_paused=True)
-    elif isinstance(error, ModelChanged):
+    elif isinstance(error, ModelBroken):
         deployment.change(*backlog.CANDIDATES, state=Deployment.State.FAILED)

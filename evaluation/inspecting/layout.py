@@ -39,7 +39,8 @@ def positions(units: Vectors) -> Vectors:
             points += pace * 2 * gaps / ((0.1 + squares) * (1 + squares))
     plane = np.column_stack([points.real, points.imag])
     low, high = plane.min(axis=0), plane.max(axis=0)
-    return np.clip((plane - (low + high) / 2) / (high - low).max() + 0.5, 0, 1).astype(np.float32)
+    centred: Vectors = (plane - (low + high) / 2) / (high - low).max() + 0.5
+    return centred.clip(0, 1)
 
 
 def _neighbours(units: Vectors, sample: Vectors) -> Ids:
@@ -65,4 +66,5 @@ def _groups(units: Vectors, sample: Vectors) -> Ids:
     for _ in range(10):
         np.add.at(centres, (sample @ centres.T).argmax(axis=1), sample)
         centres /= np.linalg.norm(centres, axis=1, keepdims=True).clip(1e-9)
-    return np.argmax(units @ centres.T, axis=1).astype(np.int64)
+    groups: Ids = (units @ centres.T).argmax(axis=1)
+    return groups

@@ -1,44 +1,63 @@
 """Finds a model's files in the Hugging Face cache, downloading them only if they are not there."""
 
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
 
 from search.encoders.spec import ModelError
 
 # Repositories also carry pickles and other frameworks' copies of the weights.
 FILES = ["*.json", "*.txt", "*.model", "README.md", "model*.safetensors", "*/model.safetensors"]
 LEFT_OUT = ["onnx/*", "openvino/*", "checkpoint-*"]
+# A slip of the name could otherwise fill the disk, and then the memory, with a language model.
+MOST_BYTES = 5 * 10**9
+
+# By name, the share that has arrived of each download under way in this process.
+downloading: dict[str, float] = {}
 
 
 def snapshot(name: str, revision: str | None = None) -> Path:
     """The folder of the model's files. Its name is the resolved revision."""
+    from huggingface_hub import snapshot_download
+
+    fetch: Any = partial(
+        snapshot_download, name, revision=revision, allow_patterns=FILES, ignore_patterns=LEFT_OUT
+    )
     with suppress(Exception):
-        folder = _snapshot(name, revision, offline=True)
-        if _is_whole(folder):
+        folder = Path(fetch(local_files_only=True))
+        # An interrupted download leaves the folder without its largest file.
+        if any(folder.rglob("model*.safetensors")):
             return folder
     try:
-        return _snapshot(name, revision, offline=False)
+        size = sum(file.file_size or 0 for file in fetch(dry_run=True, tqdm_class=_bar(name, 0)))
+        if size <= MOST_BYTES:
+            return Path(fetch(tqdm_class=_bar(name, size)))
     except Exception as error:
         raise ModelError(
             f"The model {name} could not be downloaded from huggingface.co. "
             f"Check its name and this machine's connection. ({type(error).__name__})"
         ) from error
-
-
-def _snapshot(name: str, revision: str | None, offline: bool) -> Path:
-    from huggingface_hub import snapshot_download
-
-    return Path(
-        snapshot_download(
-            name,
-            revision=revision,
-            allow_patterns=FILES,
-            ignore_patterns=LEFT_OUT,
-            local_files_only=offline,
-        )
+    finally:
+        downloading.pop(name, None)
+    raise ModelError(
+        f"{name} is over {MOST_BYTES // 10**9} GB. If it is really wanted, the site's operator "
+        "can download it and add it as a folder."
     )
 
 
-def _is_whole(folder: Path) -> bool:
-    # An interrupted download leaves the folder without its largest file.
-    return any(folder.glob("*.json")) and any(folder.rglob("model*.safetensors"))
+def _bar(name: str, size: int) -> Any:
+    class Bar(tqdm):  # type: ignore[type-arg]
+        def __init__(self, *args: Any, **options: Any) -> None:
+            options["disable"] = not size
+            super().__init__(*args, **options)
+
+        def update(self, n: float = 1) -> bool | None:
+            shown = super().update(n)
+            if size and self.unit == "B":
+                downloading[name] = min(1, max(downloading.get(name, 0), self.n / size))
+            return shown
+
+    return Bar

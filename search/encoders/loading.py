@@ -15,7 +15,7 @@ from filelock import FileLock
 
 from search.encoders import folders, stock
 from search.encoders.local import LocalEncoder
-from search.encoders.spec import ModelError, ModelSpec, Runtime
+from search.encoders.spec import ModelBroken, ModelSpec, Runtime
 
 if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
@@ -56,7 +56,7 @@ def load(spec: ModelSpec, copies: Path, cache: Path, precision: str | None = Non
         if _agrees(encoder, reference["samples"], reference["vectors"]):
             return encoder
         logger.warning("%s is not accurate enough for %s.", runtime.label, spec.name)
-    raise ModelError(f"{spec.name} prepares its input in a way that Embedsite cannot reproduce.")
+    raise ModelBroken(f"{spec.name} prepares its input in a way that Embedsite cannot reproduce.")
 
 
 def _runtimes(model: Stock, graph: Path, precision: str | None) -> Iterator[Runtime]:

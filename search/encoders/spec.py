@@ -20,7 +20,11 @@ class ModelError(Exception):
         self.retry_seconds = retry_seconds
 
 
-class ModelChanged(ModelError):
+class ModelBroken(ModelError):
+    """Trying again will not help."""
+
+
+class ModelChanged(ModelBroken):
     """The name now stands for another model, whose vectors must not join the stored ones."""
 
 

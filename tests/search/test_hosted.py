@@ -183,6 +183,8 @@ def test_an_outage_gives_keyword_results_and_allows_a_rollback(
     answer = admin_api.get("/api/v1/search/?q=parcel").json()
     assert [(r["text"], r["match"]) for r in answer["results"]] == [(FIVE[0], "keyword")]
     assert "cannot be reached" in answer["notice"]
+    assert texts(search(workspace, "parcel", "semantic")) == FIVE[:1]
+    assert texts(search(workspace, "parcel", min_similarity=0.1)) == []
     first = workspace.deployments.earliest("id")
     assert admin_api.post(f"/api/v1/deployments/{first.pk}/activate/").status_code == 200
     assert texts(search(workspace, "slow delivery"))[0] == FIVE[0]

@@ -7,7 +7,7 @@ import transformers
 from safetensors.torch import load_file, save_file
 
 from search import loaded, registration
-from search.encoders import catalogue, hub
+from search.encoders import catalogue, hub, loading
 from search.encoders.spec import ModelChanged, ModelError, Settings
 from tests import checkpoints
 from tests.helpers import E5, FIVE, LONG, deploy, spec_of
@@ -169,3 +169,32 @@ def test_a_malformed_name_gets_400(admin_api, name):
     body = json.dumps({"model": name})
     response = admin_api.post("/api/v1/deployments/", body, content_type="application/json")
     assert (response.status_code, list(response.json())) == (400, ["model"])
+
+
+def test_a_download_shows_its_progress_and_has_a_limit(monkeypatch, tmp_path):
+    class Watched(dict):
+        def __setitem__(self, name, share):
+            shares.append(share)
+
+    shares = []
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(hub, "downloading", Watched())
+    monkeypatch.setattr(hub, "FILES", ["*.json"])
+    with monkeypatch.context() as patch:
+        patch.setattr(hub, "MOST_BYTES", 1000)
+        with pytest.raises(ModelError, match="is over"):
+            hub.snapshot(E5)
+    assert not list(tmp_path.rglob("tokenizer.json"))
+    assert (hub.snapshot(E5) / "tokenizer.json").exists()
+    assert max(shares) == pytest.approx(1, abs=0.01)
+
+
+def test_a_candidate_that_cannot_be_run_fails_and_search_goes_on(
+    folders, five, admin_api, monkeypatch
+):
+    checkpoints.bert(folders / "tiny", seed=2)
+    monkeypatch.setattr(loading, "AGREEMENT", 2)
+    status = admin_api.get(url := deploy(admin_api, "tiny")).json()
+    assert (status["state"], "cannot reproduce" in status["error"]) == ("failed", True)
+    assert admin_api.post(f"{url}activate/", {"force": True}).status_code == 409
+    assert admin_api.get("/api/v1/search/?q=slow+delivery").json()["results"][0]["text"] == FIVE[0]

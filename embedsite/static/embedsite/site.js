@@ -22,8 +22,15 @@ addEventListener("submit", ({ defaultPrevented, submitter }) => {
   main.setAttribute("aria-busy", "true");
   if (!submitter?.dataset.busy) return;
   const note = Object.assign(document.createElement("p"), { className: "notice busy", role: "status" });
-  note.append(submitter.dataset.busy, document.createElement("progress"));
+  const bar = document.createElement("span");
+  bar.append(document.createElement("progress"));
+  note.append(submitter.dataset.busy, bar);
   document.body.append(note);
+  if (!submitter.dataset.progress) return;
+  const query = new URLSearchParams(new FormData(submitter.form));
+  query.delete("csrfmiddlewaretoken");
+  bar.dataset.poll = `${submitter.dataset.progress}?${query}`;
+  poll(bar);
 });
 addEventListener("pageshow", () => {
   main.removeAttribute("aria-busy");
@@ -57,7 +64,7 @@ addEventListener("click", ({ target }) => {
 
 // An element with data-poll is refreshed from that address until the answer no longer has one.
 async function poll(element) {
-  while (element.dataset.poll) {
+  while (element.dataset.poll && element.isConnected) {
     await new Promise((resolve) => setTimeout(resolve, 1000));
     const response = await fetch(element.dataset.poll).catch(() => null);
     if (response?.redirected) return;
