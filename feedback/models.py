@@ -60,7 +60,13 @@ class Feedback(models.Model):
         indexes = [
             models.Index(fields=["workspace", field], name=f"feedback_by_{field}")
             for field in ["source", "category", "language", "rating", "submitted_at"]
-        ] + [models.Index(fields=["workspace"], condition=NOT_ENGLISH, name="feedback_not_english")]
+        ] + [
+            models.Index(
+                fields=["workspace", "detected_language"],
+                condition=NOT_ENGLISH,
+                name="feedback_not_english",
+            )
+        ]
 
     def __str__(self) -> str:
         return f"Record {self.pk}"  # Not its text, which the admin's log would keep for ever.

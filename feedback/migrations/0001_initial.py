@@ -213,7 +213,7 @@ class Migration(migrations.Migration):
                     models.Q(("detected_language", ""), _negated=True),
                     models.Q(("detected_language", "en"), _negated=True),
                 ),
-                fields=["workspace"],
+                fields=["workspace", "detected_language"],
                 name="feedback_not_english",
             ),
         ),
