@@ -25,6 +25,9 @@ from search.serializers import (
 )
 from workspaces.api import workspace_of
 
+# Shared, since building a serializer's fields takes longer than using them.
+ANSWER = AnswerSerializer()
+
 
 class SearchView(APIView):
     @extend_schema(parameters=[QuerySerializer], responses=AnswerSerializer)
@@ -33,7 +36,7 @@ class SearchView(APIView):
         query = QuerySerializer.from_query(request.query_params)
         options = query.options()
         answer = retrieval.search(workspace_of(request), query.validated_data["q"], options)
-        return Response(AnswerSerializer(answer).data)
+        return Response(ANSWER.to_representation(answer))
 
 
 class SimilarView(APIView):
@@ -42,7 +45,7 @@ class SimilarView(APIView):
         """The other records that are like this one."""
         record = get_object_or_404(workspace_of(request).feedback, pk=id)
         options = OptionsSerializer.from_query(request.query_params).options()
-        return Response(AnswerSerializer(retrieval.similar(record, options)).data)
+        return Response(ANSWER.to_representation(retrieval.similar(record, options)))
 
 
 class OwnFormat(DefaultContentNegotiation):

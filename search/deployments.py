@@ -23,8 +23,7 @@ NOTICEABLE = 0.05
 
 
 def active(workspace: Workspace) -> Deployment | None:
-    sql = "SELECT * FROM search_deployment WHERE workspace_id = %s AND state = 'active'"
-    if deployment := raw_one(Deployment, sql, workspace.pk):
+    if deployment := raw_one(Deployment, "workspace_id = %s AND state = 'active'", workspace.pk):
         deployment.version = raw_get(ModelVersion, deployment.version_id)
     return deployment
 

@@ -1,6 +1,5 @@
 """The words of a query: which ones matter, and which are codes or names to be found as typed."""
 
-import re
 import threading
 from collections.abc import Callable, Iterable
 from importlib.resources import files
@@ -9,7 +8,8 @@ import regex
 import Stemmer
 
 WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*")
-ASCII_WORD = re.compile(r"[a-z0-9]+")  # The same, for most texts, at a third of the cost.
+# Gives the same words, for most texts, at a fraction of the cost.
+ONLY_WORDS = "".join(c.lower() if c.isalnum() else " " for c in map(chr, range(128)))
 # A word, or several that are joined, like A-77413 or jo@example.com.
 TERM = regex.compile(rf"{WORD.pattern}(?:[-_./:@#]{WORD.pattern})*")
 QUANTITY = regex.compile(r"[\d.:/-]{1,4}|\d{1,4}(?:\.\d+)?-?\p{L}{1,6}|\d+[.:]\d\d")
@@ -33,8 +33,8 @@ def stems(words: Iterable[str]) -> list[str]:
 
 
 def stem_set(text: str) -> set[str]:
-    pattern = ASCII_WORD if text.isascii() else WORD
-    return set(stems(pattern.findall(text.lower())))
+    found = text.translate(ONLY_WORDS).split() if text.isascii() else WORD.findall(text.lower())
+    return set(stems(found))
 
 
 def terms(query: str) -> list[str]:

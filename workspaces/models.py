@@ -102,8 +102,7 @@ class ApiKey(models.Model):
 
     @classmethod
     def find(cls, secret: str) -> "ApiKey | None":
-        live = "SELECT * FROM workspaces_apikey WHERE digest = %s AND revoked_at IS NULL"
-        if key := raw_one(cls, live, _digest(secret)):
+        if key := raw_one(cls, "digest = %s AND revoked_at IS NULL", _digest(secret)):
             key.workspace = raw_get(Workspace, key.workspace_id)
         return key
 

@@ -56,7 +56,10 @@ class LocalEncoder(Encoder):
 
     def _query_parts(self, text: str) -> Vectors:
         _, rows = self.tokenize([text], self.spec.query_prefix)
-        return np.vstack([self.runtime.run_one(self._pad([row])) for row in rows])
+        # Rounded up, because the runtime takes time to prepare for each new length.
+        widths = [min(len(row) + -len(row) % 8, self.spec.token_limit) for row in rows]
+        batches = map(self._pad, ([row] for row in rows), widths)
+        return np.vstack([self.runtime.run_one(batch) for batch in batches])
 
     def tokenize(
         self, texts: Sequence[str], prefix: str
@@ -94,9 +97,9 @@ class LocalEncoder(Encoder):
             yield self._pad(longest_first[start : start + count])
             start += count
 
-    def _pad(self, rows: list[list[int]]) -> Batch:
+    def _pad(self, rows: list[list[int]], width: int = 0) -> Batch:
         lengths = np.array([len(row) for row in rows])
-        mask = np.arange(lengths.max()) < lengths[:, None]
+        mask = np.arange(max(lengths.max(), width)) < lengths[:, None]
         ids = np.full(mask.shape, self._pad_id, np.int64)
         ids[mask] = np.concatenate(rows)
         return ids, mask.astype(np.int64)

@@ -81,7 +81,9 @@ class Matrix:
     def score(self, query: Vectors) -> Scores:
         codes, [step] = _quantised(query[None])
         products = simsimd.cdist(codes, self.store.codes[: self.used], "dot", out_dtype="float32")
-        rough = np.asarray(products).reshape(-1) * self.store.steps[: self.used] * step
+        rough = np.asarray(products).reshape(-1)
+        rough *= self.store.steps[: self.used]
+        rough *= step
         error = DEVIATIONS * float(np.hypot(step, self.coarsest_step)) / 12**0.5
         return self._scores(query, rough, error)
 

@@ -2,25 +2,28 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable
-from typing import Any, cast
+from collections.abc import Collection
 
 from django.db import connection
 
 from feedback.models import Feedback
 from search import wording
 from search.encoders.splitting import Span
+from workspaces import raw
 
 
 def records(workspace_id: int, embeddings: Collection[int]) -> dict[int, tuple[Feedback, Span]]:
     """One statement, and an edit deletes embeddings, so each text is the one that was scored."""
-    rows = Feedback.objects.raw(
-        """SELECT f.*, e.id AS embedding, e.start, e."end"
-        FROM json_each(%s) CROSS JOIN search_embedding e ON e.id = value
-        CROSS JOIN feedback_feedback f ON f.id = e.feedback_id WHERE f.workspace_id = %s""",
-        [json.dumps(list(embeddings)), workspace_id],
-    )
-    return {row.embedding: (row, (row.start, row.end)) for row in cast(Iterable[Any], rows)}
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"""SELECT e.id, e.start, e."end", {raw.columns(Feedback)}
+            FROM json_each(%s) CROSS JOIN search_embedding e ON e.id = value
+            CROSS JOIN feedback_feedback ON feedback_feedback.id = e.feedback_id
+            WHERE feedback_feedback.workspace_id = %s""",
+            [json.dumps(list(embeddings)), workspace_id],
+        )
+        rows = cursor.fetchall()
+    return {pk: (raw.from_row(Feedback, record), (start, end)) for pk, start, end, *record in rows}
 
 
 def stems(embeddings: Collection[int]) -> dict[int, set[str]]:

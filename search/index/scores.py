@@ -42,7 +42,8 @@ class Scores:
         return near._where(keep)
 
     def best(self) -> float:
-        return hits[0].similarity if (hits := self.top(1)) else -1.0
+        leading = self.embeddings[self.rough >= self.rough.max(initial=-1) - 2 * self.error]
+        return float(self.exact(leading).max(initial=-1))
 
     def by_record(self) -> Vectors:
         """Each record's best cosine, to within `error`."""
