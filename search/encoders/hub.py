@@ -1,5 +1,6 @@
 """Finds a model's files in the Hugging Face cache, downloading them only if they are not there."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -32,9 +33,10 @@ def snapshot(name: str, revision: str | None = None) -> Path:
         if any(folder.rglob("model*.safetensors")):
             return folder
     try:
-        size = sum(file.file_size or 0 for file in fetch(dry_run=True, tqdm_class=_bar(name, 0)))
+        files = fetch(dry_run=True, tqdm_class=_counting(lambda _: None))
+        size = sum(file.file_size or 0 for file in files)
         if size <= MOST_BYTES:
-            return Path(fetch(tqdm_class=_bar(name, size)))
+            return _download(name, size, fetch)
     except Exception as error:
         raise ModelError(
             f"The model {name} could not be downloaded from huggingface.co. "
@@ -48,16 +50,28 @@ def snapshot(name: str, revision: str | None = None) -> Path:
     )
 
 
-def _bar(name: str, size: int) -> Any:
-    class Bar(tqdm):  # type: ignore[type-arg]
+def _counting(report: Callable[[float], object]) -> Any:
+    """Stands in for the library's several bars, and passes on the bytes that each has seen."""
+
+    class Silent(tqdm):  # type: ignore[type-arg]
         def __init__(self, *args: Any, **options: Any) -> None:
-            options["disable"] = not size
+            self.counts_bytes = options.get("unit") == "B"
+            options["disable"] = True
             super().__init__(*args, **options)
 
-        def update(self, n: float = 1) -> bool | None:
-            shown = super().update(n)
-            if size and self.unit == "B":
-                downloading[name] = min(1, max(downloading.get(name, 0), self.n / size))
-            return shown
+        def update(self, n: float = 1) -> None:
+            self.n += n
+            if self.counts_bytes:
+                report(self.n)
 
-    return Bar
+    return Silent
+
+
+def _download(name: str, size: int, fetch: Callable[..., str]) -> Path:
+    with tqdm(desc=name, total=size, unit="B", unit_scale=True, leave=False) as bar:
+
+        def report(arrived: float) -> None:
+            bar.update(max(0, min(arrived, size) - bar.n))
+            downloading[name] = bar.n / (size or 1)
+
+        return Path(fetch(tqdm_class=_counting(report)))

@@ -34,7 +34,7 @@ def load(folder: Path, pooling: str | None = None) -> "SentenceTransformer":
     except Exception as error:
         if "trust_remote_code" in str(error):
             raise ModelError(OWN_CODE) from error
-        reason = str(error).strip().partition("\n")[0]
+        reason = str(error).strip().partition("\n")[0].replace(str(folder), "its folder")
         raise ModelError(f"The model's files could not be loaded: {reason}") from error
     return model.eval()
 
