@@ -24,7 +24,8 @@ class DeploymentAdmin(ReadOnlyAdmin[Deployment]):
     actions = ["activate", "pause", "resume", "embed_again"]
 
     def has_add_permission(self, request: HttpRequest) -> bool:
-        return True
+        """Only for the link to the guided page: the admin's own form would skip every check."""
+        return request.method == "GET"
 
     def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         context = {"title": "Add a model", "workspaces": administered(request)}

@@ -74,7 +74,7 @@ def _wanted(table: Table, query_column: str, ids_column: str) -> Wanted:
         if row.problem or (ids and not text) or len(text) > QUERY_LENGTH:
             problem = row.problem or f"A search must have 1 to {QUERY_LENGTH:,} characters."
             raise FileProblem(f"Line {row.line}: {problem}")
-        if text:
+        if text not in ("", "```"):  # The last line of a table that was pasted from Markdown.
             wanted[text] |= dict.fromkeys(ids, row.line)
         if (count := count + len(ids)) > MOST_IDS or len(wanted) > MOST_QUERIES:
             raise FileProblem(f"A file may have {MOST_QUERIES:,} searches and {MOST_IDS:,} IDs.")

@@ -6,12 +6,13 @@ class SearchConfig(AppConfig):
     name = "search"
 
     def ready(self) -> None:
-        from feedback.signals import erased, text_changed
+        from feedback.signals import erased, import_ended, text_changed
         from search import backlog
         from search.index import schema, scrubbing
         from workspaces.models import Workspace
 
         text_changed.connect(backlog.on_text_changed)
+        import_ended.connect(backlog.on_import_ended)
         erased.connect(scrubbing.on_erased)
         post_delete.connect(scrubbing.on_erased, sender=Workspace)
         post_migrate.connect(schema.install, sender=self)

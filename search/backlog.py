@@ -56,6 +56,11 @@ def on_text_changed(
         worker.wake(lane.value)
 
 
+def on_import_ended(**_: Any) -> None:
+    """A workspace's first model is not chosen until then."""
+    worker.wake(Lane.ACTIVE.value)
+
+
 def wake(deployment: Deployment) -> None:
     worker.wake(Lane.of(deployment).value)
 

@@ -13,6 +13,7 @@ from feedback.importing.entries import Entry, Reader, Rejected, Skipped
 from feedback.importing.plan import Plan, Role
 from feedback.importing.table import FileProblem, Table
 from feedback.models import Import, Rejection
+from feedback.signals import import_ended
 from jobs import worker
 from jobs.models import UNFINISHED, State, Stopped
 
@@ -46,6 +47,7 @@ def cancel(job: Import) -> None:
 def run_waiting() -> None:
     while job := Import.objects.unfinished().order_by("id").first():
         run(job)
+        import_ended.send(Import)
 
 
 def run(job: Import, on_progress: Callable[[], object] = lambda: None) -> None:

@@ -34,6 +34,7 @@ def spreadsheet(rows):
     [
         ("a.csv", 'query,expected_ids\nslow,"T-0, T-1"\nmoon,\n'),
         ("a.csv", "id;Query;Expected IDs\r\n1;slow;T-0|T-1\r\n;;\r\n2;moon;\r\n".encode("utf-16")),
+        ("a.csv", "```csv\nquery,expected_ids\nslow,T-0 T-1\nmoon,\n```\n"),
         ("a.tsv", "q\texternal_id\nslow\tT-0\nmoon\nslow \tT-1\n"),
         ("a.jsonl", '{"query": "slow", "ids": ["T-0", "T-1"]}\n{"query": "moon", "ids": []}\n'),
         ("a.xlsx", spreadsheet([["query", "expected"], ["slow", "T-0 T-1"], ["moon"]])),

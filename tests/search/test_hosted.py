@@ -12,7 +12,7 @@ from search import deployments, registration
 from search.encoders import hosted, protocol, providers
 from search.encoders.spec import Settings
 from search.models import Deployment, ModelVersion
-from tests.helpers import FIVE, LONG, add, deploy, embed, search, texts
+from tests.helpers import FILLER, FIVE, LONG, add, deploy, embed, search, texts
 from tests.provider import KEY, POISON, Refusal
 
 SMALL = "openai:text-embedding-3-small"
@@ -33,13 +33,16 @@ def in_use(service, five, admin_api):
 @pytest.mark.parametrize("kind", ["openai", "azure", "gemini", "ollama"])
 def test_each_service_gives_each_record_its_own_vector(provide, kind, workspace, five, admin_api):
     provide(kind).width = 2048
-    add(workspace, LONG * 4, *(f"parcel number {number}" for number in range(120)))
+    long = {"text": FILLER * 120 + LONG, "source": "letter"}
+    add(workspace, long, *(f"parcel number {number}" for number in range(120)))
     admin_api.post(f"{deploy(admin_api, f'{kind}:some-model')}activate/")
     for text in FIVE:
         [best] = search(workspace, text, top_k=1).results
         assert (best.record.text, best.similarity) == (text, pytest.approx(1, abs=1e-4))
-    [best] = search(workspace, "blender caught fire", "semantic", min_similarity=0, top_k=1).results
-    assert "blender caught fire" in best.record.text[slice(*best.span)]
+    query = {"q": "blender caught fire", "source": "letter", "min_similarity": 0}
+    [found] = admin_api.get("/api/v1/search/", query).json()["results"]
+    assert "blender caught fire" in found["passage"]
+    assert len(found["passage"]) < 500
 
 
 def test_a_silent_cut_off_is_measured(provide, db):

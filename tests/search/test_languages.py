@@ -1,6 +1,9 @@
 import pytest
 
 from feedback import languages
+from feedback.importing import running, uploads
+from feedback.importing.plan import Choices
+from jobs import worker
 from search.encoders import catalogue
 from tests.helpers import FIVE, add, embed, run_import, search, store, stored, texts
 
@@ -41,6 +44,19 @@ def test_a_first_import_in_other_languages_starts_on_the_multilingual_model(work
     answer = search(workspace, "slow delivery")
     assert (answer.model, texts(answer)[0]) == (catalogue.MULTILINGUAL, HINDI)
     assert "cannot read" not in log_in("admin").get("/w/shop/search/").text
+
+
+def test_the_first_model_is_chosen_as_soon_as_the_first_import_ends(workspace, monkeypatch):
+    def work(task):
+        embed()
+        models.append(workspace.deployments.count())
+
+    models = []
+    running.start(uploads.receive(workspace, "a.txt", ["\n".join(FIVE).encode()], Choices()))
+    monkeypatch.setattr(running, "BATCH", 3)
+    monkeypatch.setattr(worker, "wake", work)
+    running.run_waiting()
+    assert models[:3] == [0, 0, 1]
 
 
 @pytest.mark.parametrize(("first_model", "count"), [("", 1), (catalogue.STANDARD, 5)])

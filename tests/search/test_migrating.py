@@ -151,4 +151,6 @@ def test_the_admin_switches_too(workspace, five, admin_api, log_in):
     client.post("/admin/search/deployment/", {"action": "activate", "_selected_action": chosen})
     assert search(workspace, "x").model == E5
     assert "/w/shop/models/add/" in client.get("/admin/search/deployment/add/").text
-    assert "/w/shop/models/" in client.get(f"/admin/search/deployment/{chosen}/change/").text
+    url = f"/admin/search/deployment/{chosen}/change/"
+    assert "/w/shop/models/" in client.get(url).text
+    assert client.post(url, {"_saveasnew": 1}).status_code == 403
