@@ -16,7 +16,7 @@ def main() -> None:
 
     rows = datasets.banking77(arguments.data)
     workspace = harness.workspace("comparison", [{"text": t, "category": c} for t, c in rows])
-    list(working.drain(migrating.add(workspace, registration.register(harness.E5), None)))
+    list(working.drain(migrating.add(workspace, registration.register(harness.E5))))
     job = comparing.start(EvaluationSet.of_kind(workspace, EvaluationSet.Kind.NAMES), [], 10)
     comparing.run(job)
     assert job.report, job.error

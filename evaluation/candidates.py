@@ -90,4 +90,5 @@ class CandidateSerializer(BudgetSerializer):
         if candidate.licence_doubt and not self.validated_data["accept_licence"]:
             message = f"{candidate.licence_doubt} Confirm that you may use it."
             raise serializers.ValidationError({"accept_licence": [message]})
-        return migrating.add(workspace, candidate.version, self.tokens(candidate.version))
+        budget = self.tokens(candidate.version)
+        return migrating.add(workspace, candidate.version, budget, candidate.estimate.token_budget)

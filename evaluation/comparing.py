@@ -23,16 +23,15 @@ logger = logging.getLogger(__name__)
 
 TASK = "evaluation.tasks.run_comparisons"
 LOCK = "comparing"
-COMPARABLE = [Deployment.State.ACTIVE, Deployment.State.READY, Deployment.State.RETIRED]
+USUAL = [Deployment.State.ACTIVE, Deployment.State.READY]
+COMPARABLE = [*USUAL, Deployment.State.RETIRED]
 UNEXPECTED = "The comparison stopped on an unexpected error. The server's log has the details."
 NO_CATEGORIES = f"This needs two categories that each have {cases.LEAST_RECORDS} records or more."
 NO_SEARCHES = "This set has no searches whose records still exist."
 
 
 def usual(workspace: Workspace) -> list[Deployment]:
-    return list(
-        workspace.deployments.filter(state__in=COMPARABLE).exclude(state=Deployment.State.RETIRED)
-    )
+    return list(workspace.deployments.filter(state__in=USUAL))
 
 
 @transaction.atomic

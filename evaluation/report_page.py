@@ -6,7 +6,7 @@ from typing import Any
 from django.utils.translation import get_language_info
 
 from evaluation import marks, metrics, wording
-from evaluation.models import Comparison, EvaluationSet
+from evaluation.models import Comparison
 from evaluation.report import Json
 
 # The plot area inside the chart's 400 by 260 view.
@@ -37,7 +37,7 @@ def context(job: Comparison) -> dict[str, Any]:
         "breakdowns": [
             (name, rows[:FIRST_ROWS], rows[FIRST_ROWS:]) for name, rows in groups.items() if rows
         ],
-        "is_marks": job.evaluation_set.kind == EvaluationSet.Kind.MARKS,
+        "is_marks": job.evaluation_set.kind == marks.MARKS,
     }
 
 
@@ -67,7 +67,8 @@ def _failures(job: Comparison, failures: list[Json]) -> list[Json]:
         failure["text"] = example.text if example else failure["query"]
         kept = [each for each in failure["neighbours"] if each["id"] in records]
         failure["neighbours"] = [each | {"record": records[each["id"]]} for each in kept]
-        failure["marks"] = marks.of(job.workspace, failure["query"] or "")
+        if job.evaluation_set.kind == marks.MARKS:
+            failure["marks"] = marks.of(job.workspace, failure["query"])
     return [failure for failure in failures if failure["text"]]
 
 

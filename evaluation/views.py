@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import fields
 from typing import Any
 
 from django.contrib import messages
@@ -19,12 +20,13 @@ from evaluation.models import Comparison
 from feedback.importing.table import FileProblem
 from search import costs, migrating, registration
 from search.encoders import catalogue, hub
+from search.encoders.spec import Settings
 from search.models import Deployment
 from workspaces.api import first_error
 from workspaces.models import Role, Workspace
 from workspaces.views import workspace_or_404
 
-CHOICE_FIELDS = ["model", "pooling", "dimensions", "query_prefix", "passage_prefix"]
+CHOICE_FIELDS = ["model", *(field.name for field in fields(Settings))]
 SELF_EXPLAINING = ["accept_licence", "evaluation_set", "model"]
 
 

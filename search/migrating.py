@@ -5,7 +5,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from jobs import worker
-from search import backlog, calibration, costs, deployments, embedding, loaded
+from search import backlog, calibration, deployments, embedding, loaded
 from search.encoders.spec import ModelError
 from search.models import Deployment, Embedding, ModelVersion, Pending
 from workspaces.models import Workspace
@@ -25,12 +25,15 @@ class Inadvisable(Refused):
 
 
 @transaction.atomic
-def add(workspace: Workspace, version: ModelVersion, token_budget: int | None) -> Deployment:
+def add(
+    workspace: Workspace,
+    version: ModelVersion,
+    token_budget: int | None = None,
+    first_budget: int | None = None,
+) -> Deployment:
     """Start a backfill, or carry on with the one that this version has."""
     deployment, created = deployments.deploy(workspace, version)
-    if created and token_budget is None:
-        token_budget = costs.estimate(workspace, version).token_budget
-    resume(deployment, token_budget)
+    resume(deployment, first_budget if created and token_budget is None else token_budget)
     return deployment
 
 

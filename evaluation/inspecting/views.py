@@ -72,7 +72,7 @@ def _page(
     content: Callable[[Workspace, LocalEncoder, Context], Context],
 ) -> HttpResponse:
     workspace = workspace_or_404(request, slug)
-    wish = Wish(request.POST or request.GET)
+    wish = Wish(request.GET)
     problems = [f"{wish[field].label}: {errors[0]}" for field, errors in wish.errors.items()]
     given = wish.cleaned_data
     chosen = workspace.deployments.filter(pk=given.get("model") or 0).first()
