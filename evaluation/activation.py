@@ -6,7 +6,7 @@ from evaluation import cases, metrics
 from evaluation.cases import Case
 from evaluation.measuring import Bench
 from search import deployments, migrating
-from search.encoders.spec import ModelError
+from search.encoders.spec import ModelError, RateLimited
 from search.migrating import Inadvisable, Refused
 from search.models import Deployment
 
@@ -33,6 +33,8 @@ def _test(candidate: Deployment, current: Deployment, searches: list[Case], name
     searches = searches[:: math.ceil(len(searches) / MOST_SEARCHES)]
     try:
         before = list(map(Bench(current, K).score, searches))
+    except RateLimited as error:
+        raise Inadvisable(f"The two models could not be compared. {error}") from error
     except ModelError:
         return  # Any model is better than one that does not answer.
     try:

@@ -9,7 +9,7 @@ import numpy as np
 from evaluation import curves, distances
 from evaluation.cases import Case
 from search import calibration, loaded
-from search.encoders.spec import Ids, ModelError, Vectors
+from search.encoders.spec import Ids, ModelError, RateLimited, Vectors
 from search.index import vectors
 from search.matching import Matcher
 from search.models import Deployment
@@ -44,7 +44,8 @@ class Bench:
 
     def score(self, case: Case) -> float:
         """That of a search with default settings."""
-        ranking = self._matcher(case).rank(Options(top_k=self.k))
+        matcher, _ = self._patiently(case, lambda: None)
+        ranking = matcher.rank(Options(top_k=self.k))
         return case.score([hit.record for hit, _ in ranking.hits], self.k)
 
     def run(self, case: Case, keep_waiting: Callable[[], object]) -> Outcome:
@@ -91,7 +92,7 @@ class Bench:
             try:
                 matcher = self._matcher(case)
                 break
-            except ModelError as error:
+            except RateLimited as error:
                 if not tries_left or error.retry_seconds > LONGEST_WAIT:
                     raise
                 time.sleep(error.retry_seconds)

@@ -43,7 +43,7 @@ class HostedEncoder(Encoder):
         self.spec = spec
         self._client = _client(provider, spec.name, spec.dimension * (spec.pooling == SHORTENED))
         self._caps = provider.caps
-        self._outage = 0.0, ""
+        self._outage = 0.0, ModelError, ""
         # About one request, so that a failure wastes little that has been paid for.
         self.batch_records = self._caps.inputs - 1
         self.batch_characters = self._caps.request_tokens // 2
@@ -57,15 +57,16 @@ class HostedEncoder(Encoder):
 
     def _query_parts(self, text: str) -> Vectors:
         # After a failure, searches do not each wait for a time-out of their own.
-        until, reason = self._outage
+        until, kind, reason = self._outage
         if (left := until - time.monotonic()) > 0:
-            raise ModelError(reason, left)
+            raise kind(reason, left)
         try:
             return self._embed(self._split([text], self.spec.query_prefix)[1], urgent=True)
         except TextRefused:
             raise
         except ModelError as error:
-            self._outage = time.monotonic() + min(error.retry_seconds, LONGEST_SILENCE), str(error)
+            until = time.monotonic() + min(error.retry_seconds, LONGEST_SILENCE)
+            self._outage = until, type(error), str(error)
             raise
 
     def _split(self, texts: Sequence[str], prefix: str) -> tuple[list[list[Span]], list[str]]:

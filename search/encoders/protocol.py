@@ -12,7 +12,7 @@ import openai
 
 from search.encoders import usage
 from search.encoders.providers import Provider
-from search.encoders.spec import ModelError, TextRefused, Vectors
+from search.encoders.spec import ModelError, RateLimited, TextRefused, Vectors
 
 # A person is waiting for a query. A batch can wait, and is tried again as the provider asks.
 QUERY_SECONDS = 5.0
@@ -71,7 +71,7 @@ class Client:
         elif status == 404 or status < 400:
             problem = f"has no model '{self._request['model']}' at the address that is set"
         elif status == 429:
-            return ModelError(f"{who} is limiting the rate of requests.", _pause(error))
+            return RateLimited(f"{who} is limiting the rate of requests.", _pause(error))
         elif status in (400, 413, 422):
             return TextRefused(f"{who} refused the request as invalid (HTTP {status}).")
         else:

@@ -28,6 +28,10 @@ class ModelChanged(ModelBroken):
     """The name now stands for another model, whose vectors must not join the stored ones."""
 
 
+class RateLimited(ModelError):
+    """The model works, but its provider asks for a pause."""
+
+
 class TextRefused(ModelError):
     """A provider objects to something in the request, most likely one of its texts."""
 

@@ -6,7 +6,7 @@ from django.core.management import CommandError, call_command
 
 from evaluation import comparing, set_files
 from evaluation.models import Comparison
-from search import deployments
+from search import deployments, wording
 from search.encoders.local import LocalEncoder
 from tests import checkpoints
 from tests.helpers import E5, FIVE, add, deploy, make_workspace, search
@@ -64,6 +64,20 @@ def test_a_worse_model_needs_an_override_and_a_rollback_does_not(reviews, noise,
     assert deployments.active(reviews) == first
     client.post(url, {"step": "activate", "force": "1"})
     assert deployments.active(reviews) != first
+
+
+@pytest.mark.parametrize(("pause", "words"), [(1, "measurably worse"), (900, "not be compared")])
+def test_a_rate_limit_does_not_let_a_worse_model_through(
+    reviews, noise, admin_api, provide, pause, words
+):
+    service = provide()
+    admin_api.post(f"{deploy(admin_api, 'openai:x')}activate/")
+    some = reviews.feedback.order_by("id")[:60]
+    rows = "".join(f"{' '.join(wording.keywords(r.text)[::-1])},{r.pk}\n" for r in some)
+    set_files.read(reviews, "a.csv", [f"query,record_ids\n{rows}".encode()])
+    service.faults = [Refusal(429, retry_after=pause)]
+    refusal = admin_api.post(f"{noise}activate/")
+    assert (refusal.status_code, words in refusal.text) == (409, True)
 
 
 def test_a_model_that_is_not_measurably_worse_is_let_through(reviews, admin_api):
