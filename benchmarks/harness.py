@@ -29,13 +29,13 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     return options
 
 
-def start(keep: Path | None) -> None:
+def start(keep: Path | None, database_url: str = "") -> None:
     """Call this before importing any of the apps."""
     folder = keep or Path(tempfile.mkdtemp(prefix="embedsite-benchmark-"))
     if not keep:
         atexit.register(shutil.rmtree, folder)
     os.environ.update(EMBEDSITE_DATA_DIR=str(folder), DJANGO_SETTINGS_MODULE="embedsite.settings")
-    os.environ.pop("REDIS_URL", None)
+    os.environ.update(REDIS_URL="", DATABASE_URL=database_url)
     django.setup()
     from workspaces.management.base import migrate
 

@@ -1,5 +1,5 @@
 from celery import Celery
 
-app = Celery("embedsite")
+app = Celery("embedsite", task_cls="jobs.worker:Task")
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.autodiscover_tasks()

@@ -4,6 +4,7 @@ import os
 import socket
 import sys
 from collections.abc import Callable
+from typing import Any
 
 import waitress
 from django.conf import settings
@@ -48,9 +49,11 @@ def serve(application: WSGIHandler, listener: socket.socket) -> None:
     sys.setswitchinterval(0.0002)
     # Just over the largest file, so that it is we who say why a larger one is refused.
     limit = FILE_BYTES + 2**28
-    waitress.serve(
-        application, sockets=[listener], threads=8, ident="Embedsite", max_request_body_size=limit
-    )
+    options: dict[str, Any] = {"threads": 8, "ident": "Embedsite", "max_request_body_size": limit}
+    if settings.BEHIND_TLS:
+        options["trusted_proxy"] = "*"
+        options["trusted_proxy_headers"] = {"x-forwarded-proto", "x-forwarded-for"}
+    waitress.serve(application, sockets=[listener], **options)
     # Work resumes at the next start, so there is no reason to wait for the worker's threads.
     os._exit(0)
 

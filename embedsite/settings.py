@@ -5,7 +5,7 @@ import environ
 import platformdirs
 from django.core.exceptions import ImproperlyConfigured
 
-from embedsite import data_folder
+from embedsite import data_folder, databases
 from search.encoders import providers
 
 django_stubs_ext.monkeypatch()
@@ -52,6 +52,8 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "embedsite.monitoring.measured",
+    "embedsite.guards.guarded",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -80,24 +82,7 @@ TEMPLATES = [
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
 
-if env.str("DATABASE_URL", ""):
-    raise ImproperlyConfigured(
-        "This version of Embedsite keeps its data in SQLite only. Unset DATABASE_URL."
-    )
-DATABASES = {
-    "default": {
-        "ENGINE": "django.db.backends.sqlite3",
-        "NAME": DATA_DIR / "db.sqlite3",
-        "CONN_MAX_AGE": None,
-        "OPTIONS": {
-            # A writer waits its turn at BEGIN; one that upgrades from reading would fail at once.
-            "transaction_mode": "IMMEDIATE",
-            "timeout": 60,
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA cache_size=-32000;"
-            "PRAGMA secure_delete=ON",
-        },
-    }
-}
+DATABASES = {"default": databases.chosen(env.str("DATABASE_URL", ""), DATA_DIR)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 2_100  # The import preview has one for each column.
 DATA_UPLOAD_MAX_MEMORY_SIZE = 32 * 1024 * 1024
@@ -113,9 +98,21 @@ LOGIN_REDIRECT_URL = "home"
 SESSION_COOKIE_NAME = "embedsite_session"
 CSRF_COOKIE_NAME = "embedsite_csrf"
 
+BEHIND_TLS = env.bool("EMBEDSITE_HTTPS", False)
+if BEHIND_TLS:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_REDIRECT_EXEMPT = [r"^(healthz|readyz|metrics)$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    # These ask for HSTS on every subdomain and for preloading, which bind sites that are not ours.
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+METRICS_TOKEN = env.str("EMBEDSITE_METRICS_TOKEN", "")
+CALLS_A_MINUTE = env.int("EMBEDSITE_CALLS_A_MINUTE", 30_000)
+
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["workspaces.api.KeyAuthentication"],
     "DEFAULT_PERMISSION_CLASSES": ["workspaces.api.RoleAllows"],
+    "DEFAULT_THROTTLE_CLASSES": ["workspaces.api.KeyThrottle"],
     "DEFAULT_PARSER_CLASSES": ["workspaces.api.BoundedJSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_PAGINATION_CLASS": "workspaces.api.Pages",
@@ -140,9 +137,20 @@ SPECTACULAR_SETTINGS = {
 }
 
 REDIS_URL = env.str("REDIS_URL", "")
+REDIS_PATIENCE = {"socket_connect_timeout": 1, "socket_timeout": 2}
+IN_PROCESS = {
+    "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
+    "OPTIONS": {"MAX_ENTRIES": 100_000},
+}
+IN_REDIS = {
+    "BACKEND": "django.core.cache.backends.redis.RedisCache",
+    "LOCATION": REDIS_URL,
+    "OPTIONS": REDIS_PATIENCE,
+}
+CACHES = {"default": IN_REDIS if REDIS_URL else IN_PROCESS, "process": IN_PROCESS}
 CELERY_BROKER_URL = REDIS_URL or "memory://localhost/"
 CELERY_BROKER_TRANSPORT_OPTIONS = (
-    {"socket_connect_timeout": 1, "max_retries": 0} if REDIS_URL else {"polling_interval": 0.05}
+    REDIS_PATIENCE | {"max_retries": 0} if REDIS_URL else {"polling_interval": 0.05}
 )
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_IGNORE_RESULT = True
@@ -153,22 +161,31 @@ CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 SWEEPS = {
     "evaluation.tasks.run_comparisons": 5.0,
     "feedback.tasks.run_imports": 5.0,
-    "feedback.tasks.tidy_uploads": 3600.0,
-    "search.tasks.scrub": 60.0,
     "search.tasks.embed_active": 5.0,
     "search.tasks.embed_candidates": 5.0,
     "search.tasks.embed_hosted": 5.0,
+    "search.tasks.unload_models": 600.0,
+}
+# The same, but one run serves the whole site, so `embedsite scheduler` can hand them out.
+CHORES = {
+    "feedback.tasks.tidy_uploads": 3600.0,
+    "search.tasks.maintain_indexes": 30.0,
+    "search.tasks.scrub": 60.0,
     "search.tasks.tidy": 600.0,
 }
 
+LOG_FORMAT = env.str("EMBEDSITE_LOG_FORMAT", "") or "plain"
+if LOG_FORMAT not in ("plain", "json"):
+    raise ImproperlyConfigured("EMBEDSITE_LOG_FORMAT must be plain or json.")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {"plain": {"()": "embedsite.logs.Plain"}, "json": {"()": "embedsite.logs.Json"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": LOG_FORMAT}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
         "django": {"level": "ERROR"},
+        "embedsite.requests": {"level": "INFO" if LOG_FORMAT == "json" else "WARNING"},
         "waitress.queue": {"level": "ERROR"},
     },
 }

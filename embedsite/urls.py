@@ -3,7 +3,7 @@ from django.urls import include, path
 from drf_spectacular.views import SpectacularAPIView
 from rest_framework.routers import SimpleRouter
 
-from embedsite import views
+from embedsite import monitoring, views
 from evaluation import api as evaluation_api
 from feedback.api import FeedbackViewSet
 from feedback.importing.api import ImportViewSet
@@ -29,7 +29,9 @@ api = [
 
 urlpatterns = [
     path("", views.home, name="home"),
-    path("healthz", views.healthz),
+    path("healthz", monitoring.healthz),
+    path("readyz", monitoring.readyz),
+    path("metrics", monitoring.metrics),
     path("", include("workspaces.urls")),
     path("w/<str:slug>/", include("feedback.urls")),
     path("w/<str:slug>/", include("search.urls")),
@@ -40,3 +42,4 @@ urlpatterns = [
 ]
 handler400 = views.bad_request
 handler404 = views.not_found
+handler500 = views.server_error

@@ -1,14 +1,15 @@
+import sys
 from typing import cast
 
-from django.contrib.auth.decorators import login_not_required
-from django.db import connection
 from django.db.models import Exists, OuterRef
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
+from django.template.loader import render_to_string
 from django.views import defaults
-from drf_spectacular.views import SpectacularSwaggerView
+from drf_spectacular.views import SpectacularSwaggerSplitView
 
 from feedback.models import Feedback
+from workspaces.database import is_passing
 from workspaces.models import User
 
 
@@ -21,15 +22,9 @@ def home(request: HttpRequest) -> HttpResponse:
     return render(request, "workspaces/none.html")
 
 
-@login_not_required
-def healthz(request: HttpRequest) -> HttpResponse:
-    connection.ensure_connection()
-    return HttpResponse("ok", content_type="text/plain")
-
-
 def api_reference(request: HttpRequest) -> HttpResponse:
     # Wrapped so that a visitor is sent to the login page, as on any other page.
-    return SpectacularSwaggerView.as_view()(request)
+    return SpectacularSwaggerSplitView.as_view(template_name="api_reference.html")(request)
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
@@ -42,3 +37,13 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
     if request.path.startswith("/api/v1/"):
         return JsonResponse({"detail": "Not found."}, status=404)
     return defaults.page_not_found(request, exception)
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    if not is_passing(sys.exception()):
+        return defaults.server_error(request)
+    headers = {"Retry-After": "5"}
+    if request.path.startswith("/api/v1/"):
+        detail = "The database cannot be reached, or its disk is full. Try again shortly."
+        return JsonResponse({"detail": detail}, status=503, headers=headers)
+    return HttpResponse(render_to_string("503.html"), status=503, headers=headers)

@@ -9,7 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from evaluation import activation, comparing, marks, set_files
+from evaluation import activation, marks, set_files
 from evaluation import serializers as s
 from evaluation.candidates import BudgetSerializer, CandidateSerializer
 from evaluation.models import Comparison, EvaluationSet
@@ -136,7 +136,7 @@ class ComparisonViewSet(ManagedViewSet):
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])
     def cancel(self, request: Request, **_: Any) -> Response:
-        comparing.cancel(self.get_object())
+        self.get_object().cancel()
         return self.retrieve(request)
 
 

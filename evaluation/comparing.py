@@ -1,6 +1,5 @@
 """Starts and runs comparisons."""
 
-import logging
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -11,7 +10,8 @@ from evaluation.cases import Case
 from evaluation.measuring import Bench
 from evaluation.models import Comparison, EvaluationSet
 from jobs import worker
-from jobs.models import UNFINISHED, State, Stopped
+from jobs.models import UNFINISHED, State
+from jobs.running import failing_on
 from search import migrating
 from search.encoders import usage
 from search.encoders.spec import ModelError
@@ -19,13 +19,9 @@ from search.migrating import Refused
 from search.models import Deployment
 from workspaces.models import Workspace
 
-logger = logging.getLogger(__name__)
-
 TASK = "evaluation.tasks.run_comparisons"
-LOCK = "comparing"
 USUAL = [Deployment.State.ACTIVE, Deployment.State.READY]
 COMPARABLE = [*USUAL, Deployment.State.RETIRED]
-UNEXPECTED = "The comparison stopped on an unexpected error. The server's log has the details."
 NO_CATEGORIES = f"This needs two categories that each have {cases.LEAST_RECORDS} records or more."
 NO_SEARCHES = "This set has no searches whose records still exist."
 
@@ -51,33 +47,17 @@ def start(evaluation_set: EvaluationSet, chosen: Sequence[Deployment], k: int) -
     return job
 
 
-def cancel(job: Comparison) -> None:
-    job.move(State.CANCELLED, only_from=UNFINISHED)
-
-
-def run_waiting() -> None:
-    while job := Comparison.objects.unfinished().order_by("id").first():
-        run(job)
-
-
 def run(job: Comparison, on_progress: Callable[[], object] = lambda: None) -> None:
-    """The caller holds LOCK. One that was interrupted starts again."""
+    """The caller holds the lock. One that was interrupted starts again."""
     running = [State.RUNNING]
     job.move(State.RUNNING, only_from=UNFINISHED, done=0)
-    try:
+    with failing_on(job, ModelError, Refused):
         if not (searches := cases.of(job.evaluation_set)):
             judged = job.evaluation_set.kind in (cases.Kind.MARKS, cases.Kind.FILE)
             raise Refused(NO_SEARCHES if judged else NO_CATEGORIES)
         job.move(State.RUNNING, running, total=len(searches) * len(job.deployments))
         runs = [_measure(job, pk, searches, on_progress) for pk in job.deployments]
         job.move(State.DONE, running, done=job.total, report=report.build(searches, runs))
-    except Stopped:
-        pass
-    except (ModelError, Refused) as error:
-        job.move(State.FAILED, running, error=str(error))
-    except Exception:
-        if job.move(State.FAILED, running, error=UNEXPECTED):
-            logger.exception("Comparison %s failed.", job.pk)
 
 
 def _measure(
@@ -93,9 +73,9 @@ def _measure(
         for case in searches:
             outcomes.append(bench.run(case, job.check_running))
             if len(outcomes) % 20 == 0 or len(outcomes) == len(searches):
-                if not job.move(State.RUNNING, [State.RUNNING], done=before + len(outcomes)):
-                    raise Stopped
+                job.advance(done=before + len(outcomes))
                 on_progress()
     queries = np.array([outcome.raw_vector for outcome in outcomes])
     by_distance = bench.by_distance(searches, queries, job.check_running)
-    return report.Run(bench, outcomes, by_distance, meter.tokens)
+    tallies = bench.tallies(searches, outcomes, job.check_running)
+    return report.Run(bench, outcomes, tallies, by_distance, meter.tokens)

@@ -33,10 +33,6 @@ class Curve(NamedTuple):
     automatic: Point
 
 
-def tally(right: Vectors, everything: Vectors, relevant: int, automatic: float) -> Tally:
-    return Tally(_reaching(right), _reaching(everything), relevant, automatic)
-
-
 def curve(tallies: list[Tally]) -> Curve | None:
     """None unless there is both something to find and something to keep out."""
     right, returned, relevant, automatic = map(np.array, zip(*tallies, strict=True))
@@ -67,7 +63,8 @@ def _means(right: NDArray[Any], returned: NDArray[Any], relevant: NDArray[Any]) 
     return [precision, recall, f1.mean(axis=0)]
 
 
-def _reaching(similarities: Vectors) -> NDArray[Any]:
+def reaching(similarities: Vectors) -> NDArray[Any]:
+    """How many reach each of THRESHOLDS."""
     counts = np.bincount(_bins(similarities), minlength=len(THRESHOLDS))
     return np.cumsum(counts[::-1], dtype=np.int32)[::-1]
 

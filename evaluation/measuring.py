@@ -9,8 +9,9 @@ import numpy as np
 from evaluation import curves, distances
 from evaluation.cases import Case
 from search import calibration, loaded
+from search.encoders.encoder import unit
 from search.encoders.spec import Ids, ModelError, RateLimited, Vectors
-from search.index import vectors
+from search.index import spaces, stored
 from search.matching import Matcher
 from search.models import Deployment
 from search.query import Mode, Options
@@ -27,20 +28,20 @@ class Outcome:
     ranked: dict[str, list[int]]  # By mode.
     seconds: dict[str, float]
     neighbours: list[tuple[int, float]]  # The first results or, with none, the nearest misses.
-    tally: curves.Tally
+    threshold: float  # The automatic one, for a search by meaning.
     raw_vector: Vectors
 
 
 class Bench:
-    """A deployment with its vectors held still, and calibrated before anything is timed."""
+    """A deployment that is calibrated before anything is timed."""
 
     def __init__(self, deployment: Deployment, k: int) -> None:
         self.deployment, self.k = deployment, k
         self.encoder = loaded.encoder(deployment.version)
-        self.matrix = vectors.matrix(deployment)
-        if not self.matrix:
+        self.space = spaces.of(deployment)
+        if not self.space.size:
             raise ModelError(f"{deployment.version.title} has not embedded any records.")
-        self.calibration = calibration.current(deployment, self.matrix)
+        self.calibration = calibration.current(self.space)
 
     def score(self, case: Case) -> float:
         """That of a search with default settings."""
@@ -61,36 +62,51 @@ class Bench:
             {mode.value: [hit.record for hit, _ in found] for mode, found in hits.items()},
             seconds,
             [(hit.record, round(hit.similarity, 3)) for hit, _ in first],
-            self._tally(case, matcher),
+            matcher.automatic_threshold(self.calibration, Mode.SEMANTIC),
             matcher.raw_vector,
         )
 
     def by_distance(
         self, cases: list[Case], queries: Vectors, keep_going: Callable[[], object]
     ) -> dict[str, list[list[int]]]:
-        stored = self.deployment.embeddings().order_by("id").values_list("id", "length")
-        known = np.fromiter(stored.iterator(), [("id", "i8"), ("length", "f4")])
-
         def blocks() -> Iterator[tuple[Ids, Vectors]]:
-            size = min(SCORES_AT_ONCE // len(cases), 20_000)
-            for embeddings, records, units in self.matrix.blocks(size):
-                keep_going()
-                # One that has been removed meanwhile takes the length of the next.
-                places = np.searchsorted(known["id"], embeddings).clip(max=len(known) - 1)
-                yield records, units * known["length"][places, None]
+            for block in self._blocks(cases, keep_going):
+                yield block.records, block.vectors * block.lengths[:, None]
 
         return distances.rankings(blocks, queries, [case.relevant.but for case in cases], self.k)
 
-    def _matcher(self, case: Case) -> Matcher:
-        skip = case.relevant.but
-        return Matcher(self.deployment, self.encoder, self.matrix, case.text, None, skip)
+    def tallies(
+        self, cases: list[Case], outcomes: list[Outcome], keep_going: Callable[[], object]
+    ) -> list[curves.Tally]:
+        queries = unit(np.array([outcome.raw_vector for outcome in outcomes]))
+        counts = np.zeros((len(cases), 2, len(curves.THRESHOLDS)), np.int32)
+        for block in self._blocks(cases, keep_going):
+            records, scores = block.best_parts(queries)
+            for case, cosines, total in zip(cases, scores, counts, strict=True):
+                counted = ~np.isin(records, case.relevant.but)
+                right = counted & np.isin(records, case.relevant.ids)
+                if case.wrong is not None:
+                    counted &= right | np.isin(records, case.wrong.ids)
+                total += [curves.reaching(cosines[right]), curves.reaching(cosines[counted])]
+        return [
+            curves.Tally(total[0], total[1], len(case.relevant), outcome.threshold)
+            for case, outcome, total in zip(cases, outcomes, counts, strict=True)
+        ]
+
+    def _blocks(
+        self, cases: list[Case], keep_going: Callable[[], object]
+    ) -> Iterator[stored.Block]:
+        size = min(SCORES_AT_ONCE // len(cases), stored.BLOCK)
+        for block in stored.blocks(self.deployment, size=size):
+            keep_going()
+            yield block
 
     def _patiently(self, case: Case, keep_waiting: Callable[[], object]) -> tuple[Matcher, float]:
         """A run of searches may well meet a provider's rate limit."""
         for tries_left in [2, 1, 0]:
             started = time.perf_counter()
             try:
-                matcher = self._matcher(case)
+                matcher = Matcher(self.space, self.encoder, case.text, skip=case.relevant.but)
                 break
             except RateLimited as error:
                 if not tries_left or error.retry_seconds > LONGEST_WAIT:
@@ -98,11 +114,3 @@ class Bench:
                 time.sleep(error.retry_seconds)
                 keep_waiting()
         return matcher, time.perf_counter() - started
-
-    def _tally(self, case: Case, matcher: Matcher) -> curves.Tally:
-        counted = matcher.scores
-        if case.wrong is not None:
-            counted = counted.among(np.concatenate([case.relevant.ids, case.wrong.ids]))
-        right = counted.among(case.relevant.ids).by_record()
-        automatic = matcher.automatic_threshold(self.calibration, Mode.SEMANTIC)
-        return curves.tally(right, counted.by_record(), len(case.relevant), automatic)

@@ -41,11 +41,6 @@ class Query(models.Model):
     # Stated, because a query also has no judgments once its records have been deleted.
     expects_nothing = models.BooleanField(default=False)
 
-    class Meta:
-        constraints = [
-            models.UniqueConstraint(fields=["evaluation_set", "text"], name="query_once")
-        ]
-
     def __str__(self) -> str:
         return self.text
 

@@ -25,6 +25,7 @@ class Run:
 
     bench: Bench
     outcomes: list[Outcome]
+    tallies: list[curves.Tally]
     by_distance: dict[str, list[list[int]]]
     query_tokens: int
 
@@ -52,7 +53,7 @@ def _scores(cases: list[Case], run: Run) -> list[float]:
 def _model(cases: list[Case], run: Run, scores: list[float]) -> Json:
     deployment, k = run.bench.deployment, run.bench.k
     version = deployment.version
-    curve = curves.curve([outcome.tally for outcome in run.outcomes])
+    curve = curves.curve(run.tallies)
     return {
         "deployment": deployment.pk,
         "model": version.name,
@@ -63,7 +64,7 @@ def _model(cases: list[Case], run: Run, scores: list[float]) -> Json:
         "modes": {mode.value: _mode(cases, run, mode) for mode in Mode},
         "distances": {name: _metrics(cases, found, k) for name, found in run.by_distance.items()},
         "dimension": version.dimension,
-        "vector_bytes": len(run.bench.matrix) * version.dimension * 4,
+        "vector_bytes": run.bench.space.size * version.dimension * 4,
         "embedding_cost": costs.dollars(version, deployment.tokens),
         "embedding_tokens": deployment.tokens,
         "cost_of_1000_searches": costs.dollars(version, 1000 * run.query_tokens / len(cases)),

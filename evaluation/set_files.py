@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from django.conf import settings
-from django.db import transaction
 
 from evaluation import marks
 from evaluation.models import EvaluationSet, Judgment, Query
 from feedback.importing import formats, values
 from feedback.importing.table import FileProblem, Table
 from search.serializers import QUERY_LENGTH
+from workspaces.database import writing
 from workspaces.models import Workspace
 
 FILE_BYTES = 20 * 2**20
@@ -39,7 +39,7 @@ def read(workspace: Workspace, name: str, chunks: Iterable[bytes]) -> Evaluation
         query_column, _ = _column(table, QUERY_COLUMN)
         ids_column, heading = _column(table, IDS_COLUMN)
         wanted = _wanted(table, query_column, ids_column)
-    with transaction.atomic():
+    with writing(workspace.pk):
         records = _resolve(workspace, wanted, heading["kind"])
         stored = workspace.evaluation_sets.create(
             kind=EvaluationSet.Kind.FILE, name=name.encode(errors="replace").decode()[-200:]

@@ -1,9 +1,10 @@
 from celery import shared_task
 
 from evaluation import comparing
-from jobs.locks import unless_busy
+from evaluation.models import Comparison
+from jobs.running import run_waiting
 
 
 @shared_task
 def run_comparisons() -> None:
-    unless_busy(comparing.LOCK, comparing.run_waiting)
+    run_waiting(Comparison, comparing.run)

@@ -146,7 +146,7 @@ def delete_set(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 def comparison(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     job = _comparison(request, slug, pk)
     if request.method == "POST":
-        comparing.cancel(job)
+        job.cancel()
         return redirect(job)
     context = {"workspace": job.workspace, "job": job} | report_page.context(job)
     return render(request, "evaluation/comparison.html", context)

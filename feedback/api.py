@@ -1,6 +1,5 @@
 from typing import Any
 
-from django.db import transaction
 from django.db.models import QuerySet
 from drf_spectacular.utils import (
     OpenApiExample,
@@ -16,6 +15,7 @@ from feedback import editing, ingest, limits
 from feedback.models import Feedback
 from feedback.serializers import FiltersSerializer, RecordSerializer
 from workspaces.api import TooLarge, json_body, workspace_of
+from workspaces.database import writing
 
 ONE_OR_MANY = PolymorphicProxySerializer(
     "Records", [RecordSerializer, RecordSerializer(many=True)], None, many=False
@@ -70,7 +70,7 @@ class FeedbackViewSet(
     def partial_update(self, request: Request, **_: Any) -> Response:
         """Change the fields that are sent. New text is embedded again."""
         body = json_body(request)
-        with transaction.atomic():
+        with writing(workspace_of(request).pk):
             serializer = RecordSerializer(self.get_object(), data=body, partial=True)
             serializer.is_valid(raise_exception=True)
             serializer.save()

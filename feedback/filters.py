@@ -1,14 +1,16 @@
 """Which records a request is about, before any ranking."""
 
 import json
+import re
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from django.db import connection
-from django.db.models import BooleanField, QuerySet
+from django.db.models import BooleanField, Q, QuerySet
 from django.db.models.expressions import RawSQL
 
 from feedback.models import Feedback
+from workspaces.database import IS_POSTGRES
 from workspaces.models import Workspace
 
 # json_each takes the name as a value, so it may hold any character. instr is a cheap first sieve.
@@ -16,6 +18,9 @@ METADATA_EQUALS = """(instr(metadata, %s) OR instr(metadata, %s)) AND EXISTS (
     SELECT 1 FROM json_each(metadata) WHERE key = %s
     AND CASE WHEN type IN ('true', 'false') THEN type ELSE CAST(atom AS TEXT) END = %s
 )"""
+NUMBER_OR_TRUTH = re.compile(
+    r"true|false|-?(0|[1-9][0-9]{0,30})(\.[0-9]{1,30})?(e[-+]?[0-9]{1,2})?"
+)
 
 
 @dataclass(frozen=True)
@@ -44,9 +49,18 @@ class Filters:
         }
         records = workspace.feedback.filter(**{k: v for k, v in lookups.items() if v is not None})
         for name, value in self.metadata.items():
-            values = [json.dumps({name: value})[1:-1], f"{json.dumps(name)}: {value}", name, value]
-            records = records.filter(RawSQL(METADATA_EQUALS, values, BooleanField()))
+            records = records.filter(_metadata_equals(name, value))
         return records
+
+
+def _metadata_equals(name: str, value: str) -> Q:
+    if not IS_POSTGRES:
+        values = [json.dumps({name: value})[1:-1], f"{json.dumps(name)}: {value}", name, value]
+        return Q(RawSQL(METADATA_EQUALS, values, BooleanField()))
+    as_text = Q(metadata__contains={name: value})
+    if NUMBER_OR_TRUTH.fullmatch(value):
+        return as_text | Q(metadata__contains={name: json.loads(value)})
+    return as_text
 
 
 def values_in_use(workspace: Workspace, name: str, limit: int = 500) -> list[str]:
@@ -56,7 +70,8 @@ def values_in_use(workspace: Workspace, name: str, limit: int = 500) -> list[str
     with connection.cursor() as cursor:
         cursor.execute(
             f"""WITH RECURSIVE hops(value) AS (
-                {after} '' UNION ALL SELECT ({after} value) FROM hops WHERE value IS NOT NULL
+                SELECT ({after} '')
+                UNION ALL SELECT ({after} value) FROM hops WHERE value IS NOT NULL
             ) SELECT value FROM hops WHERE value IS NOT NULL LIMIT %s""",
             [workspace.pk, workspace.pk, limit],
         )

@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from django.db import connection, transaction
+from django.db import connection
 
 from feedback import languages
 from feedback.models import Feedback, fingerprint
 from feedback.signals import text_changed
+from workspaces.database import writing
 from workspaces.models import Workspace
 
 Fields = Mapping[str, Any]
@@ -42,7 +43,6 @@ class Stored(NamedTuple):
     before: dict[str, Any]  # The earlier values of the fields that an update changed.
 
 
-@transaction.atomic
 def store(
     workspace: Workspace,
     batch: Sequence[Fields],
@@ -54,6 +54,13 @@ def store(
     A record is known by its source and external id; failing that by its own `id` together with
     its text, or by its `row_key`. With `keep_metadata`, new metadata is merged into the old.
     """
+    with writing(workspace.pk):
+        return _store(workspace, batch, import_id, keep_metadata)
+
+
+def _store(
+    workspace: Workspace, batch: Sequence[Fields], import_id: int | None, keep_metadata: bool
+) -> list[Stored]:
     known = _existing(workspace, batch)
     template = Feedback(workspace_id=workspace.pk, imported_by_id=import_id)
     # In field order: a model is built several times faster from positional values.

@@ -2,7 +2,7 @@ import hashlib
 from typing import Any
 
 from django.core.validators import MaxValueValidator, MinValueValidator
-from django.db import models, transaction
+from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.text import Truncator
@@ -10,6 +10,7 @@ from django.utils.text import Truncator
 from feedback import languages, limits
 from feedback.signals import text_changed
 from jobs.models import Job, State
+from workspaces.database import writing
 from workspaces.models import Workspace
 
 NOT_ENGLISH = ~models.Q(detected_language="") & ~models.Q(detected_language=languages.ENGLISH)
@@ -75,7 +76,7 @@ class Feedback(models.Model):
         self.text_hash = fingerprint(self.text)
         if {"text", "language"} & set(fields := kwargs.get("update_fields") or []):
             kwargs["update_fields"] = {*fields, "text_hash", "language", "detected_language"}
-        with transaction.atomic():
+        with writing(self.workspace_id):
             stored = Feedback.objects.filter(pk=self.pk)
             columns = "text_hash", "language", "detected_language"
             before, language, detected = stored.values_list(*columns).first() or ("", "", "")

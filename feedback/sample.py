@@ -5,19 +5,19 @@ import io
 from datetime import timedelta
 from importlib.resources import files
 
-from django.db import transaction
 from django.utils import timezone
 
 from feedback import ingest
+from workspaces.database import in_turn
 from workspaces.models import Workspace
 
 NAME = "demo"
 
 
-@transaction.atomic
-def fill_once() -> None:
+@in_turn("workspaces")
+def fill_once(name: str = NAME) -> None:
     """Only a workspace with no feedback is filled, so the sample never mixes with real data."""
-    workspace = Workspace.named(NAME).first() or Workspace.objects.create(name=NAME, slug=NAME)
+    workspace = Workspace.named(name).first() or Workspace.objects.create(name=name, slug=name)
     if workspace.is_sample or workspace.feedback.exists():
         return
     workspace.is_sample = True

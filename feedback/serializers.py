@@ -128,7 +128,7 @@ class FiltersSerializer(serializers.Serializer[Any]):
             if low in attrs and high in attrs and attrs[low] > attrs[high]:
                 raise serializers.ValidationError({high: ["The range ends before it starts."]})
         attrs["metadata"] = {
-            name.removeprefix(METADATA): value.replace("\0", "")
+            limits.without_nul(name.removeprefix(METADATA)): limits.without_nul(value)
             for name, value in self.initial_data.items()
             if name.startswith(METADATA)
         }

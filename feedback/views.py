@@ -1,6 +1,5 @@
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
@@ -10,6 +9,7 @@ from feedback.forms import EditForm, PasteForm
 from feedback.importing import uploads
 from feedback.importing.plan import Choices
 from feedback.importing.table import FILE_BYTES, FileProblem
+from workspaces.database import writing
 from workspaces.models import Role
 from workspaces.views import workspace_or_404
 
@@ -38,7 +38,7 @@ def edit(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     record = get_object_or_404(workspace.feedback, pk=pk)
     form = EditForm(request.POST or None, instance=record)
     if form.is_bound:
-        with transaction.atomic():
+        with writing(workspace.pk):
             if form.is_valid():
                 record.save(update_fields=form.changed_data)
                 messages.success(request, "Saved.")

@@ -1,6 +1,7 @@
 from collections.abc import Iterable
 from typing import Any, Self, TypeVar
 
+from django.apps import apps
 from django.db import models
 
 J = TypeVar("J", bound="Job")
@@ -24,7 +25,6 @@ class Stopped(Exception):
 
 class JobQuerySet(models.QuerySet[J]):
     def unfinished(self) -> Self:
-        """A job that is `running` while nobody holds its lock was interrupted, and resumes."""
         return self.filter(state__in=UNFINISHED)
 
 
@@ -54,6 +54,17 @@ class Job(models.Model):
             self.refresh_from_db(fields=["state", *fields])
         return bool(moved)
 
+    def advance(self, **fields: Any) -> None:
+        if not self.move(State.RUNNING, [State.RUNNING], **fields):
+            raise Stopped
+
+    def cancel(self) -> None:
+        self.move(State.CANCELLED, only_from=UNFINISHED)
+
     def check_running(self) -> None:
         if not type(self)._default_manager.filter(pk=self.pk, state=State.RUNNING).exists():
             raise Stopped
+
+
+def kinds() -> list[type[Job]]:
+    return [model for model in apps.get_models() if issubclass(model, Job)]

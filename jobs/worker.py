@@ -6,30 +6,49 @@ costs a few seconds, until the next sweep, and a repeated one costs nothing.
 
 import logging
 import threading
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
+import celery
 from celery import current_app
 from django.conf import settings
-from django.db import transaction
+from django.db import connections, transaction
 from kombu.exceptions import OperationalError
 
+from workspaces.outages import Outage
+
 logger = logging.getLogger(__name__)
+
 _running_here = threading.Event()
+_broker = Outage("The task queue")
+_sweeping: dict[str, threading.Thread] = {}
 
 
-def wake(task: str, *args: int) -> None:
+class Task(celery.Task):  # type: ignore[type-arg]
+    def __call__(self, *args: Any, **kwargs: Any) -> None:
+        try:
+            self.run(*args, **kwargs)
+        except Exception:  # Celery's own report would quote the error, which may quote feedback.
+            logger.exception("%s failed, and will be tried again.", self.name)
+        finally:
+            connections.close_all()
+
+
+def wake(task: str) -> None:
     """Send a task once the current transaction, if there is one, has been committed."""
     if settings.REDIS_URL or _running_here.is_set():
-        transaction.on_commit(lambda: _send(task, *args))
+        transaction.on_commit(lambda: _send(task))
 
 
-def run() -> None:
+def run(chores: bool = True, heartbeat: Path | None = None) -> None:
     _running_here.set()
     # No fork: torch hangs in a forked child, and one encoder already uses every core.
     # A prefetch limit would make the memory transport pause between tasks.
-    worker = current_app.WorkController(
-        pool_cls="threads", concurrency=8, prefetch_multiplier=0, ready_callback=_start_sweeps
-    )
+    worker = current_app.WorkController(pool_cls="threads", concurrency=16, prefetch_multiplier=0)
+    periods = settings.SWEEPS | (settings.CHORES if chores else {})
+    threading.Thread(target=_repeat, args=[periods, _sweep, heartbeat], daemon=True).start()
     worker.start()
 
 
@@ -38,14 +57,32 @@ def start_on_thread() -> None:
     threading.Thread(target=run, name="worker", daemon=True).start()
 
 
-def _start_sweeps(consumer: Any) -> None:
-    for task, seconds in settings.SWEEPS.items():
-        _send(task)
-        consumer.timer.call_repeatedly(seconds, _send, (task,))
+def schedule(heartbeat: Path | None = None) -> None:
+    """Hands each chore to one of the workers."""
+    _repeat(settings.CHORES, _send, heartbeat)
 
 
-def _send(task: str, *args: int) -> None:
-    try:
-        current_app.send_task(task, args)
-    except OperationalError as error:
-        logger.warning("The task queue cannot be reached; the work will wait. (%s)", error)
+def _repeat(
+    periods: Mapping[str, float], start: Callable[[str], None], heartbeat: Path | None
+) -> None:
+    due = dict.fromkeys(periods, 0.0)
+    while True:
+        for task in [task for task in periods if due[task] <= time.monotonic()]:
+            due[task] = time.monotonic() + periods[task]
+            start(task)
+        if heartbeat:
+            heartbeat.touch()
+        time.sleep(0.5)
+
+
+def _sweep(task: str) -> None:
+    """Needs no broker, so the work goes on while Redis is away."""
+    if task not in _sweeping or not _sweeping[task].is_alive():
+        _sweeping[task] = threading.Thread(target=current_app.tasks[task], name=task, daemon=True)
+        _sweeping[task].start()
+
+
+def _send(task: str) -> None:
+    if not _broker.is_on:
+        with _broker.begun_by(OperationalError):
+            current_app.send_task(task)

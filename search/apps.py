@@ -8,10 +8,15 @@ class SearchConfig(AppConfig):
     def ready(self) -> None:
         from feedback.signals import erased, import_ended, text_changed
         from search import backlog
-        from search.index import schema, scrubbing
+        from search.index import schema
+        from search.index.postgres import words
+        from search.index.sqlite import scrubbing
+        from workspaces.database import IS_POSTGRES
         from workspaces.models import Workspace
 
         text_changed.connect(backlog.on_text_changed)
+        if IS_POSTGRES:
+            text_changed.connect(words.on_text_changed)
         import_ended.connect(backlog.on_import_ended)
         erased.connect(scrubbing.on_erased)
         post_delete.connect(scrubbing.on_erased, sender=Workspace)

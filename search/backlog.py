@@ -8,13 +8,16 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from django.db import connection, transaction
+from django.db import connection
 from django.db.models import QuerySet
 
 from feedback.models import Feedback
 from jobs import worker
 from search import registration
+from search.index import counters
+from search.index.ids import from_queryset, subquery
 from search.models import Deployment, Embedding, Pending
+from workspaces.database import writing
 from workspaces.models import Workspace
 
 CANDIDATES = [Deployment.State.BUILDING, Deployment.State.READY]
@@ -67,20 +70,24 @@ def wake(deployment: Deployment) -> None:
 
 def add(deployment: Deployment, records: QuerySet[Feedback], reason: Pending.Reason) -> None:
     """Queue the records afresh. A replaced row has a new id, which voids any batch in flight."""
-    ids, parameters = records.order_by().values("id").query.sql_with_params()
+    ids = records.order_by().values("id")
+    deployment.queue.filter(feedback__in=ids).delete()
+    sql, parameters = ids.query.sql_with_params()
     with connection.cursor() as cursor:
         cursor.execute(
-            f"""INSERT OR REPLACE INTO search_pending (deployment_id, feedback_id, reason, error)
-            SELECT %s, id, %s, '' FROM ({ids})""",
+            f"""INSERT INTO search_pending (deployment_id, feedback_id, reason, error)
+            SELECT %s, id, %s, '' FROM ({sql}) AS records ORDER BY id""",
             [deployment.pk, reason.value, *parameters],
         )
 
 
-@transaction.atomic
 def embed_again(deployment: Deployment, records: QuerySet[Feedback]) -> None:
     """The old vectors stay searchable until the new ones replace them."""
-    add(deployment, records.filter(workspace=deployment.workspace_id), Pending.Reason.REQUESTED)
-    wake(deployment)
+    with writing(deployment.workspace_id):
+        # Listed first, since `records` may be chosen by their rows in the queue.
+        own = from_queryset(records.filter(workspace=deployment.workspace_id))
+        add(deployment, Feedback.objects.filter(pk__in=subquery(own)), Pending.Reason.REQUESTED)
+        wake(deployment)
 
 
 def waiting(deployment: Deployment) -> QuerySet[Pending]:
@@ -92,11 +99,7 @@ def failures(deployment: Deployment | None) -> QuerySet[Pending]:
 
 
 def pending(workspace: Workspace, deployment: Deployment | None) -> int:
-    if not deployment:
-        return workspace.feedback.count()
-    with connection.cursor() as cursor:  # Every search asks, and the ORM would cost far more.
-        sql = "SELECT count(*) FROM search_pending WHERE deployment_id = %s AND error = ''"
-        return int(cursor.execute(sql, [deployment.pk]).fetchone()[0])
+    return counters.waiting(deployment) if deployment else workspace.feedback.count()
 
 
 def model_name(deployment: Deployment | None) -> str:

@@ -7,9 +7,10 @@ from threading import Lock
 import numpy as np
 
 from search import loaded, probes, ranking, wording
-from search.index import passages, vectors, words
-from search.index.matrix import Matrix
-from search.index.scores import Hit
+from search.encoders.spec import ModelError, Vectors
+from search.index import passages, spaces, words
+from search.index import stored as vectors
+from search.index.scan import Hit, Space, best_hits
 from search.models import Deployment
 from search.thresholds import Bounds, Calibration, Chance
 
@@ -18,25 +19,27 @@ WORKER_DRIFT = 0.05
 SEARCH_DRIFT = 0.25
 # A probe's best hybrid score is all but certain to be among its nearest few.
 NEAREST = 10
-SCORES_AT_ONCE = 20_000_000
+# Up to so many parts, one product with every probe is quicker than a search for each.
+ALL_AT_ONCE = 20_000
 
 _locks: defaultdict[int, Lock] = defaultdict(Lock)
 
 
 def settle(deployment: Deployment) -> None:
-    if matrix := vectors.matrix(deployment):
-        current(deployment, matrix, WORKER_DRIFT)
+    if (space := spaces.of(deployment)).size:
+        current(space, WORKER_DRIFT)
 
 
-def current(deployment: Deployment, matrix: Matrix, drift: float = SEARCH_DRIFT) -> Calibration:
-    if known := _still_valid(deployment, matrix, drift):
+def current(space: Space, drift: float = SEARCH_DRIFT) -> Calibration:
+    deployment = space.deployment
+    if known := _still_valid(space, drift):
         return known
     with _locks[deployment.pk]:
         latest = Deployment.objects.filter(pk=deployment.pk).values_list("calibration", flat=True)
         deployment.calibration = latest.first() or {}
-        if known := _still_valid(deployment, matrix, drift):
+        if known := _still_valid(space, drift):
             return known
-        calibration = _measure(deployment, matrix)
+        calibration = _measure(space)
         deployment.change(calibration=asdict(calibration))
         return calibration
 
@@ -48,30 +51,37 @@ def stored(deployment: Deployment) -> Calibration | None:
     return Calibration(**fields | bounds)
 
 
-def _still_valid(deployment: Deployment, matrix: Matrix, drift: float) -> Calibration | None:
-    if not (known := stored(deployment)):
-        return None
-    kept = int(np.searchsorted(matrix.embeddings, known.last_embedding, side="right"))
-    changed = (len(matrix) - kept) + (known.parts - kept)
-    return known if changed <= drift * known.parts else None
+def _still_valid(space: Space, drift: float) -> Calibration | None:
+    known = stored(space.deployment)
+    return known if known and abs(space.turnover - known.turnover) <= drift * known.parts else None
 
 
-def _measure(deployment: Deployment, matrix: Matrix) -> Calibration:
+def _measure(space: Space) -> Calibration:
+    deployment = space.deployment
     queries = probes.of(loaded.encoder(deployment.version))
-    nearest: list[list[Hit]] = []
-    step = max(1, SCORES_AT_ONCE // len(matrix))
-    for start in range(0, len(queries.off_topic), step):
-        each = matrix.score_each(queries.off_topic[start : start + step])
-        nearest += [scores.top(NEAREST) for scores in each]
-    sample = matrix.sample(1000).T
+    nearest, sample = _nearest(space, queries.off_topic), vectors.sample(deployment, 1000).T
+    if not all(nearest) or not sample.size:
+        raise ModelError("The records are changing. Try again in a moment.", retry_seconds=1)
     chance = Chance.of(queries.off_topic @ sample, queries.feedback_topics @ sample)
     return Calibration(
         semantic=Bounds.of([hits[0].similarity for hits in nearest], chance),
-        hybrid=Bounds.of(_best_hybrid(deployment, nearest, len(matrix), chance.spread), chance),
+        hybrid=Bounds.of(_best_hybrid(deployment, nearest, space.size, chance.spread), chance),
         spread=chance.spread,
-        parts=len(matrix),
-        last_embedding=int(matrix.embeddings[-1]),
+        parts=space.size,
+        turnover=space.turnover,
     )
+
+
+def _nearest(space: Space, queries: Vectors) -> list[list[Hit]]:
+    if space.size > ALL_AT_ONCE:
+        return [space.scan(query).top(NEAREST) for query in queries]
+    block = vectors.of(space.deployment, vectors.every_record(space.deployment))
+    cosines = (queries @ block.vectors.T).astype(float)
+    leading = np.argsort(-cosines, axis=1)[:, : 10 * NEAREST]
+    return [
+        best_hits(block.records[rows], block.embeddings[rows], own[rows], NEAREST)
+        for rows, own in zip(leading, cosines, strict=True)
+    ]
 
 
 def _best_hybrid(

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from math import ceil
 
 from django.conf import settings
-from django.db import connection
 
 from search.encoders import usage
 from search.models import ModelVersion
+from workspaces.database import IS_POSTGRES
 from workspaces.models import Workspace
+from workspaces.raw import fetch
 
 # The default budget allows for an estimate that is well out, and for feedback that arrives.
 MARGIN = 2
@@ -27,15 +28,15 @@ def estimate(workspace: Workspace, version: ModelVersion) -> Estimate:
     records = workspace.feedback.count()
     if not version.is_hosted:
         return Estimate(records, None, 0, None)
-    with connection.cursor() as cursor:
-        cursor.execute(
-            """SELECT count(*), total(characters), total(bytes) FROM (
-                SELECT max(length(text)) AS characters, max(length(CAST(text AS BLOB))) AS bytes
-                FROM feedback_feedback WHERE workspace_id = %s GROUP BY text_hash
-            )""",
-            [workspace.pk],
-        )
-        texts, characters, utf8_bytes = cursor.fetchone()
+    size = "octet_length(text)" if IS_POSTGRES else "length(CAST(text AS BLOB))"
+    [row] = fetch(
+        f"""SELECT count(*), sum(characters), sum(bytes) FROM (
+            SELECT max(length(text)) AS characters, max({size}) AS bytes
+            FROM feedback_feedback WHERE workspace_id = %s GROUP BY text_hash
+        ) AS texts""",
+        [workspace.pk],
+    )
+    texts, characters, utf8_bytes = (int(value or 0) for value in row)
     prefixes = texts * len(version.passage_prefix)
     tokens = usage.likely_tokens(characters + prefixes, utf8_bytes + prefixes)
     return Estimate(records, tokens, dollars(version, tokens), max(MARGIN * tokens, LEAST_BUDGET))

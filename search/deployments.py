@@ -3,7 +3,6 @@
 from contextlib import suppress
 
 from django.conf import settings
-from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
@@ -13,6 +12,7 @@ from search import backlog, registration
 from search.encoders import catalogue
 from search.encoders.spec import ModelError
 from search.models import Deployment, ModelVersion, Pending
+from workspaces.database import writing
 from workspaces.models import Workspace
 from workspaces.raw import raw_get, raw_one
 
@@ -37,7 +37,7 @@ def ensure(workspace: Workspace) -> Deployment:
     if deployment := active(workspace):
         return deployment
     version = _first_version(workspace)
-    with transaction.atomic():
+    with writing(workspace.pk):
         if not (deployment := active(workspace)):
             deployment, _ = deploy(workspace, version)
             deployment.change(
@@ -47,12 +47,12 @@ def ensure(workspace: Workspace) -> Deployment:
     return deployment
 
 
-@transaction.atomic
 def deploy(workspace: Workspace, version: ModelVersion) -> tuple[Deployment, bool]:
     """The deployment, and whether it is new. A new one has every record in its queue."""
-    deployment, created = workspace.deployments.get_or_create(version=version)
-    if created:
-        backlog.add(deployment, workspace.feedback.all(), Pending.Reason.BACKFILL)
+    with writing(workspace.pk):
+        deployment, created = workspace.deployments.get_or_create(version=version)
+        if created:
+            backlog.add(deployment, workspace.feedback.all(), Pending.Reason.BACKFILL)
     return deployment, created
 
 

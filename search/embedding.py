@@ -4,31 +4,28 @@ import time
 from collections import defaultdict
 from typing import NamedTuple
 
-from django.db import connection, transaction
+from django.db import connection
 from django.db.models import F, OuterRef, Subquery
 
-from jobs.locks import exclusive
-from search import backlog, loaded
+from search import backlog, claims, loaded
+from search.claims import Item
 from search.encoders import hosted, usage
 from search.encoders.encoder import Encoder, Passages
 from search.encoders.spec import ModelError, TextRefused
+from search.index import spaces
 from search.models import Deployment, Embedding, Pending
+from workspaces import raw
+from workspaces.database import IS_POSTGRES, writing
 
 # A candidate may be any size of model, and its pause and progress should show within seconds.
 CANDIDATE_SECONDS = 3
 LEAST_RECORDS = 100
+# Other writers wait for a transaction, and adding to pgvector's graph is slow.
+STORED_AT_ONCE = 200 if IS_POSTGRES else 2_000
 
 
 class OverBudget(ModelError):
     pass
-
-
-class Item(NamedTuple):
-    pending_id: int
-    feedback_id: int
-    text_hash: str
-    text: str
-    reason: int
 
 
 class Part(NamedTuple):
@@ -42,39 +39,43 @@ class Part(NamedTuple):
 Encoded = dict[str, list[Part] | str]
 
 
-def embed_batch(deployment: Deployment) -> int:
-    """The number of records that it dealt with."""
-    if not backlog.waiting(deployment).exists():
-        return 0
-    encoder = loaded.encoder(deployment.version)
-    with exclusive(f"embedding-{deployment.pk}"), usage.metered() as meter:
-        started = time.monotonic()
-        items = _affordable(deployment, _next_items(deployment, encoder))
-        encoded = _already_encoded(deployment, items)
-        texts = {item.text_hash: item.text for item in items if item.text_hash not in encoded}
+def embed_batch(deployment: Deployment, patient: bool = True) -> int:
+    """The number of records that it dealt with. If `patient`, 0 means that none is left."""
+    while backlog.waiting(deployment).exists():
+        encoder = loaded.encoder(deployment.version)
+        with claims.batch(
+            deployment, _most(deployment, encoder), encoder.batch_characters
+        ) as items:
+            if items:
+                return _embed(deployment, encoder, _affordable(deployment, items))
+        if not patient:
+            break
+        time.sleep(0.1)
+    return 0
+
+
+def _embed(deployment: Deployment, encoder: Encoder, items: list[Item]) -> int:
+    started = time.monotonic()
+    encoded = _already_encoded(deployment, items)
+    texts = {item.text_hash: item.text for item in items if item.text_hash not in encoded}
+    with usage.metered() as meter:
         try:
             encoded |= zip(texts, _encode(encoder, list(texts.values())), strict=True)
         finally:
             if meter.tokens:
                 deployment.change(tokens=F("tokens") + meter.tokens)
-        with transaction.atomic():
-            _store(deployment, items, encoded)
-            _note_pace(deployment, len(items), time.monotonic() - started)
+    for start in range(0, len(items), STORED_AT_ONCE):
+        with writing(deployment.workspace_id, shared=True):
+            _store(deployment, items[start : start + STORED_AT_ONCE], encoded)
+    _note_pace(deployment, len(items), time.monotonic() - started)
     return len(items)
 
 
-def _next_items(deployment: Deployment, encoder: Encoder) -> list[Item]:
-    most = encoder.batch_records
-    if not deployment.is_active:
-        most = min(most, max(LEAST_RECORDS, int(deployment.records_a_second * CANDIDATE_SECONDS)))
-    queue = backlog.waiting(deployment).order_by("reason", "id")[:most]
-    rows = queue.values_list("id", "feedback_id", "feedback__text_hash", "feedback__text", "reason")
-    items, characters = [], 0
-    for row in rows.iterator(chunk_size=100):
-        items.append(Item(*row))
-        if (characters := characters + len(items[-1].text)) >= encoder.batch_characters:
-            break
-    return items
+def _most(deployment: Deployment, encoder: Encoder) -> int:
+    if deployment.is_active:
+        return encoder.batch_records
+    timely = max(LEAST_RECORDS, int(deployment.records_a_second * CANDIDATE_SECONDS))
+    return min(encoder.batch_records, timely)
 
 
 def _affordable(deployment: Deployment, items: list[Item]) -> list[Item]:
@@ -155,18 +156,13 @@ def _store(deployment: Deployment, items: list[Item], encoded: Encoded) -> None:
     for item in (item for item in items if item.pending_id in unchanged):
         parts = encoded[item.text_hash]
         if isinstance(parts, str):
-            Pending.objects.filter(pk=item.pending_id).update(error=parts)
+            Pending.objects.filter(pk=item.pending_id).update(error=parts, slot=None)
             continue
         done.append(item.feedback_id)
         owner = deployment.workspace_id, deployment.version_id, item.feedback_id, item.text_hash
         rows += [(*owner, number, *part) for number, part in enumerate(parts)]
     Embedding.objects.filter(feedback__in=done, version=deployment.version_id).delete()
     queued.filter(error="").delete()
-    with connection.cursor() as cursor:  # Several times faster than bulk_create.
-        cursor.executemany(
-            """INSERT INTO search_embedding (
-                workspace_id, version_id, feedback_id, content_hash, part, start, "end", vector,
-                length
-            ) VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s)""",
-            rows,
-        )
+    columns = "workspace_id version_id feedback_id content_hash part start end vector length"
+    raw.insert(connection, Embedding._meta.db_table, columns.split(), rows)
+    spaces.note_stored(deployment, done)

@@ -7,7 +7,9 @@ from django.utils import timezone
 from jobs import worker
 from search import backlog, calibration, deployments, embedding, loaded
 from search.encoders.spec import ModelError
+from search.index import spaces
 from search.models import Deployment, Embedding, ModelVersion, Pending
+from workspaces.database import writing
 from workspaces.models import Workspace
 
 State = Deployment.State
@@ -24,7 +26,6 @@ class Inadvisable(Refused):
     """The step can be taken if a person insists."""
 
 
-@transaction.atomic
 def add(
     workspace: Workspace,
     version: ModelVersion,
@@ -32,8 +33,9 @@ def add(
     first_budget: int | None = None,
 ) -> Deployment:
     """Start a backfill, or carry on with the one that this version has."""
-    deployment, created = deployments.deploy(workspace, version)
-    resume(deployment, first_budget if created and token_budget is None else token_budget)
+    with writing(workspace.pk):
+        deployment, created = deployments.deploy(workspace, version)
+        resume(deployment, first_budget if created and token_budget is None else token_budget)
     return deployment
 
 
@@ -76,6 +78,7 @@ def catch_up(deployment: Deployment) -> None:
             left -= embedded
         # Loaded and measured now, so that the first search after the switch is as quick as any.
         loaded.encoder(deployment.version).query("hello")
+        spaces.of(deployment).maintain()
         calibration.settle(deployment)
     except ModelError as error:
         raise Refused(str(error)) from error
@@ -85,12 +88,12 @@ def switch(deployment: Deployment, force: bool = False) -> None:
     """No record that could be found before the switch is missing after it."""
     for _ in range(10):  # The active model may get to a new record first.
         catch_up(deployment)
-        if _switched(deployment, force):
-            return
+        with writing(deployment.workspace_id):
+            if _switched(deployment, force):
+                return
     raise _incomplete(deployment)
 
 
-@transaction.atomic
 def _switched(deployment: Deployment, force: bool) -> bool:
     current = deployments.active(deployment.workspace)
     if current and current.pk != deployment.pk:
@@ -128,7 +131,7 @@ def _incomplete(deployment: Deployment) -> Refused:
 def remove(deployment: Deployment) -> None:
     """The worker then deletes its vectors."""
     row = Deployment.objects.filter(pk=deployment.pk)
-    with transaction.atomic():
+    with writing(deployment.workspace_id):
         if row.filter(state=State.ACTIVE).exists():
             raise Refused("The model in use cannot be removed. Switch to another one first.")
         row.delete()
@@ -142,11 +145,11 @@ def delete_unused_vectors() -> None:
                 pass
 
 
-@transaction.atomic
 def _deleted_some(workspace: Workspace, version: ModelVersion) -> bool:
     """Whole records, in case the version is added again and takes up what is left."""
-    if workspace.deployments.filter(version=version).exists():
-        return False
-    some = Embedding.objects.filter(workspace=workspace, version=version)[:REMOVED_AT_ONCE]
-    records = list(some.values_list("feedback", flat=True))
-    return bool(Embedding.objects.filter(feedback__in=records, version=version).delete()[0])
+    with writing(workspace.pk):
+        if workspace.deployments.filter(version=version).exists():
+            return False
+        some = Embedding.objects.filter(workspace=workspace, version=version)[:REMOVED_AT_ONCE]
+        records = list(some.values_list("feedback", flat=True))
+        return bool(Embedding.objects.filter(feedback__in=records, version=version).delete()[0])

@@ -156,12 +156,19 @@ class Pending(models.Model):
     feedback = models.ForeignKey(Feedback, models.CASCADE, related_name="pending", db_index=False)
     reason = models.SmallIntegerField(choices=Reason)
     error = models.TextField(blank=True)
+    # Names the lock of the worker that is encoding it. See search.claims.
+    slot = models.SmallIntegerField(null=True)
 
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["feedback", "deployment"], name="queued_once")
         ]
-        indexes = [models.Index(fields=["deployment", "error", "reason"], name="queue_order")]
+        indexes = [
+            models.Index(fields=["deployment", "error", "reason"], name="queue_order"),
+            models.Index(
+                fields=["deployment", "slot"], condition=models.Q(slot__gt=0), name="queue_claimed"
+            ),
+        ]
 
     def __str__(self) -> str:
         return f"Record {self.feedback_id}"
@@ -174,3 +181,12 @@ class Removal(models.Model):
 
     def __str__(self) -> str:
         return f"Embedding {self.embedding_id}"
+
+
+class Edit(models.Model):
+    """Tells the filters in each process that a record has changed. A trigger writes it."""
+
+    feedback_id = models.BigIntegerField()
+
+    def __str__(self) -> str:
+        return f"Record {self.feedback_id}"

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.core.exceptions import BadRequest
+from django.db.models import F
 from django.http import QueryDict
 from django.shortcuts import get_object_or_404
 
@@ -159,7 +160,8 @@ def _found(answer: Answer, text: str) -> dict[str, Any]:
 
 def _latest(workspace: Workspace, options: Options) -> dict[str, Any]:
     records = options.filters.apply(workspace)
-    page = records.order_by("-submitted_at", "-id")[options.offset : options.offset + PAGE_SIZE]
+    newest = records.order_by(F("submitted_at").desc(nulls_last=True), "-id")
+    page = newest[options.offset : options.offset + PAGE_SIZE]
     return {"count": records.count(), "rows": [Row(record, (0, PREVIEW)) for record in page]}
 
 

@@ -43,6 +43,7 @@ class Answer:
     pending: int
     min_similarity: float | None = None
     count: int = 0
+    count_is_estimate: bool = False
     results: list[Result] = field(default_factory=list)
     nearest_misses: list[Result] = field(default_factory=list)
     notice: str = ""

@@ -7,12 +7,12 @@ from dataclasses import asdict
 from pathlib import Path
 
 from django.conf import settings
-from django.db import transaction
 
 from search import loaded
 from search.encoders import catalogue, folders, hosted, hub, probing
 from search.encoders.spec import ModelError, ModelSpec, Origin, Settings
 from search.models import ModelVersion
+from workspaces.database import in_turn
 
 AS_IT_IS = Settings()
 HUB_NAME = re.compile(r"([\w.-]{1,96}/)?[\w.-]{1,96}", re.ASCII)
@@ -54,7 +54,7 @@ def register(name: str, choices: Settings = AS_IT_IS, any_folder: bool = False) 
     if origin is Origin.HUB and (version := known.last()):
         return version
     spec = _probe(origin, name, choices)
-    with transaction.atomic():
+    with in_turn("versions"):
         for version in known.exclude(fingerprint=""):
             if hosted.is_same(version.fingerprint, spec.fingerprint):
                 return version

@@ -8,7 +8,7 @@ import numpy as np
 from feedback.models import Feedback
 from search import backlog, deployments, loaded, wording
 from search.encoders.spec import Ids, ModelError
-from search.index import ids, vectors, words
+from search.index import ids, spaces, words
 from search.matching import AT_ONCE, Matcher
 from search.models import Deployment
 from search.query import Answer, Match, Mode, Options, Result
@@ -50,10 +50,9 @@ def _answer(
         pending=backlog.pending(workspace, deployment),
         min_similarity=options.min_similarity,
     )
-    allowed = ids.from_queryset(options.filters.apply(workspace)) if options.filters else None
     try:
         if deployment:
-            return _with_model(deployment, text, options, allowed, skip, answer)
+            return _with_model(deployment, text, options, skip, answer)
         if not workspace.feedback.exists():
             return answer, iter([])
         reason = ""
@@ -62,38 +61,41 @@ def _answer(
     if like or options.min_similarity is not None:
         return replace(answer, notice=f"{NO_MODEL}.{reason}"), iter([])
     answer = replace(answer, notice=f"{NO_MODEL}, so these results match words only.{reason}")
-    return _without_model(workspace, text, options, allowed, answer)
+    return _without_model(workspace, text, options, answer)
 
 
 def _with_model(
     deployment: Deployment,
     text: str,
     options: Options,
-    allowed: Ids | None,
     skip: Ids,
     answer: Answer,
 ) -> tuple[Answer, Iterator[Result]]:
     encoder = loaded.encoder(deployment.version)
-    if not (matrix := vectors.matrix(deployment)):
+    if not (space := spaces.of(deployment)).size:
         return answer, iter([])
-    matcher = Matcher(deployment, encoder, matrix, text, allowed, skip)
+    matcher = Matcher(space, encoder, text, options.filters, skip)
     ranking = matcher.rank(options)
     if not encoder.can_read(text):
         answer = replace(answer, notice=UNREADABLE)
-    missed = not ranking.count and not answer.notice
+    missed = not ranking.count.records and not answer.notice
     misses = list(matcher.results(matcher.nearest(MISSES))) if missed else []
     answer = replace(
-        answer, min_similarity=ranking.threshold, count=ranking.count, nearest_misses=misses
+        answer,
+        min_similarity=ranking.threshold,
+        count=ranking.count.records,
+        count_is_estimate=ranking.count.is_estimate,
+        nearest_misses=misses,
     )
     return answer, matcher.results(ranking.hits[options.offset : options.offset + options.top_k])
 
 
 def _without_model(
-    workspace: Workspace, text: str, options: Options, allowed: Ids | None, answer: Answer
+    workspace: Workspace, text: str, options: Options, answer: Answer
 ) -> tuple[Answer, Iterator[Result]]:
     found = words.containing(workspace.pk, wording.terms(text), best_first=True)
-    if allowed is not None:
-        found = found[np.isin(found, allowed)]
+    if options.filters:
+        found = found[np.isin(found, ids.from_queryset(options.filters.apply(workspace)))]
     page = found[options.offset : options.offset + options.top_k].tolist()
     return replace(answer, count=len(found)), _unscored(workspace, page)
 

@@ -74,6 +74,7 @@ class AnswerSerializer(serializers.Serializer[Any]):
     min_similarity = serializers.FloatField(allow_null=True, help_text="The threshold in force.")
     pending = serializers.IntegerField(help_text="Records that are not searchable yet.")
     count = serializers.IntegerField(help_text="All matches, not only those in `results`.")
+    count_is_estimate = serializers.BooleanField(help_text="It can be, in a large workspace.")
     results = ResultSerializer(many=True)
     notice = serializers.CharField(help_text="Why the search was not by meaning, if it was not.")
 

@@ -2,12 +2,12 @@ from functools import partial
 
 from celery import shared_task
 
-from jobs import worker
-from jobs.locks import unless_busy
+from jobs.locks import repeat_here, unless_busy
 from search import backlog, loaded, migrating, registration, working
 from search.backlog import Lane
-from search.index import scrubbing, vectors
-from search.models import ModelVersion
+from search.index import spaces
+from search.index.sqlite import scrubbing
+from search.models import Deployment, ModelVersion
 
 
 @shared_task
@@ -27,8 +27,18 @@ def embed_hosted() -> None:
 
 @shared_task
 def tidy() -> None:
+    spaces.tidy()
     unless_busy("removing", migrating.delete_unused_vectors)
-    vectors.tidy()
+
+
+@shared_task
+def maintain_indexes() -> None:
+    for deployment in Deployment.objects.filter(state=Deployment.State.ACTIVE):
+        unless_busy(f"maintaining-{deployment.pk}", spaces.of(deployment).maintain)
+
+
+@shared_task
+def unload_models() -> None:
     unused = ModelVersion.objects.exclude(deployments__state__in=backlog.KEPT_CURRENT)
     loaded.forget(unused.exclude(name=registration.default_name()))
 
@@ -39,5 +49,4 @@ def scrub() -> None:
 
 
 def _work(lane: Lane) -> None:
-    if unless_busy(f"lane-{lane.name.lower()}", partial(working.one_round, lane)):
-        worker.wake(lane.value)
+    repeat_here(lane.value, partial(working.one_round, lane))

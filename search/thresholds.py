@@ -59,4 +59,4 @@ class Calibration:
     spread: float  # The standard deviation of unrelated scores.
     # The index that was measured.
     parts: int
-    last_embedding: int
+    turnover: int

@@ -32,9 +32,13 @@ def stems(words: Iterable[str]) -> list[str]:
     return stemmed
 
 
+def words(text: str) -> list[str]:
+    """In lower case."""
+    return text.translate(ONLY_WORDS).split() if text.isascii() else WORD.findall(text.lower())
+
+
 def stem_set(text: str) -> set[str]:
-    found = text.translate(ONLY_WORDS).split() if text.isascii() else WORD.findall(text.lower())
-    return set(stems(found))
+    return set(stems(words(text)))
 
 
 def terms(query: str) -> list[str]:

@@ -11,6 +11,7 @@ from django.utils import timezone
 from search import backlog, calibration, deployments, embedding
 from search.backlog import Lane
 from search.encoders.spec import ModelBroken, ModelError
+from search.index import spaces
 from search.models import Deployment, Pending
 
 logger = logging.getLogger(__name__)
@@ -35,18 +36,20 @@ def one_round(lane: Lane) -> bool:
 
 def drain(deployment: Deployment) -> Iterator[int]:
     """Embed until nothing waits, giving the number that still wait after each batch."""
-    while not deployment.is_paused and step(deployment, settle=False):
+    while not deployment.is_paused and step(deployment, in_worker=False):
         yield backlog.waiting(deployment).count()
 
 
-def step(deployment: Deployment, settle: bool = True) -> int:
+def step(deployment: Deployment, in_worker: bool = True) -> int:
     """One batch. A failure is noted on the deployment, and raised."""
     newest = Pending.objects.aggregate(id=Max("id"))["id"] or 0
     try:
-        count = embedding.embed_batch(deployment)
+        count = embedding.embed_batch(deployment, patient=not in_worker)
         # Feedback that has arrived since does not count, or a busy workspace would never be ready.
         finished = not backlog.waiting(deployment).filter(pk__lte=newest).exists()
-        if count and finished and settle:
+        if count and finished and in_worker:
+            if not deployment.is_active:  # It is not ready until it has its index.
+                spaces.of(deployment).maintain()
             calibration.settle(deployment)
     except ModelError as error:
         _note(deployment, error)

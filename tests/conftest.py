@@ -1,17 +1,22 @@
+import os
+
 import hypothesis
 import pytest
 from django.conf import settings
+from django.core.cache import cache
 from rest_framework.test import APIClient
 
 from feedback import sample
-from feedback.models import Feedback
 from search import loaded
 from search.encoders import catalogue, loading
 from search.encoders.hosted import HostedEncoder
-from search.index import vectors
+from search.index.postgres import space, words
+from search.index.sqlite import following, masks
+from tests import services
 from tests.helpers import FIVE, add, embed, load, make_workspace, spec_of
 from tests.provider import Service
 from tests.site import Site
+from workspaces.database import IS_POSTGRES
 from workspaces.models import ApiKey, Membership, User
 
 hypothesis.settings.register_profile(
@@ -28,10 +33,27 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(config, items):
+    """A run on PostgreSQL leaves out what would only repeat the run on SQLite."""
+
+    def belongs(item):
+        if not IS_POSTGRES:
+            return not item.get_closest_marker("postgres")
+        uses_database = {"db", "site"} & set(item.fixturenames) or any(
+            map(item.get_closest_marker, ["django_db", "postgres"])
+        )
+        return uses_database and not item.get_closest_marker("sqlite")
+
+    config.hook.pytest_deselected(items=[item for item in items if not belongs(item)])
+    items[:] = filter(belongs, items)
+
+
 @pytest.fixture(autouse=True)
 def _forget_process_state():
     # A rolled-back test's ids are used again by the next.
-    vectors._followers.clear()
+    for remembered in [following._followers, masks._known, space._known, words._common, cache]:
+        remembered.clear()
+    following.delete_files()
     loaded._failures.clear()
     for spec, encoder in list(loaded._encoders.items()):
         if isinstance(encoder, HostedEncoder):
@@ -82,8 +104,7 @@ def admin_api(api_as):
 @pytest.fixture
 def reviews(workspace):
     """The sample reviews, which have categories, in the usual workspace."""
-    sample.fill_once()
-    Feedback.objects.update(workspace=workspace)
+    sample.fill_once(workspace.name)
     embed()
     return workspace
 
@@ -117,5 +138,21 @@ def log_in(client, workspace):
 
 @pytest.fixture
 def site(tmp_path, encoder):
-    with Site(tmp_path / "data") as installation:
-        yield installation
+    """On the database that the suite is running on."""
+    with (
+        services.database(os.environ.get("DATABASE_URL")) as url,
+        Site(tmp_path / "data", url) as made,
+    ):
+        yield made
+
+
+@pytest.fixture
+def postgres():
+    with services.Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def redis(tmp_path):
+    with services.Redis(tmp_path) as server:
+        yield server

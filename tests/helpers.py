@@ -96,3 +96,12 @@ def program(name):
     if path := shutil.which(name):
         return path
     return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+
+
+def messages(count, start=0):
+    return [f"{FIVE[n % 5]} and it is ticket number {n}" for n in range(start, start + count)]
+
+
+def write_csv(path, lines):
+    path.write_text("text\n" + "".join(f'"{line}"\n' for line in lines))
+    return path

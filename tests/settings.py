@@ -10,6 +10,8 @@ for _name in [
     "DATABASE_URL",
 ]:
     os.environ.pop(_name, None)
+if _url := os.environ.get("TEST_DATABASE_URL"):
+    os.environ["DATABASE_URL"] = _url
 os.environ["EMBEDSITE_DATA_DIR"] = tempfile.mkdtemp(prefix="embedsite-tests-")
 atexit.register(shutil.rmtree, os.environ["EMBEDSITE_DATA_DIR"])
 
@@ -18,3 +20,5 @@ from embedsite.settings import *  # noqa: E402, F403
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 WHITENOISE_AUTOREFRESH = True
 REST_FRAMEWORK |= {"TEST_REQUEST_DEFAULT_FORMAT": "json"}  # noqa: F405
+if _url:
+    DATABASES["default"]["TEST"] = {"NAME": f"test_embedsite_{os.getpid()}"}  # noqa: F405

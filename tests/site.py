@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import socket
 import sqlite3
 import subprocess
 import sys
@@ -13,6 +12,8 @@ from pathlib import Path
 from urllib.parse import urlencode
 from urllib.request import Request, urlopen
 
+import psycopg
+import requests
 from django.conf import settings
 
 from tests.helpers import until
@@ -20,18 +21,14 @@ from tests.helpers import until
 MANAGE = Path(__file__).parent.parent / "manage.py"
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
 class Site:
-    def __init__(self, folder):
+    def __init__(self, folder, database_url=None):
         self.folder = folder
         folder.mkdir()
         (folder / "model-cache").symlink_to(settings.MODEL_CACHE)
         self.env = os.environ | {
             "EMBEDSITE_DATA_DIR": str(folder),
+            "DATABASE_URL": database_url or "",
             "DJANGO_SETTINGS_MODULE": "embedsite.settings",
         }
         self.processes = []
@@ -65,6 +62,7 @@ class Site:
 
         found = until(link)
         self.link, self.address = found[0].strip(), found[1]
+        return process
 
     def kill(self):
         for process in self.processes:
@@ -88,6 +86,14 @@ class Site:
     def settled(self):
         return until(lambda: (status := self.call("status/"))["pending"] == 0 and status)
 
+    def upload(self, path, name, content, **fields):
+        headers = {"Authorization": f"Bearer {self.key}"}
+        url = f"{self.address}/api/v1/{path}"
+        return requests.post(url, fields, files={"file": (name, content)}, headers=headers)
+
     def sql(self, statement):
+        if url := self.env["DATABASE_URL"]:
+            with psycopg.connect(url) as connection:
+                return connection.execute(statement).fetchall()
         with closing(sqlite3.connect(self.folder / "db.sqlite3", timeout=60)) as connection:
             return connection.execute(statement).fetchall()

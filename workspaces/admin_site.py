@@ -1,6 +1,7 @@
 """The Django admin, open to superusers and to each workspace's own admins."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from typing import Any, TypeVar, cast
 
 from django.contrib import admin
@@ -11,6 +12,7 @@ from django.db import models
 from django.http import HttpRequest, HttpResponse
 from django.utils.decorators import method_decorator
 
+from workspaces.database import writing
 from workspaces.models import Role, User, Workspace
 
 M = TypeVar("M", bound=models.Model)
@@ -75,6 +77,15 @@ class ScopedAdmin(admin.ModelAdmin[M]):
         count = objs.count() if isinstance(objs, models.QuerySet) else len(objs)
         names = [f"{obj}, with everything that belongs to it" for obj in objs[:20]]
         return names, {str(self.opts.verbose_name_plural): count}, set(), []
+
+    def delete_model(self, request: HttpRequest, obj: M) -> None:
+        self.delete_queryset(request, self.model._default_manager.filter(pk=obj.pk))
+
+    def delete_queryset(self, request: HttpRequest, queryset: models.QuerySet[M]) -> None:
+        with ExitStack() as stack:
+            for workspace_id in sorted(set(queryset.values_list(self.workspace_path, flat=True))):
+                stack.enter_context(writing(workspace_id))
+            queryset.delete()
 
     # The site admits only admins, and `get_queryset` confines each to their own rows.
     def has_module_permission(self, request: HttpRequest) -> bool:

@@ -8,8 +8,10 @@ from django.contrib.auth.models import AnonymousUser
 from rest_framework import exceptions, pagination, parsers, permissions
 from rest_framework.authentication import TokenAuthentication
 from rest_framework.request import Request
+from rest_framework.throttling import BaseThrottle
 
 from workspaces.models import ApiKey, Role, Workspace
+from workspaces.throttling import Limit
 
 
 class KeyAuthentication(TokenAuthentication):
@@ -38,6 +40,17 @@ class AdminChanges(RoleAllows):
 class KeyOrLogin(permissions.BasePermission):
     def has_permission(self, request: Request, view: object) -> bool:
         return request.successful_authenticator is not None
+
+
+class KeyThrottle(BaseThrottle):
+    def allow_request(self, request: Request, view: object) -> bool:
+        if not isinstance(request.auth, ApiKey):
+            return True
+        self.limit = Limit(f"key {request.auth.digest}", settings.CALLS_A_MINUTE, 60)
+        return self.limit.take()
+
+    def wait(self) -> float:
+        return self.limit.seconds_left
 
 
 def workspace_of(request: Request) -> Workspace:

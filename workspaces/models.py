@@ -80,7 +80,7 @@ class Membership(models.Model):
 
 class ApiKey(models.Model):
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="api_keys")
-    name = models.CharField(max_length=80, blank=True, help_text="What the key is for.")
+    name = models.CharField(blank=True, help_text="What the key is for.")
     role = models.CharField(max_length=10, choices=Role, default=Role.EDITOR)
     prefix = models.CharField("starts with", max_length=10, editable=False)
     digest = models.CharField(max_length=64, unique=True, editable=False)

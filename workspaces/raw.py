@@ -1,19 +1,41 @@
-"""For the few look-ups that every search makes, where the ORM's own work is most of the time."""
+"""For a search's look-ups and for rows in bulk, where the ORM's own work is most of the time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any, TypeVar
 
 from django.db import connection, models
+from django.db.backends.base.base import BaseDatabaseWrapper
 
 M = TypeVar("M", bound=models.Model)
 
 
-def raw_one(model: type[M], condition: str, *parameters: Any) -> M | None:
+def fetch(sql: str, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
     with connection.cursor() as cursor:
-        sql = f"SELECT {columns(model)} FROM {model._meta.db_table} WHERE {condition}"
-        row = cursor.execute(sql, parameters).fetchone()
-    return from_row(model, row) if row else None
+        cursor.execute(sql, parameters)
+        return cursor.fetchall()
+
+
+def insert(
+    target: BaseDatabaseWrapper, table: str, names: Sequence[str], rows: Iterable[Sequence[Any]]
+) -> None:
+    """Several times faster than bulk_create."""
+    into = f"{table} ({', '.join(map(target.ops.quote_name, names))})"
+    with target.wrap_database_errors, target.cursor() as cursor:
+        if target.vendor != "postgresql":
+            cursor.executemany(
+                f"INSERT INTO {into} VALUES ({', '.join(['%s'] * len(names))})", rows
+            )
+            return
+        with cursor.copy(f"COPY {into} FROM STDIN") as copy:
+            for row in rows:
+                copy.write_row(row)
+
+
+def raw_one(model: type[M], condition: str, *parameters: Any) -> M | None:
+    sql = f"SELECT {columns(model)} FROM {model._meta.db_table} WHERE {condition}"
+    rows = fetch(sql, parameters)
+    return from_row(model, rows[0]) if rows else None
 
 
 def raw_get(model: type[M], pk: int) -> M:

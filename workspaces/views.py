@@ -1,14 +1,14 @@
-from typing import cast
+from typing import Any, cast
 
 from django.contrib.auth import forms, login
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import LoginView
-from django.core.exceptions import PermissionDenied
-from django.db import transaction
+from django.core.exceptions import PermissionDenied, ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from workspaces import first_admin
+from workspaces import first_admin, throttling
+from workspaces.database import in_turn
 from workspaces.models import DEFAULT_NAME, Role, User, Workspace
 
 
@@ -19,13 +19,33 @@ class FirstAdminForm(forms.UserCreationForm[User]):
         help_texts = {"username": ""}
 
 
+class LoginForm(forms.AuthenticationForm):
+    def clean(self) -> dict[str, Any]:
+        address = self.request.META.get("REMOTE_ADDR", "") if self.request else ""
+        limits = throttling.login_limits(self.cleaned_data.get("username", ""), address)
+        # Counted before the password is checked, or guesses sent at once would all be tried.
+        if not all(limit.take() for limit in limits):
+            raise ValidationError("Too many failed attempts. Try again in 15 minutes.", "throttled")
+        cleaned = super().clean()
+        for limit in limits:
+            limit.give_back()
+        return cleaned
+
+
 class Login(LoginView):
+    form_class = LoginForm
     template_name = "workspaces/login.html"
     extra_context = {"no_accounts": first_admin.is_needed}
 
+    def form_invalid(self, form: forms.AuthenticationForm) -> HttpResponse:
+        response = super().form_invalid(form)
+        if form.has_error("__all__", "throttled"):
+            response.status_code = 429
+        return response
+
 
 @login_not_required
-@transaction.atomic
+@in_turn("welcome")
 def welcome(request: HttpRequest, token: str) -> HttpResponse:
     if not first_admin.accepts(token):
         return redirect("login")

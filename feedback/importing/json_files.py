@@ -21,6 +21,7 @@ from feedback.importing.table import (
     Row,
     Table,
 )
+from feedback.limits import without_nul
 
 Items = Callable[[], Iterator[tuple[int, Any]]]
 TOO_DEEP = f"The JSON is nested more than {JSON_DEPTH} levels deep."
@@ -54,7 +55,8 @@ def _rows(items: Items, flatten: bool) -> Iterator[Row]:
         elif isinstance(item, str):
             yield Row(number, {"text": item})
         elif isinstance(item, dict):
-            yield Row(number, dict(_flat(item, "", JSON_DEPTH)) if flatten else item)
+            cells = _flat(item, "", JSON_DEPTH) if flatten else item.items()
+            yield Row(number, {without_nul(name): value for name, value in cells})
         else:
             yield Row(number, {}, "The item is neither an object nor a text.")
 

@@ -1,11 +1,8 @@
 """Runs imports. Each batch is stored with the position after it, so a restart carries on there."""
 
-import logging
 from collections.abc import Callable
 from dataclasses import asdict
 from itertools import islice
-
-from django.db import transaction
 
 from feedback import ingest
 from feedback.importing import identity, planning, undo, uploads, values
@@ -15,15 +12,13 @@ from feedback.importing.table import FileProblem, Table
 from feedback.models import Import, Rejection
 from feedback.signals import import_ended
 from jobs import worker
-from jobs.models import UNFINISHED, State, Stopped
-
-logger = logging.getLogger(__name__)
+from jobs.models import UNFINISHED, State
+from jobs.running import failing_on, run_waiting
+from workspaces.database import writing
 
 TASK = "feedback.tasks.run_imports"
-# One at a time, since each decides what is new by looking at what the others have stored.
-LOCK = "importing"
 BATCH = 2_000
-UNEXPECTED = "The import stopped on an unexpected error. The server's log has the details."
+
 Outcome = Entry | Skipped | Rejected
 
 
@@ -33,38 +28,32 @@ def start(job: Import) -> None:
 
 
 def start_undo(job: Import) -> None:
-    undo.request(job)
+    with writing(job.workspace_id):
+        undo.request(job)
     uploads.discard(job)
     worker.wake(TASK)
 
 
 def cancel(job: Import) -> None:
     """What has been stored stays, until the import is undone."""
-    if not job.is_undoing and job.move(State.CANCELLED, only_from=[State.DRAFT, *UNFINISHED]):
+    with writing(job.workspace_id):
+        cancelled = not job.is_undoing and job.move(State.CANCELLED, [State.DRAFT, *UNFINISHED])
+    if cancelled:
         uploads.discard(job)
 
 
-def run_waiting() -> None:
-    while job := Import.objects.unfinished().order_by("id").first():
-        run(job)
-        import_ended.send(Import)
+def run_all() -> None:
+    run_waiting(Import, lambda job: (run(job), import_ended.send(Import)))
 
 
 def run(job: Import, on_progress: Callable[[], object] = lambda: None) -> None:
-    """The caller holds LOCK."""
+    """The caller holds the lock: each import decides what is new from what the others stored."""
     job.move(State.RUNNING, only_from=[State.QUEUED])
-    try:
+    with failing_on(job, FileProblem):
         if job.is_undoing:
-            return undo.run(job)
+            undo.run(job)
+            return
         _import(job, on_progress)
-    except Stopped:
-        pass
-    except FileProblem as problem:
-        job.move(State.FAILED, only_from=[State.RUNNING], error=str(problem))
-    except Exception:
-        if job.move(State.FAILED, only_from=[State.RUNNING], error=UNEXPECTED):
-            logger.exception("Import %s failed.", job.pk)
-    else:
         job.move(State.DONE, only_from=[State.RUNNING])
         uploads.discard(job)
 
@@ -82,7 +71,8 @@ def _import(job: Import, on_progress: Callable[[], object]) -> None:
     # Rows that were handled before a restart are read again, to count repeats from the top.
     outcomes = islice(identity.identified(reader), handled, None)
     for batch in planning.batches(outcomes, lambda outcome: planning.row_size(outcome.row), BATCH):
-        _store(job, reader, batch)
+        with writing(job.workspace_id):
+            _store(job, reader, batch)
         on_progress()
 
 
@@ -97,7 +87,6 @@ def _notes(table: Table, plan: Plan) -> list[str]:
     return notes
 
 
-@transaction.atomic
 def _store(job: Import, reader: Reader, batch: list[Outcome]) -> None:
     job.check_running()
     records = [outcome.fields for outcome in batch if isinstance(outcome, Entry)]

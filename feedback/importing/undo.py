@@ -2,11 +2,10 @@
 
 from typing import Any
 
-from django.db import transaction
-
 from feedback import editing, ingest
 from feedback.models import Change, Feedback, Import
 from jobs.models import State
+from workspaces.database import writing
 
 BATCH = 1_000
 
@@ -27,7 +26,6 @@ def remember(job: Import, stored: list[ingest.Stored]) -> None:
     job.builds_on = sorted({*job.builds_on, *earlier})
 
 
-@transaction.atomic
 def request(job: Import) -> None:
     job.refresh_from_db()
     if not job.can_be_undone:
@@ -43,7 +41,7 @@ def request(job: Import) -> None:
 
 def run(job: Import) -> None:
     while changes := list(job.changes.order_by("-id")[:BATCH]):
-        with transaction.atomic():
+        with writing(job.workspace_id):
             for change in changes:
                 _restore(change)
             job.changes.filter(pk__in=[change.pk for change in changes]).delete()

@@ -1,5 +1,6 @@
 """A file waits in the data folder only until it is imported: it may hold personal columns."""
 
+import os
 import shutil
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -26,12 +27,17 @@ def receive(workspace: Workspace, name: str, chunks: Iterable[bytes], choices: C
     job = Import(workspace=workspace, upload=uuid4().hex, choices=asdict(choices))
     job.name = name.encode(errors="replace").decode()[-200:]
     _folder(job).mkdir(mode=0o700, parents=True)
-    with (_folder(job) / "file").open("wb") as file:
-        for chunk in chunks:
-            if file.write(chunk) and file.tell() > FILE_BYTES:
-                discard(job)
-                raise FileProblem(TOO_LARGE)
-    job.save()
+    try:
+        with (_folder(job) / "file").open("wb") as file:
+            for chunk in chunks:
+                if file.write(chunk) and file.tell() > FILE_BYTES:
+                    raise FileProblem(TOO_LARGE)
+            file.flush()
+            os.fsync(file.fileno())
+        job.save()
+    except BaseException:
+        discard(job)
+        raise
     return job
 
 

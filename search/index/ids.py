@@ -1,19 +1,34 @@
-"""Fetches many ids as one array, several times faster than row by row."""
+"""Passes many ids as one value, several times faster than row by row."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from django.db import connection
 from django.db.models import QuerySet
+from django.db.models.expressions import RawSQL
 
 from search.encoders.spec import Ids
+from workspaces.database import IS_POSTGRES
+from workspaces.raw import fetch
+
+# A table of the ids that `listed` gives, in a column called value.
+LIST = "unnest(%s::bigint[]) AS listed(value)" if IS_POSTGRES else "json_each(%s)"
+_JOINED = "string_agg(id::text, ',')" if IS_POSTGRES else "group_concat(id)"
+
+
+def listed(ids: Ids | Iterable[int]) -> str:
+    joined = ",".join(map(str, ids.tolist() if isinstance(ids, np.ndarray) else ids))
+    return f"{{{joined}}}" if IS_POSTGRES else f"[{joined}]"
+
+
+def subquery(ids: Ids | Iterable[int]) -> RawSQL:
+    """For an `in` look-up of any length."""
+    return RawSQL(f"SELECT value FROM {LIST}", [listed(ids)])
 
 
 def from_sql(sql: str, parameters: Sequence[Any]) -> Ids:
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT coalesce(group_concat(id), '') FROM ({sql})", parameters)
-        return np.fromstring(cursor.fetchone()[0], np.int64, sep=",")
+    [(joined,)] = fetch(f"SELECT {_JOINED} FROM ({sql}) AS found", parameters)
+    return np.fromstring(joined or "", np.int64, sep=",")
 
 
 def from_queryset(rows: QuerySet[Any]) -> Ids:

@@ -18,6 +18,9 @@ def page(site):
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=program("chromium")).new_page()
         page.on("pageerror", problems.append)
+        page.on(
+            "console", lambda m: "Content Security Policy" in m.text and problems.append(m.text)
+        )
         page.route("**", only_the_site)
         yield page
     assert not problems
@@ -31,5 +34,6 @@ def sign_up(site, page):
         page.get_by_label("Password:", exact=True).fill("a long walk home")
         page.get_by_label("Password confirmation").fill("a long walk home")
         page.get_by_role("button", name="Create account").click()
+        page.wait_for_url("**/w/**")
 
     return create_first_account

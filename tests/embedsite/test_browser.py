@@ -1,6 +1,9 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.helpers import until
+
+pytestmark = pytest.mark.sqlite
 
 
 def test_login_search_filter_and_similar(site, page, sign_up):
@@ -8,6 +11,7 @@ def test_login_search_filter_and_similar(site, page, sign_up):
     sign_up()
     page.get_by_text("ana", exact=True).click()
     page.get_by_role("button", name="Log out").click()
+    page.wait_for_url("**/login/")
     until(lambda: site.sql("SELECT count(DISTINCT feedback_id) FROM search_embedding") == [(320,)])
 
     page.goto(f"{site.address}/w/demo/search/?q=slow+delivery")

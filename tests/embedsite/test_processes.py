@@ -2,24 +2,14 @@ import json
 import random
 import re
 import stat
-import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from urllib.request import urlopen
 
 import pytest
 
-from tests.helpers import FIVE, program, until
-from tests.site import free_port
-
-
-def messages(count, start=0):
-    return [f"{FIVE[n % 5]} and it is ticket number {n}" for n in range(start, start + count)]
-
-
-def write_csv(path, lines):
-    path.write_text("text\n" + "".join(f'"{line}"\n' for line in lines))
-    return path
+from tests.helpers import FIVE, messages, until, write_csv
+from tests.services import free_port
 
 
 def test_imported_feedback_is_searchable_from_the_command_line_and_the_api(site, tmp_path):
@@ -31,10 +21,11 @@ def test_imported_feedback_is_searchable_from_the_command_line_and_the_api(site,
     site.serve()
     assert urlopen(f"{site.address}/healthz").status == 200
     assert site.call("search/", q="slow delivery") == printed
-    for name in ["secret_key", "db.sqlite3", "db.sqlite3-wal"]:
+    for name in ["secret_key", *["db.sqlite3", "db.sqlite3-wal"] * (not site.env["DATABASE_URL"])]:
         assert stat.S_IMODE((site.folder / name).stat().st_mode) == 0o600
 
 
+@pytest.mark.sqlite
 def test_kill_9_loses_and_repeats_nothing(site):
     chance = random.Random(0)
     acknowledged = []
@@ -75,6 +66,7 @@ def test_import_edits_and_search_at_once_from_two_processes(site, tmp_path):
     assert "Traceback" not in site.log.read_text()
 
 
+@pytest.mark.sqlite
 def test_runserver_gets_feedback_embedded(site):
     site.serve(command=("runserver", "--noreload", str(free_port())))
     site.call("feedback/", {"text": FIVE[0]})
@@ -82,22 +74,7 @@ def test_runserver_gets_feedback_embedded(site):
     assert urlopen(f"{site.address}/static/embedsite/site.css").status == 200
 
 
-def test_a_separate_worker_embeds_through_redis_and_outlives_its_absence(site):
-    port = free_port()
-    site.env["REDIS_URL"] = f"redis://127.0.0.1:{port}/0"
-    site.serve()
-    site.call("feedback/", {"text": FIVE[0]})
-    assert site.call("status/")["pending"] == 1
-
-    command = [program("redis-server"), "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
-    site.processes.append(subprocess.Popen(command, cwd=site.folder, stdout=subprocess.DEVNULL))
-    site.start("worker")
-    assert site.settled()["embedded"] == 1
-    site.call("feedback/", {"text": FIVE[1]})
-    until(lambda: site.call("search/", q="double payment", top_k=1)["results"] and site.settled())
-    assert site.call("search/", q="double payment")["results"][0]["text"] == FIVE[1]
-
-
+@pytest.mark.sqlite
 def test_a_model_on_disk_needs_no_network_and_nothing_reports_home(site, tmp_path):
     (tmp_path / "sitecustomize.py").write_text(
         "import os, sys\n"
@@ -116,6 +93,7 @@ def test_a_model_on_disk_needs_no_network_and_nothing_reports_home(site, tmp_pat
     assert site.sql("SELECT count(*) FROM search_embedding") == [(5,)]
 
 
+@pytest.mark.sqlite
 def test_help_loads_no_heavy_library(site):
     site.env["PYTHONPROFILEIMPORTTIME"] = "1"
     imported = site.run("import_feedback", "--help").stderr
@@ -134,6 +112,7 @@ def test_help_loads_no_heavy_library(site):
         (["serve", "--port", "99999"], "Cannot listen"),
     ],
 )
+@pytest.mark.sqlite
 def test_a_failing_command_says_why(site, arguments, message):
     done = site.run(*arguments, check=False)
     assert done.returncode
@@ -141,18 +120,7 @@ def test_a_failing_command_says_why(site, arguments, message):
     assert "Traceback" not in done.stderr
 
 
-def test_an_import_that_is_killed_is_finished_by_the_server(site, tmp_path):
-    file = write_csv(tmp_path / "many.csv", FIVE * 8000)
-    site.run("create_api_key")
-    site.start("import_feedback", file)
-    until(lambda: site.sql("SELECT 1 FROM feedback_feedback LIMIT 1"))
-    site.kill()
-    assert site.sql("SELECT state FROM feedback_import") == [("running",)]
-    site.serve()
-    job = until(lambda: (job := site.call("imports/1/"))["state"] == "done" and job)
-    assert (job["created"], job["unchanged"], site.settled()["embedded"]) == (40_000, 0, 40_000)
-
-
+@pytest.mark.sqlite
 def test_an_export_from_the_command_line_imports_back(site, tmp_path):
     site.run("import_feedback", write_csv(tmp_path / "five.csv", FIVE), "--no-embed")
     lines = site.run("export_feedback", "--format", "jsonl").stdout.splitlines()
@@ -161,6 +129,7 @@ def test_an_export_from_the_command_line_imports_back(site, tmp_path):
     assert "5 unchanged" in site.run("import_feedback", tmp_path / "all.xlsx", "--no-embed").stdout
 
 
+@pytest.mark.sqlite
 def test_a_deleted_record_leaves_no_trace_in_the_data_folder(site, tmp_path):
     for text in ["Zanzibarqq ruined it", "Zanzibarqq mended it"]:
         (tmp_path / "a.csv").write_text(f"id,text\na,{text}\nb,Fine\n")

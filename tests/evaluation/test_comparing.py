@@ -6,6 +6,7 @@ from django.core.management import CommandError, call_command
 
 from evaluation import comparing, set_files
 from evaluation.models import Comparison
+from jobs.running import run_waiting
 from search import deployments, wording
 from search.encoders.local import LocalEncoder
 from tests import checkpoints
@@ -23,7 +24,7 @@ def noise(reviews, admin_api, settings, tmp_path):
 def compare(api, **options):
     response = api.post("/api/v1/comparisons/", options)
     assert response.status_code == 202, response.text
-    comparing.run_waiting()
+    run_waiting(Comparison, comparing.run)
     return api.get(f"/api/v1/comparisons/{response.json()['id']}/").json()
 
 
@@ -150,7 +151,7 @@ def test_a_comparison_can_be_cancelled_and_restarts_after_a_crash(reviews, admin
     cancelled, crashed = Comparison.objects.order_by("id")
     comparing.run(cancelled, lambda: admin_api.post(f"/api/v1/comparisons/{cancelled.pk}/cancel/"))
     Comparison.objects.filter(pk=crashed.pk).update(state="running", done=7)
-    comparing.run_waiting()
+    run_waiting(Comparison, comparing.run)
     cancelled, crashed = Comparison.objects.order_by("id")
     assert (cancelled.state, cancelled.report, crashed.state) == ("cancelled", None, "done")
 

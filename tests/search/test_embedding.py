@@ -6,7 +6,7 @@ from search import backlog, deployments, loaded, working
 from search.encoders import hub
 from search.encoders.local import LocalEncoder
 from search.encoders.spec import ModelError
-from search.index import vectors, words
+from search.index import words
 from search.models import Embedding, Pending
 from search.query import Mode
 from tests.helpers import E5, FIVE, LONG, add, embed, make_workspace, search, store, texts
@@ -114,18 +114,8 @@ def test_a_rolled_back_record_is_never_queued(workspace, five):
 def test_a_delete_leaves_every_index(workspace, five, api):
     assert search(workspace, "parcel").results
     api.delete(f"/api/v1/feedback/{five[0].pk}/")
-    assert five[0].pk not in vectors.matrix(deployments.active(workspace)).records
     assert not len(words.containing(workspace.pk, ["parcel"]))
     assert Embedding.objects.count() == search(workspace, "parcel", min_similarity=-1).count == 4
-
-
-def test_an_index_that_missed_tidied_removals_starts_over(workspace, five, monkeypatch):
-    monkeypatch.setattr(vectors, "REMOVALS_KEPT", 1)
-    workspace.feedback.filter(pk__lte=five[2].pk).delete()
-    vectors.tidy()
-    assert vectors.matrix(deployments.active(workspace)).records.tolist() == [
-        r.pk for r in five[3:]
-    ]
 
 
 def test_bad_texts_fail_alone_with_their_reasons(workspace, api, log_in, monkeypatch):

@@ -3,7 +3,7 @@ import time
 
 import numpy as np
 import pytest
-from django.db import connection
+from django.apps import apps
 from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
@@ -159,7 +159,9 @@ def test_a_lasting_fault_blames_no_record_and_ends_by_itself(
     client = log_in("admin")
     pages = client.get("/w/shop/search/?q=parcel").text + client.get("/w/shop/models/").text
     assert "words only" in pages
-    assert KEY not in pages + caplog.text + "".join(connection.connection.iterdump())
+    assert KEY not in pages + caplog.text + str(
+        [list(m.objects.values()) for m in apps.get_models()]
+    )
 
     service.lasting_fault = None
     Deployment.objects.update(retry_at=timezone.now())

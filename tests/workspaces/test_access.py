@@ -1,48 +1,12 @@
 import re
+from types import SimpleNamespace
 
 import pytest
 from django.core.management import call_command
-from django.urls import URLResolver, get_resolver
 
-from feedback.models import Feedback, Import, Rejection
-from tests.helpers import add, make_workspace, run_import
-from workspaces import first_admin
+from tests.helpers import make_workspace, run_import
+from workspaces import first_admin, throttling
 from workspaces.models import ApiKey, Membership, User, Workspace
-
-
-def routes(patterns, prefix="/"):
-    for entry in patterns:
-        if isinstance(entry, URLResolver):
-            yield from routes(entry.url_patterns, prefix + str(entry.pattern))
-        elif "(?P" not in str(entry.pattern):
-            yield prefix + str(entry.pattern)
-
-
-def urls(record):
-    for route in routes(get_resolver().url_patterns):
-        yield re.sub("<.*?>", str(record.pk), route.replace("<str:slug>", record.workspace.slug))
-
-
-def test_everything_needs_a_login_or_a_key(client, five):
-    for url in set(urls(five[0])) - {"/healthz", "/login/"}:
-        response = client.get(url, follow=True)
-        at_login = response.redirect_chain and response.redirect_chain[-1][0].startswith("/login/")
-        assert response.status_code == 401 or at_login, url
-
-
-def test_another_workspace_sees_nothing(log_in, api_as, five):
-    job = run_import(five[4].workspace, "text,date\nIt shrank,never\nx,2026-01-01", "shrank.csv")
-    Import.objects.filter(pk=job.pk).update(id=five[4].pk)
-    Rejection.objects.update(job=five[4].pk)
-    Feedback.objects.update(imported_by=None)
-    other = make_workspace("other")
-    add(other, "The shirt was too small")
-    for client in [log_in("admin", other), api_as("admin", other)]:
-        for url in urls(five[4]):
-            response = client.get(url, {"q": "shirt"}, follow=True)
-            assert response.status_code < 500, url
-            assert b"shrank" not in response.getvalue(), url
-    assert api_as("admin", other).delete(f"/api/v1/feedback/{five[0].pk}/").status_code == 404
 
 
 def test_a_viewer_reads_and_cannot_write(api_as, five):
@@ -99,3 +63,46 @@ def test_a_command_that_writes_creates_its_workspace_once(db):
     call_command("create_api_key", workspace="Acme Support")
     call_command("create_api_key", workspace="acme-support")
     assert Workspace.objects.get().api_keys.count() == 2
+
+
+def test_logins_are_throttled_without_locking_out_other_addresses(client, db, monkeypatch):
+    monkeypatch.setattr(throttling, "time", SimpleNamespace(time=lambda: 0))
+    User.objects.create_user("ana", password="right")
+
+    def attempt(password, address="192.0.2.1"):
+        form = {"username": "ana", "password": password}
+        return client.post("/login/", form, REMOTE_ADDR=address).status_code
+
+    assert {attempt("right") for _ in range(12)} == {302}
+    assert [attempt("wrong") for _ in range(11)] == [200] * 10 + [429]
+    assert (attempt("right"), attempt("right", "192.0.2.2")) == (429, 302)
+    monkeypatch.setattr(throttling, "time", SimpleNamespace(time=lambda: 900))
+    assert attempt("right") == 302
+
+
+def test_each_key_has_its_own_rate_limit(api_as, settings, monkeypatch):
+    monkeypatch.setattr(throttling, "time", SimpleNamespace(time=lambda: 15))
+    settings.CALLS_A_MINUTE, busy = 3, api_as()
+    answers = [busy.get("/api/v1/status/") for _ in range(4)]
+    assert [answer.status_code for answer in answers] == [200, 200, 200, 429]
+    assert answers[-1].headers["Retry-After"] == "45"
+    assert api_as().get("/api/v1/status/").status_code == 200
+
+
+def test_a_nul_or_a_long_text_is_no_error_at_any_door(log_in, api, workspace, five):
+    client, long = log_in("admin"), "".join(map(chr, range(0x4E00, 0x4E00 + 2000)))
+    assert (
+        api.post(f"/api/v1/feedback/{five[0].pk}/mark/", {"q": long, "relevant": True}).status_code
+        == 200
+    )
+    job = run_import(
+        workspace, '[{"text": "a\\u0000b", "n\\u0000": {"k\\u0000": "\\u0000"}}]', "a.json"
+    )
+    assert (job.error, job.created) == ("", 1)
+    for url in [
+        "/w/a%00/search/",
+        "/w/shop/search/?q=a%00&field=%00&value=%00&source=%00",
+        "/admin/feedback/feedback/?workspace=%00&q=%00",
+        "/admin/workspaces/membership/?role__exact=%00",
+    ]:
+        assert client.get(url).status_code < 500

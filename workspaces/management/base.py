@@ -5,13 +5,14 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.management import call_command
 from django.core.management.base import BaseCommand, CommandError, CommandParser
-from django.db import DatabaseError, connection, transaction
+from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 from rest_framework.exceptions import ValidationError as InvalidOptions
 from rest_framework.serializers import BooleanField, ListField, Serializer
 
 from workspaces.api import first_error
+from workspaces.database import IS_POSTGRES, in_turn
 from workspaces.models import DEFAULT_NAME, Workspace
 
 S = TypeVar("S", bound=Serializer[Any])
@@ -19,10 +20,14 @@ POSITIONAL = {"q": "QUERY", "model": "MODEL", "threshold": "THRESHOLD"}
 
 
 def migrate() -> None:
+    # Indexes and triggers are installed last, so a run that was killed has to be repeated.
+    unfinished = settings.DATA_DIR / "migrating"
     with FileLock(settings.DATA_DIR / "migrate.lock"):
         executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        if unfinished.exists() or executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            unfinished.touch()
             call_command("migrate", interactive=False, verbosity=0)
+            unfinished.unlink()
 
 
 class Command(BaseCommand):
@@ -38,7 +43,8 @@ class Command(BaseCommand):
             name, message = first_error(error)
             raise CommandError(f"{POSITIONAL.get(name) or _flag(name)}: {message}") from None
         except DatabaseError as error:
-            raise CommandError(f"The database in {settings.DATA_DIR} failed: {error}") from error
+            place = "at DATABASE_URL" if IS_POSTGRES else f"in {settings.DATA_DIR}"
+            raise CommandError(f"The database {place} failed: {error}") from error
 
     def say(self, message: str) -> None:
         self.stdout.write(message)
@@ -55,7 +61,7 @@ class WorkspaceCommand(Command):
         names = ", ".join(Workspace.objects.values_list("name", flat=True)) or "none yet"
         raise CommandError(f"There is no workspace '{name}'. Workspaces: {names}.")
 
-    @transaction.atomic
+    @in_turn("workspaces")
     def workspace_to_write(self, name: str) -> Workspace:
         if workspace := Workspace.named(name).first():
             return workspace

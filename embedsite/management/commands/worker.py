@@ -1,17 +1,24 @@
+import os
+from pathlib import Path
 from typing import Any
 
 from django.conf import settings
-from django.core.management.base import CommandError
+from django.core.management.base import CommandError, CommandParser
 
 from jobs import worker
 from workspaces.management.base import Command as BaseCommand
 
 
 class Command(BaseCommand):
-    help = "Run a Celery worker that takes its tasks from REDIS_URL."
+    help = "Run a Celery worker that takes its tasks from REDIS_URL. Any number can run."
 
-    def handle(self, **_: Any) -> None:
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--no-chores", action="store_true", help="leave them to a scheduler")
+        parser.add_argument("--heartbeat", metavar="FILE", type=Path, help="touch it while alive")
+
+    def handle(self, *, no_chores: bool, heartbeat: Path | None, **_: Any) -> None:
         if not settings.REDIS_URL:
             raise CommandError("Set REDIS_URL. Without it, `embedsite serve` runs its own worker.")
         self.say("The worker is running.")
-        worker.run()
+        worker.run(not no_chores, heartbeat)
+        os._exit(0)  # Work resumes from the database, so nothing need wait for its threads.

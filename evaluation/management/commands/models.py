@@ -9,8 +9,10 @@ from tqdm import tqdm
 from evaluation import activation, comparing, printing, set_files
 from evaluation import serializers as s
 from evaluation.candidates import BudgetSerializer, CandidateSerializer
+from evaluation.models import Comparison
 from feedback.importing.table import FileProblem
 from jobs.locks import exclusive
+from jobs.running import lock_name
 from search import migrating
 from search.encoders.spec import ModelError
 from search.management.progress import embed_with_bar, show_job
@@ -98,7 +100,10 @@ class Command(WorkspaceCommand):
                 stored = set_files.read(workspace, path.name, iter(partial(file.read, 2**20), b""))
             self.options["evaluation_set"] = stored.pk
         hidden = not self.options["verbosity"]
-        with exclusive(comparing.LOCK), tqdm(unit=" searches", leave=False, disable=hidden) as bar:
+        with (
+            exclusive(lock_name(Comparison, workspace.pk)),
+            tqdm(unit=" searches", leave=False, disable=hidden) as bar,
+        ):
             job = parsed(s.ComparisonRequestSerializer, self.options).start(workspace)
             comparing.run(job, partial(show_job, bar, job))
         if not job.report:

@@ -13,6 +13,7 @@ from feedback.importing.table import FILE_BYTES, FileProblem
 from feedback.models import Import
 from jobs.locks import exclusive
 from jobs.models import State
+from jobs.running import lock_name
 from search import backlog, deployments
 from search.encoders.spec import ModelError
 from search.management.progress import embed_with_bar, show_job
@@ -53,7 +54,10 @@ class Command(WorkspaceCommand):
             job = uploads.receive(
                 workspace, path.name, iter(partial(file.read, 2**20), b""), choices
             )
-        with exclusive(running.LOCK), self.bar(desc="Reading", unit=" rows") as bar:
+        with (
+            exclusive(lock_name(Import, workspace.pk)),
+            self.bar(desc="Reading", unit=" rows") as bar,
+        ):
             running.start(job)
             try:
                 running.run(job, partial(show_job, bar, job))

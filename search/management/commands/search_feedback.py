@@ -32,7 +32,8 @@ class Command(WorkspaceCommand):
         if answer.notice:
             self.say(answer.notice)
         if answer.results:
-            self.say(f"Showing {len(answer.results):,} of {answer.count:,}.")
+            about = "about " * answer.count_is_estimate
+            self.say(f"Showing {len(answer.results):,} of {about}{answer.count:,}.")
         else:
             self.say("Nothing relevant found." + " Nearest misses:" * bool(answer.nearest_misses))
         for result in answer.results or answer.nearest_misses:

@@ -1,0 +1,89 @@
+"""Real vectors, extended by blends: no public set of feedback at hand has a million texts."""
+
+import json
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks import datasets, harness
+
+# A record passes if its number, divided by the first figure, leaves the second.
+KEEPS = {"none": (1, 0), "50%": (2, 0), "1%": (100, 7), "0.1%": (1000, 7)}
+FILTERS: dict[str, dict[str, Any]] = {
+    "none": {},
+    "50%": {"source": "s0"},
+    "1%": {"category": "c7"},
+    "0.1%": {"metadata": {"shop": "7"}},
+}
+QUERIES = 200
+Measured = dict[str, dict[str, float]]
+
+
+def make(data: Path, folder: Path, most: int) -> None:
+    """A blend is 60 to 90% one real vector and the rest another, and has both their texts."""
+    rows = datasets.banking77(data) + datasets.cfpb(data)
+    rows += datasets.clinc(data, "train") + datasets.clinc(data, "val")
+    chance, model = np.random.default_rng(0), harness.stock_model(harness.MINILM)
+    texts = sorted({text[:300] for text, _ in rows})
+    real = model.encode(texts, normalize_embeddings=True)
+    pairs = chance.integers(len(texts), size=(most, 2))
+    pairs[: len(texts)] = chance.permutation(len(texts))[:most, None]
+    weights = chance.uniform(0.6, 0.9, (most, 1)).astype("f4")
+    vectors = weights * real[pairs[:, 0]] + (1 - weights) * real[pairs[:, 1]]
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    asked = [text for text, _ in datasets.banking77(data, "test") + datasets.clinc(data, "test")]
+    asked = [asked[place] for place in chance.permutation(len(asked))]
+    (folder / "texts.json").write_text(json.dumps({"real": texts, "asked": asked}))
+    queries = model.encode(asked[:QUERIES], normalize_embeddings=True)
+    np.savez(folder / "drawn.npz", pairs=pairs, queries=queries)
+    np.save(folder / "vectors.npy", vectors)
+
+
+class Corpus:
+    def __init__(self, folder: Path, size: int) -> None:
+        self.folder, self.size = folder, size
+        self.vectors = np.load(folder / "vectors.npy", mmap_mode="r")[:size]
+        self.pairs, self.queries = np.load(folder / "drawn.npz").values()
+        self.real, self.asked = json.loads((folder / "texts.json").read_text()).values()
+
+    def record(self, number: int) -> dict[str, Any]:
+        return {
+            "text": " ".join(dict.fromkeys(self.real[each] for each in self.pairs[number])),
+            "source": f"s{number % 2}",
+            "category": f"c{number % 100}",
+            "metadata": {"shop": number % 1000},
+        }
+
+    def measure(
+        self, keeps: str, top_ten: Callable[[Any], Sequence[int]], queries: int = QUERIES
+    ) -> dict[str, float]:
+        """`top_ten` gives record numbers. One that ties with the true tenth counts as found."""
+        first = harness.seconds(lambda: top_ten(self.queries[-1]))
+        times, found = [], []
+        for _ in range(2):  # The first round warms the caches.
+            times, found = [], []
+            for query in self.queries[:queries]:
+                started = time.perf_counter()
+                found.append(list(top_ten(query)))
+                times.append(time.perf_counter() - started)
+        every, rest = KEEPS[keeps]
+        assert all(number % every == rest for numbers in found for number in numbers)
+        rounds = zip(self.queries, found, self._tenths(keeps), strict=False)
+        right = sum(int((self.vectors[each] @ q >= bar - 1e-6).sum()) for q, each, bar in rounds)
+        return {
+            "ms": 1000 * statistics.median(times),
+            "first_ms": 1000 * first,
+            "recall": right / (10 * queries),
+            "short_pages": sum(len(numbers) < 10 for numbers in found),
+        }
+
+    def _tenths(self, keeps: str) -> Any:
+        every, rest = KEEPS[keeps]
+        if not (path := self.folder / f"tenths-{self.size}-{every}.npy").exists():
+            cosines = self.queries @ self.vectors[rest::every].T
+            np.save(path, np.partition(cosines, -10, axis=1)[:, -10])
+        return np.load(path)

@@ -1,0 +1,79 @@
+"""Reads exact vectors from the database, for work that needs more than the nearest few."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from feedback.models import Feedback
+from search.encoders.spec import Ids, Vectors
+from search.index import ids
+from search.models import Deployment
+from workspaces.raw import fetch
+
+BLOCK = 10_000
+
+
+class Block(NamedTuple):
+    """The parts of a record are next to each other, and records are in order."""
+
+    embeddings: Ids
+    records: Ids
+    vectors: Vectors
+    lengths: Vectors
+
+    def firsts(self) -> Ids:
+        return np.flatnonzero(np.diff(self.records, prepend=-1))
+
+    def best_parts(self, queries: Vectors) -> tuple[Ids, Vectors]:
+        """The records, and a row of their cosines for each query."""
+        firsts, cosines = self.firsts(), queries @ self.vectors.T
+        if len(firsts) < len(self.records):
+            cosines = np.maximum.reduceat(cosines, firsts, axis=1)
+        return self.records[firsts], cosines
+
+
+def of(deployment: Deployment, records: Ids) -> Block:
+    rows = fetch(
+        f"""SELECT e.id, feedback_id, length, vector FROM {ids.LIST} CROSS JOIN search_embedding e
+        WHERE feedback_id = value AND version_id + 0 = %s AND workspace_id + 0 = %s""",
+        [ids.listed(records), deployment.version_id, deployment.workspace_id],
+    )
+    rows.sort(key=lambda row: (row[1], row[0]))
+    embeddings, found = (np.array([row[n] for row in rows], np.int64) for n in range(2))
+    vectors = unpacked([row[3] for row in rows], deployment.version.dimension)
+    return Block(embeddings, found, vectors, np.array([row[2] for row in rows], np.float32))
+
+
+def blocks(
+    deployment: Deployment, records: Ids | None = None, size: int = BLOCK
+) -> Iterator[Block]:
+    """Of these records, or of them all. No block is empty."""
+    records = every_record(deployment) if records is None else np.sort(records)
+    for start in range(0, len(records), size):
+        if len((block := of(deployment, records[start : start + size])).records):
+            yield block
+
+
+def sample(deployment: Deployment, size: int) -> Vectors:
+    """Up to `size` parts, evenly spread."""
+    embeddings = np.sort(ids.from_queryset(deployment.embeddings()))
+    return by_embedding(deployment, embeddings[:: 1 + len(embeddings) // (size + 1)])[1]
+
+
+def by_embedding(deployment: Deployment, embeddings: Ids) -> tuple[Ids, Vectors]:
+    """Those that still exist."""
+    rows = fetch(
+        f"SELECT e.id, vector FROM {ids.LIST} CROSS JOIN search_embedding e WHERE e.id = value",
+        [ids.listed(embeddings)],
+    )
+    found = np.array([row[0] for row in rows], np.int64)
+    return found, unpacked([row[1] for row in rows], deployment.version.dimension)
+
+
+def every_record(deployment: Deployment) -> Ids:
+    return np.sort(ids.from_queryset(Feedback.objects.filter(workspace=deployment.workspace_id)))
+
+
+def unpacked(blobs: list[bytes], dimension: int) -> Vectors:
+    return np.frombuffer(b"".join(blobs), "<f4").reshape(-1, dimension)

@@ -1,0 +1,42 @@
+"""A workspace with one of everything, each with the same id, so that any URL can be filled in."""
+
+from django.apps import apps
+from django.db import connection
+
+from evaluation import comparing, marks
+from evaluation.models import EvaluationSet
+from search import deployments
+from tests.helpers import FIVE, add, run_import
+from workspaces.database import IS_POSTGRES
+from workspaces.models import ApiKey, Membership, User
+
+ID = 900_000
+# In every text, so that a test can tell whether a page has let any of them out.
+SECRET = "zanzibar"
+
+
+def furnish(workspace):
+    _number_from(ID)
+    [record, *_] = add(workspace, *({"text": f"{t} in {SECRET}", "category": SECRET} for t in FIVE))
+    run_import(workspace, f"text,date\n{SECRET},never\nx,2026-01-01", f"{SECRET}.csv")
+    marks.mark(record, f"late in {SECRET}", True)
+    comparing.run(
+        comparing.start(EvaluationSet.objects.get(pk=ID), [deployments.active(workspace)], 10)
+    )
+    ApiKey(workspace=workspace, name=SECRET).issue()
+    Membership.objects.create(workspace=workspace, user=User.objects.create_user(SECRET))
+
+
+def _number_from(first):
+    with connection.cursor() as cursor:
+        for model in apps.get_models():
+            table = model._meta.db_table
+            # The logs are read in unbroken order.
+            if model._meta.pk.name != "id" or table in ["search_removal", "search_edit"]:
+                continue
+            if IS_POSTGRES:
+                # Unlike setval, this is undone with the test's transaction.
+                cursor.execute(f"ALTER SEQUENCE {table}_id_seq RESTART {first}")
+            else:
+                cursor.execute("DELETE FROM sqlite_sequence WHERE name = %s", [table])
+                cursor.execute("INSERT INTO sqlite_sequence VALUES (%s, %s)", [table, first - 1])
