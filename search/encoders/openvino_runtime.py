@@ -1,3 +1,4 @@
+import time
 import threading
 import warnings
 from collections.abc import Iterable
@@ -11,6 +12,9 @@ from search.encoders.spec import Batch, Vectors
 
 if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
+
+# For so long after a query, batches leave a core free for the next one.
+COURTESY_SECONDS = 2
 
 
 def convert(model: "SentenceTransformer") -> Any:
@@ -50,23 +54,34 @@ class OpenVinoRuntime:
         self._single = self._compile("LATENCY").create_infer_request()
         self._single_lock = threading.Lock()
         self._bulk_lock = threading.Lock()
+        self._last_query = -float(COURTESY_SECONDS)
 
     def run_one(self, batch: Batch) -> Vectors:
+        self._last_query = time.monotonic()
         with self._single_lock:
             vectors: Vectors = self._single.infer(batch)[0]
         return vectors
 
     def run_many(self, batches: Iterable[Batch]) -> list[Vectors]:
         results: dict[int, Vectors] = {}
+        finished = threading.Condition()
 
         def keep(request: Any, position: int) -> None:
-            results[position] = request.get_output_tensor(0).data.copy()
+            with finished:
+                results[position] = request.get_output_tensor(0).data.copy()
+                finished.notify()
+
+        def has_room() -> bool:
+            is_wanted = time.monotonic() - self._last_query < COURTESY_SECONDS
+            return not is_wanted or position - len(results) < max(len(queue) - 1, 1)
 
         with self._bulk_lock:
             queue = self._bulk
             queue.set_callback(keep)
             try:
                 for position, batch in enumerate(batches):
+                    with finished:
+                        finished.wait_for(has_room, COURTESY_SECONDS)
                     queue.start_async(batch, position)
                 queue.wait_all()
             except BaseException:
