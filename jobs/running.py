@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from jobs.locks import if_free
 from jobs.models import UNFINISHED, Job, State, Stopped
@@ -22,7 +22,7 @@ def lock_name(kind: type[Job], workspace_id: int) -> str:
 
 def run_waiting(kind: type[J], run: Callable[[J], object]) -> None:
     """A job that is `running` while nobody holds its lock was interrupted, and is run again."""
-    waiting = kind._default_manager.filter(state__in=UNFINISHED).order_by("id")
+    waiting: Any = kind._default_manager.filter(state__in=UNFINISHED).order_by("id")
     for workspace_id in dict.fromkeys(waiting.values_list("workspace", flat=True)):
         with if_free(lock_name(kind, workspace_id)) as held:
             while held and (job := waiting.filter(workspace=workspace_id).first()):

@@ -13,11 +13,11 @@ M = TypeVar("M", bound=models.Model)
 def fetch(sql: str, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
     with connection.cursor() as cursor:
         cursor.execute(sql, parameters)
-        return cursor.fetchall()
+        return list(cursor.fetchall())
 
 
 def insert(
-    target: BaseDatabaseWrapper, table: str, names: Sequence[str], rows: Iterable[Sequence[Any]]
+    target: BaseDatabaseWrapper, table: str, names: Sequence[str], rows: Sequence[Sequence[Any]]
 ) -> None:
     """Several times faster than bulk_create."""
     into = f"{table} ({', '.join(map(target.ops.quote_name, names))})"

@@ -63,7 +63,8 @@ class Corpus:
     ) -> dict[str, float]:
         """`top_ten` gives record numbers. One that ties with the true tenth counts as found."""
         first = harness.seconds(lambda: top_ten(self.queries[-1]))
-        times, found = [], []
+        times: list[float]
+        found: list[list[int]]
         for _ in range(2):  # The first round warms the caches.
             times, found = [], []
             for query in self.queries[:queries]:

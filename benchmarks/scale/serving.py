@@ -76,7 +76,8 @@ def soak(corpus: Corpus, seconds: float) -> dict[str, object]:
     """Eight clients, with no pause. One call in five adds, changes or deletes a record."""
 
     def client(seed: int) -> int:
-        chance, own, calls = random.Random(seed), [], 0
+        chance, calls = random.Random(seed), 0
+        own: list[int] = []
         while time.monotonic() < end:
             turn, calls = chance.randrange(15), calls + 1
             text = {"text": f"{chance.choice(corpus.asked)} {calls}"}

@@ -43,7 +43,11 @@ def cancel(job: Import) -> None:
 
 
 def run_all() -> None:
-    run_waiting(Import, lambda job: (run(job), import_ended.send(Import)))
+    def run_and_tell(job: Import) -> None:
+        run(job)
+        import_ended.send(Import)
+
+    run_waiting(Import, run_and_tell)
 
 
 def run(job: Import, on_progress: Callable[[], object] = lambda: None) -> None:

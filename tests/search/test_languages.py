@@ -55,7 +55,7 @@ def test_the_first_model_is_chosen_as_soon_as_the_first_import_ends(workspace, m
     running.start(uploads.receive(workspace, "a.txt", ["\n".join(FIVE).encode()], Choices()))
     monkeypatch.setattr(running, "BATCH", 3)
     monkeypatch.setattr(worker, "wake", work)
-    running.run_waiting()
+    running.run_all()
     assert models[:3] == [0, 0, 1]
 
 

@@ -102,7 +102,7 @@ class PostgresScan(Scan):
             )
             while cursor.nextset():
                 pass
-            return cursor.fetchall()
+            return list(cursor.fetchall())
 
     def _nearest(self, parts: int) -> list[tuple[Any, ...]]:
         sql, values = self._scored()

@@ -71,8 +71,8 @@ class Probe:
 
     def cosines(self, nibbles: NDArray[np.int8], steps: Vectors, offsets: Vectors) -> Vectors:
         products = _dot(self._for_byte, nibbles) / 16 + _dot(self._for_low, nibbles & 15)
-        cosines: Vectors = (products + self._constant) * self._step * steps + offsets + self._shared
-        return cosines
+        cosines: Any = (products + self._constant) * self._step * steps + offsets + self._shared
+        return np.asarray(cosines, np.float32)
 
     def deviation(self, step: float) -> float:
         """Of the error in `cosines`, for a row with this step."""

@@ -25,6 +25,9 @@ class Columns(NamedTuple):
     steps: Vectors
     offsets: Vectors
 
+    def each(self) -> list[NDArray[Any]]:
+        return list(self)  # type: ignore[arg-type]
+
 
 @dataclass(frozen=True, eq=False)
 class Compact:
@@ -48,14 +51,14 @@ class Compact:
 
     @property
     def columns(self) -> Columns:
-        return Columns(*(column[: self.used] for column in self.store))
+        return Columns(*(column[: self.used] for column in self.store.each()))
 
     def with_added(self, embeddings: Ids, records: Ids, vectors: Vectors) -> "Compact":
         fits = self.used + len(vectors) <= len(self.store.alive)
         base = self if fits else self._repacked(len(vectors))
         used = base.used + len(vectors)
         added: list[Any] = [embeddings, records, True, *self.coder.encode(vectors)]
-        for column, values in zip(base.store, added, strict=True):
+        for column, values in zip(base.store.each(), added, strict=True):
             column[base.used : used] = values
         return replace(base, used=used, last_record=max(self.last_record, int(records.max())))
 
@@ -76,13 +79,13 @@ class Compact:
         cosines = np.empty(len(rows), np.float32)
         for start in range(0, len(rows), AT_ONCE):
             some = rows[start : start + AT_ONCE]
-            codes = (column.take(some, axis=0) for column in self.store[-3:])
+            codes = (column.take(some, axis=0) for column in self.store.each()[-3:])
             cosines[start : start + AT_ONCE] = probe.cosines(*codes)
         return cosines
 
     def _repacked(self, extra: int) -> "Compact":
         rows = np.flatnonzero(self.columns.alive)
         fresh = Compact.empty(self.coder.centre, len(rows) + extra)
-        for old, new in zip(self.store, fresh.store, strict=True):
+        for old, new in zip(self.store.each(), fresh.store.each(), strict=True):
             np.take(old, rows, axis=0, out=new[: len(rows)], mode="clip")
         return replace(fresh, used=len(rows), last_record=self.last_record)

@@ -22,6 +22,7 @@ class Passing:
         self._sql, self._values = filters.apply(workspace).values("id").query.sql_with_params()
         self._lock = threading.Lock()
         self._mask: Mask | None = None
+        self._edits = logs.edits()
 
     def current(self) -> Mask:
         with self._lock:

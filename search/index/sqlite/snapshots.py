@@ -48,7 +48,7 @@ def _read(archive: ZipFile) -> Compact:
     used = archive.getinfo("alive").file_size
     centre = np.frombuffer(archive.read(f"centre-{FORMAT}"), np.float32)
     compact = replace(Compact.empty(centre, used), used=used)
-    for name, column in zip(Columns._fields, compact.columns, strict=True):
+    for name, column in zip(Columns._fields, compact.columns.each(), strict=True):
         target = column.reshape(-1).view(np.uint8)
         with archive.open(name) as file:
             for start in range(0, len(target), CHUNK):

@@ -206,4 +206,4 @@ class EmbeddedScan(Scan):
 
 def _distinct(records: Ids) -> Ids:
     """The parts of a record are next to each other."""
-    return records[np.diff(records, prepend=-1) != 0]
+    return records[np.flatnonzero(np.diff(records, prepend=-1))]
