@@ -40,6 +40,16 @@ def hinglish(data: Path, count: int = 1000) -> Labelled:
     return [(distinct[mixed], mixed) for mixed in random.Random(0).sample(list(distinct), count)]
 
 
+def play(data: Path) -> list[str]:
+    texts = []
+    for path in sorted(data.glob("exports/reviews_*.csv")):
+        with path.open(encoding="utf-16", newline="") as file:
+            texts += [
+                f"{row['Review Title']}\n{row['Review Text']}" for row in csv.DictReader(file)
+            ]
+    return [text.strip() for text in texts if text.strip()]
+
+
 def topic_queries(rows: Labelled) -> Labelled:
     sizes = Counter(label for _, label in rows)
     return [(label.lower().replace("_", " "), label) for label, n in sizes.items() if n >= 5]

@@ -57,6 +57,17 @@ def workspace(name: str, records: Sequence[dict[str, Any]], model: str = MINILM)
     return space
 
 
+def analyse(workspace: "Workspace", kind: str) -> None:
+    from insights import runs, working
+    from insights.models import Run
+    from search import deployments
+    from search.index import spaces
+
+    job = runs.request(workspace, Run.Kind(kind))
+    working.run(job, spaces.of(deployments.ensure(workspace)))
+    assert job.state == "done", job.error
+
+
 def stock_model(name: str) -> "SentenceTransformer":
     from search.encoders import hub, stock
 

@@ -1,3 +1,4 @@
+import ipaddress
 from pathlib import Path
 
 import django_stubs_ext
@@ -38,6 +39,7 @@ INSTALLED_APPS = [
     "feedback",
     "search",
     "evaluation",
+    "insights",
     "embedsite.apps.AdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -106,6 +108,16 @@ if BEHIND_TLS:
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     # These ask for HSTS on every subdomain and for preloading, which bind sites that are not ours.
     SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+SENDS_EMAIL = bool(env.str("EMAIL_URL", ""))
+if SENDS_EMAIL:
+    vars().update(env.email_url("EMAIL_URL"))
+EMAIL_TIMEOUT = 10
+DEFAULT_FROM_EMAIL = env.str("EMBEDSITE_EMAIL_FROM", "") or "embedsite@localhost"
+try:
+    WEBHOOK_NETWORKS = env.list("EMBEDSITE_WEBHOOK_NETWORKS", ipaddress.ip_network, [])
+except ValueError as error:
+    raise ImproperlyConfigured(f"EMBEDSITE_WEBHOOK_NETWORKS: {error}") from None
+
 METRICS_TOKEN = env.str("EMBEDSITE_METRICS_TOKEN", "")
 CALLS_A_MINUTE = env.int("EMBEDSITE_CALLS_A_MINUTE", 30_000)
 
@@ -161,6 +173,8 @@ CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 SWEEPS = {
     "evaluation.tasks.run_comparisons": 5.0,
     "feedback.tasks.run_imports": 5.0,
+    "insights.tasks.analyse": 2.0,
+    "insights.tasks.send_alerts": 5.0,
     "search.tasks.embed_active": 5.0,
     "search.tasks.embed_candidates": 5.0,
     "search.tasks.embed_hosted": 5.0,

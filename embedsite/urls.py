@@ -7,6 +7,7 @@ from embedsite import monitoring, views
 from evaluation import api as evaluation_api
 from feedback.api import FeedbackViewSet
 from feedback.importing.api import ImportViewSet
+from insights import api as insights_api
 from search import api as search_api
 
 router = SimpleRouter(use_regex_path=False)
@@ -15,6 +16,19 @@ router.register("imports", ImportViewSet, basename="imports")
 router.register("deployments", evaluation_api.DeploymentViewSet, basename="deployments")
 router.register("evaluation-sets", evaluation_api.SetViewSet, basename="evaluation-sets")
 router.register("comparisons", evaluation_api.ComparisonViewSet, basename="comparisons")
+for prefix, viewset in {
+    "themes": insights_api.ThemeViewSet,
+    "theme-runs": insights_api.ThemeRunViewSet,
+    "topics": insights_api.TopicViewSet,
+    "suggestions": insights_api.SuggestionViewSet,
+    "suggestion-runs": insights_api.SuggestionRunViewSet,
+    "issues": insights_api.IssueViewSet,
+    "trend-runs": insights_api.TrendRunViewSet,
+    "alerts": insights_api.AlertViewSet,
+    "channels": insights_api.ChannelViewSet,
+}.items():
+    router.register(prefix, viewset, basename=f"api-{prefix}")
+
 api = [
     *router.urls,
     path("feedback/<int:id>/similar/", search_api.SimilarView.as_view()),
@@ -24,6 +38,9 @@ api = [
     path("export/", search_api.ExportView.as_view()),
     path("status/", search_api.StatusView.as_view()),
     path("status/failures/", search_api.FailuresView.as_view()),
+    path("trends/", insights_api.TrendView.as_view()),
+    path("trends/compare/", insights_api.ComparisonView.as_view()),
+    path("map/", insights_api.MapView.as_view()),
     path("schema/", SpectacularAPIView.as_view(), name="schema"),
 ]
 
@@ -36,6 +53,7 @@ urlpatterns = [
     path("w/<str:slug>/", include("feedback.urls")),
     path("w/<str:slug>/", include("search.urls")),
     path("w/<str:slug>/", include("evaluation.urls")),
+    path("w/<str:slug>/", include("insights.urls")),
     path("api/v1/", include(api)),
     path("api/docs/", views.api_reference, name="api-reference"),
     path("admin/", admin.site.urls),

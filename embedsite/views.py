@@ -18,7 +18,7 @@ def home(request: HttpRequest) -> HttpResponse:
     workspaces = cast(User, request.user).workspaces()
     filled = Exists(Feedback.objects.filter(workspace=OuterRef("pk")))
     if workspace := workspaces.order_by(filled.desc(), "is_sample", "name").first():
-        return redirect("search", workspace.slug)
+        return redirect("overview", workspace.slug)
     return render(request, "workspaces/none.html")
 
 

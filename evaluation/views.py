@@ -1,5 +1,4 @@
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import fields
 from typing import Any
 
@@ -11,7 +10,6 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
-from rest_framework.exceptions import ValidationError
 
 from evaluation import activation, cases, comparing, marks, overview, report_page, set_files
 from evaluation import serializers as s
@@ -22,12 +20,10 @@ from search import costs, migrating, registration
 from search.encoders import catalogue, hub
 from search.encoders.spec import Settings
 from search.models import Deployment
-from workspaces.api import first_error
 from workspaces.models import Role, Workspace
-from workspaces.views import workspace_or_404
+from workspaces.views import problems_shown, workspace_or_404
 
 CHOICE_FIELDS = ["model", *(field.name for field in fields(Settings))]
-SELF_EXPLAINING = ["accept_licence", "evaluation_set", "model"]
 
 
 def models(request: HttpRequest, slug: str) -> HttpResponse:
@@ -188,13 +184,5 @@ def _filled(form: QueryDict) -> dict[str, str]:
     return {name: str(value) for name, value in form.items() if value}
 
 
-@contextmanager
-def _problems_shown(request: HttpRequest) -> Iterator[None]:
-    try:
-        yield
-    except ValidationError as error:
-        name, message = first_error(error)
-        label = f"{name.replace('_', ' ').capitalize()}: "
-        messages.error(request, message if name in SELF_EXPLAINING else label + message)
-    except (migrating.Refused, FileProblem) as problem:
-        messages.error(request, str(problem))
+def _problems_shown(request: HttpRequest) -> AbstractContextManager[None]:
+    return problems_shown(request, migrating.Refused, FileProblem)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -24,6 +25,19 @@ NUMBER_OR_TRUTH = re.compile(
 
 
 @dataclass(frozen=True)
+class Grouping:
+    """A filter that another app provides, such as a theme. Its value is a text."""
+
+    help: str
+    pattern: str
+    condition: Callable[[int, str], Q]  # Both take the workspace's id and the value.
+    describe: Callable[[int, str], str]
+
+
+GROUPINGS: dict[str, Grouping] = {}
+
+
+@dataclass(frozen=True)
 class Filters:
     source: str | None = None
     category: str | None = None
@@ -33,6 +47,7 @@ class Filters:
     since: datetime | None = None
     until: datetime | None = None
     metadata: dict[str, str] = field(default_factory=dict)
+    groups: dict[str, str] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
         return self != Filters()
@@ -50,6 +65,8 @@ class Filters:
         records = workspace.feedback.filter(**{k: v for k, v in lookups.items() if v is not None})
         for name, value in self.metadata.items():
             records = records.filter(_metadata_equals(name, value))
+        for name, value in self.groups.items():
+            records = records.filter(GROUPINGS[name].condition(workspace.pk, value))
         return records
 
 

@@ -15,16 +15,17 @@ NAME = "demo"
 
 
 @in_turn("workspaces")
-def fill_once(name: str = NAME) -> None:
+def fill_once(name: str = NAME) -> Workspace | None:
     """Only a workspace with no feedback is filled, so the sample never mixes with real data."""
     workspace = Workspace.named(name).first() or Workspace.objects.create(name=name, slug=name)
     if workspace.is_sample or workspace.feedback.exists():
-        return
+        return None
     workspace.is_sample = True
     workspace.save()
     table = (files("feedback") / "data/sample_reviews.csv").read_text(encoding="utf-8")
     rows = sorted(csv.DictReader(io.StringIO(table)), key=lambda row: -int(row["days_ago"]))
     ingest.store(workspace, [_fields(row) for row in rows])
+    return workspace
 
 
 def _fields(row: dict[str, str]) -> ingest.Fields:

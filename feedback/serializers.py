@@ -9,7 +9,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from feedback import limits
-from feedback.filters import Filters
+from feedback.filters import GROUPINGS, Filters
 from feedback.models import Feedback
 
 METADATA = "metadata."
@@ -118,6 +118,12 @@ class FiltersSerializer(serializers.Serializer[Any]):
     since = Moment(required=False)
     until = EndOfDay(required=False, help_text="A date alone includes the whole of that day.")
 
+    def get_fields(self) -> dict[str, Any]:
+        return super().get_fields() | {
+            name: serializers.RegexField(f"^{group.pattern}$", required=False, help_text=group.help)
+            for name, group in GROUPINGS.items()
+        }
+
     @classmethod
     def from_query(cls, query: QueryDict) -> Self:
         """An empty parameter, as a form sends for a field that was left alone, is no parameter."""
@@ -127,6 +133,7 @@ class FiltersSerializer(serializers.Serializer[Any]):
         for low, high in [("rating_min", "rating_max"), ("since", "until")]:
             if low in attrs and high in attrs and attrs[low] > attrs[high]:
                 raise serializers.ValidationError({high: ["The range ends before it starts."]})
+        attrs["groups"] = {name: attrs[name] for name in GROUPINGS if name in attrs}
         attrs["metadata"] = {
             limits.without_nul(name.removeprefix(METADATA)): limits.without_nul(value)
             for name, value in self.initial_data.items()

@@ -12,7 +12,7 @@ from feedback.models import fingerprint
 from jobs import worker
 from search import pages
 from workspaces.models import Role
-from workspaces.views import workspace_or_404
+from workspaces.views import posted_ids, workspace_or_404
 
 
 class BulkForm(forms.Form):
@@ -28,7 +28,7 @@ def bulk(request: HttpRequest, slug: str) -> HttpResponse:
     workspace = workspace_or_404(request, slug, Role.EDITOR)
     selection, form = pages.selection(workspace, request.GET), BulkForm(request.POST)
     back = _search_url(slug, request.GET)
-    ticked = [int(pk[:18]) for pk in request.POST.getlist("ids") if pk.isdecimal()]
+    ticked = posted_ids(request)
     ids = list(workspace.feedback.filter(pk__in=ticked).values_list("id", flat=True))
     if form.is_valid() and form.cleaned_data["everything"]:
         ids = selection.ids()

@@ -1,14 +1,14 @@
 """Decides which records match one query, and in what order."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from feedback.filters import Filters
 from feedback.models import Feedback
-from search import calibration, probes, ranking, wording
+from search import calibration, collapsing, probes, ranking, wording
 from search.encoders.encoder import Encoder, unit
 from search.encoders.spec import Ids
 from search.index import ids, passages, words
@@ -28,6 +28,7 @@ class Ranking:
     hits: list[Matched]  # From the first up to the end of the page that was asked for.
     count: Count
     threshold: float | None
+    duplicates: dict[int, int] = field(default_factory=dict)
 
 
 class Matcher:
@@ -51,6 +52,8 @@ class Matcher:
         return [(hit, Match.MEANING) for hit in self._shortlist(self.scores)[:limit]]
 
     def rank(self, options: Options) -> Ranking:
+        if options.collapse:
+            return self._collapsed(options)
         workspace = self.deployment.workspace_id
         if not self.encoder.can_read(self.text):
             typed = Feedback.objects.filter(workspace=workspace, text__contains=self.text.strip())
@@ -59,6 +62,15 @@ class Matcher:
             found = words.containing(workspace, wording.terms(self.text), best_first=True)
             return self._by_list(found, options)
         return self._by_meaning(options)
+
+    def _collapsed(self, options: Options) -> Ranking:
+        most = max(options.offset + options.top_k, collapsing.COMPARED)
+        whole = self.rank(replace(options, collapse=False, offset=0, top_k=most))
+        kept = collapsing.collapse(self.deployment, _records([hit for hit, _ in whole.hits]))
+        count = Count(len(kept))
+        if len(whole.hits) == most < whole.count.records:
+            count = Count(whole.count.records * len(kept) // most, is_estimate=True)
+        return Ranking([m for m in whole.hits if m[0].record in kept], count, whole.threshold, kept)
 
     def _by_list(self, records: Ids, options: Options) -> Ranking:
         """Keep the order of records that were found by their words."""
@@ -71,9 +83,7 @@ class Matcher:
 
     def _by_meaning(self, options: Options) -> Ranking:
         measured = calibration.current(self.space)
-        threshold = options.min_similarity
-        if threshold is None:
-            threshold = self._default_threshold(measured, options)
+        threshold = self.threshold(measured, options)
         if options.mode is Mode.HYBRID:
             return self._hybrid(measured, threshold, options)
         wanted = options.offset + options.top_k
@@ -118,7 +128,9 @@ class Matcher:
         count = Count(found) if len(deeper) < more else close.count()
         return shortlist, deeper, count._replace(records=max(count.records, found))
 
-    def _default_threshold(self, measured: Calibration, options: Options) -> float:
+    def threshold(self, measured: Calibration, options: Options) -> float:
+        if options.min_similarity is not None:
+            return options.min_similarity
         if (threshold := self.deployment.fixed_threshold) is None:
             threshold = self.automatic_threshold(measured, options.mode)
         return round(min(threshold + STRICTNESS[options.strictness] * measured.spread, 0.99), 3)

@@ -1,10 +1,10 @@
 """What the search page shows for a URL."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
 from django.core.exceptions import BadRequest
-from django.db.models import F
 from django.http import QueryDict
 from django.shortcuts import get_object_or_404
 
@@ -44,6 +44,7 @@ class Row:
     span: Span
     query: str = ""
     result: Result | None = None
+    duplicates: int = 0
 
     def pieces(self) -> list[highlighting.Piece]:
         return highlighting.words(self.record.text[self.span[0] : self.span[1]], self.query)
@@ -57,12 +58,12 @@ class Row:
 
 def search_page(workspace: Workspace, url: QueryDict, like: Feedback | None) -> dict[str, Any]:
     text = "" if like else url.get("q", "").strip()
-    query = (QuerySerializer if text else OptionsSerializer).from_query(_as_api_query(url))
-    context = _form(workspace, url) | progress(workspace) | {"q": text, "like": like}
+    query = (QuerySerializer if text else OptionsSerializer).from_query(as_api_query(url))
+    context = form(workspace, url) | progress(workspace) | {"q": text, "like": like}
     unread = deployments.unread(deployments.active(workspace))
     context |= {"unread": unread, "multilingual": catalogue.MULTILINGUAL}
     if not query.is_valid():
-        return context | {"errors": _errors(query)}
+        return context | {"errors": errors(query)}
     options = query.options()
     if like:
         found = _found(retrieval.similar(like, options), "")
@@ -75,7 +76,7 @@ def search_page(workspace: Workspace, url: QueryDict, like: Feedback | None) -> 
 
 def selection(workspace: Workspace, url: QueryDict) -> Selection:
     """Everything that the search page with this address lists, on all its pages."""
-    query, like = ExportSerializer.from_query(_as_api_query(url)), url.get("like", "")
+    query, like = ExportSerializer.from_query(as_api_query(url)), url.get("like", "")
     if not query.is_valid() or (like and not like.isdecimal()):
         raise BadRequest
     record = get_object_or_404(workspace.feedback, pk=like[:18]) if like else None
@@ -110,7 +111,7 @@ def _first_download() -> float | None:
     )
 
 
-def _as_api_query(url: QueryDict) -> QueryDict:
+def as_api_query(url: QueryDict) -> QueryDict:
     query = url.copy()
     query["top_k"] = str(PAGE_SIZE)
     if url.get("field") and url.get("value"):
@@ -118,14 +119,14 @@ def _as_api_query(url: QueryDict) -> QueryDict:
     return query
 
 
-def _errors(query: OptionsSerializer) -> list[str]:
+def errors(query: OptionsSerializer) -> list[str]:
     return [
         f"{LABELS.get(name, name.replace('_', ' ').capitalize())}: {messages[0]}"
         for name, messages in query.errors.items()
     ]
 
 
-def _form(workspace: Workspace, url: QueryDict) -> dict[str, Any]:
+def form(workspace: Workspace, url: QueryDict) -> dict[str, Any]:
     def choices(name: str, values: list[str]) -> dict[str, Any]:
         chosen = url.get(name, "")
         # A shared link's filter stays visible, even if no record has its value any more.
@@ -138,9 +139,21 @@ def _form(workspace: Workspace, url: QueryDict) -> dict[str, Any]:
         "label_filters": [choices(n, filters.values_in_use(workspace, n)) for n in labels],
         "field_filter": choices("field", filters.metadata_names(workspace)),
         "carried": [(n, v) for n, v in url.items() if n.startswith((METADATA, "min_similarity"))],
+        "groups": [
+            (name, url[name], group.describe(workspace.pk, str(url[name])), _without(url, name))
+            for name, group in filters.GROUPINGS.items()
+            if re.fullmatch(group.pattern, url.get(name, ""))
+        ],
         "modes": MODES.items(),
         "strictnesses": list(STRICTNESS),
     }
+
+
+def _without(url: QueryDict, name: str) -> str:
+    rest = url.copy()
+    for each in [name, "offset"]:
+        rest.pop(each, None)
+    return rest.urlencode()
 
 
 def _found(answer: Answer, text: str) -> dict[str, Any]:
@@ -148,7 +161,7 @@ def _found(answer: Answer, text: str) -> dict[str, Any]:
         span = result.span
         if result.match is Match.KEYWORD:
             span = highlighting.around_words(result.record.text, span, text)
-        return Row(result.record, span, text, result)
+        return Row(result.record, span, text, result, result.duplicates)
 
     return {
         "answer": answer,
@@ -159,10 +172,19 @@ def _found(answer: Answer, text: str) -> dict[str, Any]:
 
 
 def _latest(workspace: Workspace, options: Options) -> dict[str, Any]:
-    records = options.filters.apply(workspace)
-    newest = records.order_by(F("submitted_at").desc(nulls_last=True), "-id")
-    page = newest[options.offset : options.offset + PAGE_SIZE]
-    return {"count": records.count(), "rows": [Row(record, (0, PREVIEW)) for record in page]}
+    every, page = Selection(workspace, options), slice(options.offset, options.offset + PAGE_SIZE)
+    records = every.newest_first()
+    if not options.collapse:
+        return {
+            "count": records.count(),
+            "rows": [Row(each, (0, PREVIEW)) for each in records[page]],
+        }
+    kept = every.collapsed()
+    shown = records.filter(pk__in=list(kept)[page])
+    return {
+        "count": len(kept),
+        "rows": [Row(r, (0, PREVIEW), duplicates=kept[r.pk]) for r in shown],
+    }
 
 
 def _paging(options: Options, count: int) -> dict[str, Any]:

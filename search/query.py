@@ -26,6 +26,7 @@ class Options:
     offset: int = 0
     min_similarity: float | None = None
     strictness: str = "balanced"
+    collapse: bool = False
     filters: Filters = field(default_factory=Filters)
 
 
@@ -35,6 +36,7 @@ class Result:
     span: Span
     similarity: float | None  # None only while the model cannot be used.
     match: Match
+    duplicates: int = 0
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Answers a search. The deployment is resolved once, so a query meets only its own vectors."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -34,6 +35,15 @@ def stream(
 ) -> Iterator[Result]:
     """The results alone, with their records loaded a few at a time."""
     return _answer(workspace, text, options, like)[1]
+
+
+def matching_ids(workspace: Workspace, text: str, options: Options) -> list[int]:
+    """The same, without loading any record."""
+    with suppress(ModelError):
+        if (deployment := deployments.active(workspace)) and (space := spaces.of(deployment)).size:
+            matcher = Matcher(space, loaded.encoder(deployment.version), text, options.filters)
+            return [hit.record for hit, _ in matcher.rank(options).hits]
+    return [result.record.pk for result in stream(workspace, text, options, None)]
 
 
 def _answer(
@@ -87,7 +97,8 @@ def _with_model(
         count_is_estimate=ranking.count.is_estimate,
         nearest_misses=misses,
     )
-    return answer, matcher.results(ranking.hits[options.offset : options.offset + options.top_k])
+    page = matcher.results(ranking.hits[options.offset : options.offset + options.top_k])
+    return answer, (replace(r, duplicates=ranking.duplicates.get(r.record.pk, 0)) for r in page)
 
 
 def _without_model(

@@ -3,9 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+import numpy as np
+from django.db.models import F, QuerySet
+
 from feedback.exporting.tables import Exported
 from feedback.models import Feedback
-from search import retrieval
+from search import collapsing, deployments, retrieval
+from search.index import ids
 from search.query import Options
 from workspaces.models import Workspace
 
@@ -21,13 +25,37 @@ class Selection:
 
     def items(self) -> Iterator[Exported]:
         if not self.text and not self.like:
-            records = self.options.filters.apply(self.workspace).order_by("id")
-            return map(Exported, records.iterator(chunk_size=500))
-        everything = replace(self.options, offset=0, top_k=self.workspace.feedback.count())
-        results = retrieval.stream(self.workspace, self.text, everything, self.like)
+            return map(Exported, self.records().order_by("id").iterator(chunk_size=500))
+        results = retrieval.stream(self.workspace, self.text, self._unpaged(), self.like)
         return (Exported(result.record, result.similarity) for result in results)
 
     def ids(self) -> list[int]:
-        if not self.text and not self.like:
-            return list(self.options.filters.apply(self.workspace).values_list("id", flat=True))
-        return [item.record.pk for item in self.items()]
+        if self.like:
+            return [item.record.pk for item in self.items()]
+        if self.text:
+            return retrieval.matching_ids(self.workspace, self.text, self._unpaged())
+        if self.options.collapse:
+            return list(self.collapsed())
+        return list(self.records().values_list("id", flat=True))
+
+    def records(self) -> QuerySet[Feedback]:
+        if self.text or self.like or self.options.collapse:
+            return self.workspace.feedback.filter(pk__in=ids.subquery(self.ids()))
+        return self.options.filters.apply(self.workspace)
+
+    def within(self, group: str, pk: int) -> "Selection":
+        groups = self.options.filters.groups | {group: str(pk)}
+        filters = replace(self.options.filters, groups=groups)
+        return replace(self, options=replace(self.options, filters=filters))
+
+    def newest_first(self) -> QuerySet[Feedback]:
+        """Of those that pass the filters."""
+        records = self.options.filters.apply(self.workspace)
+        return records.order_by(F("submitted_at").desc(nulls_last=True), "-id")
+
+    def collapsed(self) -> dict[int, int]:
+        listed = np.fromiter(self.newest_first().values_list("id", flat=True), np.int64)
+        return collapsing.collapse(deployments.active(self.workspace), listed)
+
+    def _unpaged(self) -> Options:
+        return replace(self.options, offset=0, top_k=self.workspace.feedback.count())

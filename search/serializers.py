@@ -25,6 +25,7 @@ class MatchingSerializer(FiltersSerializer):
         list(STRICTNESS), default="balanced", help_text="Moves the automatic threshold."
     )
     mode = serializers.ChoiceField([mode.value for mode in Mode], default=Mode.HYBRID.value)
+    collapse = serializers.BooleanField(default=False, help_text="Fold near-duplicates into one.")
 
     def options(self) -> Options:
         filters, values = self.filters(), self.validated_data
@@ -34,6 +35,7 @@ class MatchingSerializer(FiltersSerializer):
             offset=values.get("offset", 0),
             min_similarity=values.get("min_similarity"),
             strictness=values["strictness"],
+            collapse=values["collapse"],
             filters=filters,
         )
 
@@ -58,11 +60,13 @@ class ResultSerializer(RecordSerializer):
     similarity = serializers.FloatField(allow_null=True, help_text="The cosine with the query.")
     match = serializers.ChoiceField([match.value for match in Match])
     passage = serializers.CharField(help_text="The part of `text` that has this similarity.")
+    duplicates = serializers.IntegerField(help_text="With `collapse`, how many it stands for.")
 
     def to_representation(self, instance: Result) -> dict[str, Any]:
         start, end = instance.span
         found = {
             "similarity": instance.similarity,
+            "duplicates": instance.duplicates,
             "match": instance.match.value,
             "passage": instance.record.text[start:end],
         }

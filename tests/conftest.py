@@ -7,6 +7,8 @@ from django.core.cache import cache
 from rest_framework.test import APIClient
 
 from feedback import sample
+from insights.themes import placing
+from insights.topics import teaching
 from search import loaded
 from search.encoders import catalogue, loading
 from search.encoders.hosted import HostedEncoder
@@ -53,6 +55,8 @@ def _forget_process_state():
     # A rolled-back test's ids are used again by the next.
     for remembered in [following._followers, masks._known, space._known, words._common, cache]:
         remembered.clear()
+    placing._recent.clear()
+    teaching._read_sample.cache_clear()
     following.delete_files()
     loaded._failures.clear()
     for spec, encoder in list(loaded._encoders.items()):

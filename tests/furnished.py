@@ -23,6 +23,14 @@ def furnish(workspace):
     comparing.run(
         comparing.start(EvaluationSet.objects.get(pk=ID), [deployments.active(workspace)], 10)
     )
+    theme = workspace.themes.create(found_label=SECRET)
+    workspace.placements.create(feedback=record, theme=theme, x=1, y=1)
+    workspace.suggestions.create(feedback=record, category=SECRET, confidence=1)
+    workspace.topics.create(name=SECRET, query=SECRET)
+    workspace.issues.create(label=SECRET).records.add(record)
+    workspace.alerts.create(kind="spike", theme=theme, size=1).records.add(record)
+    workspace.channels.create(kind="email", address=f"{SECRET}@example.com", events=[])
+    workspace.runs.create(kind="themes", state="done", report={"kept": 1, "chance": 0})
     ApiKey(workspace=workspace, name=SECRET).issue()
     Membership.objects.create(workspace=workspace, user=User.objects.create_user(SECRET))
 

@@ -8,6 +8,7 @@ from django.conf import settings
 from feedback import ingest
 from feedback.importing import running, uploads
 from feedback.importing.plan import Choices
+from insights import working as insights
 from search import retrieval, working
 from search.backlog import Lane
 from search.encoders import hub, loading, probing
@@ -105,3 +106,15 @@ def messages(count, start=0):
 def write_csv(path, lines):
     path.write_text("text\n" + "".join(f'"{line}"\n' for line in lines))
     return path
+
+
+def analyse():
+    embed()
+    while insights.one_round():
+        pass
+
+
+def listed(api, path, **query):
+    response = api.get(f"/api/v1/{path}", {"page_size": 1000} | query)
+    assert response.status_code == 200, response.text
+    return response.json()["results"]

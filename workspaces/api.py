@@ -25,16 +25,21 @@ class KeyAuthentication(TokenAuthentication):
 
 class RoleAllows(permissions.BasePermission):
     message = "This key can only read. Changes need an editor's or an admin's key."
-    to_change = Role.EDITOR
+    to_read, to_change = Role.VIEWER, Role.EDITOR
 
     def has_permission(self, request: Request, view: object) -> bool:
-        needed = Role.VIEWER if request.method in permissions.SAFE_METHODS else self.to_change
+        needed = self.to_read if request.method in permissions.SAFE_METHODS else self.to_change
         return isinstance(request.auth, ApiKey) and request.auth.role in needed.and_above()
 
 
 class AdminChanges(RoleAllows):
     message = "This change needs an admin's key."
     to_change = Role.ADMIN
+
+
+class AdminsOnly(RoleAllows):
+    message = "This needs an admin's key."
+    to_read = to_change = Role.ADMIN
 
 
 class KeyOrLogin(permissions.BasePermission):

@@ -1,6 +1,6 @@
 """For a search's look-ups and for rows in bulk, where the ORM's own work is most of the time."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import Any, TypeVar
 

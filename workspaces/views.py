@@ -1,15 +1,23 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, cast
 
+from django.contrib import messages
 from django.contrib.auth import forms, login
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import LoginView
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from rest_framework.exceptions import ValidationError as Invalid
 
 from workspaces import first_admin, throttling
+from workspaces.api import first_error
 from workspaces.database import in_turn
 from workspaces.models import DEFAULT_NAME, Role, User, Workspace
+
+# Fields whose messages make sense without their name.
+SELF_EXPLAINING = ["accept_licence", "address", "evaluation_set", "file", "merged_into", "model"]
 
 
 class FirstAdminForm(forms.UserCreationForm[User]):
@@ -65,3 +73,25 @@ def workspace_or_404(request: HttpRequest, slug: str, role: Role = Role.VIEWER) 
     if role != Role.VIEWER and not user.has_role(workspace, role):
         raise PermissionDenied
     return workspace
+
+
+def workspace_to_change(request: HttpRequest, slug: str) -> Workspace:
+    """For a page that any member can read, and only an editor can post to."""
+    return workspace_or_404(request, slug, Role.EDITOR if request.method == "POST" else Role.VIEWER)
+
+
+@contextmanager
+def problems_shown(request: HttpRequest, *explained: type[Exception]) -> Iterator[None]:
+    """For a page that shares a serializer with the API."""
+    try:
+        yield
+    except Invalid as error:
+        name, message = first_error(error)
+        label = f"{name.replace('_', ' ').capitalize()}: "
+        messages.error(request, message if name in SELF_EXPLAINING else label + message)
+    except explained as problem:
+        messages.error(request, str(problem))
+
+
+def posted_ids(request: HttpRequest, name: str = "ids") -> list[int]:
+    return [int(pk[:18]) for pk in request.POST.getlist(name) if pk.isdecimal()]

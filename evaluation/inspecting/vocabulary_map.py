@@ -7,8 +7,9 @@ import numpy as np
 from django.conf import settings
 from filelock import FileLock
 
-from evaluation.inspecting import layers, layout
+from evaluation.inspecting import layers
 from evaluation.inspecting.tokens import Kind, Token, Vocabulary
+from search import layout
 from search.encoders.local import LocalEncoder
 
 NEAREST = 12

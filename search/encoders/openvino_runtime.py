@@ -1,5 +1,5 @@
-import time
 import threading
+import time
 import warnings
 from collections.abc import Iterable
 from functools import cached_property

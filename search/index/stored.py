@@ -25,6 +25,13 @@ class Block(NamedTuple):
     def firsts(self) -> Ids:
         return np.flatnonzero(np.diff(self.records, prepend=-1))
 
+    def whole(self) -> tuple[Ids, Vectors]:
+        """The records, and one unit vector for each: the mean of its parts."""
+        if len(firsts := self.firsts()) == len(self.records):
+            return self.records, self.vectors
+        sums = np.add.reduceat(self.vectors, firsts)
+        return self.records[firsts], sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-9)
+
     def best_parts(self, queries: Vectors) -> tuple[Ids, Vectors]:
         """The records, and a row of their cosines for each query."""
         firsts, cosines = self.firsts(), queries @ self.vectors.T
@@ -53,6 +60,14 @@ def blocks(
     for start in range(0, len(records), size):
         if len((block := of(deployment, records[start : start + size])).records):
             yield block
+
+
+def whole(deployment: Deployment, records: Ids) -> tuple[Ids, Vectors]:
+    """Those that have been embedded, in order of id, and one vector for each."""
+    each = [block.whole() for block in blocks(deployment, records)] or [
+        of(deployment, records[:0]).whole()
+    ]
+    return np.concatenate([found for found, _ in each]), np.vstack([v for _, v in each])
 
 
 def sample(deployment: Deployment, size: int) -> Vectors:

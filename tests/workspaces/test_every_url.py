@@ -14,11 +14,14 @@ from workspaces.models import ApiKey, Membership, User
 
 PUBLIC = r"/(healthz|readyz|login/|logout/)$"
 # What takes more than a viewer's role even to read, or more than an editor's to change.
-EDITORS_PAGES = r"/w/shop/(add/|imports/|.*/edit/)"
-ADMINS_PAGES = r"/admin/|/w/shop/(models/(?!.*/vocabulary/)|comparisons/|sets/)"
+EDITORS_PAGES = r"/w/shop/(add/|imports/|.*/edit/|.*/teach/)"
+ADMINS_PAGES = r"/admin/|/w/shop/(models/(?!.*/vocabulary/)|comparisons/|sets/|alerts/channels/)"
+ADMINS_PAGES += "|/api/v1/channels/"
 ADMINS_CALLS = r"/api/v1/(deployments|evaluation-sets|comparisons)/"
+# Runs of all kinds share their ids, and the one with ID finds themes.
+NO_SUCH = r"/api/v1/(suggestion|trend)-runs/\d"
 FORM = {"text": "x", "split": "whole", "action": "delete", "ids": ID, "q": "x", "relevant": "true"}
-FORM |= {"step": "pause", "post": "yes", "name": "x", "label": "x"}
+FORM |= {"step": "pause", "post": "yes", "name": "x", "label": "x", "dismiss": ID}
 WRITE = r"\s*(INSERT INTO|UPDATE|DELETE FROM) \"?(?!\"|django_session)"
 
 
@@ -37,6 +40,8 @@ def visits(user=None, key=None):
         client.force_login(user)
     for route in sorted(routes(get_resolver().url_patterns), key=lambda route: "logout" in route):
         url = re.sub("<.*?>", str(ID), route.replace("<str:slug>", "shop"))
+        if re.match(NO_SUCH, url):
+            continue
         is_call = url.startswith("/api/v1/")
         for method in ["get", "post", *["patch", "put", "delete"] * is_call]:
             body = {"data": {"q": "late"} if method == "get" else FORM}

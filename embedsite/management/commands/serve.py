@@ -28,8 +28,8 @@ class Command(BaseCommand):
             raise CommandError(
                 f"Cannot listen on {host}:{port}. Try another --port or --host. ({error})"
             ) from error
-        if demo:
-            sample.fill_once()
+        if demo and (filled := sample.fill_once()):
+            filled.topics.create(name="Slow delivery", query="slow delivery")
         server.prepare_model(self.say)
         server.start_worker()
         application = get_wsgi_application()

@@ -56,6 +56,12 @@ for (const form of document.querySelectorAll(".marks")) {
   };
 }
 
+// A key presses the button that names it, once: a second press would answer the same question.
+addEventListener("keydown", ({ key, target, ctrlKey, metaKey, altKey, repeat }) => {
+  if (ctrlKey || metaKey || altKey || repeat || main.ariaBusy || target.matches("input, select, textarea")) return;
+  document.querySelector(`[aria-keyshortcuts="${CSS.escape(key.toLowerCase())}"]`)?.click();
+});
+
 addEventListener("click", ({ target }) => {
   for (const menu of document.querySelectorAll(".menu[open]")) {
     if (!menu.contains(target)) menu.open = false;

@@ -1,32 +1,19 @@
 // The zoomable map of a model's vocabulary.
 
-const frame = document.querySelector(".map");
-const canvas = frame.querySelector("canvas");
-const pen = canvas.getContext("2d");
-const form = document.querySelector("#find-token");
-const GRID = 65535;
-const KINDS = ["word", "subword", "special", "unknown"];
-const view = { x: GRID / 2, y: GRID / 2, zoom: 1 };
-let points, scheduled;
+import { colour, Plane } from "./plane.js";
 
-const colour = (selector, property) => getComputedStyle(document.querySelector(selector))[property];
-const scale = () => (Math.min(canvas.clientWidth, canvas.clientHeight) * 0.94 * view.zoom) / GRID;
+const plane = new Plane(document.querySelector(".map"), draw);
+const { pen, view } = plane;
+const form = document.querySelector("#find-token");
+const KINDS = ["word", "subword", "special", "unknown"];
+let points;
+
 const chosen = () =>
   [...document.querySelectorAll("[data-token]:not([data-token=''])")].map((e) => +e.dataset.token);
 
-function projection() {
-  const factor = scale();
-  const left = canvas.clientWidth / 2 - view.x * factor;
-  const top = canvas.clientHeight / 2 - view.y * factor;
-  return (id) => [left + points.x[id] * factor, top + points.y[id] * factor];
-}
-
-function draw() {
-  scheduled = false;
-  const { clientWidth: width, clientHeight: height } = canvas;
-  [canvas.width, canvas.height] = [width * devicePixelRatio, height * devicePixelRatio];
-  pen.scale(devicePixelRatio, devicePixelRatio);
-  const place = projection();
+function draw(width, height) {
+  const { scale, left, top } = plane.projection;
+  const place = (id) => [left + points.x[id] * scale, top + points.y[id] * scale];
   const size = Math.min(6, Math.sqrt((view.zoom * 60000) / points.x.length));
   const visible = [];
   // One dot to a cell, so that drawing costs no more for a large vocabulary.
@@ -74,28 +61,10 @@ function label(place, visible) {
   });
 }
 
-function redraw() {
-  if (points && !scheduled) scheduled = requestAnimationFrame(draw);
-}
-
-function move(right, down) {
-  view.x = Math.max(0, Math.min(GRID, view.x + right / scale()));
-  view.y = Math.max(0, Math.min(GRID, view.y + down / scale()));
-  redraw();
-}
-
-// Keeps still the point that is so many pixels from the centre.
-function zoom(factor, right = 0, down = 0) {
-  const before = scale();
-  view.zoom = Math.max(1, Math.min(600, view.zoom * factor));
-  const growth = scale() / before - 1;
-  move(right * growth, down * growth);
-}
-
 function centreOnChosen() {
   const [id] = chosen();
   if (id !== undefined) Object.assign(view, { x: points.x[id], y: points.y[id], zoom: Math.max(view.zoom, 30) });
-  redraw();
+  plane.redraw();
 }
 
 async function choose(token) {
@@ -110,47 +79,10 @@ async function choose(token) {
   if (points) centreOnChosen();
 }
 
-function tokenAt(x, y) {
-  const place = projection();
-  let [nearest, least] = [undefined, 24];
-  for (let id = 0; id < points.x.length; id++) {
-    const [across, down] = place(id);
-    const distance = Math.hypot(across - x, down - y);
-    if (distance < least) [nearest, least] = [id, distance];
-  }
-  return points.text[nearest];
-}
-
-let last, dragged;
-canvas.onpointerdown = (event) => {
-  [last, dragged] = [event, 0];
-  canvas.setPointerCapture(event.pointerId);
-};
-canvas.onpointermove = (event) => {
-  if (last?.pointerId !== event.pointerId) return;
-  const [right, down] = [last.clientX - event.clientX, last.clientY - event.clientY];
-  [last, dragged] = [event, dragged + Math.hypot(right, down)];
-  move(right, down);
-};
-canvas.onpointerup = ({ offsetX, offsetY }) => {
-  last = null;
-  const token = points && dragged < 5 && tokenAt(offsetX, offsetY);
+plane.onpick = (event) => {
+  const token = points.text[plane.pointAt(event)];
   if (token) choose(token);
 };
-canvas.onwheel = (event) => {
-  event.preventDefault();
-  const fromCentre = [event.offsetX - canvas.clientWidth / 2, event.offsetY - canvas.clientHeight / 2];
-  zoom(Math.exp(-event.deltaY / 300), ...fromCentre);
-};
-canvas.onkeydown = (event) => {
-  const moves = { ArrowLeft: [-60, 0], ArrowRight: [60, 0], ArrowUp: [0, -60], ArrowDown: [0, 60] };
-  const factor = { "+": 2, "=": 2, "-": 0.5 }[event.key];
-  if (factor) zoom(factor);
-  else if (moves[event.key]) move(...moves[event.key]);
-  else return;
-  event.preventDefault();
-};
-for (const button of frame.querySelectorAll("[data-zoom]")) button.onclick = () => zoom(+button.dataset.zoom);
 form.onsubmit = (event) => {
   event.preventDefault();
   choose(form.token.value);
@@ -160,13 +92,6 @@ document.querySelector("#nearest").onclick = (event) => {
   event.preventDefault();
   choose(event.target.textContent);
 };
-new ResizeObserver(redraw).observe(canvas);
 
-const waiting = frame.querySelector(".waiting");
-try {
-  points = await (await fetch(frame.dataset.points)).json();
-  waiting.remove();
-  centreOnChosen();
-} catch {
-  waiting.textContent = "The map could not be loaded. Reload the page to try again.";
-}
+points = await plane.load();
+if (points) centreOnChosen();

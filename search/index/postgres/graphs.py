@@ -25,6 +25,7 @@ def indexed(deployment: Deployment, vector: str = "vector") -> str:
 
 
 def ensure(deployment: Deployment) -> None:
+    """With pgvector's default of 16 links, no breadth of search reaches a recall of 0.99."""
     name = _name(deployment)
     if _existing().get(name):
         return
@@ -34,7 +35,7 @@ def ensure(deployment: Deployment) -> None:
             _change(
                 "CREATE",
                 f"""{name} ON search_vector USING hnsw ({indexed(deployment)} halfvec_ip_ops)
-                WITH (m = 16, ef_construction = 100) WHERE {condition(deployment)}""",
+                WITH (m = 32, ef_construction = 200) WHERE {condition(deployment)}""",
             )
             with connection.cursor() as cursor:
                 cursor.execute("ANALYZE search_vector")

@@ -18,7 +18,7 @@ from workspaces.models import Workspace
 from workspaces.raw import fetch
 
 # How many candidates a walk through the graph keeps. pgvector allows 1,000.
-LEAST_BREADTH = 200
+LEAST_BREADTH = 500
 MOST_BREADTH = 1_000
 SAMPLE = 8_000
 LEAST_SAMPLED_HITS = 8
@@ -155,7 +155,7 @@ def _hits(rows: list[tuple[Any, ...]], limit: int) -> list[Hit]:
 def _measured(space: Space, filters: Filters) -> Filtered:
     workspace_id = space.deployment.workspace_id
     key = repr((workspace_id, filters, time.monotonic() // REMEMBERED_SECONDS))
-    if known := _known.get(key):
+    if (known := _known.get(key)) and not filters.groups:
         return known
     sql, values = filters.apply(Workspace(workspace_id)).values("id").query.sql_with_params()
     # Beyond half of the records, more make no difference to the walk.
@@ -163,4 +163,5 @@ def _measured(space: Space, filters: Filters) -> Filtered:
     [(size,)] = fetch(f"SELECT count(*) FROM ({sql} LIMIT {most}) AS passing", values)
     if len(_known) > 500:
         _known.clear()
-    return _known.setdefault(key, Filtered(sql, values, max(size, 1)))
+    _known[key] = found = Filtered(sql, values, max(size, 1))
+    return found

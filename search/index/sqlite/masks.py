@@ -51,6 +51,8 @@ _lock = threading.Lock()
 
 
 def of(workspace_id: int, filters: Filters) -> Mask:
+    if filters.groups:  # Who is in one can change without any record changing.
+        return Passing(Workspace(workspace_id), filters).current()
     key = repr((workspace_id, filters))
     with _lock:
         _known[key] = passing = _known.pop(key, None) or Passing(Workspace(workspace_id), filters)

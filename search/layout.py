@@ -17,18 +17,18 @@ SAMPLE = 20_000
 BLOCK = 1_000
 
 
-def positions(units: Vectors) -> Vectors:
-    """From 0 to 1 on both axes."""
+def positions(units: Vectors, nearest: Ids | None = None) -> Vectors:
+    """From 0 to 1 on both axes. `nearest` has each row's neighbours, if they are known."""
     chance, count = np.random.default_rng(0), len(units)
     sample = units[chance.permutation(count)[:SAMPLE]]
-    nearest = _neighbours(units, sample)
+    nearest = _neighbours(units, sample) if nearest is None else nearest[:, :NEIGHBOURS]
     axes = np.linalg.eigh(np.cov(sample.T))[1][:, -2:].astype(np.float32)
     # As complex numbers, so that each step is a few passes over one array.
     points = (units @ axes) @ np.array([1, 1j], np.complex64)
-    points *= 5 / points.std()
+    points *= 5 / max(points.std(), 1e-9)
     for pace in np.linspace(1, 0, STEPS, endpoint=False, dtype=np.float32):
         # The nearer a neighbour, the more often it is picked.
-        others = nearest[:, int(NEIGHBOURS * chance.random() ** 2)]
+        others = nearest[:, int(nearest.shape[1] * chance.random() ** 2)]
         gaps = points[others] - points
         pulls = pace * gaps / (2 + np.abs(gaps) ** 2)
         points += pulls
@@ -39,7 +39,7 @@ def positions(units: Vectors) -> Vectors:
             points += pace * 2 * gaps / ((0.1 + squares) * (1 + squares))
     plane = np.column_stack([points.real, points.imag])
     low, high = plane.min(axis=0), plane.max(axis=0)
-    centred: Vectors = (plane - (low + high) / 2) / (high - low).max() + 0.5
+    centred: Vectors = (plane - (low + high) / 2) / max((high - low).max(), 1e-9) + 0.5
     return centred.clip(0, 1)
 
 

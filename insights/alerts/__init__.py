@@ -1,0 +1,1 @@
+"""Alerts, and the ways in which they leave the app."""

@@ -1,0 +1,78 @@
+"""Delivers alerts. A message names its subject and links to the records, and quotes none."""
+
+import json
+from datetime import timedelta
+
+from django.conf import settings
+from django.core.mail import EmailMessage
+from django.utils import timezone
+from django.utils.crypto import salted_hmac
+
+from insights.alerts import webhooks
+from insights.models import Channel, Delivery
+from jobs.locks import if_free
+
+PAUSES = [timedelta(minutes=minutes) for minutes in [0.25, 1, 5, 30, 120, 360, 1440]]
+NO_EMAIL = "The site's operator has not set up e-mail (EMAIL_URL)."
+
+
+def send_due() -> None:
+    due = Delivery.objects.filter(due_at__lte=timezone.now()).order_by("id")
+    for channel in set(due.values_list("channel", flat=True)):
+        with if_free(f"channel-{channel}") as held:
+            # After a failure the channel's other messages wait, so it cannot hold up the rest.
+            while held and (delivery := due.filter(channel=channel).first()) and _attempt(delivery):
+                pass
+
+
+def _attempt(delivery: Delivery) -> bool:
+    error, due_at = "", None
+    try:
+        (_post if delivery.channel.kind == Channel.Kind.WEBHOOK else _mail)(delivery)
+    except webhooks.Undelivered as reason:
+        error = str(reason)
+        if delivery.attempts < len(PAUSES):
+            due_at = timezone.now() + PAUSES[delivery.attempts]
+    row = Delivery.objects.filter(pk=delivery.pk)
+    row.update(attempts=delivery.attempts + 1, due_at=due_at, error=error)
+    return not error
+
+
+def _post(delivery: Delivery) -> None:
+    alert, channel = delivery.alert, delivery.channel
+    link = channel.site + alert.get_absolute_url()
+    body = {
+        "type": alert.kind,
+        "timestamp": alert.created_at.isoformat(),
+        "data": {
+            "id": alert.pk,
+            "workspace": alert.workspace.slug,
+            "subject": alert.subject,
+            "summary": alert.summary,
+            "size": alert.size,
+            "url": link,
+        },
+    }
+    webhooks.post(channel.address, channel.secret, _message_id(delivery), json.dumps(body).encode())
+
+
+def _mail(delivery: Delivery) -> None:
+    if not settings.SENDS_EMAIL:
+        raise webhooks.Undelivered(NO_EMAIL)
+    alert, channel = delivery.alert, delivery.channel
+    message = EmailMessage(
+        " ".join(f"[{alert.workspace}] {alert}".split()),
+        f"{alert}\n{alert.summary}\n\nRead them: {channel.site}{alert.get_absolute_url()}\n",
+        to=[channel.address],
+        headers={"Message-ID": f"<{_message_id(delivery)}@embedsite>"},
+    )
+    try:
+        message.send()
+    except (OSError, ValueError) as error:
+        reason = f"The mail server did not take it ({type(error).__name__})."
+        raise webhooks.Undelivered(reason) from None
+
+
+def _message_id(delivery: Delivery) -> str:
+    """The same at every attempt, so that a receiver can tell a repeat."""
+    return "msg_" + salted_hmac("alert", str(delivery.pk), delivery.channel.secret).hexdigest()[:24]

@@ -1,0 +1,56 @@
+"""Gives each new or edited text its theme, tags and suggestion, once it has been embedded."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from django.db import connection
+
+from insights import suggesting
+from insights.models import Arrival, Placement, Suggestion
+from insights.themes import placing
+from insights.topics import counting
+from search import backlog
+from search.index import ids, stored
+from search.models import Deployment
+from workspaces import raw
+from workspaces.database import writing
+from workspaces.models import Workspace
+
+AT_ONCE = 2_000
+
+
+def on_text_changed(
+    workspace_id: int, created: Sequence[int], edited: Sequence[int], **_: Any
+) -> None:
+    Placement.objects.filter(pk__in=edited).delete()
+    Suggestion.objects.filter(pk__in=edited).delete()
+    rows = [(workspace_id, pk, True) for pk in created]
+    rows += [(workspace_id, pk, False) for pk in edited]
+    raw.insert(connection, Arrival._meta.db_table, ["workspace_id", "feedback_id", "is_new"], rows)
+
+
+def are_waiting(workspace: Workspace) -> bool:
+    """More than a trickle of them."""
+    return Arrival.objects.filter(workspace=workspace)[AT_ONCE // 20 :].exists()
+
+
+def take_some(deployment: Deployment) -> bool:
+    workspace = deployment.workspace
+    queue = Arrival.objects.filter(workspace=workspace).order_by("id")
+    if not (first := list(queue.values_list("id", "feedback", "is_new")[:AT_ONCE])):
+        return False
+    waiting = backlog.waiting(deployment).filter(feedback__in=[row[1] for row in first])
+    unready = set(waiting.values_list("feedback", flat=True))
+    if not (ready := [row for row in first if row[1] not in unready]):
+        return False
+    records, vectors = stored.whole(deployment, np.unique([row[1] for row in ready]))
+    if len(records):
+        placing.place_arrivals(deployment, records, vectors)
+        suggesting.suggest_for_arrivals(deployment, records, vectors)
+    # Together, so that a match is announced once however this is interrupted.
+    with writing(workspace.pk):
+        new = [pk for _, pk, is_new in ready if is_new]
+        counting.tag_arrivals(deployment, records, vectors, new)
+        queue.filter(pk__in=ids.subquery(row[0] for row in ready)).delete()
+    return True

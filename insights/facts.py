@@ -1,0 +1,46 @@
+"""The date, rating and theme of many records, as arrays."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from django.db.models import FloatField, Func, QuerySet
+from numpy.typing import NDArray
+
+from feedback.models import Feedback
+from search.encoders.spec import Ids
+from workspaces.database import IS_POSTGRES
+from workspaces.raw import fetch
+
+
+class Seconds(Func):
+    """Since 1970. Django's own date functions run in Python on SQLite, which is far slower."""
+
+    output_field = FloatField()
+    template = (
+        "date_part('epoch', %(expressions)s)"
+        if IS_POSTGRES
+        else "round((julianday(%(expressions)s) - 2440587.5) * 86400, 3)"
+    )
+
+
+class Facts(NamedTuple):
+    records: Ids
+    seconds: NDArray[np.float64]  # These two are NaN where there is none.
+    ratings: NDArray[np.float64]
+    themes: Ids  # 0 for none.
+
+    def where(self, keep: NDArray[Any]) -> "Facts":
+        return Facts(self.records[keep], self.seconds[keep], self.ratings[keep], self.themes[keep])
+
+
+def of(records: QuerySet[Feedback]) -> Facts:
+    pks, seconds, ratings, themes = columns(
+        records, Seconds("submitted_at"), "rating", "placement__theme"
+    )
+    return Facts(pks.astype(np.int64), seconds, ratings, np.nan_to_num(themes).astype(np.int64))
+
+
+def columns(records: QuerySet[Feedback], *wanted: Any) -> NDArray[np.float64]:
+    """The ids, and then each column that is asked for."""
+    rows = fetch(*records.order_by().values_list("id", *wanted).query.sql_with_params())
+    return np.array(rows, float).reshape(-1, 1 + len(wanted)).T

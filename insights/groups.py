@@ -1,0 +1,77 @@
+"""Themes, topics and the rest as search filters, which is how each leads to its records."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.db.models import Count, Exists, Max, Min, OuterRef, Q, QuerySet
+from django.db.models.expressions import RawSQL
+
+from feedback.filters import Grouping
+from feedback.models import Feedback
+from insights.models import Alert, Issue, Tag, Theme, Topic
+from insights.themes.tree import Tree
+from search.selection import Selection
+from workspaces.models import Workspace
+
+ID = "[0-9]{1,18}"
+MOST_CORNERS = 60
+
+
+def _theme(workspace_id: int, value: str) -> Q:
+    return Q(placement__theme__in=Tree(workspace_id).leaves(int(value)) or [0])
+
+
+def _area(workspace_id: int, value: str) -> Q:
+    """A point is inside if a line from it crosses the outline an odd number of times."""
+    numbers = list(map(int, value.split("_")))
+    corners = list(zip(numbers[::2], numbers[1::2], strict=True))
+    crossings = [
+        f"CASE WHEN ({ay} > y) != ({by} > y) AND x < {ax} + (y - {ay}) * {(bx - ax) / (by - ay):f} "
+        "THEN 1 ELSE 0 END"
+        for (ax, ay), (bx, by) in zip(corners, corners[1:] + corners[:1], strict=True)
+        if ay != by
+    ]
+    sql = f"""SELECT feedback_id FROM insights_placement
+        WHERE workspace_id = %s AND ({" + ".join(crossings) or 0}) & 1 = 1"""
+    return Q(pk__in=RawSQL(sql, [workspace_id]))
+
+
+def issues_among(workspace: Workspace, records: QuerySet[Feedback]) -> QuerySet[Issue]:
+    dates = "records__submitted_at"
+    found = workspace.issues.filter(records__in=records).order_by("-id")
+    return found.annotate(size=Count("records"), first_seen=Min(dates), last_seen=Max(dates))
+
+
+def alerts_among(selection: Selection) -> QuerySet[Alert]:
+    linked = Alert.records.through.objects.filter(feedback__in=selection.records())
+    alerts = selection.workspace.alerts.filter(Exists(linked.filter(alert=OuterRef("pk"))))
+    return alerts.select_related("theme", "topic", "issue", "workspace").order_by("-id")
+
+
+def _named(model: Any, prefix: str) -> Callable[[int, str], str]:
+    def describe(workspace_id: int, value: str) -> str:
+        found = model.objects.filter(workspace=workspace_id, pk=value).first()
+        return f"{prefix}{found}" if found else f"{prefix}no longer exists"
+
+    return describe
+
+
+ALL = {
+    "theme": Grouping("A theme's id.", ID, _theme, _named(Theme, "Theme: ")),
+    "topic": Grouping(
+        "A tracked topic's id.",
+        ID,
+        lambda _, value: Q(tags__topic=value, tags__likelihood__gte=Tag.MATCH),
+        _named(Topic, "Topic: "),
+    ),
+    "issue": Grouping(
+        "An emerging issue's id.", ID, lambda _, value: Q(issues=value), _named(Issue, "Issue: ")
+    ),
+    "alert": Grouping("An alert's id.", ID, lambda _, value: Q(alerts=value), _named(Alert, "")),
+    "area": Grouping(
+        "An outline on the map, as x_y_x_y and so on.",
+        f"[0-9]{{1,5}}_[0-9]{{1,5}}(_[0-9]{{1,5}}_[0-9]{{1,5}}){{2,{MOST_CORNERS - 1}}}",
+        _area,
+        lambda *_: "An area of the map",
+    ),
+}

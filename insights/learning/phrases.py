@@ -1,0 +1,108 @@
+"""What a group of texts is about, in its own words."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from importlib.resources import files
+from typing import NamedTuple
+
+import regex
+
+from search import wording
+from search.encoders.spec import Vectors
+
+FILLER = frozenset((files("insights") / "data/filler.txt").read_text("utf-8").split())
+# No phrase begins or ends with one of these, in any of the commonest languages.
+WEAK = wording.STOPWORDS | set((files("insights") / "data/weak.txt").read_text("utf-8").split())
+ENDINGS = frozenset(["up", "out", "off", "in"])
+WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*(?:'\p{L}+)?|[.,;:!?()\n]")
+MASKED = regex.compile(r"x{2,}|.*\d{2}.*|\d|\W")
+OPENING = 600
+CANDIDATES = 12
+# A label that is in fewer of its texts than this needs the help of their category.
+TELLING = 0.35
+
+
+class Group(NamedTuple):
+    texts: Sequence[str]
+    centre: Vectors
+    category: str = ""  # That of most of its texts, if they have one.
+
+
+def is_filler(text: str) -> bool:
+    """Such as "good" or "nice app": it says how someone feels, and not what about."""
+    if len(text) > 80:
+        return False
+    stretched = regex.sub(r"(.)\1{2,}", r"\1\1", text)
+    return all(
+        word in FILLER or word in wording.STOPWORDS or word[:-1] in FILLER
+        for word in wording.words(stretched)
+    ) and not {"not", "cannot"} & set(wording.words(text))
+
+
+def labels(groups: Sequence[Group], embed: Callable[[list[str]], Vectors]) -> list[str]:
+    """Of the phrases that are common in a group and rare outside it, those closest in meaning."""
+    counts = [Counter(p for text in group.texts for p in set(_phrases(text))) for group in groups]
+    everywhere: Counter[str] = Counter()
+    for own in counts:
+        everywhere.update(own)
+    texts = sum(len(group.texts) for group in groups)
+    scored = [_candidates(own, everywhere, texts) for own in counts]
+    wanted = sorted({phrase for own in scored for phrase in own})
+    vectors = dict(zip(wanted, embed(wanted), strict=True)) if wanted else {}
+    found: list[str] = []
+    for group, own, uses in zip(groups, scored, counts, strict=True):
+        fit = {p: max(float(vectors[p] @ group.centre), 0.01) * s**0.3 for p, s in own.items()}
+        ranked = sorted(fit, key=lambda phrase: -fit[phrase])
+        if group.category and (not ranked or uses[ranked[0]] < TELLING * len(group.texts)):
+            ranked = [
+                p for p in ranked if not wording.stem_set(p) & wording.stem_set(group.category)
+            ]
+            detail = f": {_label(ranked, [], 2).lower()}" * (group.category in found)
+            found.append(group.category + detail)
+        else:
+            found.append(_label(ranked, found, 3))
+    return found
+
+
+def summary(labels: Sequence[str]) -> str:
+    """For a broad theme: how the labels of its largest parts begin."""
+    starts = [regex.split("[,:]", label)[0] for label in labels]
+    return _label([start.lower() for start in starts], [], 4)
+
+
+def _phrases(text: str) -> Iterable[str]:
+    words = WORD.findall(text[:OPENING].lower().replace("’", "'"))
+    breaks = [bool(MASKED.fullmatch(word)) or len(word) > 30 for word in words]
+    for start, first in enumerate(words):
+        if first not in WEAK and len(first) > 1:
+            for end in range(start, min(start + 3, len(words))):
+                if breaks[end]:
+                    break
+                if words[end] not in WEAK or (end == start + 1 and words[end] in ENDINGS):
+                    yield " ".join(words[start : end + 1])
+
+
+def _candidates(own: Counter[str], everywhere: Counter[str], texts: int) -> dict[str, float]:
+    # A phrase from a single text would describe that text, and outlive it if it were deleted.
+    shared = {p: n for p, n in own.items() if n > 1 and not set(p.split()) <= FILLER}
+    scores = {
+        phrase: n * math.log(1 + texts / everywhere[phrase]) * (1.6 if " " in phrase else 1)
+        for phrase, n in shared.items()
+    }
+    return dict(sorted(scores.items(), key=lambda pair: (-pair[1], pair[0]))[:CANDIDATES])
+
+
+def _label(ranked: list[str], taken: list[str], enough: int) -> str:
+    chosen: list[str] = []
+    seen: set[str] = set()
+    label = "Mixed remarks"
+    for phrase in ranked:
+        stems = wording.stem_set(phrase) - WEAK
+        if stems and not stems & seen:
+            chosen.append(phrase)
+            seen |= stems
+            label = ", ".join(chosen).capitalize()
+            if len(seen) >= enough and label not in taken:
+                break
+    return label

@@ -1,0 +1,60 @@
+"""What every page of insights shares: the filters in its address, and the work under way."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from insights import runs
+from insights.models import Run
+from insights.serializers import SelectionSerializer
+from insights.topics.serializers import savable
+from jobs.models import State
+from search import backlog, deployments, pages
+from search.selection import Selection
+from workspaces.models import Workspace
+
+Context = dict[str, Any]
+
+
+def show(
+    request: HttpRequest,
+    workspace: Workspace,
+    template: str,
+    content: Callable[[Selection], Context],
+    kind: Run.Kind | None = None,
+) -> HttpResponse:
+    """`kind` is the analysis whose progress or failure the page tells of."""
+    query = SelectionSerializer.from_query(pages.as_api_query(request.GET))
+    context = pages.form(workspace, request.GET) | progress(workspace, kind)
+    if not query.is_valid():
+        return render(
+            request, "insights/page.html", context | {"errors": pages.errors(query)}, status=400
+        )
+    selection = query.selection(workspace)
+    kept = request.GET.copy()
+    for name in [
+        n for n in kept if not (n in query.fields or n in ("field", "value") or savable(n))
+    ]:
+        del kept[name]
+    context |= {"options": selection.options, "q": selection.text, "is_insight": True}
+    # To put before another parameter, so that a link keeps the filters.
+    context["kept"] = f"{kept.urlencode()}&" if kept else ""
+    return render(request, f"insights/{template}.html", context | content(selection))
+
+
+def progress(workspace: Workspace, kind: str | None) -> Context:
+    last = runs.last(workspace, Run.Kind(kind)) if kind else None
+    # Analysis starts by itself once the first feedback has been embedded.
+    is_coming = bool(kind and not last and workspace.feedback.exists())
+    deployment = deployments.active(workspace)
+    return {
+        "workspace": workspace,
+        "kind": kind,
+        "run": last,
+        "is_coming": is_coming,
+        "is_working": is_coming or bool(last and last.is_unfinished),
+        "waiting": backlog.pending(workspace, deployment),
+        "problem": last.error if last and last.state == State.FAILED else "",
+    }

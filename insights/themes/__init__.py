@@ -1,0 +1,1 @@
+"""Themes, which are found without being asked for."""

@@ -1,0 +1,1 @@
+"""Tracked topics, which a person defines."""

@@ -1,0 +1,79 @@
+from typing import Any
+
+from rest_framework import serializers
+
+from feedback.filters import GROUPINGS
+from feedback.serializers import METADATA, Text
+from insights import runs
+from insights.models import NAME, Run, Topic
+from insights.topics import counting
+from search.serializers import QUERY_LENGTH, MatchingSerializer
+from workspaces.models import Workspace
+
+MOST_TOPICS = 500
+
+
+def savable(name: str) -> bool:
+    """A theme or a map's area changes by itself, and a topic's meaning must not."""
+    is_filter = name in MatchingSerializer().fields or name.startswith(METADATA)
+    return is_filter and name not in [*GROUPINGS, "collapse", "mode"]
+
+
+class TopicChangeSerializer(serializers.Serializer[Any]):
+    name = Text(max_length=NAME, required=False)
+    alerts_on_match = serializers.BooleanField(required=False)
+
+    def apply(self, topic: Topic) -> None:
+        self.is_valid(raise_exception=True)
+        Topic.objects.filter(pk=topic.pk).update(**self.validated_data)
+
+
+class NewTopicSerializer(TopicChangeSerializer):
+    q = Text(max_length=QUERY_LENGTH)
+    filters = serializers.DictField(
+        child=serializers.CharField(max_length=1000),
+        default=dict,
+        help_text="Search's filters, `strictness` and `min_similarity`.",
+    )
+
+    def validate_filters(self, given: dict[str, str]) -> dict[str, str]:
+        if not all(savable(name) and name.isprintable() for name in given):
+            raise serializers.ValidationError("Only search's own filters can be saved.")
+        MatchingSerializer(data=given).is_valid(raise_exception=True)
+        return given
+
+    def start(self, workspace: Workspace) -> Topic:
+        self.is_valid(raise_exception=True)
+        given = self.validated_data
+        if workspace.topics.count() >= MOST_TOPICS:
+            raise serializers.ValidationError(
+                {"q": [f"A workspace can track {MOST_TOPICS} topics."]}
+            )
+        topic = workspace.topics.create(
+            name=given.get("name", given["q"].strip()[:NAME]),
+            query=given["q"],
+            parameters=given["filters"],
+            alerts_on_match=given.get("alerts_on_match", True),
+        )
+        runs.request(workspace, Run.Kind.TOPICS)
+        return topic
+
+
+class TopicSerializer(serializers.Serializer[Any]):
+    id = serializers.IntegerField(source="topic.pk")
+    name = serializers.CharField(source="topic.name")
+    q = serializers.CharField(source="topic.query")
+    filters = serializers.DictField(source="topic.parameters")
+    alerts_on_match = serializers.BooleanField(source="topic.alerts_on_match")
+    counting = serializers.BooleanField(source="topic.is_counting", help_text="The count is old.")
+    count = serializers.IntegerField(source="tally.count")
+    low = serializers.IntegerField(source="tally.low")
+    high = serializers.IntegerField(source="tally.high")
+    marks = serializers.IntegerField(source="tally.marks")
+    trust = serializers.CharField(source="tally.trust", help_text="untaught, rough or fair.")
+
+    def to_representation(self, instance: Topic) -> dict[str, Any]:
+        records = self.context.get("records")
+        return super().to_representation(
+            {"topic": instance, "tally": counting.tally(instance, records)}
+        )

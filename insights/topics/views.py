@@ -1,0 +1,93 @@
+from django.contrib import messages
+from django.core.exceptions import BadRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from insights import pages
+from insights.models import Run
+from insights.pages import Context
+from insights.serializers import TopicMarkSerializer
+from insights.topics import counting, teaching
+from insights.topics.serializers import NewTopicSerializer, TopicChangeSerializer, savable
+from insights.trends import series
+from insights.trends.subjects import Survey
+from search import deployments
+from search import pages as search_pages
+from search.encoders.spec import ModelError
+from search.selection import Selection
+from workspaces.models import Role
+from workspaces.views import problems_shown, workspace_or_404, workspace_to_change
+
+
+def topics(request: HttpRequest, slug: str) -> HttpResponse:
+    workspace = workspace_to_change(request, slug)
+    if request.method == "POST":
+        query = search_pages.as_api_query(request.GET)
+        filters = {name: value for name, value in query.items() if value and savable(name)}
+        with problems_shown(request):
+            wish = NewTopicSerializer(data={"q": request.POST.get("q", ""), "filters": filters})
+            return redirect("teach", slug, wish.start(workspace).pk)
+        return redirect("topics", slug)
+
+    def content(selection: Selection) -> Context:
+        return {"topics": [(each, counting.tally(each.of)) for each in Survey(selection).topics()]}  # type: ignore[arg-type]
+
+    is_counting = workspace.runs.unfinished().filter(kind=Run.Kind.TOPICS).exists()
+    return pages.show(
+        request, workspace, "topics", content, Run.Kind.TOPICS if is_counting else None
+    )
+
+
+def topic(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
+    workspace = workspace_to_change(request, slug)
+    shown = get_object_or_404(workspace.topics, pk=pk)
+    if "delete" in request.POST:
+        shown.delete()
+        messages.success(request, "The topic has been deleted. Its records stay.")
+        return redirect("topics", slug)
+    if request.method == "POST":
+        with problems_shown(request):
+            given = {"name": request.POST.get("name"), "alerts_on_match": "alerts" in request.POST}
+            TopicChangeSerializer(data=given).apply(shown)
+            messages.success(request, "Saved.")
+        return redirect(shown)
+
+    def content(selection: Selection) -> Context:
+        own = selection.within("topic", pk)
+        return {
+            "topic": shown,
+            "tally": counting.tally(shown, selection.records()),
+            "series": series.of(own),
+            "quotes": own.newest_first()[:5],
+        }
+
+    return pages.show(
+        request, workspace, "topic", content, Run.Kind.TOPICS if shown.is_counting else None
+    )
+
+
+def teach(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
+    workspace = workspace_or_404(request, slug, Role.EDITOR)
+    shown = get_object_or_404(workspace.topics, pk=pk)
+    if request.method == "POST":
+        if not (given := TopicMarkSerializer(data=request.POST.dict())).is_valid():
+            raise BadRequest
+        if record := workspace.feedback.filter(pk=given.validated_data["feedback"]).first():
+            teaching.mark(shown, record, given.validated_data["match"])
+        return redirect(request.get_full_path())
+    skipped = request.GET.get("skip", "")
+    skip = min(int(skipped[:3]), 100) if skipped.isdecimal() else 0
+    context = {"workspace": workspace, "topic": shown, "tally": counting.tally(shown)}
+    context |= {
+        "enough": counting.ENOUGH_MARKS,
+        "skip": skip + 1,
+        "last": shown.marks.order_by("id").last(),
+    }
+    try:
+        if deployment := deployments.active(workspace):
+            context["record"] = next(
+                iter(teaching.questions(shown, deployment, skip + 1)[skip:]), None
+            )
+    except ModelError as error:
+        context["problem"] = str(error)
+    return render(request, "insights/teach.html", context)

@@ -1,0 +1,1 @@
+"""Volume over time, comparisons, spikes and emerging issues."""

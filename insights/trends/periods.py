@@ -1,0 +1,65 @@
+"""Cuts time into days, weeks or months of the site's time zone."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from typing import Any, Self
+
+import numpy as np
+from dateutil.relativedelta import relativedelta
+from django.utils import timezone
+
+from search.encoders.spec import Ids
+
+STEPS = {
+    "day": relativedelta(days=1),
+    "week": relativedelta(weeks=1),
+    "month": relativedelta(months=1),
+}
+MOST = 120
+
+
+@dataclass(frozen=True)
+class Periods:
+    interval: str
+    starts: list[date]  # With one more, where the last ends.
+
+    @classmethod
+    def covering(cls, seconds: Any, interval: str = "", most: int = MOST) -> Self | None:
+        """The latest ones, if there would be too many. A date in the future is taken for a slip."""
+        past = seconds[(seconds > 0) & (seconds < timezone.now().timestamp() + 86_400)]
+        if not len(past):
+            return None
+        first, last = day_of(past.min()), day_of(past.max())
+        days = (last - day_of(np.quantile(past, 0.02))).days
+        interval = interval or (
+            "day" if days < 45 else "week" if days < 7 * min(most, 75) else "month"
+        )
+        # Weeks end on the last day, so that the newest is never a partial one.
+        end = last + timedelta(1) if interval != "month" else last.replace(day=1) + STEPS["month"]
+        starts = [end]
+        while starts[0] > first and len(starts) <= most:
+            starts.insert(0, starts[0] - STEPS[interval])
+        return cls(interval, starts)
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def places(self, seconds: Any) -> Ids:
+        """Each record's period, or -1."""
+        edges = [start_of(day).timestamp() for day in self.starts]
+        found = np.searchsorted(edges, seconds, side="right") - 1
+        return np.where(found < len(self), found, -1)
+
+    def counts(self, seconds: Any) -> Ids:
+        return np.bincount(self.places(seconds) + 1, minlength=len(self) + 1)[1:]
+
+    def spans(self) -> list[tuple[date, date]]:
+        return [(a, b - timedelta(1)) for a, b in zip(self.starts, self.starts[1:], strict=False)]
+
+
+def day_of(seconds: float) -> date:
+    return datetime.fromtimestamp(seconds, timezone.get_current_timezone()).date()
+
+
+def start_of(day: date) -> datetime:
+    return timezone.make_aware(datetime.combine(day, time.min))

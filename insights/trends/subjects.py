@@ -1,0 +1,158 @@
+"""Each theme and topic with its records among some selection, and the figures that follow."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from django.core.cache import caches
+
+from feedback.models import Feedback
+from insights import facts
+from insights.facts import Facts
+from insights.learning import anomalies
+from insights.models import Tag, Theme, Topic
+from insights.themes.tree import Tree
+from insights.trends.periods import Periods
+from search.query import Options
+from search.selection import Selection
+from workspaces.models import Workspace
+
+TREND_PERIODS = 26
+# The last week is held against so many before it.
+EARLIER_WEEKS = 8
+# Reading more records than this takes long enough for the result to be kept for a minute.
+KEPT_FROM = 50_000
+
+
+@dataclass(frozen=True)
+class Subject:
+    of: Theme | Topic
+    facts: Facts
+    survey: "Survey"
+
+    @property
+    def kind(self) -> str:
+        return "theme" if isinstance(self.of, Theme) else "topic"
+
+    @property
+    def size(self) -> int:
+        return len(self.facts.records)
+
+    @property
+    def share(self) -> float:
+        return self.size / max(len(self.survey.facts.records), 1)
+
+    @property
+    def parent_id(self) -> int | None:
+        parent = self.survey.tree.parent_of(self.of.pk) if isinstance(self.of, Theme) else None
+        return parent.pk if parent else None
+
+    @property
+    def mean_rating(self) -> float | None:
+        rated = self.facts.ratings[~np.isnan(self.facts.ratings)]
+        return round(float(rated.mean()), 2) if len(rated) else None
+
+    @cached_property
+    def trend(self) -> list[int]:
+        periods = self.survey.periods
+        return list(periods.counts(self.facts.seconds).tolist()) if periods else []
+
+    @cached_property
+    def weeks(self) -> Any:
+        weeks = self.survey.weeks
+        return weeks.counts(self.facts.seconds) if weeks else np.zeros(1, int)
+
+    @property
+    def this_week(self) -> int:
+        return int(self.weeks[-1])
+
+    @property
+    def expected(self) -> float:
+        """For the last week, at its earlier share of all the feedback."""
+        totals = self.survey.weekly_totals
+        return float(self.weeks[:-1].sum() / max(totals[:-1].sum(), 1) * totals[-1])
+
+
+class Survey:
+    def __init__(self, selection: Selection) -> None:
+        self.workspace = selection.workspace
+        self.facts = facts_of(selection)
+        self.tree = Tree(self.workspace.pk)
+        self.periods = Periods.covering(self.facts.seconds, most=TREND_PERIODS)
+        self.weeks = Periods.covering(self.facts.seconds, "week", EARLIER_WEEKS + 1)
+        self.weekly_totals = self.weeks.counts(self.facts.seconds) if self.weeks else np.zeros(1)
+        self._by_theme = np.argsort(self.facts.themes, kind="stable")
+        self._themes = self.facts.themes[self._by_theme]
+
+    @classmethod
+    def of_all(cls, workspace: Workspace) -> "Survey":
+        return cls(Selection(workspace, Options()))
+
+    def theme(self, theme: Theme) -> Subject:
+        leaves = self.tree.leaves(theme.pk)
+        spans = zip(
+            *(np.searchsorted(self._themes, leaves, s) for s in ("left", "right")), strict=True
+        )
+        rows = np.concatenate([self._by_theme[:0], *(self._by_theme[a:b] for a, b in spans)])
+        return Subject(theme, self.facts.where(rows), self)
+
+    def themes(self, broad: bool = False, hidden: bool = False) -> list[Subject]:
+        """Those that have records. Repeats do not lift one, and remarks with no detail come last."""
+        listed = [t for t in self.tree.listed(broad) if self.tree.is_hidden(t.pk) == hidden]
+        found = [(theme, self.theme(theme)) for theme in listed]
+        found.sort(
+            key=lambda pair: (pair[0].is_filler, -pair[1].size * pair[0].variety, pair[0].pk)
+        )
+        return [subject for _, subject in found if subject.size]
+
+    def topic(self, topic: Topic) -> Subject:
+        tagged = topic.tags.filter(likelihood__gte=Tag.MATCH).values_list("feedback", flat=True)
+        keep = np.isin(self.facts.records, np.fromiter(tagged, np.int64))
+        return Subject(topic, self.facts.where(keep), self)
+
+    def topics(self) -> list[Subject]:
+        return [self.topic(topic) for topic in self.workspace.topics.order_by("name")]
+
+    def watched(self) -> list[Subject]:
+        return [s for s in self.themes() if not getattr(s.of, "is_filler", False)] + self.topics()
+
+    def spiking(self, subjects: list[Subject]) -> list[Subject]:
+        if not subjects:
+            return []
+        stands_out = anomalies.spikes(np.array([s.weeks for s in subjects]), self.weekly_totals)
+        return [subject for subject, is_spike in zip(subjects, stands_out, strict=True) if is_spike]
+
+    def rising(self, subjects: list[Subject]) -> list[Subject]:
+        """A lower bar than a spike's, for a list that raises no alarm."""
+        now, before = self.weekly_totals[-1], self.weekly_totals[:-1].sum()
+        grown = [s for s in subjects if before and s.this_week >= max(3, 1.3 * s.expected)]
+        odds = [anomalies.surprise(s.this_week, now, s.weeks[:-1].sum(), before) for s in grown]
+        return [grown[place] for place in np.argsort(odds) if odds[place] < 0.02]
+
+    def quotes(self, subjects: list[Subject], most: int) -> dict[int, list[Feedback]]:
+        """By id: a theme's typical records that pass the filters or, failing those, any that do."""
+        wanted = {}
+        for subject in subjects:
+            own, typical = (
+                subject.facts.records,
+                np.array(getattr(subject.of, "quotes", []), np.int64),
+            )
+            wanted[subject.of.pk] = (
+                typical[np.isin(typical, own)].tolist() or own[-most:].tolist()
+            )[:most]
+        records = self.workspace.feedback.in_bulk([pk for own in wanted.values() for pk in own])
+        return {
+            pk: [records[each] for each in own if each in records] for pk, own in wanted.items()
+        }
+
+
+def facts_of(selection: Selection) -> Facts:
+    workspace, options = selection.workspace, replace(selection.options, top_k=0, offset=0)
+    last_run = workspace.runs.values_list("id", "state").order_by("id").last()
+    key = str(hash(repr((workspace.pk, options, selection.text, last_run))))
+    if (found := caches["process"].get(key)) is None:
+        found = facts.of(selection.records())
+        if len(found.records) >= KEPT_FROM and not options.filters and not selection.text:
+            caches["process"].set(key, found, 60)
+    return Facts(*found)

@@ -1,0 +1,96 @@
+"""The overview, the map and suggested categories."""
+
+from django.contrib import messages
+from django.core.exceptions import BadRequest
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.gzip import gzip_page
+
+from insights import groups, mapping, pages, runs, suggesting
+from insights.models import Run
+from insights.pages import Context
+from insights.serializers import SuggestionsQuerySerializer
+from insights.trends import series
+from insights.trends.subjects import Survey
+from search import pages as search_pages
+from search.selection import Selection
+from workspaces.views import posted_ids, workspace_or_404, workspace_to_change
+
+SHOWN = 6
+
+
+def overview(request: HttpRequest, slug: str) -> HttpResponse:
+    def content(selection: Selection) -> Context:
+        survey = Survey(selection)
+        themes = [each for each in survey.themes() if not getattr(each.of, "is_filler", False)]
+        alerts = groups.alerts_among(selection).filter(is_dismissed=False)
+        return {
+            "count": len(survey.facts.records),
+            "series": series.of(selection),
+            "top": themes[:SHOWN],
+            "rising": survey.rising(themes)[:SHOWN],
+            "weeks": survey.weeks,
+            "topics": survey.topics()[:SHOWN],
+            "alerts": alerts[:SHOWN],
+            "latest": [] if themes else selection.newest_first()[:SHOWN],
+        }
+
+    return pages.show(
+        request, workspace_or_404(request, slug), "overview", content, Run.Kind.THEMES
+    )
+
+
+def progress(request: HttpRequest, slug: str) -> HttpResponse:
+    kind = request.GET.get("kind")
+    context = pages.progress(
+        workspace_or_404(request, slug), kind if kind in Run.Kind.values else None
+    )
+    return render(request, "insights/progress.html", context)
+
+
+def map_page(request: HttpRequest, slug: str) -> HttpResponse:
+    def content(selection: Selection) -> Context:
+        return {"done": runs.last_done(selection.workspace, Run.Kind.THEMES)}
+
+    return pages.show(request, workspace_or_404(request, slug), "map", content, Run.Kind.THEMES)
+
+
+@gzip_page
+def map_points(request: HttpRequest, slug: str) -> HttpResponse:
+    selection = search_pages.selection(workspace_or_404(request, slug), request.GET)
+    return JsonResponse(mapping.points(selection), json_dumps_params={"separators": (",", ":")})
+
+
+def map_text(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
+    record = get_object_or_404(workspace_or_404(request, slug).feedback, pk=pk)
+    return JsonResponse({"text": record.text[:300]})
+
+
+def suggestions(request: HttpRequest, slug: str) -> HttpResponse:
+    workspace = workspace_to_change(request, slug)
+    query = SuggestionsQuerySerializer.from_query(search_pages.as_api_query(request.GET))
+    if not query.is_valid():
+        raise BadRequest
+    offered = query.suggestions(workspace)
+    if request.method == "POST":
+        action = request.POST.get("action")
+        chosen = offered if action == "accept-all" else offered.filter(pk__in=posted_ids(request))
+        if action == "refresh":
+            runs.request(workspace, Run.Kind.CATEGORIES)
+        elif action == "decline":
+            messages.success(request, f"Suggestions declined: {chosen.update(is_declined=True):,}.")
+        else:
+            messages.success(request, f"Records changed: {suggesting.accept(workspace, chosen):,}.")
+        return redirect(request.get_full_path())
+
+    def content(selection: Selection) -> Context:
+        ordered = offered.select_related("feedback").order_by("-confidence", "pk")
+        return {
+            "page": Paginator(ordered, 30).get_page(request.GET.get("page")),
+            "blank": selection.options.filters.apply(workspace).filter(category="").count(),
+            "done": runs.last_done(workspace, Run.Kind.CATEGORIES),
+            "least": query.validated_data["min_confidence"],
+        }
+
+    return pages.show(request, workspace, "suggestions", content, Run.Kind.CATEGORIES)

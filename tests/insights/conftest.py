@@ -1,0 +1,18 @@
+from datetime import timedelta
+
+import pytest
+
+from insights import working
+from tests.helpers import analyse
+
+
+@pytest.fixture(autouse=True)
+def _no_pause(monkeypatch):
+    monkeypatch.setattr(working, "PAUSE", timedelta(0))
+    monkeypatch.setattr(working, "PAUSE_A_RECORD", timedelta(0))
+
+
+@pytest.fixture
+def analysed(reviews):
+    analyse()
+    return reviews
