@@ -22,6 +22,7 @@ def build(corpus: Corpus, url: str) -> None:
     harness.start(folder_of(corpus, url), url)
     from django.core.management import call_command
 
+    from insights import working
     from search import calibration
     from search.index import spaces
     from workspaces.models import Workspace
@@ -36,6 +37,9 @@ def build(corpus: Corpus, url: str) -> None:
         _add(corpus, deployment, range(start, min(start + 2_000, corpus.size)))
     print(f"Building its index: {harness.seconds(spaces.of(deployment).maintain):.0f} s")
     calibration.settle(deployment)
+    # Or a server would start on it in the middle of a measurement.
+    analysing = harness.seconds(lambda: list(iter(working.one_round, False)))
+    print(f"Themes and the other insights: {analysing:.0f} s")
 
 
 def measure(corpus: Corpus, url: str) -> tuple[Measured, dict[str, float]]:

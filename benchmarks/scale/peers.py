@@ -50,7 +50,7 @@ def chroma(corpus: Corpus) -> Measured:
 
     return {
         keeps: corpus.measure(
-            keeps, partial(top_ten, *KEEPS[keeps]), 200 if keeps == "none" else 20
+            keeps, partial(top_ten, *KEEPS[keeps]), 200 if keeps == "none" else 10
         )
         for keeps in KEEPS
     }
@@ -90,7 +90,7 @@ def tuned_sql(corpus: Corpus, url: str, ours: Measured) -> Measured:
         walk = f"""SELECT feedback_id - 1 FROM {rows} {check if passing else ""}
             ORDER BY vector::halfvec(384) <#> %s::halfvec(384) LIMIT 10"""
         tried = []
-        for breadth in [40, 70, 100, 150, 200, 300, 400, 600, 1000] * (keeps != "0.1%"):
+        for breadth in {"1%": [200], "0.1%": []}.get(keeps, [100, 200, 300, 400, 500, 700, 1000]):
             tuning = f"SET hnsw.ef_search = {breadth}; SET hnsw.iterative_scan = relaxed_order"
             tried.append(_run(corpus, url, keeps, f"{tuning}; SET enable_sort = off", walk))
             if tried[-1]["recall"] >= ours[keeps]["recall"]:

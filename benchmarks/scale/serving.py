@@ -50,7 +50,7 @@ def restarts(corpus: Corpus) -> dict[str, float]:
     return dict(zip(["full_s", "empty_s"], times, strict=True))
 
 
-def under_import(corpus: Corpus, rows: int = 60_000) -> dict[str, float]:
+def under_import(corpus: Corpus, rows: int = 40_000) -> dict[str, float]:
     """One search every 50 ms, from the upload until the last record has been embedded."""
     chance = random.Random(0)
     lines = (" ".join(chance.sample(corpus.real, 2)).replace("\n", " ") for _ in range(rows))
@@ -72,7 +72,7 @@ def under_import(corpus: Corpus, rows: int = 60_000) -> dict[str, float]:
     return {"idle_p95": _p95(idle), "busy_p95": _p95(busy), "rows_a_second": pace}
 
 
-def soak(corpus: Corpus, seconds: float) -> dict[str, object]:
+def soak(corpus: Corpus, seconds: float = 300) -> dict[str, object]:
     """Eight clients, with no pause. One call in five adds, changes or deletes a record."""
 
     def client(seed: int) -> int:

@@ -21,10 +21,14 @@ STEPS: dict[str, Callable[[Corpus, str, dict[str, Any]], Any]] = {
     "http-embedded": lambda corpus, url, _: serving.searches(corpus, ""),
     "http-postgres": lambda corpus, url, _: serving.searches(corpus, url),
     "restart": lambda corpus, url, _: serving.restarts(corpus),
-    "import": lambda corpus, url, _: serving.under_import(corpus),
-    "soak": lambda corpus, url, _: serving.soak(corpus, 300 if corpus.size >= 10**6 else 30),
+    "import": lambda corpus, url, _: _if_largest(corpus, serving.under_import),
+    "soak": lambda corpus, url, _: _if_largest(corpus, serving.soak),
 }
 ALL = list(STEPS)
+
+
+def _if_largest(corpus: Corpus, measure: Callable[[Corpus], Any]) -> Any:
+    return measure(corpus) if corpus.size >= 1_000_000 else None
 
 
 def run(name: str, folder: Path, size: int, url: str, found: dict[str, Any]) -> Any:
