@@ -40,6 +40,7 @@ INSTALLED_APPS = [
     "search",
     "evaluation",
     "insights",
+    "training",
     "embedsite.apps.AdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -179,6 +180,7 @@ SWEEPS = {
     "search.tasks.embed_candidates": 5.0,
     "search.tasks.embed_hosted": 5.0,
     "search.tasks.unload_models": 600.0,
+    "training.tasks.train": 5.0,
 }
 # The same, but one run serves the whole site, so `embedsite scheduler` can hand them out.
 CHORES = {
@@ -186,6 +188,7 @@ CHORES = {
     "search.tasks.maintain_indexes": 30.0,
     "search.tasks.scrub": 60.0,
     "search.tasks.tidy": 600.0,
+    "training.tasks.tidy": 600.0,
 }
 
 LOG_FORMAT = env.str("EMBEDSITE_LOG_FORMAT", "") or "plain"

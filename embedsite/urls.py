@@ -9,6 +9,7 @@ from feedback.api import FeedbackViewSet
 from feedback.importing.api import ImportViewSet
 from insights import api as insights_api
 from search import api as search_api
+from training.api import TrainingViewSet
 
 router = SimpleRouter(use_regex_path=False)
 router.register("feedback", FeedbackViewSet, basename="feedback")
@@ -16,6 +17,7 @@ router.register("imports", ImportViewSet, basename="imports")
 router.register("deployments", evaluation_api.DeploymentViewSet, basename="deployments")
 router.register("evaluation-sets", evaluation_api.SetViewSet, basename="evaluation-sets")
 router.register("comparisons", evaluation_api.ComparisonViewSet, basename="comparisons")
+router.register("training-runs", TrainingViewSet, basename="training-runs")
 for prefix, viewset in {
     "themes": insights_api.ThemeViewSet,
     "theme-runs": insights_api.ThemeRunViewSet,
@@ -54,6 +56,7 @@ urlpatterns = [
     path("w/<str:slug>/", include("search.urls")),
     path("w/<str:slug>/", include("evaluation.urls")),
     path("w/<str:slug>/", include("insights.urls")),
+    path("w/<str:slug>/", include("training.urls")),
     path("api/v1/", include(api)),
     path("api/docs/", views.api_reference, name="api-reference"),
     path("admin/", admin.site.urls),

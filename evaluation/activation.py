@@ -22,8 +22,14 @@ def activate(deployment: Deployment, force: bool = False) -> None:
     current = deployments.active(deployment.workspace)
     if current and not force and not migrating.is_rollback(deployment, current):
         migrating.catch_up(deployment)
+        trained = deployment.version.training
+        if trained and trained["verdict"] == "worse" and trained["base"] == current.version_id:
+            raise Inadvisable(
+                f"{deployment.title} did worse than {current.title} on the data that was held out of its training."
+            )
         for evaluation_set in deployment.workspace.evaluation_sets.order_by("id"):
-            _test(deployment, current, cases.of(evaluation_set), evaluation_set.name)
+            searches = cases.of(evaluation_set, [deployment, current])
+            _test(deployment, current, searches, evaluation_set.name)
     migrating.switch(deployment, force)
 
 

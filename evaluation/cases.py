@@ -3,17 +3,19 @@
 import random
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from django.db.models import Count, QuerySet
 
 from evaluation import metrics
-from evaluation.models import EvaluationSet, Judgment
+from evaluation.models import EvaluationSet, Judgment, TrainedOn
 from feedback import languages
-from feedback.models import Feedback
+from feedback.models import Feedback, fingerprint
+from search import wording
 from search.encoders.spec import Ids
 from search.index import ids
+from search.models import Deployment
 from search.serializers import QUERY_LENGTH
 from workspaces.models import Workspace
 
@@ -55,11 +57,35 @@ class Case:
         return float(not any(self.wrong is None or record in self.wrong for record in ranked[:k]))
 
 
-def of(evaluation_set: EvaluationSet) -> list[Case]:
+def text_key(text: str) -> str:
+    """The same for texts that differ only in case, spacing and punctuation."""
+    return fingerprint(" ".join(wording.words(text)) or text)
+
+
+def of(evaluation_set: EvaluationSet, models: Sequence[Deployment]) -> list[Case]:
+    """Without the records and searches that any of these models was trained on."""
+    lessons = TrainedOn.objects.filter(version__in=[model.version_id for model in models])
+    hashes = list({each for lesson in lessons for each in lesson.text_hashes})
+    queries = {each for lesson in lessons for each in lesson.queries}
+    found = [np.empty(0, np.int64)]
+    for start in range(0, len(hashes), 10_000):
+        some = evaluation_set.workspace.feedback.filter(
+            text_hash__in=hashes[start : start + 10_000]
+        )
+        found.append(_ids(some))
+    seen, kept = np.concatenate(found), []
+    for case in _all(evaluation_set, seen):
+        relevant = Records(case.relevant.ids, np.union1d(case.relevant.but, seen))
+        if (relevant or not case.relevant) and text_key(case.text) not in queries:
+            kept.append(replace(case, relevant=relevant))
+    return kept
+
+
+def _all(evaluation_set: EvaluationSet, seen: Ids) -> list[Case]:
     if evaluation_set.kind == Kind.NAMES:
         return _names(evaluation_set.workspace)
     if evaluation_set.kind == Kind.EXAMPLES:
-        return _examples(evaluation_set.workspace)
+        return _examples(evaluation_set.workspace, seen)
     return _judged(evaluation_set)
 
 
@@ -82,9 +108,10 @@ def _names(workspace: Workspace) -> list[Case]:
     return cases
 
 
-def _examples(workspace: Workspace) -> list[Case]:
+def _examples(workspace: Workspace, seen: Ids) -> list[Case]:
     members = {c: _ids(workspace.feedback.filter(category=c)) for c in categories(workspace)}
     pool = np.concatenate([np.empty(0, np.int64), *members.values()])
+    pool = pool[~np.isin(pool, seen)]
     picked = pool[random.Random(0).sample(range(len(pool)), min(EXAMPLES, len(pool)))]
     examples = workspace.feedback.filter(pk__in=picked.tolist(), category__in=members)
     by_text = {record.text_hash: record for record in examples.order_by("id")}

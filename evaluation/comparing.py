@@ -23,6 +23,7 @@ TASK = "evaluation.tasks.run_comparisons"
 USUAL = [Deployment.State.ACTIVE, Deployment.State.READY]
 COMPARABLE = [*USUAL, Deployment.State.RETIRED]
 NO_CATEGORIES = f"This needs two categories that each have {cases.LEAST_RECORDS} records or more."
+ALL_TRAINED_ON = "One of these models was trained on all of this set, so it would be no test."
 NO_SEARCHES = "This set has no searches whose records still exist."
 
 
@@ -52,7 +53,10 @@ def run(job: Comparison, on_progress: Callable[[], object] = lambda: None) -> No
     running = [State.RUNNING]
     job.move(State.RUNNING, only_from=UNFINISHED, done=0)
     with failing_on(job, ModelError, Refused):
-        if not (searches := cases.of(job.evaluation_set)):
+        models = list(job.workspace.deployments.filter(pk__in=job.deployments))
+        if not (searches := cases.of(job.evaluation_set, models)):
+            if cases.of(job.evaluation_set, []):
+                raise Refused(ALL_TRAINED_ON)
             judged = job.evaluation_set.kind in (cases.Kind.MARKS, cases.Kind.FILE)
             raise Refused(NO_SEARCHES if judged else NO_CATEGORIES)
         job.move(State.RUNNING, running, total=len(searches) * len(job.deployments))

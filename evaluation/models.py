@@ -3,6 +3,7 @@ from django.urls import reverse
 
 from feedback.models import Feedback
 from jobs.models import Job
+from search.models import ModelVersion
 from workspaces.models import Workspace
 
 
@@ -72,3 +73,14 @@ class Comparison(Job):
 
     def get_absolute_url(self) -> str:
         return reverse("comparison", args=[self.workspace.slug, self.pk])
+
+
+class TrainedOn(models.Model):
+    """The texts that a version has learned from, and so must never be tested on."""
+
+    version = models.OneToOneField(ModelVersion, models.CASCADE, primary_key=True)
+    text_hashes = models.JSONField()  # Of records.
+    queries = models.JSONField()  # Their fingerprints.
+
+    def __str__(self) -> str:
+        return str(self.version)

@@ -1,14 +1,10 @@
 """Reads a file of searches and the ids that each should find."""
 
 import re
-import tempfile
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import islice
-from pathlib import Path
 from typing import Any
-
-from django.conf import settings
 
 from evaluation import marks
 from evaluation.models import EvaluationSet, Judgment, Query
@@ -18,7 +14,6 @@ from search.serializers import QUERY_LENGTH
 from workspaces.database import writing
 from workspaces.models import Workspace
 
-FILE_BYTES = 20 * 2**20
 MOST_QUERIES = 5_000
 MOST_IDS = 100_000
 QUERY_COLUMN = r"quer(y|ies)|q|search|question"
@@ -30,12 +25,7 @@ Wanted = dict[str, dict[str, int]]
 
 
 def read(workspace: Workspace, name: str, chunks: Iterable[bytes]) -> EvaluationSet:
-    with tempfile.TemporaryDirectory(dir=settings.DATA_DIR) as folder:
-        with (path := Path(folder, "file")).open("wb") as file:
-            for chunk in chunks:
-                if file.write(chunk) and file.tell() > FILE_BYTES:
-                    raise FileProblem(f"The file is over {FILE_BYTES // 2**20} MiB.")
-        table = formats.open_table(path, name)
+    with formats.small_table(name, chunks) as table:
         query_column, _ = _column(table, QUERY_COLUMN)
         ids_column, heading = _column(table, IDS_COLUMN)
         wanted = _wanted(table, query_column, ids_column)

@@ -1,13 +1,14 @@
 """Coordinates for the charts, which are drawn on the server."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from insights.trends.series import Series
 
 
-def sparkline(counts: list[int]) -> str:
+def sparkline(counts: Sequence[float]) -> str:
     """In a view of 100 by 24."""
-    top, last = max([*counts, 1]), max(len(counts) - 1, 1)
+    top, last = max(counts, default=0) or 1, max(len(counts) - 1, 1)
     return " ".join(f"{100 * n / last:.1f},{22 - 20 * c / top:.1f}" for n, c in enumerate(counts))
 
 

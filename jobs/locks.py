@@ -41,7 +41,7 @@ def unless_busy(name: str, work: Callable[[], object]) -> bool:
         return held and bool(work())
 
 
-def repeat_here(name: str, work: Callable[[], bool]) -> None:
+def repeat_here(name: str, work: Callable[[], object]) -> None:
     """On one thread of each process, until there is nothing to do and nobody has asked again."""
     _wanted.add(name)
     while name in _wanted and _here[name].acquire(blocking=False):

@@ -27,6 +27,8 @@ class ModelVersion(models.Model):
     fingerprint = models.TextField(blank=True, editable=False)
     # Those of search.encoders.spec.Settings that a person chose.
     chosen = models.JSONField(default=dict, editable=False)
+    # For one that was trained here: its base, method, settings, data counts and verdict.
+    training = models.JSONField(null=True, editable=False)
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:

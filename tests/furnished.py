@@ -31,6 +31,7 @@ def furnish(workspace):
     workspace.alerts.create(kind="spike", theme=theme, size=1).records.add(record)
     workspace.channels.create(kind="email", address=f"{SECRET}@example.com", events=[])
     workspace.runs.create(kind="themes", state="done", report={"kept": 1, "chance": 0})
+    workspace.training_runs.create(method="categories", settings={}, error=SECRET)
     ApiKey(workspace=workspace, name=SECRET).issue()
     Membership.objects.create(workspace=workspace, user=User.objects.create_user(SECRET))
 

@@ -17,7 +17,15 @@ from workspaces.database import in_turn
 from workspaces.models import DEFAULT_NAME, Role, User, Workspace
 
 # Fields whose messages make sense without their name.
-SELF_EXPLAINING = ["accept_licence", "address", "evaluation_set", "file", "merged_into", "model"]
+SELF_EXPLAINING = [
+    "accept_licence",
+    "address",
+    "evaluation_set",
+    "file",
+    "merged_into",
+    "method",
+    "model",
+]
 
 
 class FirstAdminForm(forms.UserCreationForm[User]):

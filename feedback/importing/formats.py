@@ -1,8 +1,13 @@
 """Opens a file as what it is, whatever it is called."""
 
 import re
+import tempfile
 import zipfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+from django.conf import settings
 
 from feedback.importing import delimited, json_files, spreadsheets, text_files
 from feedback.importing.table import UNPACKED_BYTES, FileProblem, Table
@@ -22,6 +27,8 @@ WRONG_TEXT = {
     r"<\?xml": "an XML document",
     r"\{\\rtf": "a rich text document",
 }
+
+SMALL_BYTES = 20 * 2**20
 
 
 def open_table(path: Path, name: str, encoding: str = "", sheet: str = "") -> Table:
@@ -80,3 +87,14 @@ def _check_archive(path: Path) -> None:
 
 def _wrong(kind: str) -> FileProblem:
     return FileProblem(f"This file is {kind}. {ACCEPTED}")
+
+
+@contextmanager
+def small_table(name: str, chunks: Iterable[bytes]) -> Iterator[Table]:
+    """An upload that is read at once, and not kept."""
+    with tempfile.TemporaryDirectory(dir=settings.DATA_DIR) as folder:
+        with (path := Path(folder, "file")).open("wb") as file:
+            for chunk in chunks:
+                if file.write(chunk) and file.tell() > SMALL_BYTES:
+                    raise FileProblem(f"The file is over {SMALL_BYTES // 2**20} MiB.")
+        yield open_table(path, name)

@@ -16,6 +16,8 @@ def files_of(spec: ModelSpec, copies: Path) -> Path:
         return hub.snapshot(spec.name, spec.revision)
     if (copies / spec.revision).exists():
         return copies / spec.revision
+    if spec.provider == Origin.TRAINED:
+        raise ModelChanged(f"The files of {spec.name} are missing from the data folder.")
     if has_changed(spec):
         raise ModelChanged(
             f"The files in {spec.name} are not those that were added, and the copy of those is "

@@ -87,9 +87,13 @@ def _agrees(encoder: LocalEncoder, samples: list[str], expected: list[list[float
     return bool((vectors * np.array(expected)).sum(axis=1).min() >= AGREEMENT)
 
 
-def _prepared(spec: ModelSpec, cache: Path, model: Stock) -> Path:
+def cache_of(spec: ModelSpec, cache: Path) -> Path:
     identity = repr((CACHE_FORMAT, spec, SAMPLES, version("openvino")))
-    folder = cache / hashlib.sha256(identity.encode()).hexdigest()[:16]
+    return cache / hashlib.sha256(identity.encode()).hexdigest()[:16]
+
+
+def _prepared(spec: ModelSpec, cache: Path, model: Stock) -> Path:
+    folder = cache_of(spec, cache)
     cache.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
         if not folder.exists():

@@ -40,6 +40,7 @@ class Origin(StrEnum):
     HUB = "huggingface"
     FOLDER = "folder"
     HOSTED = "hosted"
+    TRAINED = "trained"
 
 
 @dataclass(frozen=True)

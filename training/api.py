@@ -1,0 +1,52 @@
+from typing import Any
+
+from django.http import FileResponse
+from drf_spectacular.utils import extend_schema
+from rest_framework import mixins, parsers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from search.encoders.spec import ModelError
+from training import files
+from training.models import TrainingRun
+from training.serializers import RunSerializer, WishSerializer
+from workspaces.api import (
+    AdminChanges,
+    AdminsOnly,
+    BoundedJSONParser,
+    Conflict,
+    json_body,
+    workspace_of,
+)
+from workspaces.viewsets import WorkspaceViewSet
+
+
+class TrainingViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, WorkspaceViewSet):
+    """Models trained on this workspace's data. `deployment` is null until a run is done."""
+
+    queryset = TrainingRun.objects.defer("pairs")
+    serializer_class = RunSerializer
+    permission_classes = [AdminChanges]
+    parser_classes = [BoundedJSONParser, parsers.MultiPartParser]
+
+    @extend_schema(request=WishSerializer, responses={202: RunSerializer})
+    def create(self, request: Request) -> Response:
+        """Too little data gets 400, with how much is needed."""
+        job = WishSerializer(data=json_body(request)).start(workspace_of(request))
+        return Response(RunSerializer(job).data, 202)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def cancel(self, request: Request, **_: Any) -> Response:
+        self.get_object().cancel()
+        return self.retrieve(request)
+
+    @extend_schema(responses={(200, "application/zip"): bytes})
+    @action(detail=True, permission_classes=[AdminsOnly])
+    def download(self, request: Request, **_: Any) -> FileResponse:
+        """A zip of a sentence-transformers folder."""
+        try:
+            return files.download(self.get_object())
+        except ModelError as error:
+            raise Conflict(str(error)) from None

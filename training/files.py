@@ -1,0 +1,68 @@
+"""A trained model's files. They hold what it learned from a workspace, and go when it goes."""
+
+import json
+import shutil
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from zipfile import ZipFile
+
+from django.conf import settings
+from django.db.models import ProtectedError
+from django.http import FileResponse
+
+from jobs.models import UNFINISHED
+from search.encoders import folders, loading
+from search.encoders.spec import ModelError, Origin
+from search.models import ModelVersion
+from training.models import TrainingRun
+
+RECIPE = "training.json"
+
+
+def scratch(run_id: int) -> Path:
+    return Path(settings.DATA_DIR, "training", str(run_id))
+
+
+def write_card(
+    folder: Path, name: str, base: ModelVersion, languages: str, recipe: dict[str, Any]
+) -> None:
+    header = {
+        "library_name": "sentence-transformers",
+        "license": base.licence,
+        "language": languages.split(),
+    }
+    front = "".join(f"{key}: {json.dumps(value)}\n" for key, value in header.items() if value)
+    about = f"Trained with Embedsite from {base.title}. {RECIPE} has the method and the settings."
+    (folder / "README.md").write_text(f"---\n{front}---\n# {name}\n\n{about}\n", "utf-8")
+    (folder / RECIPE).write_text(json.dumps({"name": name, "base": base.title} | recipe, indent=2))
+
+
+def download(job: TrainingRun) -> FileResponse:
+    if not job.deployment:
+        raise ModelError("This run has no model, or it has been removed.")
+    version = job.deployment.version
+    folder = folders.files_of(version.spec, settings.MODEL_COPIES)
+    file = tempfile.TemporaryFile(dir=settings.DATA_DIR)  # noqa: SIM115
+    with ZipFile(file, "w") as archive:
+        for path in sorted(folder.rglob("*")):
+            archive.write(path, Path(version.title, path.relative_to(folder)))
+    file.seek(0)
+    return FileResponse(file, as_attachment=True, filename=f"{version.title}.zip")
+
+
+def tidy() -> None:
+    """Not while a run is under way: its files have no version yet, and it may need its base."""
+    copies = [path.parent for path in settings.MODEL_COPIES.glob(f"*/{RECIPE}")]
+    leftovers = list(scratch(0).parent.glob("*"))
+    if TrainingRun.objects.unfinished().exists():
+        return
+    TrainingRun.objects.exclude(pairs=[]).exclude(state__in=UNFINISHED).update(pairs=[])
+    for version in ModelVersion.objects.filter(provider=Origin.TRAINED, deployments=None):
+        with suppress(ProtectedError):  # Its vectors have yet to be deleted.
+            version.delete()
+            leftovers.append(loading.cache_of(version.spec, settings.MODEL_CACHE))
+    in_use = set(ModelVersion.objects.values_list("revision", flat=True))
+    for folder in leftovers + [copy for copy in copies if copy.name not in in_use]:
+        shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,44 @@
+"""Learns a narrower vector, as one more layer at the end of the model."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from sentence_transformers import SentenceTransformer
+from sentence_transformers.sentence_transformer.modules import Dense, Normalize
+from torch.nn import functional
+
+from training.fitting.lesson import Lesson
+from training.fitting.loop import optimise
+
+BATCH = 512
+RATE = 1e-3
+# In units of the spread of unrelated scores, so that it suits any model.
+SHARPNESS = 2.5
+
+
+def train(model: SentenceTransformer, lesson: Lesson, path: Path) -> None:
+    """It starts as PCA, and learns to rebuild each vector and to keep its neighbours near."""
+    vectors = torch.from_numpy(np.load(path)).to(model.device)
+    centre = vectors.mean(dim=0)
+    scale = (vectors - centre).norm(dim=1).mean()
+    rest = (vectors - centre) / scale
+    axes = torch.linalg.eigh(rest.T @ rest)[1][:, -lesson.dimensions :]
+    encoder, decoder = torch.nn.Parameter(axes.clone()), torch.nn.Parameter(axes.T.clone())
+
+    def batch() -> torch.Tensor:
+        some = rest[torch.randperm(len(rest))[:BATCH]]
+        codes, own = some @ encoder, 1e4 * torch.eye(len(some), device=model.device)
+        wide, narrow = (functional.normalize(each) for each in [some, codes])
+        sharpness = SHARPNESS / (wide @ wide.T).std()
+        wanted = (sharpness * wide @ wide.T - own).softmax(dim=1)
+        found = (sharpness * narrow @ narrow.T - own).log_softmax(dim=1)
+        rebuilding = (codes @ decoder - some).square().sum(dim=1).mean()
+        return rebuilding + functional.kl_div(found, wanted, reduction="batchmean")
+
+    optimise([torch.optim.Adam([encoder, decoder], RATE)], lesson.steps, batch)
+    weights = (encoder.detach().T / scale).contiguous()
+    if not isinstance(model[-1], Normalize):
+        model.append(Normalize())
+    model.append(Dense(*encoder.shape, True, torch.nn.Identity(), weights, -weights @ centre))
+    model.append(Normalize())

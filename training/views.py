@@ -1,0 +1,43 @@
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
+
+from insights import charts
+from search.encoders.spec import ModelError
+from training import files
+from training.models import TrainingRun
+from training.serializers import WishSerializer
+from workspaces.models import Role
+from workspaces.views import problems_shown, workspace_or_404
+
+
+def start(request: HttpRequest, slug: str) -> HttpResponse:
+    workspace = workspace_or_404(request, slug, Role.ADMIN)
+    given = {name: value for name, value in request.POST.items() if value}
+    if request.method == "POST":
+        with problems_shown(request):
+            return redirect(WishSerializer(data=given | request.FILES.dict()).start(workspace))
+    runs = workspace.training_runs.defer("pairs", "losses").order_by("-id")[:20]
+    return render(
+        request, "training/start.html", {"workspace": workspace, "given": given, "runs": runs}
+    )
+
+
+def run(request: HttpRequest, slug: str, pk: int, template: str = "run") -> HttpResponse:
+    job = _job(request, slug, pk)
+    if request.method == "POST":
+        job.cancel()
+        return redirect(job)
+    context = {"workspace": job.workspace, "job": job, "curve": charts.sparkline(job.losses)}
+    return render(request, f"training/{template}.html", context)
+
+
+def download(request: HttpRequest, slug: str, pk: int) -> HttpResponseBase:
+    job = _job(request, slug, pk)
+    with problems_shown(request, ModelError):
+        return files.download(job)
+    return redirect(job)
+
+
+def _job(request: HttpRequest, slug: str, pk: int) -> TrainingRun:
+    runs = workspace_or_404(request, slug, Role.ADMIN).training_runs
+    return get_object_or_404(runs.defer("pairs"), pk=pk)
