@@ -24,7 +24,7 @@ LOCK := uv pip compile --quiet --universal --python-version 3.11 --no-header --n
 NO_GPU := grep -vE '^(nvidia-|cuda-|triton)'
 lock:
 	$(LOCK) pyproject.toml -o requirements.txt
-	$(LOCK) pyproject.toml --extra dev -c requirements.txt -o requirements-dev.txt
+	$(LOCK) pyproject.toml --extra dev --extra media -c requirements.txt -o requirements-dev.txt
 	for f in requirements*.txt; do $(NO_GPU) $$f > $$f.new && mv $$f.new $$f; done
 
 $(VENV)/.run: requirements.txt pyproject.toml

@@ -15,9 +15,11 @@ COMMAND = [sys.executable, "-m", "embedsite"]
 class Server:
     """`embedsite serve` in its own process, with a connection for each calling thread."""
 
-    def __init__(self, folder: Path, database_url: str = "") -> None:
+    def __init__(self, folder: Path, database_url: str = "", role: str = "editor") -> None:
         self._env = os.environ | {"EMBEDSITE_DATA_DIR": str(folder), "DATABASE_URL": database_url}
-        self._key = subprocess.check_output([*COMMAND, "create_api_key"], env=self._env, text=True)
+        self._key = subprocess.check_output(
+            [*COMMAND, "create_api_key", "--role", role], env=self._env, text=True
+        )
 
     def __enter__(self) -> Self:
         command, self._local = [*COMMAND, "serve", "--port", "0"], threading.local()
@@ -44,6 +46,9 @@ class Server:
 
     def upload(self, name: str, content: bytes) -> int:
         return int(self._call("POST", "imports/", files={"file": (name, content)})["id"])
+
+    def post_file(self, path: str, content: bytes) -> Any:
+        return self._call("POST", path, files={"file": ("file", content)})
 
     def _call(self, method: str, path: str, **options: Any) -> Any:
         if not hasattr(self._local, "session"):

@@ -40,7 +40,7 @@ def topics(name: str, rows: datasets.Labelled, every: int) -> None:
         is_covered.append(tally.low <= len(truth) <= tally.high)
         errors.append(abs(tally.count / len(truth) - 1))
     print(
-        f"{name}: mean F1 {np.mean(scores):.3f} over {len(scores)} topics; the range holds the true",
+        f"{name}: mean F1 {np.mean(scores):.3f} over {len(scores)} topics; the range holds the",
         f"count for {np.mean(is_covered):.0%}; the count's median error is {np.median(errors):.0%}",
     )
 
@@ -59,7 +59,7 @@ def suggestions(data: Path) -> None:
     )
     print(
         f"Suggestions: accuracy {right.mean():.3f}; offered for {is_offered.mean():.1%}, of which",
-        f"{right[is_offered].mean():.1%} right; offered for {is_wrongly.mean():.1%} of off-topic texts",
+        f"{right[is_offered].mean():.1%} right; and for {is_wrongly.mean():.1%} of off-topic texts",
     )
 
 

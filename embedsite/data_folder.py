@@ -6,7 +6,7 @@ from filelock import FileLock
 
 DATABASE = "db.sqlite3"
 # What cannot be made again from the database, and so belongs in a backup.
-STORED_FOLDERS = ["model-copies", "uploads"]
+STORED_FOLDERS = ["attachments", "model-copies", "uploads"]
 
 
 def open_folder(path: str) -> Path:

@@ -1,4 +1,5 @@
 import ipaddress
+from importlib.util import find_spec
 from pathlib import Path
 
 import django_stubs_ext
@@ -21,6 +22,8 @@ MODEL_COPIES = DATA_DIR / "model-copies"
 MODEL_FOLDERS = Path(env.str("EMBEDSITE_MODEL_FOLDERS", "") or DATA_DIR / "models").resolve()
 # Left empty, the language of a workspace's first feedback decides.
 FIRST_MODEL = env.str("EMBEDSITE_MODEL", "")
+READS_ATTACHMENTS = all(map(find_spec, ["av", "rapidocr"]))  # The media extra.
+SPEECH_MODEL = env.str("EMBEDSITE_SPEECH_MODEL", "") or "openai/whisper-base"
 try:
     PROVIDERS = providers.from_environment(env.ENVIRON)
 except ValueError as error:
@@ -41,6 +44,7 @@ INSTALLED_APPS = [
     "evaluation",
     "insights",
     "training",
+    "media",
     "embedsite.apps.AdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -88,6 +92,7 @@ WHITENOISE_USE_FINDERS = True
 DATABASES = {"default": databases.chosen(env.str("DATABASE_URL", ""), DATA_DIR)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 2_100  # The import preview has one for each column.
+DATA_UPLOAD_MAX_NUMBER_FILES = 1_000
 DATA_UPLOAD_MAX_MEMORY_SIZE = 32 * 1024 * 1024
 
 AUTH_USER_MODEL = "workspaces.User"
@@ -176,6 +181,7 @@ SWEEPS = {
     "feedback.tasks.run_imports": 5.0,
     "insights.tasks.analyse": 2.0,
     "insights.tasks.send_alerts": 5.0,
+    "media.tasks.read_attachments": 5.0,
     "search.tasks.embed_active": 5.0,
     "search.tasks.embed_candidates": 5.0,
     "search.tasks.embed_hosted": 5.0,

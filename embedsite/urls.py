@@ -6,8 +6,10 @@ from rest_framework.routers import SimpleRouter
 from embedsite import monitoring, views
 from evaluation import api as evaluation_api
 from feedback.api import FeedbackViewSet
+from feedback.attachments.api import AttachmentViewSet, RecordAttachmentsView
 from feedback.importing.api import ImportViewSet
 from insights import api as insights_api
+from media.api import PictureModelViewSet, PictureSearchView
 from search import api as search_api
 from training.api import TrainingViewSet
 
@@ -18,6 +20,8 @@ router.register("deployments", evaluation_api.DeploymentViewSet, basename="deplo
 router.register("evaluation-sets", evaluation_api.SetViewSet, basename="evaluation-sets")
 router.register("comparisons", evaluation_api.ComparisonViewSet, basename="comparisons")
 router.register("training-runs", TrainingViewSet, basename="training-runs")
+router.register("attachments", AttachmentViewSet, basename="attachments")
+router.register("picture-models", PictureModelViewSet, basename="api-picture-models")
 for prefix, viewset in {
     "themes": insights_api.ThemeViewSet,
     "theme-runs": insights_api.ThemeRunViewSet,
@@ -35,6 +39,8 @@ api = [
     *router.urls,
     path("feedback/<int:id>/similar/", search_api.SimilarView.as_view()),
     path("feedback/<int:id>/mark/", evaluation_api.MarkView.as_view()),
+    path("feedback/<int:id>/attachments/", RecordAttachmentsView.as_view()),
+    path("pictures/search/", PictureSearchView.as_view()),
     path("models/", evaluation_api.CatalogueView.as_view()),
     path("search/", search_api.SearchView.as_view()),
     path("export/", search_api.ExportView.as_view()),
@@ -57,6 +63,7 @@ urlpatterns = [
     path("w/<str:slug>/", include("evaluation.urls")),
     path("w/<str:slug>/", include("insights.urls")),
     path("w/<str:slug>/", include("training.urls")),
+    path("w/<str:slug>/", include("media.urls")),
     path("api/v1/", include(api)),
     path("api/docs/", views.api_reference, name="api-reference"),
     path("admin/", admin.site.urls),

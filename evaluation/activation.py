@@ -25,7 +25,7 @@ def activate(deployment: Deployment, force: bool = False) -> None:
         trained = deployment.version.training
         if trained and trained["verdict"] == "worse" and trained["base"] == current.version_id:
             raise Inadvisable(
-                f"{deployment.title} did worse than {current.title} on the data that was held out of its training."
+                f"{deployment.title} did worse than {current.title} on the data that was held out."
             )
         for evaluation_set in deployment.workspace.evaluation_sets.order_by("id"):
             searches = cases.of(evaluation_set, [deployment, current])

@@ -7,6 +7,10 @@ from feedback.models import Feedback
 
 
 class RecordForm(forms.ModelForm[Feedback]):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["text"].required = not (self.instance.pk and self.instance.attachments.exists())
+
     def clean_text(self) -> str:
         # Browsers send every line break as CRLF, which is not an edit.
         text: str = self.cleaned_data["text"].replace("\r\n", "\n")

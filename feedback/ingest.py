@@ -19,6 +19,7 @@ Identity = tuple[object, ...]
 PLAIN_COLUMNS = [
     "external_id",
     "text",
+    "attached_text",
     "text_hash",
     "source",
     "category",
@@ -111,7 +112,9 @@ def _apply(record: Feedback, values: dict[str, Any], keep_metadata: bool) -> dic
     if keep_metadata and "metadata" in values:
         values["metadata"] = record.metadata | values["metadata"]
     text, stated = values.get("text", record.text), values.get("language")
-    values |= languages.fields(text, stated, record.language, record.detected_language)
+    values |= languages.fields(
+        text + record.attached_text, stated, record.language, record.detected_language
+    )
     before = {name: old for name, new in values.items() if (old := getattr(record, name)) != new}
     for name in before:
         setattr(record, name, values[name])
@@ -121,7 +124,7 @@ def _apply(record: Feedback, values: dict[str, Any], keep_metadata: bool) -> dic
 def _update(results: list[Stored]) -> list[int]:
     """The ids of those whose text changed."""
     for record, _, before in results:
-        record.text_hash = fingerprint(record.text)
+        record.text_hash = fingerprint(record.full_text)
         changes = {name: getattr(record, name) for name in [*before, "text_hash"]}
         Feedback.objects.filter(pk=record.pk).update(**changes)
     return [record.pk for record, _, before in results if "text" in before]

@@ -13,6 +13,7 @@ from jobs.models import Job, State
 from workspaces.database import writing
 from workspaces.models import Workspace
 
+BREAK = "\n\n"
 NOT_ENGLISH = ~models.Q(detected_language="") & ~models.Q(detected_language=languages.ENGLISH)
 
 
@@ -26,6 +27,8 @@ class Feedback(models.Model):
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="feedback")
     external_id = models.CharField("external ID", max_length=limits.LABEL, blank=True)
     text = models.TextField(max_length=limits.TEXT)
+    # What its attachments say, in paragraphs that each follow BREAK. Searches read both texts.
+    attached_text = models.TextField(blank=True, editable=False)
     text_hash = models.CharField(max_length=32, editable=False)
     source = models.CharField(max_length=limits.LABEL, blank=True)
     category = models.CharField(max_length=limits.LABEL, blank=True)
@@ -73,15 +76,17 @@ class Feedback(models.Model):
         return f"Record {self.pk}"  # Not its text, which the admin's log would keep for ever.
 
     def save(self, *args: Any, **kwargs: Any) -> None:
-        self.text_hash = fingerprint(self.text)
-        if {"text", "language"} & set(fields := kwargs.get("update_fields") or []):
+        if {"text", "language", "attached_text"} & set(fields := kwargs.get("update_fields") or []):
             kwargs["update_fields"] = {*fields, "text_hash", "language", "detected_language"}
         with writing(self.workspace_id):
             stored = Feedback.objects.filter(pk=self.pk)
+            if "attached_text" not in fields:  # A worker may have written it meanwhile.
+                self.attached_text = stored.values_list("attached_text", flat=True).first() or ""
+            self.text_hash = fingerprint(self.full_text)
             columns = "text_hash", "language", "detected_language"
             before, language, detected = stored.values_list(*columns).first() or ("", "", "")
             stated = None if self.language == language else self.language
-            vars(self).update(languages.fields(self.text, stated, language, detected))
+            vars(self).update(languages.fields(self.full_text, stated, language, detected))
             super().save(*args, **kwargs)
             if before != self.text_hash:
                 created, edited = ([], [self.pk]) if before else ([self.pk], [])
@@ -92,8 +97,12 @@ class Feedback(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("record", args=[self.workspace.slug, self.pk])
 
+    @property
+    def full_text(self) -> str:
+        return self.text + self.attached_text
+
     def excerpt(self) -> str:
-        return Truncator(self.text[:200]).chars(100)
+        return Truncator(self.full_text.strip()[:200]).chars(100) or "An attachment"
 
     def clashes(self) -> bool:
         """Whether another record already has this source and external id."""
@@ -183,3 +192,37 @@ class Change(models.Model):
 
     def __str__(self) -> str:
         return f"Record {self.feedback_id}"
+
+
+class Attachment(models.Model):
+    """A picture or a recording. Its file is in the data folder, under `key`."""
+
+    class State(models.TextChoices):
+        WAITING = "waiting"
+        DONE = "done"
+        FAILED = "failed"
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="attachments")
+    feedback = models.ForeignKey(Feedback, models.CASCADE, related_name="attachments")
+    name = models.CharField(max_length=200)
+    key = models.CharField(max_length=32, unique=True)
+    content_type = models.CharField(max_length=20)
+    size = models.PositiveBigIntegerField()
+    state = models.CharField(max_length=7, choices=State, default=State.WAITING)
+    error = models.TextField(blank=True)
+    text = models.TextField(blank=True)  # What was read or heard, or a person's correction of it.
+    moments = models.JSONField(
+        default=list
+    )  # A place in `text`, and the second at which it is said.
+    seconds = models.FloatField(null=True)
+
+    class Meta:
+        ordering = ["id"]
+        indexes = [models.Index(fields=["workspace", "state"], name="attachments_by_state")]
+
+    def __str__(self) -> str:
+        return f"Attachment {self.pk}"
+
+    @property
+    def is_image(self) -> bool:
+        return self.content_type.startswith("image/")

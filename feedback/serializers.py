@@ -72,10 +72,16 @@ class Metadata(serializers.Field[Any, Any, Any, Any]):
         return value
 
 
+class Attached(serializers.CharField):
+    def to_representation(self, value: str) -> str:
+        return value.strip()
+
+
 class RecordSerializer(serializers.Serializer[Any]):
     id = serializers.IntegerField(read_only=True)
     external_id = Label(help_text="With `source`, identifies the record when it is sent again.")
     text = Text(max_length=limits.TEXT)
+    attached_text = Attached(read_only=True, help_text="What its attachments show or say.")
     source = Label()  # type: ignore[assignment]
     category = Label()
     rating = rating_field(allow_null=True)

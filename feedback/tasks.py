@@ -1,5 +1,6 @@
 from celery import shared_task
 
+from feedback.attachments import storing
 from feedback.importing import running, uploads
 
 
@@ -11,3 +12,4 @@ def run_imports() -> None:
 @shared_task
 def tidy_uploads() -> None:
     uploads.tidy()
+    storing.tidy()

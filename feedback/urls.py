@@ -1,11 +1,16 @@
 from django.urls import path
 
 from feedback import views
+from feedback.attachments import views as attachments
 from feedback.importing import views as imports
 
 urlpatterns = [
     path("add/", views.add, name="add"),
     path("feedback/<int:pk>/edit/", views.edit, name="edit"),
+    path("add/attachments/", attachments.add_alone, name="add-attachments"),
+    path("feedback/<int:pk>/attach/", attachments.attach, name="attach"),
+    path("attachments/<int:pk>/", attachments.file, name="attachment"),
+    path("attachments/<int:pk>/edit/", attachments.change, name="change-attachment"),
     path("imports/<int:pk>/", imports.detail, name="import"),
     path("imports/<int:pk>/preview/", imports.preview, name="import-preview"),
     path("imports/<int:pk>/progress/", imports.progress, name="import-progress"),

@@ -1,3 +1,4 @@
+from django.conf import settings
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
@@ -30,6 +31,7 @@ def add(request: HttpRequest, slug: str) -> HttpResponse:
         return redirect("search", slug)
     page = Paginator(workspace.imports.order_by("-id"), 20).get_page(request.GET.get("page"))
     context = {"workspace": workspace, "form": form, "page": page, "limit": FILE_BYTES}
+    context["reads_attachments"] = settings.READS_ATTACHMENTS
     return render(request, "feedback/add.html", context)
 
 

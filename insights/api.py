@@ -25,7 +25,7 @@ from search import deployments
 from search.encoders.spec import ModelError
 from search.selection import Selection
 from workspaces.api import AdminsOnly, Conflict, Pages, json_body, workspace_of
-from workspaces.viewsets import WorkspaceViewSet
+from workspaces.viewsets import WorkspaceViewSet, listing
 
 QUESTIONS = 10
 
@@ -144,7 +144,7 @@ class TopicViewSet(
         TopicChangeSerializer(data=json_body(request)).apply(self.get_object())
         return self.retrieve(request)
 
-    @extend_schema(responses=s.listing(RecordSerializer))
+    @extend_schema(responses=listing(RecordSerializer))
     @action(detail=True)
     def questions(self, request: Request, **_: Any) -> Response:
         """The records that it is least sure of. Mark the first, and ask again."""
@@ -258,7 +258,7 @@ class TrendView(APIView):
 class ComparisonView(APIView):
     @extend_schema(parameters=[s.SelectionSerializer], responses=s.DifferencesSerializer)
     def get(self, request: Request) -> Response:
-        """Themes and topics in two periods or segments: put `a.` or `b.` before a side's filters."""
+        """Two periods or segments, by theme and topic. Put `a.` or `b.` before a side's filters."""
         sides = (
             s.side(request.query_params, name).selection(workspace_of(request)) for name in "ab"
         )

@@ -13,14 +13,6 @@ from search.serializers import QUERY_LENGTH, MatchingSerializer
 from workspaces.models import Workspace
 
 
-def listing(item: type[serializers.Serializer[Any]]) -> type[serializers.Serializer[Any]]:
-    """For the schema of a list that is never paged."""
-    fields = {"results": item(many=True), "next": serializers.URLField(allow_null=True)}
-    return type(
-        f"{item.__name__.removesuffix('Serializer')}List", (serializers.Serializer,), fields
-    )
-
-
 class SelectionSerializer(MatchingSerializer):
     q = Label(QUERY_LENGTH, default="", help_text="Only this search's matches.")
 
@@ -80,7 +72,7 @@ class ThemeSerializer(serializers.Serializer[Any]):
     quotes = serializers.SerializerMethodField()
 
     def get_quotes(self, subject: Any) -> list[str]:
-        return [record.text for record in self.context["quotes"][subject.of.pk]]
+        return [record.full_text.strip() for record in self.context["quotes"][subject.of.pk]]
 
 
 class TopicMarkSerializer(serializers.Serializer[Any]):

@@ -2,8 +2,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.db import connection
-from django.db.models import Model, QuerySet
-from django.db.models.functions import Left
+from django.db.models import Model, QuerySet, TextField
+from django.db.models.functions import Concat, Left
 
 from search.encoders.spec import Ids
 from search.index import ids
@@ -28,4 +28,8 @@ def replace(
 def texts_of(workspace: Workspace, records: Ids | list[int]) -> dict[int, str]:
     """Only their openings, which is all that is read of them."""
     found = workspace.feedback.filter(pk__in=ids.subquery(records))
-    return dict(found.values_list("id", Left("text", 600)))
+    return dict(
+        found.values_list(
+            "id", Left(Concat("text", "attached_text", output_field=TextField()), 600)
+        )
+    )

@@ -75,7 +75,7 @@ def _examples(deployment: Deployment) -> tuple[list[str], Vectors, Ids]:
     numbers = {name: n for n, (name, size) in enumerate(common) if size >= LEAST_RECORDS}
     if len(numbers) < 2:
         raise runs.TooLittle(
-            f"Suggestions need two categories that each have {LEAST_RECORDS} different texts or more."
+            f"Suggestions need two categories with {LEAST_RECORDS} different texts or more each."
         )
     labels = np.array([numbers.get(name, -1) for name in found])
     return list(numbers), vectors[labels >= 0], labels[labels >= 0]

@@ -64,7 +64,7 @@ def map_points(request: HttpRequest, slug: str) -> HttpResponse:
 
 def map_text(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     record = get_object_or_404(workspace_or_404(request, slug).feedback, pk=pk)
-    return JsonResponse({"text": record.text[:300]})
+    return JsonResponse({"text": record.full_text.strip()[:300]})
 
 
 def suggestions(request: HttpRequest, slug: str) -> HttpResponse:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
+from django.conf import settings
 from django.db import connection
 from django.db.models import QuerySet
 
@@ -19,6 +20,7 @@ from search.index.ids import from_queryset, subquery
 from search.models import Deployment, Embedding, Pending
 from workspaces.database import writing
 from workspaces.models import Workspace
+from workspaces.raw import fetch
 
 CANDIDATES = [Deployment.State.BUILDING, Deployment.State.READY]
 KEPT_CURRENT = [*CANDIDATES, Deployment.State.ACTIVE]
@@ -102,6 +104,19 @@ def pending(workspace: Workspace, deployment: Deployment | None) -> int:
     return counters.waiting(deployment) if deployment else workspace.feedback.count()
 
 
+def unsearchable(workspace: Workspace, deployment: Deployment | None) -> int:
+    """Those that are pending, and those with an attachment that is about to be read."""
+    if not deployment or not settings.READS_ATTACHMENTS:
+        return pending(workspace, deployment)
+    # Counted first, since reading one is what puts its record in the queue.
+    [(unread,)] = fetch(
+        """SELECT count(DISTINCT feedback_id) FROM feedback_attachment
+        WHERE workspace_id = %s AND state = 'waiting'""",
+        [workspace.pk],
+    )
+    return int(unread) + pending(workspace, deployment)
+
+
 def model_name(deployment: Deployment | None) -> str:
     return deployment.version.name if deployment else registration.default_name()
 
@@ -109,6 +124,8 @@ def model_name(deployment: Deployment | None) -> str:
 def status(workspace: Workspace, deployment: Deployment | None) -> Status:
     # Counted in this order, a record that arrives meanwhile is never reported as embedded.
     total = workspace.feedback.count()
-    left, failed = pending(workspace, deployment), failures(deployment).count()
-    total = max(total, left + failed)
+    count = unsearchable if not deployment or deployment.is_active else pending
+    left, failed = count(workspace, deployment), failures(deployment).count()
+    total = max(total, pending(workspace, deployment) + failed)
+    left = min(left, total - failed)
     return Status(total, total - left - failed, left, failed, model_name(deployment))

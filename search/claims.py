@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from feedback.models import BREAK
 from jobs.locks import if_free
 from search import backlog
 from search.models import Deployment, Pending
@@ -22,6 +23,15 @@ class Item(NamedTuple):
     text_hash: str
     text: str
     reason: int
+    attached_text: str
+
+    def pieces(self) -> list[tuple[int, str]]:
+        """Each is embedded by itself, and comes with its place in the record's full text."""
+        pieces, place = [], 0
+        for piece in [self.text, *self.attached_text.split(BREAK)[1:]]:
+            pieces += [(place, piece)] if piece and (not place or piece.strip()) else []
+            place += len(piece) + len(BREAK)
+        return pieces
 
 
 @contextmanager
@@ -50,12 +60,19 @@ def _claim(deployment: Deployment, slot: int, records: int, characters: int) -> 
     # A text that another worker has is copied from its result later.
     taken = set(deployment.queue.filter(slot__gt=0).values_list("feedback__text_hash", flat=True))
     queue = backlog.waiting(deployment).filter(slot=None).order_by("reason", "id")[:records]
-    rows = queue.values_list("id", "feedback_id", "feedback__text_hash", "feedback__text", "reason")
+    rows = queue.values_list(
+        "id",
+        "feedback_id",
+        "feedback__text_hash",
+        "feedback__text",
+        "reason",
+        "feedback__attached_text",
+    )
     items = []
     for item in map(Item._make, rows.iterator(chunk_size=100)):
         if item.text_hash not in taken:
             items.append(item)
-            if (characters := characters - len(item.text)) <= 0:
+            if (characters := characters - len(item.text + item.attached_text)) <= 0:
                 break
     Pending.objects.filter(pk__in=[item.pending_id for item in items]).update(slot=slot)
     return items

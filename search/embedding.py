@@ -57,10 +57,12 @@ def embed_batch(deployment: Deployment, patient: bool = True) -> int:
 def _embed(deployment: Deployment, encoder: Encoder, items: list[Item]) -> int:
     started = time.monotonic()
     encoded = _already_encoded(deployment, items)
-    texts = {item.text_hash: item.text for item in items if item.text_hash not in encoded}
+    texts = {item.text_hash: item.pieces() for item in items if item.text_hash not in encoded}
     with usage.metered() as meter:
         try:
-            encoded |= zip(texts, _encode(encoder, list(texts.values())), strict=True)
+            each = iter(_encode(encoder, [text for own in texts.values() for _, text in own]))
+            for text_hash, pieces in texts.items():
+                encoded[text_hash] = _joined([(place, next(each)) for place, _ in pieces])
         finally:
             if meter.tokens:
                 deployment.change(tokens=F("tokens") + meter.tokens)
@@ -69,6 +71,17 @@ def _embed(deployment: Deployment, encoder: Encoder, items: list[Item]) -> int:
             _store(deployment, items[start : start + STORED_AT_ONCE], encoded)
     _note_pace(deployment, len(items), time.monotonic() - started)
     return len(items)
+
+
+def _joined(pieces: list[tuple[int, list[Part] | str]]) -> list[Part] | str:
+    """A record fails only if none of its pieces can be embedded. With no words, it has no parts."""
+    parts = [
+        part._replace(start=place + part.start, end=place + part.end)
+        for place, own in pieces
+        if not isinstance(own, str)
+        for part in own
+    ]
+    return parts or next((own for _, own in pieces if isinstance(own, str)), parts)
 
 
 def _most(deployment: Deployment, encoder: Encoder) -> int:
@@ -86,7 +99,9 @@ def _affordable(deployment: Deployment, items: list[Item]) -> list[Item]:
         return items
     spent += usage.most_tokens(hosted.WITNESS)
     for count, item in enumerate(items):
-        spent += usage.most_tokens(deployment.version.passage_prefix + item.text)
+        spent += usage.most_tokens(
+            deployment.version.passage_prefix + item.text + item.attached_text
+        )
         if spent > budget and not count:
             raise OverBudget(f"Stopped so as not to pass the budget of {budget:,} tokens.")
         if spent > budget:

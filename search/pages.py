@@ -5,19 +5,27 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.core.exceptions import BadRequest
+from django.db.models import prefetch_related_objects
 from django.http import QueryDict
 from django.shortcuts import get_object_or_404
 
 from feedback import filters
+from feedback.attachments import texts
 from feedback.importing.values import as_text
-from feedback.models import Feedback
+from feedback.models import Attachment, Feedback
 from feedback.serializers import METADATA
 from search import backlog, deployments, highlighting, loaded, registration, retrieval
 from search.encoders import catalogue, hub
 from search.encoders.splitting import Span
 from search.query import Answer, Match, Mode, Options, Result
 from search.selection import Selection
-from search.serializers import DEEPEST, ExportSerializer, OptionsSerializer, QuerySerializer
+from search.serializers import (
+    DEEPEST,
+    ExportSerializer,
+    MatchingSerializer,
+    OptionsSerializer,
+    QuerySerializer,
+)
 from search.thresholds import STRICTNESS
 from workspaces.models import Workspace
 
@@ -47,13 +55,27 @@ class Row:
     duplicates: int = 0
 
     def pieces(self) -> list[highlighting.Piece]:
-        return highlighting.words(self.record.text[self.span[0] : self.span[1]], self.query)
+        return highlighting.words(self._passage().strip(), self.query)
 
     def has_more_after(self) -> bool:
-        return bool(self.record.text[self.span[1] :].strip())
+        return bool(self.record.full_text[self.span[1] :].strip())
 
     def is_excerpt(self) -> bool:
-        return self.span[0] > 0 or self.has_more_after()
+        return self.has_more_before() or self.has_more_after()
+
+    def has_more_before(self) -> bool:
+        return bool(self.record.full_text[: self.span[0]].strip())
+
+    def attachments(self) -> list[tuple[Attachment, float]]:
+        """A recording that matched starts at the first word in common, or else with the passage."""
+        pieces = highlighting.words(self._passage(), self.query)
+        skipped = len(pieces[0].text) if len(pieces) > 1 and not pieces[0].marked else 0
+        found = texts.located(self.record, self.span[0] + skipped)
+        every = self.record.attachments.all()
+        return [(each, found[1] if found and found[0] == each else 0) for each in every]
+
+    def _passage(self) -> str:
+        return self.record.full_text[self.span[0] : self.span[1]]
 
 
 def search_page(workspace: Workspace, url: QueryDict, like: Feedback | None) -> dict[str, Any]:
@@ -71,6 +93,7 @@ def search_page(workspace: Workspace, url: QueryDict, like: Feedback | None) -> 
         found = _found(retrieval.search(workspace, query.validated_data["q"], options), text)
     else:
         found = _latest(workspace, options)
+    prefetch_related_objects([row.record for row in found["rows"]], "attachments")
     return context | found | _paging(options, found["count"]) | {"options": options}
 
 
@@ -93,10 +116,11 @@ def details(record: Feedback) -> list[tuple[str, str, bool]]:
 
 def progress(workspace: Workspace) -> dict[str, Any]:
     deployment = deployments.active(workspace)
-    pending = backlog.pending(workspace, deployment)
+    pending = backlog.unsearchable(workspace, deployment)
     return {
         "workspace": workspace,
         "status": backlog.status(workspace, deployment) if pending else None,
+        "unread_files": workspace.attachments.filter(state="failed").count(),
         "failed": backlog.failures(deployment).count(),
         "download": None if deployment else _first_download(),
         "model_failure": (
@@ -119,7 +143,7 @@ def as_api_query(url: QueryDict) -> QueryDict:
     return query
 
 
-def errors(query: OptionsSerializer) -> list[str]:
+def errors(query: MatchingSerializer) -> list[str]:
     return [
         f"{LABELS.get(name, name.replace('_', ' ').capitalize())}: {messages[0]}"
         for name, messages in query.errors.items()
@@ -160,7 +184,7 @@ def _found(answer: Answer, text: str) -> dict[str, Any]:
     def row(result: Result) -> Row:
         span = result.span
         if result.match is Match.KEYWORD:
-            span = highlighting.around_words(result.record.text, span, text)
+            span = highlighting.around_words(result.record.full_text, span, text)
         return Row(result.record, span, text, result, result.duplicates)
 
     return {

@@ -39,7 +39,7 @@ def offered() -> list[catalogue.Entry]:
 
 def pinned(name: str) -> ModelVersion:
     """For a workspace's first model: the version that the name has already, if it has one."""
-    origin, name = _resolve(name, any_folder=True)
+    origin, name = resolve(name, any_folder=True)
     if version := ModelVersion.objects.filter(provider=origin, name=name, chosen={}).last():
         return version
     with loaded.attempt(name):
@@ -48,7 +48,7 @@ def pinned(name: str) -> ModelVersion:
 
 def register(name: str, choices: Settings = AS_IT_IS, any_folder: bool = False) -> ModelVersion:
     """Only the operator may name a folder that is outside MODEL_FOLDERS."""
-    origin, name = _resolve(name, any_folder)
+    origin, name = resolve(name, any_folder)
     chosen = {setting: value for setting, value in asdict(choices).items() if value is not None}
     known = ModelVersion.objects.filter(provider=origin, name=name, chosen=chosen)
     if origin is Origin.HUB and (version := known.last()):
@@ -72,7 +72,7 @@ def licence_doubt(version: ModelVersion) -> str:
     return f"The licence of {version.title}, {version.licence}, may limit its use."
 
 
-def _resolve(name: str, any_folder: bool) -> tuple[Origin, str]:
+def resolve(name: str, any_folder: bool) -> tuple[Origin, str]:
     if HOSTED_NAME.fullmatch(name):
         return Origin.HOSTED, name
     folder = Path(os.path.normpath(settings.MODEL_FOLDERS / name))

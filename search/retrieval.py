@@ -17,6 +17,7 @@ from workspaces.models import Workspace
 
 MISSES = 3
 NO_MODEL = "Search by meaning is not available just now"
+NO_WORDS = "This record has no words to search by."
 UNREADABLE = "The model cannot read this query, so these results contain it as typed."
 
 
@@ -51,15 +52,17 @@ def _answer(
 ) -> tuple[Answer, Iterator[Result]]:
     skip = np.array([like.pk] if like else [], np.int64)
     if like:
-        text = like.text
+        text = like.full_text.strip()
         # A whole record is no query: its names and numbers are not what is being asked for.
         options = replace(options, mode=Mode.SEMANTIC) if options.mode is Mode.HYBRID else options
     deployment = deployments.active(workspace)
     answer = Answer(
         model=backlog.model_name(deployment),
-        pending=backlog.pending(workspace, deployment),
+        pending=backlog.unsearchable(workspace, deployment),
         min_similarity=options.min_similarity,
     )
+    if like and not text:
+        return replace(answer, notice=NO_WORDS), iter([])
     try:
         if deployment:
             return _with_model(deployment, text, options, skip, answer)
@@ -115,4 +118,4 @@ def _unscored(workspace: Workspace, page: list[int]) -> Iterator[Result]:
     for start in range(0, len(page), AT_ONCE):
         records = workspace.feedback.in_bulk(chunk := page[start : start + AT_ONCE])
         for record in filter(None, map(records.get, chunk)):
-            yield Result(record, (0, len(record.text)), None, Match.KEYWORD)
+            yield Result(record, (0, len(record.full_text)), None, Match.KEYWORD)

@@ -4,6 +4,7 @@ from typing import Any
 
 from rest_framework import serializers
 
+from feedback.attachments import texts
 from feedback.serializers import FiltersSerializer, Label, Number, RecordSerializer, Text
 from search.exports import FORMATS
 from search.query import Match, Mode, Options, Result
@@ -60,15 +61,20 @@ class ResultSerializer(RecordSerializer):
     similarity = serializers.FloatField(allow_null=True, help_text="The cosine with the query.")
     match = serializers.ChoiceField([match.value for match in Match])
     passage = serializers.CharField(help_text="The part of `text` that has this similarity.")
+    attachment = serializers.IntegerField(allow_null=True, help_text="If the passage is from one.")
+    second = serializers.FloatField(allow_null=True, help_text="Where it is in a recording.")
     duplicates = serializers.IntegerField(help_text="With `collapse`, how many it stands for.")
 
     def to_representation(self, instance: Result) -> dict[str, Any]:
         start, end = instance.span
+        source = texts.located(instance.record, start) if instance.record.attached_text else None
         found = {
             "similarity": instance.similarity,
             "duplicates": instance.duplicates,
             "match": instance.match.value,
-            "passage": instance.record.text[start:end],
+            "passage": instance.record.full_text[start:end],
+            "attachment": source[0].pk if source else None,
+            "second": source[1] if source and not source[0].is_image else None,
         }
         return super().to_representation(vars(instance.record) | found)
 

@@ -1,5 +1,6 @@
 import re
 
+from django.conf import settings
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
@@ -29,6 +30,7 @@ def record(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
         "workspace": workspace,
         "record": record,
         "pieces": highlighting.pieces(record.text, [(start, end)]),
+        "reads_attachments": settings.READS_ATTACHMENTS,
         "details": pages.details(record),
         "pending": record.pending.filter(deployment=deployment).first() if deployment else True,
     }
@@ -55,4 +57,12 @@ def failures(request: HttpRequest, slug: str) -> HttpResponse:
     rows = backlog.failures(chosen or deployments.active(workspace))
     rows = rows.select_related("feedback").order_by("id")
     page = Paginator(rows, 50).get_page(request.GET.get("page"))
-    return render(request, "search/failures.html", {"workspace": workspace, "page": page})
+    return render(
+        request,
+        "search/failures.html",
+        {
+            "workspace": workspace,
+            "page": page,
+            "files": workspace.attachments.filter(state="failed")[:200],
+        },
+    )

@@ -5,7 +5,9 @@ from django.db import connection
 
 from evaluation import comparing, marks
 from evaluation.models import EvaluationSet
+from feedback.attachments import storing
 from search import deployments
+from tests import files
 from tests.helpers import FIVE, add, run_import
 from workspaces.database import IS_POSTGRES
 from workspaces.models import ApiKey, Membership, User
@@ -32,6 +34,9 @@ def furnish(workspace):
     workspace.channels.create(kind="email", address=f"{SECRET}@example.com", events=[])
     workspace.runs.create(kind="themes", state="done", report={"kept": 1, "chance": 0})
     workspace.training_runs.create(method="categories", settings={}, error=SECRET)
+    picture = storing.attach(record, f"{SECRET}.png", files.picture())
+    model = workspace.picture_models.create(version=deployments.default_version(), threshold=0)
+    model.vectors.create(attachment=picture, vector=b"")
     ApiKey(workspace=workspace, name=SECRET).issue()
     Membership.objects.create(workspace=workspace, user=User.objects.create_user(SECRET))
 

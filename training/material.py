@@ -77,9 +77,9 @@ class Texts:
         return text
 
     def note_copies(self, records: QuerySet[Feedback]) -> None:
-        for whole in records.values_list("text", flat=True).iterator():
+        for whole, text_hash in records.values_list("text", "text_hash").iterator():
             if text := self._first.get(text_key(whole[:OPENING])):
-                self.hashes[text].add(fingerprint(whole))
+                self.hashes[text].add(text_hash)
 
     def shuffled(self, texts: Iterable[str]) -> list[str]:
         return sorted(set(texts), key=lambda text: fingerprint(f"{self._seed} {text}"))
@@ -134,8 +134,9 @@ def _categories(job: TrainingRun, texts: Texts) -> Material:
     if len(material.groups) < 2 or material.counts()["held_out"] < LEAST_HELD_OUT:
         usable = sum(len(group.texts) for group in groups)
         raise TooLittle(
-            f"This needs {HELD_OUT * LEAST_HELD_OUT} different categorised texts or more, in at least "
-            f"two categories that each have {LEAST_TEXTS}. There are {usable:,} in {len(groups)} such"
+            f"This needs {HELD_OUT * LEAST_HELD_OUT} different categorised texts or more, in two "
+            f"or more categories that each have {LEAST_TEXTS}. "
+            f"There are {usable:,}, in {len(groups)} such categories"
             + (
                 ", and those that the base was trained on cannot test it."
                 if texts.inherited
@@ -160,8 +161,8 @@ def _judgments(job: TrainingRun, texts: Texts) -> Material:
     )
     if min(len(material.groups), len(material.held_groups)) < LEAST_SEARCHES // HELD_OUT:
         raise TooLittle(
-            f"This needs {LEAST_SEARCHES} different searches or more, each with a result of its own "
-            f"that is marked as relevant. There are {len(groups)}."
+            f"This needs {LEAST_SEARCHES} different searches or more, each with a result "
+            f"of its own that is marked as relevant. There are {len(groups)}."
         )
     # A few marked records would be too easy to rank, so unmarked ones are put among them.
     marked = set(texts.hashes)
@@ -202,11 +203,17 @@ def _unlabelled(job: TrainingRun, texts: Texts) -> Material:
 
 
 def _some(records: QuerySet[Feedback], most: int) -> list[str]:
-    return list(records.order_by("text_hash").values_list("text", flat=True)[:most])
+    return list(
+        records.exclude(text="").order_by("text_hash").values_list("text", flat=True)[:most]
+    )
 
 
 def _by_category(records: QuerySet[Feedback], texts: Texts) -> list[Group]:
-    labelled = records.exclude(category="").order_by("text_hash", "category")[:MOST_RECORDS]
+    labelled = (
+        records.exclude(category="")
+        .exclude(text="")
+        .order_by("text_hash", "category")[:MOST_RECORDS]
+    )
     rows = labelled.values_list("category", "text").iterator()
     return _grouped(((name.lower().replace("_", " "), True, text) for name, text in rows), texts)
 
@@ -215,7 +222,8 @@ def _grouped(rows: Iterable[tuple[str, bool, str]], texts: Texts) -> list[Group]
     """The largest first."""
     found: defaultdict[str, dict[str, bool]] = defaultdict(dict)
     for query, belongs, text in rows:
-        found[query][texts.add(text)] = belongs
+        if text:
+            found[query][texts.add(text)] = belongs
     groups = [
         Group(query, sorted(t for t in own if own[t]), sorted(t for t in own if not own[t]))
         for query, own in sorted(found.items())

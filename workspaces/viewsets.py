@@ -1,7 +1,7 @@
 from typing import Any
 
 from django.db.models import QuerySet
-from rest_framework import viewsets
+from rest_framework import serializers, viewsets
 
 from workspaces.api import workspace_of
 
@@ -15,3 +15,11 @@ class WorkspaceViewSet(viewsets.GenericViewSet[Any]):
         if getattr(self, "swagger_fake_view", False):
             return super().get_queryset().none()
         return super().get_queryset().filter(workspace=workspace_of(self.request))
+
+
+def listing(item: type[serializers.Serializer[Any]]) -> type[serializers.Serializer[Any]]:
+    """For the schema of a list that is never paged."""
+    fields = {"results": item(many=True), "next": serializers.URLField(allow_null=True)}
+    return type(
+        f"{item.__name__.removesuffix('Serializer')}List", (serializers.Serializer,), fields
+    )

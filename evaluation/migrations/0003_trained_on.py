@@ -5,19 +5,26 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('evaluation', '0002_long_queries'),
-        ('search', '0003_trained_versions'),
+        ("evaluation", "0002_long_queries"),
+        ("search", "0003_trained_versions"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='TrainedOn',
+            name="TrainedOn",
             fields=[
-                ('version', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, serialize=False, to='search.modelversion')),
-                ('text_hashes', models.JSONField()),
-                ('queries', models.JSONField()),
+                (
+                    "version",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        serialize=False,
+                        to="search.modelversion",
+                    ),
+                ),
+                ("text_hashes", models.JSONField()),
+                ("queries", models.JSONField()),
             ],
         ),
     ]

@@ -19,6 +19,8 @@ class Exported(NamedTuple):
 def as_object(item: Exported) -> dict[str, Any]:
     record = item.record
     found = {name: getattr(record, name) for name in [*FIELDS, "metadata"]}
+    if record.attached_text:  # A file cannot hold the attachments, but it can hold their words.
+        found["metadata"] = record.metadata | {"attached_text": record.attached_text.strip()}
     if record.submitted_at:
         found["submitted_at"] = record.submitted_at.isoformat().replace("+00:00", "Z")
     return found if item.similarity is None else found | {"similarity": item.similarity}

@@ -44,8 +44,8 @@ def labels(groups: Sequence[Group], embed: Callable[[list[str]], Vectors]) -> li
     """Of the phrases that are common in a group and rare outside it, those closest in meaning."""
     counts = [Counter(p for text in group.texts for p in set(_phrases(text))) for group in groups]
     everywhere: Counter[str] = Counter()
-    for own in counts:
-        everywhere.update(own)
+    for uses in counts:
+        everywhere.update(uses)
     texts = sum(len(group.texts) for group in groups)
     scored = [_candidates(own, everywhere, texts) for own in counts]
     wanted = sorted({phrase for own in scored for phrase in own})

@@ -42,7 +42,9 @@ def theme(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     if request.method == "POST":
         with problems_shown(request):
             given = {
-                n: request.POST[n] or None for n in EditSerializer().fields if n in request.POST
+                n: request.POST[n] or None
+                for n in EditSerializer().get_fields()
+                if n in request.POST
             }
             EditSerializer(data=given).apply(shown)
             messages.success(request, "Saved.")

@@ -81,7 +81,9 @@ class Survey:
         self.tree = Tree(self.workspace.pk)
         self.periods = Periods.covering(self.facts.seconds, most=TREND_PERIODS)
         self.weeks = Periods.covering(self.facts.seconds, "week", EARLIER_WEEKS + 1)
-        self.weekly_totals = self.weeks.counts(self.facts.seconds) if self.weeks else np.zeros(1)
+        self.weekly_totals = (
+            self.weeks.counts(self.facts.seconds) if self.weeks else np.zeros(1, int)
+        )
         self._by_theme = np.argsort(self.facts.themes, kind="stable")
         self._themes = self.facts.themes[self._by_theme]
 
@@ -98,7 +100,7 @@ class Survey:
         return Subject(theme, self.facts.where(rows), self)
 
     def themes(self, broad: bool = False, hidden: bool = False) -> list[Subject]:
-        """Those that have records. Repeats do not lift one, and remarks with no detail come last."""
+        """Those that have records. Repeats do not lift one, and empty remarks come last."""
         listed = [t for t in self.tree.listed(broad) if self.tree.is_hidden(t.pk) == hidden]
         found = [(theme, self.theme(theme)) for theme in listed]
         found.sort(

@@ -35,7 +35,7 @@ def compare(request: HttpRequest, slug: str) -> HttpResponse:
         query = _with_default_sides(search_pages.as_api_query(request.GET), selection)
         sides, selections = [], []
         for name in "ab":
-            given = {n: query[f"{name}.{n}"] for n in SEGMENTS if query.get(f"{name}.{n}")}
+            given = {n: str(query[f"{name}.{n}"]) for n in SEGMENTS if query.get(f"{name}.{n}")}
             link = QueryDict(mutable=True)
             link.update(given)
             sides.append({"name": name, "given": given, "link": link.urlencode()})

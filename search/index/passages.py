@@ -26,7 +26,8 @@ def records(workspace_id: int, embeddings: Collection[int]) -> dict[int, tuple[F
 
 def stems(embeddings: Collection[int]) -> dict[int, set[str]]:
     rows = raw.fetch(
-        f'SELECT e.id, substr(text, e.start + 1, e."end" - e.start) FROM {_JOINED}',
+        f"""SELECT e.id, substr(text || attached_text, e.start + 1, e."end" - e.start)
+        FROM {_JOINED}""",
         [ids.listed(embeddings)],
     )
     return defaultdict(set, {pk: wording.stem_set(text) for pk, text in rows})

@@ -15,7 +15,7 @@ def install(using: str, **_: Any) -> None:
     tables = {"search_space": counters.TABLES} | (postgres if is_postgres else sqlite).TABLES
     with transaction.atomic(using), connection.cursor() as cursor:
         present = connection.introspection.table_names(cursor)
-        if "search_edit" not in present:  # The migrations have only been run in part.
+        if not {"search_edit", "feedback_attachment"} <= set(present):  # Only partly migrated.
             return
         for name in [name for name in tables if name not in present]:
             for statement in tables[name]:

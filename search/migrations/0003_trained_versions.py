@@ -4,15 +4,14 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('search', '0002_sharing'),
+        ("search", "0002_sharing"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='modelversion',
-            name='training',
+            model_name="modelversion",
+            name="training",
             field=models.JSONField(editable=False, null=True),
         ),
     ]

@@ -1,6 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests import files
 from tests.helpers import until
 
 pytestmark = pytest.mark.sqlite
@@ -131,3 +132,22 @@ def test_mark_add_compare_switch_and_inspect(site, page, sign_up):
     page.get_by_label("Word or token").fill("")
     page.locator("canvas").click()
     expect(page.get_by_label("Word or token")).to_have_value("monday")
+
+
+def test_a_voice_note_is_uploaded_found_and_played_from_its_moment(site, page, sign_up, tmp_path):
+    note = files.wav(files.speech("Good morning."), 35, files.speech("The window is broken."))
+    (tmp_path / "note.wav").write_bytes(note)
+    site.serve()
+    sign_up()
+    page.goto(f"{site.address}/w/default/add/")
+    page.get_by_label("Pictures, recordings or a zip").set_input_files(tmp_path / "note.wav")
+    page.get_by_role("button", name="Upload them").click()
+    expect(page.get_by_text("Records added: 1.")).to_be_visible()
+    until(lambda: len(site.sql("SELECT 1 FROM search_embedding")) == 2, 300)
+
+    page.get_by_label("Search feedback").fill("damaged glass pane")
+    page.get_by_role("button", name="Search", exact=True).click()
+    expect(page.get_by_text("Plays from second")).to_be_visible(timeout=60_000)
+    player = page.get_by_label("note.wav")
+    assert player.evaluate("async audio => (await audio.play(), audio.currentTime)") > 34
+    assert not player.evaluate("audio => audio.error")

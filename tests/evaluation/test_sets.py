@@ -108,7 +108,9 @@ def test_categories_need_no_labelling_and_a_record_is_not_its_own_answer(workspa
         workspace,
         *({"text": f"{c} {n // 2}", "category": c} for c in sizes for n in range(sizes[c])),
     )
-    names, examples = (cases.of(EvaluationSet.of_kind(workspace, k), []) for k in list(cases.Kind)[:2])
+    names, examples = (
+        cases.of(EvaluationSet.of_kind(workspace, k), []) for k in list(cases.Kind)[:2]
+    )
     assert [(case.text, len(case.relevant)) for case in names] == [
         ("billing", 6),
         ("late delivery", 5),

@@ -19,7 +19,7 @@ ADMINS_PAGES = (
     r"/admin/|/w/shop/(models/(?!.*/vocabulary/)|comparisons/|sets/|alerts/channels/|training/)"
 )
 ADMINS_PAGES += "|/api/v1/(channels/|training-runs/.*/download/)"
-ADMINS_CALLS = r"/api/v1/(deployments|evaluation-sets|comparisons|training-runs)/"
+ADMINS_CALLS = r"/api/v1/(deployments|evaluation-sets|comparisons|training-runs|picture-models)/"
 # Runs of all kinds share their ids, and the one with ID finds themes.
 NO_SUCH = r"/api/v1/(suggestion|trend)-runs/\d"
 FORM = {"text": "x", "split": "whole", "action": "delete", "ids": ID, "q": "x", "relevant": "true"}

@@ -42,7 +42,7 @@ def contrastive(model: SentenceTransformer, lesson: Lesson) -> None:
 
 
 def classifier(model: SentenceTransformer, lesson: Lesson) -> None:
-    """The head starts at each category's mean, or its first noise would undo what the model knows."""
+    """The head starts at each category's mean, or its noise would undo what the model knows."""
     chance = random.Random(lesson.seed)
     with torch.no_grad():
         means = [
@@ -64,7 +64,7 @@ def classifier(model: SentenceTransformer, lesson: Lesson) -> None:
 def parallel(model: SentenceTransformer, lesson: Lesson) -> None:
     """Both sides of a pair are drawn to where the known side was.
 
-    Only the vectors of the words that occur are changed, so other scripts stay exactly as they were.
+    Only the vectors of the words that occur are changed, so other scripts stay as they were.
     """
     chance, loss = random.Random(lesson.seed), losses.MSELoss(model)
     words = stock.encoder_of(model).get_input_embeddings()
@@ -105,7 +105,7 @@ def _embedded(model: SentenceTransformer, texts: Sequence[str], prefix: str) -> 
 
 
 def _layers_of(model: SentenceTransformer, rate: float) -> torch.optim.Optimizer:
-    """Word vectors are left alone: they are most of the weights, and a few texts would skew them."""
+    """Word vectors are left alone: they are most of the weights, and few texts would skew them."""
     stock.encoder_of(model).get_input_embeddings().requires_grad_(False)
     return torch.optim.AdamW([p for p in model.parameters() if p.requires_grad], rate, fused=True)
 

@@ -1,6 +1,7 @@
 """Learns a narrower vector, as one more layer at the end of the model."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -26,7 +27,7 @@ def train(model: SentenceTransformer, lesson: Lesson, path: Path) -> None:
     axes = torch.linalg.eigh(rest.T @ rest)[1][:, -lesson.dimensions :]
     encoder, decoder = torch.nn.Parameter(axes.clone()), torch.nn.Parameter(axes.T.clone())
 
-    def batch() -> torch.Tensor:
+    def batch() -> Any:
         some = rest[torch.randperm(len(rest))[:BATCH]]
         codes, own = some @ encoder, 1e4 * torch.eye(len(some), device=model.device)
         wide, narrow = (functional.normalize(each) for each in [some, codes])
@@ -40,5 +41,7 @@ def train(model: SentenceTransformer, lesson: Lesson, path: Path) -> None:
     weights = (encoder.detach().T / scale).contiguous()
     if not isinstance(model[-1], Normalize):
         model.append(Normalize())
-    model.append(Dense(*encoder.shape, True, torch.nn.Identity(), weights, -weights @ centre))
+    model.append(
+        Dense(len(centre), len(weights), True, torch.nn.Identity(), weights, -weights @ centre)
+    )
     model.append(Normalize())

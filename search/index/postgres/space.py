@@ -18,8 +18,8 @@ from workspaces.models import Workspace
 from workspaces.raw import fetch
 
 # How many candidates a walk through the graph keeps. pgvector allows 1,000.
-LEAST_BREADTH = 500
-MOST_BREADTH = 1_000
+BREADTH_AT_A_MILLION = 500
+LEAST_BREADTH, MOST_BREADTH = 300, 1_000
 SAMPLE = 8_000
 LEAST_SAMPLED_HITS = 8
 # The size of a filter only steers the choice of method, so it may be a little out of date.
@@ -90,7 +90,8 @@ class PostgresScan(Scan):
     def _walk(self, parts: int) -> list[tuple[Any, ...]]:
         deployment, (where, values) = self.space.deployment, self._conditions(one_by_one=True)
         share = min(self._filtered.size / self.space.size, 1) if self.filters else 1
-        breadth = min(max(LEAST_BREADTH, round(parts / share)), MOST_BREADTH)
+        least = max(BREADTH_AT_A_MILLION * (self.space.size / 1e6) ** 0.2, LEAST_BREADTH)
+        breadth = min(round(max(least, parts / share)), MOST_BREADTH)
         order = f"{graphs.indexed(deployment)} <#> {graphs.indexed(deployment, '%s::halfvec')}"
         with connection.cursor() as cursor:
             # One round trip, and so one transaction, which is as long as these settings last.

@@ -37,7 +37,7 @@ def on_text_changed(
     workspace_id: int, created: Sequence[int], edited: Sequence[int], **_: Any
 ) -> None:
     texts = fetch(
-        "SELECT id, text FROM feedback_feedback WHERE id = ANY(%s::bigint[])",
+        "SELECT id, text || attached_text FROM feedback_feedback WHERE id = ANY(%s::bigint[])",
         [ids.listed([*created, *edited])],
     )
     with connection.wrap_database_errors, connection.cursor() as cursor:

@@ -26,7 +26,7 @@ class Columns(NamedTuple):
     offsets: Vectors
 
     def each(self) -> list[NDArray[Any]]:
-        return list(self)  # type: ignore[arg-type]
+        return list(self)
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,16 +10,18 @@ from search.index.counters import ADD_TO_QUEUE, ADD_TO_SPACE
 WORKSPACE_SHIFT = 40
 
 _ADD = f"""INSERT INTO search_words (rowid, text)
-    VALUES ((new.workspace_id << {WORKSPACE_SHIFT}) + new.id, new.text);"""
+    VALUES ((new.workspace_id << {WORKSPACE_SHIFT}) + new.id, new.text || new.attached_text);"""
 _DROP = f"""INSERT INTO search_words (search_words, rowid, text)
-    VALUES ('delete', (old.workspace_id << {WORKSPACE_SHIFT}) + old.id, old.text);"""
+    VALUES ('delete', (old.workspace_id << {WORKSPACE_SHIFT}) + old.id,
+    old.text || old.attached_text);"""
 
 _WORDS = [
     # Without M*, words in Devanagari would be split at every vowel sign.
     """CREATE VIRTUAL TABLE search_words USING fts5(text, content='',
         tokenize="porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'")""",
     f"""INSERT INTO search_words (rowid, text)
-        SELECT (workspace_id << {WORKSPACE_SHIFT}) + id, text FROM feedback_feedback""",
+        SELECT (workspace_id << {WORKSPACE_SHIFT}) + id, text || attached_text
+        FROM feedback_feedback""",
 ]
 TABLES = {"search_words": _WORDS}
 
@@ -37,8 +39,9 @@ def _queue(row: str, change: int) -> str:
 _TRIGGERS = {
     "words_added": f"AFTER INSERT ON feedback_feedback BEGIN {_ADD} END",
     "words_removed": f"AFTER DELETE ON feedback_feedback BEGIN {_DROP} END",
-    "words_changed": f"""AFTER UPDATE OF text, workspace_id ON feedback_feedback
-        WHEN old.text != new.text OR old.workspace_id != new.workspace_id
+    "words_changed": f"""AFTER UPDATE OF text, attached_text, workspace_id ON feedback_feedback
+        WHEN old.text != new.text OR old.attached_text != new.attached_text
+        OR old.workspace_id != new.workspace_id
         BEGIN {_DROP} {_ADD} END""",
     "embedding_removed": """AFTER DELETE ON search_embedding
         BEGIN INSERT INTO search_removal (embedding_id) VALUES (old.id); END""",

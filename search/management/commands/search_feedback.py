@@ -46,5 +46,5 @@ def _line(result: Result) -> str:
     start, end = result.span
     similarity = "    " if result.similarity is None else f"{result.similarity:.2f}"
     marker = " [keyword]" if result.match is Match.KEYWORD else ""
-    passage = printable(textwrap.shorten(result.record.text[start:end], 600))
+    passage = printable(textwrap.shorten(result.record.full_text[start:end], 600))
     return f"{similarity}  #{result.record.pk:<7} {passage}{marker}"

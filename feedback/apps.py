@@ -1,0 +1,12 @@
+from django.apps import AppConfig
+from django.db.models.signals import post_delete
+
+
+class FeedbackConfig(AppConfig):
+    name = "feedback"
+
+    def ready(self) -> None:
+        from feedback.attachments import storing
+        from feedback.models import Attachment
+
+        post_delete.connect(storing.on_deleted, sender=Attachment)

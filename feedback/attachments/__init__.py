@@ -1,0 +1,1 @@
+"""Pictures and recordings: checking, storing and serving them. The `media` app reads them."""

@@ -1,0 +1,107 @@
+from typing import Any
+
+from django.http import HttpResponseBase
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import extend_schema
+from rest_framework import exceptions, mixins, parsers, serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from feedback import limits
+from feedback.attachments import serving, storing, texts
+from feedback.importing.table import FileProblem
+from feedback.models import Attachment
+from feedback.serializers import Label
+from workspaces.api import BoundedJSONParser, json_body, workspace_of
+from workspaces.viewsets import WorkspaceViewSet, listing
+
+
+class AttachmentSerializer(serializers.ModelSerializer[Attachment]):
+    state = serializers.CharField(read_only=True, help_text="waiting, done or failed.")
+
+    class Meta:
+        model = Attachment
+        fields = [
+            "id",
+            "feedback",
+            "name",
+            "content_type",
+            "size",
+            "state",
+            "error",
+            "text",
+            "seconds",
+        ]
+        read_only_fields = fields
+
+
+class FileSerializer(serializers.Serializer[Any]):
+    file = serializers.FileField()
+
+    def given(self) -> Any:
+        self.is_valid(raise_exception=True)
+        return self.validated_data["file"]
+
+
+class CorrectionSerializer(serializers.Serializer[Any]):
+    text = Label(limits.TEXT, required=True, trim_whitespace=False)
+
+
+class OutcomeSerializer(serializers.Serializer[Any]):
+    name = serializers.CharField()
+    attachment = AttachmentSerializer(allow_null=True)
+    error = serializers.CharField()
+    created = serializers.BooleanField(source="is_new")
+
+
+class RecordAttachmentsView(APIView):
+    parser_classes = [parsers.MultiPartParser]
+
+    @extend_schema(responses=listing(AttachmentSerializer))
+    def get(self, request: Request, id: int) -> Response:
+        found = get_object_or_404(workspace_of(request).feedback, pk=id).attachments.all()
+        return Response({"results": AttachmentSerializer(found, many=True).data, "next": None})
+
+    @extend_schema(request=FileSerializer, responses={201: AttachmentSerializer})
+    def post(self, request: Request, id: int) -> Response:
+        """Attach a picture or a recording. It counts as pending until it has been read."""
+        record = get_object_or_404(workspace_of(request).feedback, pk=id)
+        file = FileSerializer(data=request.data).given()
+        try:
+            attachment = storing.attach(record, file.name, storing.read(file))
+        except FileProblem as problem:
+            raise exceptions.ValidationError({"file": [str(problem)]}) from None
+        return Response(AttachmentSerializer(attachment).data, 201)
+
+
+class AttachmentViewSet(
+    mixins.ListModelMixin, mixins.RetrieveModelMixin, mixins.DestroyModelMixin, WorkspaceViewSet
+):
+    queryset = Attachment.objects.all()
+    serializer_class = AttachmentSerializer
+    parser_classes = [BoundedJSONParser, parsers.MultiPartParser]
+
+    @extend_schema(request=FileSerializer, responses=listing(OutcomeSerializer))
+    def create(self, request: Request) -> Response:
+        """Make a record of one file, or of each file in a zip. A bad file fails alone."""
+        file = FileSerializer(data=request.data).given()
+        outcomes = list(storing.add_alone(workspace_of(request), file.name, file))
+        return Response({"results": OutcomeSerializer(outcomes, many=True).data, "next": None})
+
+    @extend_schema(request=CorrectionSerializer)
+    def partial_update(self, request: Request, **_: Any) -> Response:
+        """Correct its transcript, or the text that was read in it."""
+        given = CorrectionSerializer(data=json_body(request))
+        given.is_valid(raise_exception=True)
+        texts.correct(self.get_object(), given.validated_data["text"])
+        return self.retrieve(request)
+
+    def perform_destroy(self, instance: Attachment) -> None:
+        texts.remove(instance)
+
+    @extend_schema(responses={(200, "*/*"): bytes})
+    @action(detail=True)
+    def file(self, request: Request, **_: Any) -> HttpResponseBase:
+        return serving.respond(self.get_object(), request.headers.get("Range", ""))

@@ -1,0 +1,1 @@
+"""Reads attachments. Its libraries come with the `media` extra, and load on first use."""

@@ -1,0 +1,115 @@
+"""Adds models for pictures and switches between them."""
+
+import io
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from django.conf import settings
+
+from jobs import worker
+from media.models import PictureModel
+from media.reading.pictures import Eye
+from search import loaded, registration
+from search.encoders import folders, hub
+from search.encoders.spec import ModelError, Origin
+from search.migrating import Refused
+from search.models import ModelVersion
+from workspaces.database import in_turn, writing
+from workspaces.models import Workspace
+
+
+class Offer(NamedTuple):
+    summary: str
+    threshold: float
+    text_threshold: float
+
+
+DEFAULT = "facebook/dinov2-small"
+CATALOGUE = {
+    DEFAULT: Offer("Small, and good at the same object. The default.", 0.5, 0),
+    "microsoft/resnet-50": Offer("The classic features.", 0.6, 0),
+    "google/siglip-base-patch16-224": Offer("Also finds pictures from words. 800 MB.", 0.75, 0.05),
+}
+UNKNOWN = Offer("", 0.7, 0.2)
+# Stands where a text model's pooling does, and keeps the two kinds of version apart.
+PICTURES = "pictures"
+NOT_INSTALLED = "Searching pictures needs Embedsite's media extra, which is not installed."
+
+
+def active(workspace: Workspace) -> PictureModel | None:
+    return workspace.picture_models.filter(is_active=True).select_related("version").first()
+
+
+def folder_of(version: ModelVersion) -> Path:
+    return folders.files_of(version.spec, settings.MODEL_COPIES)
+
+
+@lru_cache(2)
+def eye(folder: Path) -> Eye:
+    if not settings.READS_ATTACHMENTS:
+        raise ModelError(NOT_INSTALLED)
+    try:
+        return Eye(folder)
+    except (AttributeError, KeyError, OSError, ValueError) as error:
+        raise ModelError(
+            f"This is not a model for pictures that Embedsite can run ({type(error).__name__})."
+        ) from error
+
+
+def loaded_for(model: PictureModel) -> Eye:
+    return eye(folder_of(model.version))
+
+
+def add(workspace: Workspace, name: str) -> PictureModel:
+    """The first one is put to use at once."""
+    origin, name = registration.resolve(name, any_folder=False)
+    if origin is Origin.HOSTED or not settings.READS_ATTACHMENTS:
+        raise ModelError(
+            NOT_INSTALLED if origin is not Origin.HOSTED else "Name one that runs here."
+        )
+    with loaded.attempt(name):
+        is_hub = origin is Origin.HUB
+        folder = hub.snapshot(name) if is_hub else folders.copy(Path(name), settings.MODEL_COPIES)
+    model, offer = eye(folder), CATALOGUE.get(name, UNKNOWN)
+    dimension = _dimension(model)
+    with in_turn("versions"):
+        version, _ = ModelVersion.objects.get_or_create(
+            provider=origin,
+            name=name,
+            revision=folder.name,
+            pooling=PICTURES,
+            chosen={"for": PICTURES},
+            defaults={"dimension": dimension, "token_limit": 0},
+        )
+    with writing(workspace.pk):
+        fields = {"threshold": offer.threshold, "is_active": not active(workspace)}
+        fields |= {"text_threshold": offer.text_threshold} if model.reads_text else {}
+        worker.wake("media.tasks.read_attachments")
+        return workspace.picture_models.get_or_create(version=version, defaults=fields)[0]
+
+
+def activate(model: PictureModel) -> None:
+    with writing(model.workspace_id):
+        if left := model.missing().exclude(state="waiting").count():
+            raise Refused(f"{model} is still being prepared. Pictures left: {left:,}.")
+        model.workspace.picture_models.update(is_active=False)
+        model.workspace.picture_models.filter(pk=model.pk).update(is_active=True)
+
+
+def remove(model: PictureModel) -> None:
+    with writing(model.workspace_id):
+        if not PictureModel.objects.filter(pk=model.pk, is_active=False).delete()[0]:
+            raise Refused("The model in use cannot be removed. Switch to another one first.")
+
+
+def _dimension(model: Eye) -> int:
+    from PIL import Image
+
+    Image.new("RGB", (8, 8), "grey").save(file := io.BytesIO(), "png")
+    try:
+        return len(model.picture(file))
+    except (AttributeError, RuntimeError, TypeError, ValueError) as error:
+        raise ModelError(
+            "This model loads, but it does not turn a picture into a vector."
+        ) from error
