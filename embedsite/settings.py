@@ -179,7 +179,7 @@ CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 SWEEPS = {
     "evaluation.tasks.run_comparisons": 5.0,
     "feedback.tasks.run_imports": 5.0,
-    "insights.tasks.analyse": 2.0,
+    "insights.tasks.analyse": 5.0,
     "insights.tasks.send_alerts": 5.0,
     "media.tasks.read_attachments": 5.0,
     "search.tasks.embed_active": 5.0,

@@ -95,7 +95,8 @@ def _due(workspace: Workspace, space: Space) -> Run.Kind | None:
             has_changed = changes > (0 if kind == Kind.TRENDS else DRIFT * last.parts)
             has_changed |= last.state == State.FAILED and age > AFTER_A_FAILURE
         if kind == Kind.TOPICS:
-            has_changed = is_stale
+            if (has_changed := is_stale) and last and last.state == State.DONE:
+                return kind  # At once, or new matches would go untold meanwhile.
         elif kind == Kind.TRENDS and arrivals.are_waiting(workspace):
             continue
         if has_changed and age > PAUSE + PAUSE_A_RECORD * space.size:

@@ -10,7 +10,7 @@ from rest_framework.response import Response
 from search.encoders.spec import ModelError
 from training import files
 from training.models import TrainingRun
-from training.serializers import RunSerializer, WishSerializer
+from training.serializers import TrainingRunSerializer, WishSerializer
 from workspaces.api import (
     AdminChanges,
     AdminsOnly,
@@ -26,15 +26,15 @@ class TrainingViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, Workspac
     """Models trained on this workspace's data. `deployment` is null until a run is done."""
 
     queryset = TrainingRun.objects.defer("pairs")
-    serializer_class = RunSerializer
+    serializer_class = TrainingRunSerializer
     permission_classes = [AdminChanges]
     parser_classes = [BoundedJSONParser, parsers.MultiPartParser]
 
-    @extend_schema(request=WishSerializer, responses={202: RunSerializer})
+    @extend_schema(request=WishSerializer, responses={202: TrainingRunSerializer})
     def create(self, request: Request) -> Response:
         """Too little data gets 400, with how much is needed."""
         job = WishSerializer(data=json_body(request)).start(workspace_of(request))
-        return Response(RunSerializer(job).data, 202)
+        return Response(TrainingRunSerializer(job).data, 202)
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])

@@ -85,7 +85,7 @@ class WishSerializer(serializers.Serializer[Any]):
         return base
 
 
-class RunSerializer(serializers.ModelSerializer[TrainingRun]):
+class TrainingRunSerializer(serializers.ModelSerializer[TrainingRun]):
     base = serializers.CharField(source="base.name", allow_null=True, read_only=True)
 
     class Meta:

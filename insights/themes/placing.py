@@ -55,13 +55,13 @@ class Anchors:
         store(self.workspace, records, themes, self.places[winners[:, 0]] + nudges)
 
 
-_recent: dict[tuple[int, int], Anchors] = {}
+_recent: dict[tuple[int, int, str], Anchors] = {}
 
 
 def place_arrivals(deployment: Deployment, records: Ids, vectors: Vectors) -> None:
     if not (run := runs.last(deployment.workspace, Run.Kind.THEMES, done__gt=0)):
         return
-    key = deployment.pk, run.pk
+    key = deployment.pk, run.pk, run.state
     if key not in _recent:
         try:
             anchors = Anchors.load(deployment)
