@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from insights.learning import neighbours
 from search.encoders.spec import Ids, Vectors
 
-# How often a quiet week may give a false spike, over all the subjects that are watched.
-FALSE_SPIKES = 0.03
+# A bound on how often a quiet week gives a false spike, over all the subjects that are watched.
+# An exact test of small counts stays far below it: at about a third.
+FALSE_SPIKES = 0.12
 LEAST_RECORDS = 5
 LEAST_GROWTH = 1.5
 NEIGHBOURS = 10

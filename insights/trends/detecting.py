@@ -22,6 +22,7 @@ from workspaces.database import writing
 
 # An issue may take this many weeks to show, which it does in a workspace with little feedback.
 WINDOWS = [1, 2]
+LITTLE = 200
 MOST_RECENT = 5_000
 MOST_EARLIER = 20_000
 # A spike that has not been seen for this long is over, and the next is a new event.
@@ -34,7 +35,7 @@ def run(job: Run, space: Space) -> None:
     if not (weeks := survey.weeks):
         return
     for done, window in enumerate(WINDOWS, 1):
-        if len(weeks) > 2 * window:
+        if len(weeks) > 2 * window and (window == 1 or survey.weekly_totals[-1] < LITTLE):
             _find_issues(space.deployment, survey, weeks, window)
         job.advance(done=done)
     for subject in survey.spiking(survey.watched()):

@@ -98,9 +98,7 @@ def test_help_loads_no_heavy_library(site):
     site.env["PYTHONPROFILEIMPORTTIME"] = "1"
     imported = site.run("import_feedback", "--help").stderr
     assert "search.embedding" in imported
-    assert not re.search(
-        r"\| +(torch|openvino|sentence_transformers|av|rapidocr)$", imported, re.MULTILINE
-    )
+    assert not re.search(r"\| +(torch|openvino|sentence_transformers|av|rapidocr)$", imported, re.M)
 
 
 @pytest.mark.parametrize(

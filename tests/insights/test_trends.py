@@ -40,7 +40,7 @@ def test_a_spike_is_judged_against_total_volume():
     ]
     chance = np.random.default_rng(0)
     quiet = chance.multinomial(1000, np.full(80, 1 / 80), (200, 9))
-    assert sum(anomalies.spikes(weeks.T, weeks.sum(axis=1)).any() for weeks in quiet) <= 10
+    assert sum(anomalies.spikes(weeks.T, weeks.sum(axis=1)).any() for weeks in quiet) <= 20
 
 
 def test_the_samples_new_fault_is_found_and_a_comparison_shows_what_grew(analysed, api):

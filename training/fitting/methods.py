@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import torch
@@ -9,7 +10,7 @@ from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer import losses
 from sentence_transformers.util import batch_to_device
 
-from search.encoders import stock
+from search.encoders import openvino_runtime, stock
 from training.fitting.lesson import Lesson
 from training.fitting.loop import optimise
 
@@ -98,10 +99,17 @@ def _embedded(model: SentenceTransformer, texts: Sequence[str], prefix: str) -> 
     """The shorter ones go apart from the longer, which saves much of the padding."""
     order = torch.tensor([len(text) for text in texts]).argsort(stable=True)
     features = [model.preprocess([prefix + texts[n] for n in rows]) for rows in order.chunk(2)]
-    vectors = [
-        model(batch_to_device(each, model.device))["sentence_embedding"] for each in features
-    ]
-    return torch.cat(vectors)[order.argsort()]
+    with torch.autocast(model.device.type, torch.bfloat16, _has_bfloat16(model.device.type)):
+        outputs = [model(batch_to_device(each, model.device)) for each in features]
+    return torch.cat([each["sentence_embedding"] for each in outputs]).float()[order.argsort()]
+
+
+@cache
+def _has_bfloat16(device: str) -> bool:
+    """Where it is native, it trains about three times as fast."""
+    if device == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return "bf16" in openvino_runtime.precisions()
 
 
 def _layers_of(model: SentenceTransformer, rate: float) -> torch.optim.Optimizer:
