@@ -1,6 +1,5 @@
 """What `serve` and `runserver` do before they take requests."""
 
-import gc
 import os
 import socket
 import sys
@@ -48,8 +47,6 @@ def start_worker() -> None:
 def serve(application: WSGIHandler, listener: socket.socket) -> None:
     # An import's thread would otherwise hold up a search for 5 ms at each of its queries.
     sys.setswitchinterval(0.0002)
-    # Python collects old garbage only when it is a quarter of all objects, imported ones included.
-    gc.freeze()
     # Just over the largest file, so that it is we who say why a larger one is refused.
     limit = FILE_BYTES + 2**28
     options: dict[str, Any] = {"threads": 8, "ident": "Embedsite", "max_request_body_size": limit}

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 # Far below the usual token limits, because one complaint is lost in a page of other matter.
 PASSAGE_TOKENS = 64
+# As batches, so few rows would come in ever new shapes, and the runtime's memory would creep up.
+TRICKLE = 16
 UNREADABLE = "The text has no characters that the model can read."
 
 
@@ -49,14 +51,17 @@ class LocalEncoder(Encoder):
         spans, rows = self.tokenize(texts, self.spec.passage_prefix)
         results: list[Passages | str] = []
         start = 0
-        for found in by_text(spans, self._run(rows)):
+        run = self._one_by_one if 0 < len(rows) <= TRICKLE else self._run
+        for found in by_text(spans, run(rows)):
             results.append(UNREADABLE if rows[start] == self._empty_passage else found)
             start += len(found.spans)
         return results
 
     def _query_parts(self, text: str) -> Vectors:
-        _, rows = self.tokenize([text], self.spec.query_prefix)
-        # Rounded up, because the runtime takes time to prepare for each new length.
+        return self._one_by_one(self.tokenize([text], self.spec.query_prefix)[1])
+
+    def _one_by_one(self, rows: list[list[int]]) -> Vectors:
+        # Rounded up, because the runtime spends time and memory on each new shape.
         widths = [min(len(row) + -len(row) % 8, self.spec.token_limit) for row in rows]
         batches = map(self._pad, ([row] for row in rows), widths)
         return np.vstack([self.runtime.run_one(batch) for batch in batches])

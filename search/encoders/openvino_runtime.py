@@ -94,9 +94,7 @@ class OpenVinoRuntime:
     def _bulk(self) -> Any:
         # One stream a core, compiled apart so that a query never queues behind a batch.
         cores = self._single.get_compiled_model().get_property("INFERENCE_NUM_THREADS")
-        # It keeps code for each shape of batch, and a trickle of records has ever new shapes.
-        model = self._compile("THROUGHPUT", NUM_STREAMS=cores, CPU_RUNTIME_CACHE_CAPACITY=300)
-        return ov.AsyncInferQueue(model)
+        return ov.AsyncInferQueue(self._compile("THROUGHPUT", NUM_STREAMS=cores))
 
     def _compile(self, hint: str, **options: int) -> Any:
         config = {
