@@ -30,7 +30,7 @@ STEPS = {
     Method.JUDGMENTS: (0.2, 30, 500),
     Method.CLASSIFIER: (0.25, 40, 1_000),
     Method.PARALLEL: (0.2, 100, 3_000),
-    Method.AUTOENCODER: (0.1, 100, 600),
+    Method.AUTOENCODER: (0.03, 30, 300),
 }
 CURVE_POINTS = 100
 

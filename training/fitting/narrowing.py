@@ -13,9 +13,10 @@ from training.fitting.lesson import Lesson
 from training.fitting.loop import optimise
 
 BATCH = 512
-RATE = 1e-3
-# In units of the spread of unrelated scores, so that it suits any model.
-SHARPNESS = 2.5
+RATE = 2e-3
+# In units of the spread of unrelated scores, so that they suit any model. Because the narrow
+# scores are read more softly than the wide ones, neighbours have to end up closer than they were.
+WIDE_SHARPNESS, NARROW_SHARPNESS = 4.0, 1.2
 
 
 def train(model: SentenceTransformer, lesson: Lesson, path: Path) -> None:
@@ -31,9 +32,11 @@ def train(model: SentenceTransformer, lesson: Lesson, path: Path) -> None:
         some = rest[torch.randperm(len(rest))[:BATCH]]
         codes, own = some @ encoder, 1e4 * torch.eye(len(some), device=model.device)
         wide, narrow = (functional.normalize(each) for each in [some, codes])
-        sharpness = SHARPNESS / (wide @ wide.T).std()
-        wanted = (sharpness * wide @ wide.T - own).softmax(dim=1)
-        found = (sharpness * narrow @ narrow.T - own).log_softmax(dim=1)
+        spread = (cosines := wide @ wide.T).std()
+        near = (WIDE_SHARPNESS * cosines / spread - own).softmax(dim=1)
+        # A neighbour's neighbour counts too, which evens out the noise in single texts.
+        wanted = functional.normalize((near + near @ near).fill_diagonal_(0), p=1)
+        found = (NARROW_SHARPNESS * narrow @ narrow.T / spread - own).log_softmax(dim=1)
         rebuilding = (codes @ decoder - some).square().sum(dim=1).mean()
         return rebuilding + functional.kl_div(found, wanted, reduction="batchmean")
 
