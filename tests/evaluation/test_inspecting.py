@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 import torch
 
-from evaluation.inspecting import hard_words, layout, pairs, vocabulary_map
+from evaluation.inspecting import hard_words, pairs, vocabulary_map
 from evaluation.inspecting.tokens import Vocabulary
+from search import layout
 from tests.helpers import FIVE, LONG, add, deploy, make_workspace
 
 
