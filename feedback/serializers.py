@@ -7,6 +7,7 @@ from django.utils.dateparse import parse_date
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
+from rest_framework.fields import SkipField
 
 from feedback import limits
 from feedback.filters import GROUPINGS, Filters
@@ -73,15 +74,17 @@ class Metadata(serializers.Field[Any, Any, Any, Any]):
 
 
 class Attached(serializers.CharField):
-    def to_representation(self, value: str) -> str:
-        return value.strip()
+    def get_attribute(self, instance: Any) -> str:
+        if text := str(super().get_attribute(instance)).strip():
+            return text
+        raise SkipField
 
 
 class RecordSerializer(serializers.Serializer[Any]):
     id = serializers.IntegerField(read_only=True)
     external_id = Label(help_text="With `source`, identifies the record when it is sent again.")
     text = Text(max_length=limits.TEXT)
-    attached_text = Attached(read_only=True, help_text="What its attachments show or say.")
+    attached_text = Attached(read_only=True, help_text="What its attachments say, if any do.")
     source = Label()  # type: ignore[assignment]
     category = Label()
     rating = rating_field(allow_null=True)

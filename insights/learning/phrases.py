@@ -58,7 +58,8 @@ def labels(groups: Sequence[Group], embed: Callable[[list[str]], Vectors]) -> li
             ranked = [
                 p for p in ranked if not wording.stem_set(p) & wording.stem_set(group.category)
             ]
-            detail = f": {_label(ranked, [], 2).lower()}" * (group.category in found)
+            is_common = bool(ranked) and uses[ranked[0]] >= max(3, TELLING * len(group.texts) / 2)
+            detail = f": {_label(ranked, [], 2).lower()}" * (is_common or group.category in found)
             found.append(group.category + detail)
         else:
             found.append(_label(ranked, found, 3))

@@ -33,7 +33,6 @@ def like(api, content):
     return api.post("/api/v1/pictures/search/", query, "multipart").json()
 
 
-@pytest.mark.sqlite
 def test_voice_notes_in_every_format(workspace, five, api):
     said = {
         "the food was not warm": files.encoded(

@@ -85,7 +85,6 @@ def test_a_trained_model_is_an_ordinary_private_version(
     assert (ModelVersion.objects.count(), folder.exists()) == (1, False)
 
 
-@pytest.mark.sqlite
 def test_the_classifier_is_seeded_and_a_worse_model_needs_an_override(
     reviews, admin_api, monkeypatch
 ):
@@ -98,7 +97,6 @@ def test_the_classifier_is_seeded_and_a_worse_model_needs_an_override(
     assert (refusal.status_code, "held out" in refusal.text) == (409, True)
 
 
-@pytest.mark.sqlite
 def test_judgments_hold_out_whole_searches(reviews, admin_api):
     assert "25 different searches" in admin_api.post(URL, {"method": "judgments"}).text
     records = list(reviews.feedback.order_by("id"))
@@ -110,7 +108,6 @@ def test_judgments_hold_out_whole_searches(reviews, admin_api):
     assert len(cases.of(EvaluationSet.objects.get(), list(reviews.deployments.all()))) == 6
 
 
-@pytest.mark.sqlite
 def test_translations_teach_a_new_way_of_writing(reviews, admin_api):
     def upload(content):
         return {
@@ -167,7 +164,6 @@ def test_translations_teach_a_new_way_of_writing(reviews, admin_api):
     assert TrainingRun.objects.get().pairs == []
 
 
-@pytest.mark.sqlite
 def test_an_autoencoder_gives_narrower_vectors_that_still_search(reviews, admin_api):
     run = train(admin_api, "autoencoder", steps=20)
     assert run["report"]["neighbours_kept"] > 0.6, run
@@ -178,7 +174,6 @@ def test_an_autoencoder_gives_narrower_vectors_that_still_search(reviews, admin_
     assert any("twice" in text for text in texts(search(reviews, "duplicate charge")))
 
 
-@pytest.mark.sqlite
 @pytest.mark.parametrize(("fate", "state"), [("cancelled", "cancelled"), ("killed", "failed")])
 def test_a_run_that_is_stopped_leaves_nothing(reviews, admin_api, monkeypatch, fate, state):
     children, popen, advance = [], subprocess.Popen, TrainingRun.advance
