@@ -108,7 +108,7 @@ def _embedded(model: SentenceTransformer, texts: Sequence[str], prefix: str) -> 
 def _has_bfloat16(device: str) -> bool:
     """Where it is native, it trains about three times as fast."""
     if device == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return "bf16" in openvino_runtime.precisions()
 
 
