@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from feedback import languages
 from feedback.importing import formats, values
 from feedback.importing.table import FileProblem
 
@@ -30,4 +31,10 @@ def read(name: str, chunks: Iterable[bytes]) -> list[list[str]]:
             "The file needs two columns of text under a row of headings: first a language that the "
             f"model knows, then the translation. It has {len(worded)}."
         )
+    # English is the known side, whichever column it is in.
+    first, second = (
+        sum(languages.detect(cell) == languages.ENGLISH for cell in c[:200]) for c in worded
+    )
+    if second > 2 * first:
+        worded.reverse()
     return [[known, new] for known, new in zip(*worded, strict=True) if known and new]

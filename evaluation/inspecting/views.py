@@ -34,7 +34,7 @@ class Wish(forms.Form):
 def text(request: HttpRequest, slug: str) -> HttpResponse:
     def content(workspace: Workspace, encoder: LocalEncoder, given: Context) -> Context:
         record = given["record"] and get_object_or_404(workspace.feedback, pk=given["record"])
-        shown = record.text if record else given["text"]
+        shown = record.full_text.strip() if record else given["text"]
         return pairs.inspect(encoder, given["q"], shown, given["part"]) | {"record": record}
 
     return _page(request, slug, "text", content)

@@ -20,7 +20,7 @@ from jobs.running import run_waiting
 from search import loaded, migrating
 from search.models import Deployment, ModelVersion
 from tests.helpers import FIVE, embed, make_workspace, search, store, texts
-from training import files, material, running
+from training import files, material, pair_files, running
 from training.models import TrainingRun
 
 URL = "/api/v1/training-runs/"
@@ -236,3 +236,8 @@ def test_no_text_is_on_both_sides_of_the_split(db, seed, method):
     copies = {r.text_hash for r in workspace.feedback.all() if cases.text_key(r.text) in trained}
     assert found.text_hashes == copies
     workspace.delete()
+
+
+def test_english_is_the_known_side_in_either_column():
+    content = b"hinglish,english\ndabba toota tha,The box that you sent was broken\n"
+    assert pair_files.read("pairs.csv", [content])[0][1] == "dabba toota tha"
