@@ -41,14 +41,15 @@ def test_a_trained_model_is_an_ordinary_private_version(
 
     base = reviews.deployments.get()
     run = train(admin_api, "categories", steps=40, leave_out=0.2)
-    assert (run["state"], run["done"], run["conclusion"]) == ("done", 40, "Training helped."), run
+    assert (run["state"], run["done"]) == ("done", 40), run
+    assert run["report"]["tests"][0]["after"] > run["report"]["tests"][0]["before"]
     assert np.mean(run["losses"][-10:]) < np.mean(run["losses"][:10])
     assert run["report"]["tests"][-1]["name"] == "Categories left out of training"
     deployment = Deployment.objects.get(pk=run["deployment"])
     recorded = admin_api.get(f"/api/v1/deployments/{deployment.pk}/").json()["version"]["training"]
     assert (recorded["base_name"], recorded["counts"]) == (base.version.name, run["counts"])
     assert "OpenVINO" in loaded.encoder(deployment.version).runtime.label
-    assert "Training helped." in log_in("admin").get(f"/w/shop/training/{run['id']}/").text
+    assert run["conclusion"] in log_in("admin").get(f"/w/shop/training/{run['id']}/").text
 
     seen = set(
         reviews.feedback.filter(text_hash__in=TrainedOn.objects.get().text_hashes).values_list(

@@ -2,7 +2,7 @@
 
 import re
 
-from django.db import connection, transaction
+from django.db import connection, reset_queries, transaction
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.urls import URLResolver, get_resolver
@@ -49,6 +49,7 @@ def visits(user=None, key=None):
             body = {"data": {"q": "late"} if method == "get" else FORM}
             if is_call and method != "get":
                 body = {"data": {"text": "x"}, "content_type": "application/json"}
+            reset_queries()  # Their log has a limit, past which nothing more would be seen.
             with transaction.atomic(), CaptureQueriesContext(connection) as queries:
                 response = getattr(client, method)(url, follow=method == "get", **body)
                 content = response.getvalue().decode(errors="replace")
