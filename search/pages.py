@@ -12,6 +12,7 @@ from django.shortcuts import get_object_or_404
 from feedback import filters
 from feedback.attachments import texts
 from feedback.importing.values import as_text
+from feedback.limits import without_nul
 from feedback.models import Attachment, Feedback
 from feedback.serializers import METADATA
 from search import backlog, deployments, highlighting, loaded, registration, retrieval
@@ -79,7 +80,7 @@ class Row:
 
 
 def search_page(workspace: Workspace, url: QueryDict, like: Feedback | None) -> dict[str, Any]:
-    text = "" if like else url.get("q", "").strip()
+    text = "" if like else without_nul(url.get("q", "")).strip()
     query = (QuerySerializer if text else OptionsSerializer).from_query(as_api_query(url))
     context = form(workspace, url) | progress(workspace) | {"q": text, "like": like}
     unread = deployments.unread(deployments.active(workspace))

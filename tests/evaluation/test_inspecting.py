@@ -7,6 +7,8 @@ from evaluation.inspecting.tokens import Vocabulary
 from search import layout
 from tests.helpers import FIVE, LONG, add, deploy, make_workspace
 
+pytestmark = pytest.mark.sqlite
+
 
 def test_tokens_are_those_that_the_model_is_given(encoder, stock_model):
     text = "Unboxing 👍"

@@ -79,7 +79,10 @@ def test_the_proposed_threshold_has_the_best_mean_f1(seed):
     truth = chance.random((4, 30)) < [[0.3], [0.5], [0.1], [0]]
     scores = chance.normal(0.3 + 0.2 * truth, 0.1).astype("f4")
     curve = curves.curve(
-        [curves.Tally(curves.reaching(s[t]), curves.reaching(s), t.sum(), 0.4) for s, t in zip(scores, truth, strict=True)]
+        [
+            curves.Tally(curves.reaching(s[t]), curves.reaching(s), t.sum(), 0.4)
+            for s, t in zip(scores, truth, strict=True)
+        ]
     )
 
     def mean_f1(threshold):

@@ -16,6 +16,8 @@ FOREIGN = {
 }
 HINDI, _, GERMAN, SPANISH, _ = FOREIGN
 
+pytestmark = pytest.mark.sqlite
+
 
 def test_languages_are_detected_or_left_open():
     assert {text: languages.detect(text) for text in FOREIGN} == FOREIGN

@@ -12,7 +12,7 @@ from search.encoders.spec import ModelChanged, ModelError, Settings
 from tests import checkpoints
 from tests.helpers import E5, FIVE, LONG, deploy, spec_of
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.sqlite]
 
 
 @pytest.fixture(autouse=True)
