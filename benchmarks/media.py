@@ -35,6 +35,12 @@ SCREENS = {
     "AUTH_1193": ("Session expired", "Please sign in again to continue.", "keeps logging me out"),
     "UP-7730": ("Upload failed", "The photo is larger than 10 MB.", "image too big to send"),
 }
+# With the threshold; without it; and without it, among the attachments alone.
+LOOSENESS: list[dict[str, object]] = [
+    {},
+    {"min_similarity": -1},
+    {"min_similarity": -1, "source": "attachments"},
+]
 MODELS = ["microsoft/resnet-50", "google/siglip-base-patch16-224"]
 
 
@@ -79,12 +85,12 @@ def main() -> None:
                             for r in server.get("search/", q=query, top_k=1, **loose)["results"]
                         ]
                         == [pk]
-                        for loose in [{}, {"min_similarity": -1}]
+                        for loose in LOOSENESS
                     ]
                     for query, pk in pairs
                 ]
             )
-            print(f"{name}: first with a threshold and without {firsts.sum(0)} of {len(firsts)}")
+            print(f"{name}: first at each looseness {firsts.sum(0)} of {len(firsts)}")
         for model in [None, *arguments.models]:
             _photos(server, model, dict(zip(stored[len(files) :], photos, strict=True)))
 

@@ -51,7 +51,7 @@ def eye(folder: Path) -> Eye:
         raise ModelError(NOT_INSTALLED)
     try:
         return Eye(folder)
-    except (AttributeError, KeyError, OSError, ValueError) as error:
+    except (AttributeError, ImportError, KeyError, OSError, ValueError) as error:
         raise ModelError(
             f"This is not a model for pictures that Embedsite can run ({type(error).__name__})."
         ) from error

@@ -9,6 +9,8 @@ from search.encoders.spec import Ids, Vectors
 RESOLUTION = 4
 # With fewer texts than this, that resolution would make a theme of every handful.
 FULL_RESOLUTION_FROM = 500
+# A link between texts that shared a theme before counts so many times.
+LOYALTY = 4
 PASSES = 8
 TURNS = 8
 
@@ -25,7 +27,10 @@ def fine(nearest: Ids, earlier: Ids | None = None) -> Ids:
     from scipy import sparse
 
     count, k = len(nearest), min(links(len(nearest)), nearest.shape[1])
-    edges = np.ones(count * k), nearest[:, :k].ravel(), np.arange(count + 1) * k
+    weights = np.ones((count, k))
+    if earlier is not None:
+        weights[(earlier[nearest[:, :k]] == earlier[:, None]) & (earlier[:, None] > 0)] = LOYALTY
+    edges = weights.ravel(), nearest[:, :k].ravel(), np.arange(count + 1) * k
     graph = sparse.csr_matrix(edges, (count, count))
     graph, labels, chance = graph + graph.T, np.arange(count), np.random.default_rng(0)
     resolution = float(np.interp(count, [0, FULL_RESOLUTION_FROM], [1, RESOLUTION]))

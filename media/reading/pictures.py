@@ -34,7 +34,7 @@ class Eye:
 
     def __init__(self, folder: Path) -> None:
         import torch
-        from transformers import AutoModel, AutoTokenizer
+        from transformers import AutoModel, PreTrainedTokenizerFast
         from transformers.utils import logging
 
         logging.disable_progress_bar()
@@ -43,7 +43,8 @@ class Eye:
         self._model: Any = AutoModel.from_pretrained(folder, dtype="float32", **options).eval()
         self._model.to("cuda" if torch.cuda.is_available() else "cpu")
         self.reads_text = hasattr(self._model, "get_text_features")
-        self._tokenizer: Any = AutoTokenizer.from_pretrained(folder) if self.reads_text else None
+        if self.reads_text:  # From tokenizer.json, since SigLIP's own class needs sentencepiece.
+            self._tokenizer: Any = PreTrainedTokenizerFast.from_pretrained(folder)
         scaling = json.loads((folder / "preprocessor_config.json").read_text())
         self._mean, self._deviation = (
             np.float32(scaling["image_mean"]),

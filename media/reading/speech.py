@@ -50,7 +50,10 @@ class Transcriber:
     def __init__(self, folder: Path) -> None:
         import torch
         from transformers import WhisperForConditionalGeneration, WhisperProcessor
+        from transformers.utils import logging
 
+        logging.disable_progress_bar()
+        logging.set_verbosity_error()
         self._processor: Any = WhisperProcessor.from_pretrained(folder)
         self._model: Any = WhisperForConditionalGeneration.from_pretrained(folder, dtype="float32")
         self._model.to("cuda" if torch.cuda.is_available() else "cpu")
