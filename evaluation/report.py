@@ -61,7 +61,6 @@ def _model(cases: list[Case], run: Run, scores: list[float]) -> Json:
         "score": metrics.interval(scores)._asdict(),
         "change": None,
         "verdict": None,
-        "is_trained": bool(version.training),
         "modes": {mode.value: _mode(cases, run, mode) for mode in Mode},
         "distances": {name: _metrics(cases, found, k) for name, found in run.by_distance.items()},
         "dimension": version.dimension,

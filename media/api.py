@@ -7,12 +7,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from evaluation.api import ManagedViewSet
 from media import picture_models
 from media import serializers as s
 from media.models import PictureModel
 from media.searching import PictureQuerySerializer
-from search.migrating import Refused
-from workspaces.api import AdminChanges, Conflict, RoleAllows, json_body, workspace_of
+from workspaces.api import RoleAllows, json_body, workspace_of
 from workspaces.models import Role
 from workspaces.viewsets import WorkspaceViewSet
 
@@ -40,17 +40,11 @@ class PictureSearchView(APIView):
         return Response(s.PictureAnswerSerializer(query.answer(workspace_of(request))).data)
 
 
-class PictureModelViewSet(
-    mixins.ListModelMixin, mixins.RetrieveModelMixin, mixins.DestroyModelMixin, WorkspaceViewSet
-):
+class PictureModelViewSet(mixins.DestroyModelMixin, ManagedViewSet, WorkspaceViewSet):
     """The models for pictures. One is active, and the others are kept up to date."""
 
     queryset = PictureModel.objects.all()
     serializer_class = s.PictureModelSerializer
-    permission_classes = [AdminChanges]
-
-    def handle_exception(self, exc: Exception) -> Response:
-        return super().handle_exception(Conflict(str(exc)) if isinstance(exc, Refused) else exc)
 
     def create(self, request: Request) -> Response:
         model = s.PictureModelSerializer(data=json_body(request)).add(workspace_of(request))
