@@ -11,8 +11,8 @@ from benchmarks import datasets, harness
 def main() -> None:
     arguments = harness.parser(__doc__).parse_args()
     harness.start(None)
-    from search import retrieval
-    from search.query import Options
+    from search.query import retrieval
+    from search.query.options import Options
     from workspaces.models import Workspace
 
     texts = [text for text, _ in datasets.banking77(arguments.data)]

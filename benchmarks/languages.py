@@ -37,8 +37,8 @@ def main() -> None:
 
 
 def _measure(name: str, pairs: datasets.Labelled, model: str) -> tuple[float, float, float]:
-    from search import retrieval
-    from search.query import Options
+    from search.query import retrieval
+    from search.query.options import Options
 
     queries, texts = map(list, zip(*pairs, strict=True))
     workspace = harness.workspace(

@@ -8,8 +8,8 @@ from benchmarks import datasets, harness
 def main() -> None:
     arguments = harness.parser(__doc__).parse_args()
     harness.start(arguments.keep)
-    from search import retrieval
-    from search.query import Options
+    from search.query import retrieval
+    from search.query.options import Options
 
     rows = datasets.banking77(arguments.data)
     workspace = harness.workspace("banking77-minilm", [{"text": text} for text, _ in rows])

@@ -12,8 +12,8 @@ def main() -> None:
     parser.add_argument("--off-topic", nargs="+", default=["oos_test"], help="CLINC150 splits")
     arguments = parser.parse_args()
     harness.start(arguments.keep)
-    from search import retrieval
-    from search.query import Options
+    from search.query import retrieval
+    from search.query.options import Options
 
     data = arguments.data
     corpora = {"banking77": datasets.banking77(data), "cfpb": datasets.cfpb(data)}

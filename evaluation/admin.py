@@ -9,8 +9,9 @@ from django.urls import reverse
 from django.utils.html import format_html
 
 from evaluation import activation, overview
-from search import backlog, calibration, migrating
+from search import backlog, migrating
 from search.models import Deployment
+from search.query import calibration
 from workspaces.admin_site import ReadOnlyAdmin, WorkspaceFilter, administered
 
 

@@ -8,13 +8,14 @@ import numpy as np
 
 from evaluation import curves, distances
 from evaluation.cases import Case
-from search import calibration, loaded
+from search import loaded
 from search.encoders.encoder import unit
 from search.encoders.spec import Ids, ModelError, RateLimited, Vectors
 from search.index import spaces, stored
-from search.matching import Matcher
 from search.models import Deployment
-from search.query import Mode, Options
+from search.query import calibration
+from search.query.matching import Matcher
+from search.query.options import Mode, Options
 
 NEIGHBOURS = 3
 SCORES_AT_ONCE = 4_000_000

@@ -11,7 +11,7 @@ from evaluation import curves, metrics
 from evaluation.cases import Case
 from evaluation.measuring import Bench, Outcome
 from search import costs
-from search.query import Mode
+from search.query.options import Mode
 
 Json = dict[str, Any]
 # Below this, a single right answer is not among the first three.

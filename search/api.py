@@ -12,8 +12,9 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from feedback.exporting.writers import ExportProblem
-from search import backlog, deployments, exports, retrieval
+from search import backlog, deployments, exports
 from search.models import Pending
+from search.query import retrieval
 from search.selection import Selection
 from search.serializers import (
     AnswerSerializer,

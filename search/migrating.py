@@ -5,10 +5,11 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from jobs import worker
-from search import backlog, calibration, deployments, embedding, loaded
+from search import backlog, deployments, embedding, loaded
 from search.encoders.spec import ModelError
 from search.index import spaces
 from search.models import Deployment, Embedding, ModelVersion, Pending
+from search.query import calibration
 from workspaces.database import writing
 from workspaces.models import Workspace
 

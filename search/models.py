@@ -65,7 +65,7 @@ class Deployment(models.Model):
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="deployments")
     version = models.ForeignKey(ModelVersion, models.PROTECT, related_name="deployments")
     state = models.CharField(max_length=10, choices=State, default=State.BUILDING)
-    # The fields of search.thresholds.Calibration. Derived, so it is safe to clear.
+    # The fields of search.query.thresholds.Calibration. Derived, so it is safe to clear.
     calibration = models.JSONField(default=dict, editable=False)
     fixed_threshold = models.FloatField(null=True, blank=True)
 

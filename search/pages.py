@@ -15,10 +15,12 @@ from feedback.importing.values import as_text
 from feedback.limits import without_nul
 from feedback.models import Attachment, Feedback
 from feedback.serializers import METADATA
-from search import backlog, deployments, highlighting, loaded, registration, retrieval
+from search import backlog, deployments, highlighting, loaded, registration
 from search.encoders import catalogue, hub
 from search.encoders.splitting import Span
-from search.query import Answer, Match, Mode, Options, Result
+from search.query import retrieval
+from search.query.options import Answer, Match, Mode, Options, Result
+from search.query.thresholds import STRICTNESS
 from search.selection import Selection
 from search.serializers import (
     DEEPEST,
@@ -27,7 +29,6 @@ from search.serializers import (
     OptionsSerializer,
     QuerySerializer,
 )
-from search.thresholds import STRICTNESS
 from workspaces.models import Workspace
 
 PAGE_SIZE = 20

@@ -8,9 +8,10 @@ from django.db.models import F, QuerySet
 
 from feedback.exporting.tables import Exported
 from feedback.models import Feedback
-from search import collapsing, deployments, retrieval
+from search import deployments
 from search.index import ids
-from search.query import Options
+from search.query import collapsing, retrieval
+from search.query.options import Options
 from workspaces.models import Workspace
 
 

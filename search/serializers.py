@@ -7,8 +7,8 @@ from rest_framework import serializers
 from feedback.attachments import texts
 from feedback.serializers import FiltersSerializer, Label, Number, RecordSerializer, Text
 from search.exports import FORMATS
-from search.query import Match, Mode, Options, Result
-from search.thresholds import STRICTNESS
+from search.query.options import Match, Mode, Options, Result
+from search.query.thresholds import STRICTNESS
 
 QUERY_LENGTH = 2_000
 MOST_RESULTS = 1_000

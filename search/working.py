@@ -8,11 +8,12 @@ from datetime import timedelta
 from django.db.models import Max
 from django.utils import timezone
 
-from search import backlog, calibration, deployments, embedding
+from search import backlog, deployments, embedding
 from search.backlog import Lane
 from search.encoders.spec import ModelBroken, ModelError
 from search.index import spaces
 from search.models import Deployment, Pending
+from search.query import calibration
 
 logger = logging.getLogger(__name__)
 

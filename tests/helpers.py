@@ -9,11 +9,12 @@ from feedback import ingest
 from feedback.importing import running, uploads
 from feedback.importing.plan import Choices
 from insights import working as insights
-from search import retrieval, working
+from search import working
 from search.backlog import Lane
 from search.encoders import hub, loading, probing
 from search.encoders.spec import Origin, Settings
-from search.query import Mode, Options
+from search.query import retrieval
+from search.query.options import Mode, Options
 from workspaces.models import Workspace
 
 E5 = "intfloat/e5-small-v2"

@@ -23,8 +23,8 @@ def build(corpus: Corpus, url: str) -> None:
     from django.core.management import call_command
 
     from insights import working
-    from search import calibration
     from search.index import spaces
+    from search.query import calibration
     from workspaces.models import Workspace
 
     if url and not Workspace.objects.exists():

@@ -12,13 +12,14 @@ from insights import runs
 from insights.learning import boundary
 from insights.learning.boundary import Boundary
 from insights.models import Run, Topic
-from search import calibration, loaded
+from search import loaded
 from search.encoders.encoder import unit
 from search.encoders.spec import Ids, ModelError, Vectors
 from search.index import spaces, stored
-from search.matching import Matcher
 from search.models import Deployment
-from search.query import Mode, Options
+from search.query import calibration
+from search.query.matching import Matcher
+from search.query.options import Mode, Options
 from search.serializers import MatchingSerializer
 from workspaces.database import writing
 

@@ -9,8 +9,9 @@ from feedback.filters import Filters
 from insights.learning import anomalies
 from insights.trends.periods import Periods
 from insights.trends.subjects import EARLIER_WEEKS, facts_of
-from search import collapsing, deployments
+from search import deployments
 from search.encoders.spec import Ids
+from search.query import collapsing
 from search.selection import Selection
 
 

@@ -14,7 +14,7 @@ from insights.learning import anomalies
 from insights.models import Tag, Theme, Topic
 from insights.themes.tree import Tree
 from insights.trends.periods import Periods
-from search.query import Options
+from search.query.options import Options
 from search.selection import Selection
 from workspaces.models import Workspace
 

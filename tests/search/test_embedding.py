@@ -8,7 +8,7 @@ from search.encoders.local import LocalEncoder
 from search.encoders.spec import ModelError
 from search.index import words
 from search.models import Embedding, Pending
-from search.query import Mode
+from search.query.options import Mode
 from tests.helpers import E5, FIVE, LONG, add, embed, make_workspace, search, store, texts
 
 

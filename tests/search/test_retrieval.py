@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from feedback import sample
-from search import calibration, deployments, probes
-from search.query import Mode
+from search import deployments
+from search.query import calibration, probes
+from search.query.options import Mode
 from tests.helpers import E5, FIVE, LONG, add, embed, make_workspace, search, texts
 from workspaces.models import Workspace
 

@@ -4,8 +4,8 @@ from typing import Any
 from django.core.management.base import CommandParser
 from rest_framework.renderers import JSONRenderer
 
-from search import retrieval
-from search.query import Answer, Match, Result
+from search.query import retrieval
+from search.query.options import Answer, Match, Result
 from search.serializers import AnswerSerializer, OptionsSerializer, QuerySerializer
 from workspaces.management.base import WorkspaceCommand, add_options, parsed, printable
 

@@ -6,13 +6,14 @@ from threading import Lock
 
 import numpy as np
 
-from search import loaded, probes, ranking, wording
+from search import loaded, wording
 from search.encoders.spec import ModelError, Vectors
 from search.index import passages, spaces, words
 from search.index import stored as vectors
 from search.index.scan import Hit, Space, best_hits
 from search.models import Deployment
-from search.thresholds import Bounds, Calibration, Chance
+from search.query import probes, ranking
+from search.query.thresholds import Bounds, Calibration, Chance
 
 # Shares of the index added or removed. The worker acts early so that searches seldom have to.
 WORKER_DRIFT = 0.05

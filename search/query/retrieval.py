@@ -10,9 +10,9 @@ from feedback.models import Feedback
 from search import backlog, deployments, loaded, wording
 from search.encoders.spec import Ids, ModelError
 from search.index import ids, spaces, words
-from search.matching import AT_ONCE, Matcher
 from search.models import Deployment
-from search.query import Answer, Match, Mode, Options, Result
+from search.query.matching import AT_ONCE, Matcher
+from search.query.options import Answer, Match, Mode, Options, Result
 from workspaces.models import Workspace
 
 MISSES = 3

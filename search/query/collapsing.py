@@ -5,10 +5,10 @@ from collections import Counter
 import numpy as np
 
 from feedback.models import Feedback
-from search import calibration
 from search.encoders.spec import Ids
 from search.index import ids, stored
 from search.models import Deployment
+from search.query import calibration
 
 # So many different texts are compared by meaning. After them, only the very same text is folded.
 COMPARED = 10_000

@@ -8,13 +8,14 @@ import numpy as np
 
 from feedback.filters import Filters
 from feedback.models import Feedback
-from search import calibration, collapsing, probes, ranking, wording
+from search import wording
 from search.encoders.encoder import Encoder, unit
 from search.encoders.spec import Ids
 from search.index import ids, passages, words
 from search.index.scan import NONE, Count, Hit, Scan, Space
-from search.query import Match, Mode, Options, Result
-from search.thresholds import STRICTNESS, Calibration
+from search.query import calibration, collapsing, probes, ranking
+from search.query.options import Match, Mode, Options, Result
+from search.query.thresholds import STRICTNESS, Calibration
 
 Matched = tuple[Hit, Match]
 AT_ONCE = 1_000
