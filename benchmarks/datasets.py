@@ -1,12 +1,41 @@
 """Public data, as texts with their labels. docs/performance.md credits each set."""
 
+import ast
 import csv
 import json
 import random
 from collections import Counter
 from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 Labelled = list[tuple[str, str]]
+# Each review's aspects, with a sentiment of -1, 0 or 1.
+Aspects = list[set[tuple[str, int]]]
+
+
+class ReviewQuery(NamedTuple):
+    kind: str  # complaint, praise or subject.
+    text: str
+    relevant: NDArray[np.bool_]
+    opposite: NDArray[np.bool_]  # Has the aspect with the other sentiment only.
+
+
+def fabsa(data: Path) -> tuple[list[str], list[ReviewQuery]]:
+    rows = _table(data / "fabsa/fabsa_dataset.csv", "text", "labels")
+    labels = [[label.rpartition(".") for label in ast.literal_eval(own)] for _, own in rows]
+    aspects = [{(aspect, int(sentiment)) for aspect, _, sentiment in own} for own in labels]
+    return [text for text, _ in rows], _review_queries(data / "fabsa", aspects)
+
+
+def oats_hotels(data: Path) -> tuple[list[str], list[ReviewQuery]]:
+    files = [data / f"oats_hotels/{split}.txt" for split in ["train", "dev", "test"]]
+    rows = [line.split("####") for file in files for line in file.read_text("utf-8").splitlines()]
+    signs = {"positive": 1, "negative": -1}
+    aspects = [{(a, signs.get(s, 0)) for a, s in ast.literal_eval(own)} for _, own in rows]
+    return [text for text, _ in rows], _review_queries(data / "oats_hotels", aspects)
 
 
 def banking77(data: Path, split: str = "train") -> Labelled:
@@ -40,6 +69,12 @@ def hinglish(data: Path, count: int = 1000) -> Labelled:
     return [(distinct[mixed], mixed) for mixed in random.Random(0).sample(list(distinct), count)]
 
 
+def hinglish_feedback() -> Labelled:
+    """Model-written, without sight of the glossary."""
+    rows = _tabbed(Path(__file__).with_name("hinglish_pairs.tsv"))
+    return [(row["english"], row["hinglish"]) for row in rows]
+
+
 def play(data: Path) -> list[str]:
     texts = []
     for path in sorted(data.glob("exports/reviews_*.csv")):
@@ -53,6 +88,25 @@ def play(data: Path) -> list[str]:
 def topic_queries(rows: Labelled) -> Labelled:
     sizes = Counter(label for _, label in rows)
     return [(label.lower().replace("_", " "), label) for label, n in sizes.items() if n >= 5]
+
+
+def _review_queries(folder: Path, aspects: Aspects) -> list[ReviewQuery]:
+    queries = []
+    with (folder / "queries.csv").open(encoding="utf-8", newline="") as file:
+        for row in csv.DictReader(file):
+            bad, neutral, good = (
+                np.array(
+                    [any((a, sign) in own for a in row["aspect"].split("|")) for own in aspects]
+                )
+                for sign in [-1, 0, 1]
+            )
+            kinds = {
+                "complaint": (bad, good & ~bad),
+                "praise": (good, bad & ~good),
+                "subject": (bad | neutral | good, np.zeros_like(bad)),
+            }
+            queries += [ReviewQuery(kind, row[kind], *kinds[kind]) for kind in kinds if row[kind]]
+    return queries
 
 
 def _tabbed(path: Path) -> list[dict[str, str]]:

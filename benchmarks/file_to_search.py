@@ -1,4 +1,4 @@
-"""From BANKING77's file to a first search result, beside stock encoding of its texts alone."""
+"""From FABSA's file to a first search result, tone included, beside stock encoding of its texts alone."""
 
 import io
 from itertools import count
@@ -15,23 +15,23 @@ def main() -> None:
     from search.query.options import Options
     from workspaces.models import Workspace
 
-    texts = [text for text, _ in datasets.banking77(arguments.data)]
+    texts, _ = datasets.fabsa(arguments.data)
     model = harness.stock_model(harness.MINILM)
     model.encode(texts[:100])
     harness.workspace("warm-up", [{"text": text} for text in texts[:100]])
     names = (f"run-{number}" for number in count())
 
     def import_and_search() -> None:
-        name, file = next(names), arguments.data / "banking77/train.csv"
+        name, file = next(names), arguments.data / "fabsa/fabsa_dataset.csv"
         call_command("import_feedback", file, workspace=name, stdout=io.StringIO(), verbosity=0)
-        answer = retrieval.search(Workspace.objects.get(name=name), "card arrival", Options())
+        answer = retrieval.search(Workspace.objects.get(name=name), "slow delivery", Options())
         assert answer.results
         assert not answer.pending
 
     ours, theirs = harness.median_seconds(import_and_search, lambda: model.encode(texts))
     print(
         f"Embedsite {len(texts) / ours:.0f} rows/s, stock encoding {len(texts) / theirs:.0f}:",
-        f"{theirs / ours:.2f}×, {harness.verdict(theirs / ours >= 3)}",
+        f"{theirs / ours:.2f}×, {harness.verdict(theirs / ours >= 2)}",
     )
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 import atexit
+import hashlib
 import os
 import shutil
 import statistics
@@ -12,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import django
+import numpy as np
 
 if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
@@ -64,7 +66,7 @@ def analyse(workspace: "Workspace", kind: str) -> None:
     from search.index import spaces
 
     job = runs.request(workspace, Run.Kind(kind))
-    working.run(job, spaces.of(deployments.ensure(workspace)))
+    working.run(job, spaces.Space(deployments.ensure(workspace)))
     assert job.state == "done", job.error
 
 
@@ -72,6 +74,17 @@ def stock_model(name: str) -> "SentenceTransformer":
     from search.encoders import hub, stock
 
     return stock.load(hub.snapshot(name))
+
+
+def stock_vectors(model: "SentenceTransformer", texts: list[str], keep: Path | None) -> Any:
+    """Saved in `keep`, since they take longer than the rest of a run."""
+    digest = hashlib.sha256(repr(texts).encode()).hexdigest()[:16]
+    if (path := keep and keep / f"stock-{digest}.npy") and path.exists():
+        return np.load(path)
+    vectors = model.encode(texts, normalize_embeddings=True)
+    if path:
+        np.save(path, vectors)
+    return vectors
 
 
 def seconds(work: Callable[[], object]) -> float:

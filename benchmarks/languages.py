@@ -1,4 +1,4 @@
-"""The right translation ranked first for an English search, beside plain cosine."""
+"""The right translation ranked first for a search in the other language, beside plain cosine."""
 
 from collections import Counter
 from statistics import mean
@@ -7,7 +7,8 @@ import numpy as np
 
 from benchmarks import datasets, harness
 
-TARGETS = {"Hindi": 0.98, "Marathi": 0.84}
+# With the default threshold.
+TARGETS = {"Hindi": 0.95, "Marathi": 0.80}
 
 
 def main() -> None:
@@ -21,6 +22,9 @@ def main() -> None:
         for name, code in {"Hindi": "hin_Deva", "Marathi": "mar_Deva"}.items()
     }
     corpora["Hinglish"] = datasets.hinglish(arguments.data)
+    corpora["Hinglish-feedback"] = datasets.hinglish_feedback()
+    for name in ["Hinglish", "Hinglish-feedback"]:
+        corpora[f"{name}-reversed"] = [(mixed, english) for english, mixed in corpora[name]]
     for name, pairs in corpora.items():
         workspace = harness.workspace(name, [{"text": text} for _, text in pairs], model="")
         detected = workspace.feedback.values_list("language", flat=True)
@@ -32,7 +36,7 @@ def main() -> None:
             print(
                 f"  {catalogue.short(model)}: ranked first {ranked:.3f}, plain cosine {plain:.3f};",
                 f"first and past the automatic threshold {shown:.3f}",
-                harness.verdict(ranked >= TARGETS[name]) if judged else "",
+                harness.verdict(shown >= TARGETS[name]) if judged else "",
             )
 
 

@@ -17,7 +17,7 @@ def main() -> None:
     labels = np.array([label for _, label in rows])
     label_of = dict(zip(ids, labels, strict=True))
     model = harness.stock_model(harness.MINILM)
-    corpus = model.encode([text for text, _ in rows], normalize_embeddings=True)
+    corpus = harness.stock_vectors(model, [text for text, _ in rows], arguments.keep)
 
     kinds = {
         "topic": datasets.topic_queries(rows),

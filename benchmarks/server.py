@@ -12,18 +12,31 @@ import requests
 COMMAND = [sys.executable, "-m", "embedsite"]
 
 
+def run(folder: Path, database_url: str, checkout: Path, *arguments: str | Path) -> str:
+    options = _options(folder, database_url, checkout)
+    return str(subprocess.check_output([*COMMAND, *arguments], **options))
+
+
+def _options(folder: Path, database_url: str, checkout: Path) -> dict[str, Any]:
+    env = os.environ | {"EMBEDSITE_DATA_DIR": str(folder.resolve()), "DATABASE_URL": database_url}
+    return {"env": env, "cwd": checkout, "text": True}
+
+
 class Server:
     """`embedsite serve` in its own process, with a connection for each calling thread."""
 
-    def __init__(self, folder: Path, database_url: str = "", role: str = "editor") -> None:
-        self._env = os.environ | {"EMBEDSITE_DATA_DIR": str(folder), "DATABASE_URL": database_url}
-        self._key = subprocess.check_output(
-            [*COMMAND, "create_api_key", "--role", role], env=self._env, text=True
-        )
+    def __init__(
+        self, folder: Path, database_url: str = "", role: str = "editor", checkout: Path = Path()
+    ) -> None:
+        """`checkout` is the folder whose code it runs."""
+        self._site = folder, database_url, checkout
+        self._key = run(*self._site, "create_api_key", "--role", role)
 
     def __enter__(self) -> Self:
-        command, self._local = [*COMMAND, "serve", "--port", "0"], threading.local()
-        self.process = subprocess.Popen(command, env=self._env, stdout=subprocess.PIPE, text=True)
+        self._local = threading.local()
+        self.process = subprocess.Popen(
+            [*COMMAND, "serve", "--port", "0"], stdout=subprocess.PIPE, **_options(*self._site)
+        )
         addresses = (re.search(r"http://[\d.:]+", line) for line in self.process.stdout or [])
         self._address = next(match[0] for match in addresses if match)
         return self

@@ -185,6 +185,7 @@ SWEEPS = {
     "search.tasks.embed_active": 5.0,
     "search.tasks.embed_candidates": 5.0,
     "search.tasks.embed_hosted": 5.0,
+    "search.tasks.learn_tones": 30.0,
     "search.tasks.unload_models": 600.0,
     "training.tasks.train": 5.0,
 }

@@ -38,6 +38,7 @@ for prefix, viewset in {
 api = [
     *router.urls,
     path("feedback/<int:id>/similar/", search_api.SimilarView.as_view()),
+    path("feedback/<int:id>/statements/", insights_api.StatementsView.as_view()),
     path("feedback/<int:id>/mark/", evaluation_api.MarkView.as_view()),
     path("feedback/<int:id>/attachments/", RecordAttachmentsView.as_view()),
     path("pictures/search/", PictureSearchView.as_view()),

@@ -87,6 +87,13 @@ class DeploymentViewSet(ManagedViewSet):
         migrating.pause(self.get_object())
         return self.retrieve(request)
 
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def split(self, request: Request, **_: Any) -> Response:
+        """Accept the cost of splitting a hosted model's earlier records into statements."""
+        migrating.split(self.get_object())
+        return self.retrieve(request)
+
     @extend_schema(request=BudgetSerializer)
     @action(detail=True, methods=["post"])
     def resume(self, request: Request, **_: Any) -> Response:

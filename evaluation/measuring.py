@@ -16,6 +16,7 @@ from search.models import Deployment
 from search.query import calibration
 from search.query.matching import Matcher
 from search.query.options import Mode, Options
+from search.query.ranking import Ranking
 
 NEIGHBOURS = 3
 SCORES_AT_ONCE = 4_000_000
@@ -39,7 +40,7 @@ class Bench:
     def __init__(self, deployment: Deployment, k: int) -> None:
         self.deployment, self.k = deployment, k
         self.encoder = loaded.encoder(deployment.version)
-        self.space = spaces.of(deployment)
+        self.space = spaces.Space(deployment)
         if not self.space.size:
             raise ModelError(f"{deployment.version.title} has not embedded any records.")
         self.calibration = calibration.current(self.space)
@@ -47,23 +48,23 @@ class Bench:
     def score(self, case: Case) -> float:
         """That of a search with default settings."""
         matcher, _ = self._patiently(case, lambda: None)
-        ranking = matcher.rank(Options(top_k=self.k))
-        return case.score([hit.record for hit, _ in ranking.hits], self.k)
+        return case.score(Ranking(matcher).page().records.tolist(), self.k)
 
     def run(self, case: Case, keep_waiting: Callable[[], object]) -> Outcome:
         matcher, shared = self._patiently(case, keep_waiting)
-        hits, seconds = {}, {}
+        matchers = {mode: matcher.with_options(Options(mode, self.k)) for mode in Mode}
+        results, seconds = {}, {}
         for mode in Mode:
-            started = time.perf_counter()
-            hits[mode] = matcher.rank(Options(mode, self.k)).hits
-            list(matcher.results(hits[mode]))
+            started, ranking = time.perf_counter(), Ranking(matchers[mode])
+            results[mode] = list(ranking.results(ranking.page()))
             seconds[mode.value] = shared + time.perf_counter() - started
-        first = hits[Mode.HYBRID][:NEIGHBOURS] or matcher.nearest(NEIGHBOURS)
+        ranking = Ranking(matchers[Mode.HYBRID])
+        first = results[Mode.HYBRID][:NEIGHBOURS] or ranking.results(ranking.nearest(NEIGHBOURS))
         return Outcome(
-            {mode.value: [hit.record for hit, _ in found] for mode, found in hits.items()},
+            {mode.value: [each.record.pk for each in found] for mode, found in results.items()},
             seconds,
-            [(hit.record, round(hit.similarity, 3)) for hit, _ in first],
-            matcher.automatic_threshold(self.calibration, Mode.SEMANTIC),
+            [(each.record.pk, round(each.similarity or 0, 3)) for each in first],
+            matchers[Mode.SEMANTIC].automatic_threshold,
             matcher.raw_vector,
         )
 
@@ -107,7 +108,7 @@ class Bench:
         for tries_left in [2, 1, 0]:
             started = time.perf_counter()
             try:
-                matcher = Matcher(self.space, self.encoder, case.text, skip=case.relevant.but)
+                matcher = Matcher(self.space, case.text, Options(top_k=self.k), case.relevant.but)
                 break
             except RateLimited as error:
                 if not tries_left or error.retry_seconds > LONGEST_WAIT:

@@ -1,6 +1,7 @@
 """Where a deployment stands, for the page, the API and the command line."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from search import backlog, costs, deployments, migrating
 from search.encoders import folders
@@ -15,6 +16,10 @@ IN_WORDS = {
     State.RETIRED: "Used before",
     State.FAILED: "Failed",
 }
+AWAITS_SPLITTING = (
+    "This model has read the earlier records as wholes, so it cannot tell their complaints from "
+    "their praise. Splitting them into statements takes up to about {:,} tokens ({})."
+)
 FOLDER_CHANGED = (
     "The folder has changed since this model was added. It still runs from a copy of the old "
     "files. To use the new ones, add the folder again."
@@ -56,8 +61,17 @@ class Standing:
     def cost(self) -> float | None:
         return costs.dollars(self.deployment.version, self.deployment.tokens)
 
+    @cached_property
+    def splitting(self) -> costs.Estimate | None:
+        """What it would take to split the records into statements, if an admin has yet to agree."""
+        deployment = self.deployment
+        is_due = deployment.awaits_splitting
+        return costs.estimate(deployment.workspace, deployment.version) if is_due else None
+
     @property
     def notice(self) -> str:
+        if estimate := self.splitting:
+            return AWAITS_SPLITTING.format(estimate.tokens, costs.in_words(estimate.cost))
         return FOLDER_CHANGED if folders.has_changed(self.deployment.version.spec) else ""
 
 

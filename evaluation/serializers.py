@@ -57,6 +57,9 @@ class DeploymentSerializer(serializers.Serializer[Any]):
     seconds_left = serializers.IntegerField(allow_null=True)
     error = serializers.CharField(source="deployment.error")
     notice = serializers.CharField()
+    awaits_splitting = serializers.BooleanField(
+        source="deployment.awaits_splitting", help_text="`notice` then has the estimate."
+    )
     threshold = serializers.FloatField(source="deployment.fixed_threshold", allow_null=True)
     tokens = serializers.IntegerField(source="deployment.tokens")
     token_budget = serializers.IntegerField(source="deployment.token_budget", allow_null=True)

@@ -103,6 +103,9 @@ def _take_step(deployment: Deployment, given: dict[str, str]) -> str:
         case "resume":
             migrating.resume(deployment, BudgetSerializer(data=given).tokens(deployment.version))
             return f"{title} carries on."
+        case "split":
+            migrating.split(deployment)
+            return "The records are being split into statements."
         case "threshold":
             s.ThresholdSerializer(data={"threshold": given.get("threshold")}).apply(deployment)
             return f"The threshold of {title} is now {given.get('threshold', 'automatic')}."

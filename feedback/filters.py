@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from django.db import connection
@@ -32,6 +32,12 @@ class Grouping:
     pattern: str
     condition: Callable[[int, str], Q]  # Both take the workspace's id and the value.
     describe: Callable[[int, str], str]
+    # Given several times, as by a link from a page that has it already, they all apply.
+    adds_up: bool = True
+
+    @property
+    def pattern_of_list(self) -> str:
+        return f"^{self.pattern}(,{self.pattern}){{0,9}}$" if self.adds_up else f"^{self.pattern}$"
 
 
 GROUPINGS: dict[str, Grouping] = {}
@@ -47,10 +53,17 @@ class Filters:
     since: datetime | None = None
     until: datetime | None = None
     metadata: dict[str, str] = field(default_factory=dict)
-    groups: dict[str, str] = field(default_factory=dict)
+    groups: dict[str, str] = field(default_factory=dict)  # Several values have commas between.
 
     def __bool__(self) -> bool:
         return self != Filters()
+
+    def within(self, group: str, value: str) -> "Filters":
+        values = filter(None, [self.groups.get(group), value])
+        return replace(self, groups=self.groups | {group: ",".join(values)})
+
+    def without(self, group: str) -> "Filters":
+        return replace(self, groups={k: v for k, v in self.groups.items() if k != group})
 
     def apply(self, workspace: Workspace) -> QuerySet[Feedback]:
         lookups = {
@@ -66,7 +79,8 @@ class Filters:
         for name, value in self.metadata.items():
             records = records.filter(_metadata_equals(name, value))
         for name, value in self.groups.items():
-            records = records.filter(GROUPINGS[name].condition(workspace.pk, value))
+            for each in value.split(","):
+                records = records.filter(GROUPINGS[name].condition(workspace.pk, each))
         return records
 
 

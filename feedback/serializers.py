@@ -129,14 +129,19 @@ class FiltersSerializer(serializers.Serializer[Any]):
 
     def get_fields(self) -> dict[str, Any]:
         return super().get_fields() | {
-            name: serializers.RegexField(f"^{group.pattern}$", required=False, help_text=group.help)
+            name: serializers.RegexField(
+                group.pattern_of_list, required=False, help_text=group.help
+            )
             for name, group in GROUPINGS.items()
         }
 
     @classmethod
     def from_query(cls, query: QueryDict) -> Self:
         """An empty parameter, as a form sends for a field that was left alone, is no parameter."""
-        return cls(data={name: value for name, value in query.items() if value != ""})
+        data = query.dict()
+        for name in [name for name in data if name in GROUPINGS and GROUPINGS[name].adds_up]:
+            data[name] = ",".join(dict.fromkeys(filter(None, query.getlist(name))))
+        return cls(data={name: value for name, value in data.items() if value != ""})
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         for low, high in [("rating_min", "rating_max"), ("since", "until")]:

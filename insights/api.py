@@ -16,6 +16,7 @@ from insights import groups, mapping, runs, suggesting
 from insights import serializers as s
 from insights.alerts.serializers import ChannelSerializer
 from insights.models import Alert, Channel, Issue, Run, Suggestion, Theme, Topic
+from insights.themes import tree
 from insights.themes.editing import EditSerializer
 from insights.topics import teaching
 from insights.topics.serializers import NewTopicSerializer, TopicChangeSerializer, TopicSerializer
@@ -24,6 +25,8 @@ from insights.trends.subjects import Subject, Survey
 from search import deployments
 from search.encoders.spec import ModelError
 from search.selection import Selection
+from search.serializers import CorrectionSerializer
+from search.statements import corrections
 from workspaces.api import AdminsOnly, Conflict, Pages, json_body, workspace_of
 from workspaces.viewsets import WorkspaceViewSet, listing
 
@@ -78,9 +81,7 @@ class GroupViewSet(WorkspaceViewSet):
     @action(detail=True)
     def feedback(self, request: Request, **_: Any) -> Response:
         """Its records."""
-        query = request.query_params.copy()
-        query[self.group] = str(self.get_object().pk)
-        records = s.SelectionSerializer.from_query(query).selection(workspace_of(request)).records()
+        records = _selection(request).within(self.group, self.get_object().pk).records()
         return self.get_paginated_response(
             RecordSerializer(self.paginate_queryset(records), many=True).data
         )
@@ -242,6 +243,25 @@ class SuggestionViewSet(mixins.ListModelMixin, WorkspaceViewSet):
         given.is_valid(raise_exception=True)
         records = workspace_of(self.request).feedback.filter(pk__in=given.validated_data["ids"])
         return suggesting.open_among(records)
+
+
+class StatementsView(APIView):
+    @extend_schema(responses=listing(s.StatementSerializer))
+    def get(self, request: Request, id: int) -> Response:
+        """What the record says, statement by statement."""
+        record = get_object_or_404(workspace_of(request).feedback, pk=id)
+        theme = tree.theme_of(record)
+        found = [
+            each._asdict() | {"theme": theme and theme.pk} for each in corrections.listed(record)
+        ]
+        return _unpaged(s.StatementSerializer(found, many=True).data)
+
+    @extend_schema(request=CorrectionSerializer, responses=listing(s.StatementSerializer))
+    def patch(self, request: Request, id: int) -> Response:
+        """Correct a statement's tone. Similar statements are then read again."""
+        record = get_object_or_404(workspace_of(request).feedback, pk=id)
+        CorrectionSerializer(data=json_body(request)).apply(record)
+        return self.get(request, id)
 
 
 class TrendView(APIView):

@@ -48,9 +48,10 @@ def take_some(deployment: Deployment) -> bool:
     if len(records):
         placing.place_arrivals(deployment, records, vectors)
         suggesting.suggest_for_arrivals(deployment, records, vectors)
+    found = counting.of_arrivals(deployment, records, vectors)
     # Together, so that a match is announced once however this is interrupted.
     with writing(workspace.pk):
         new = [pk for _, pk, is_new in ready if is_new]
-        counting.tag_arrivals(deployment, records, vectors, new)
+        counting.tag_arrivals(found, records, new)
         queue.filter(pk__in=ids.subquery(row[0] for row in ready)).delete()
     return True

@@ -113,8 +113,7 @@ class Topic(models.Model):
     revision = models.PositiveIntegerField(default=1)
     counted_revision = models.PositiveIntegerField(default=0)
     version = models.ForeignKey(ModelVersion, models.SET_NULL, null=True, related_name="+")
-    weights = models.BinaryField(default=b"")
-    bias = models.FloatField(default=0)
+    turnover = models.PositiveBigIntegerField(default=0)
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:

@@ -9,7 +9,7 @@ from insights import suggesting
 from insights.models import Alert, Run, Suggestion
 from insights.trends.periods import STEPS
 from search.selection import Selection
-from search.serializers import QUERY_LENGTH, MatchingSerializer
+from search.serializers import QUERY_LENGTH, TONE_NAMES, MatchingSerializer
 from workspaces.models import Workspace
 
 
@@ -73,6 +73,17 @@ class ThemeSerializer(serializers.Serializer[Any]):
 
     def get_quotes(self, subject: Any) -> list[str]:
         return [record.full_text.strip() for record in self.context["quotes"][subject.of.pk]]
+
+
+class StatementSerializer(serializers.Serializer[Any]):
+    start = serializers.IntegerField(help_text="In `text`, followed by the attachments' texts.")
+    end = serializers.IntegerField()
+    text = serializers.CharField()
+    tone = serializers.ChoiceField(
+        TONE_NAMES, allow_null=True, help_text="null while it is pending."
+    )
+    corrected = serializers.BooleanField(source="is_corrected", help_text="An editor set the tone.")
+    theme = serializers.IntegerField(allow_null=True, help_text="That of its record.")
 
 
 class TopicMarkSerializer(serializers.Serializer[Any]):

@@ -12,7 +12,7 @@ from insights.learning.classifier import Classifier
 from insights.models import Run, Suggestion
 from search.encoders.spec import Ids, Vectors
 from search.index import ids, stored
-from search.index.scan import Space
+from search.index.spaces import Space
 from search.models import Deployment
 from workspaces.database import writing
 from workspaces.models import Workspace

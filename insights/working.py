@@ -18,7 +18,7 @@ from jobs.running import failing_on, lock_name
 from search import backlog, deployments
 from search.encoders.spec import ModelError
 from search.index import spaces
-from search.index.scan import Space
+from search.index.spaces import Space
 from workspaces.models import Workspace
 
 Kind = Run.Kind
@@ -51,7 +51,7 @@ def step(workspace: Workspace) -> bool:
         if job and not workspace.feedback.exists():
             job.move(State.FAILED, [job.state], error="There is no feedback yet.")
         return False
-    space = spaces.of(deployment)
+    space = spaces.Space(deployment)
     if not job and (kind := _due(workspace, space)):
         job = runs.request(workspace, kind)
     # Arrivals come between runs, so that neither can keep the other waiting for good.
@@ -84,7 +84,7 @@ def _due(workspace: Workspace, space: Space) -> Run.Kind | None:
     is_settled = backlog.pending(workspace, space.deployment) <= 0.02 * space.size
     if not space.size or not is_settled or workspace.imports.unfinished().exists():
         return None
-    is_stale = counting.stale(space.deployment).exists()
+    is_stale = counting.stale(space).exists()
     for kind in Kind:
         last = runs.last(workspace, kind)
         age = timezone.now() - last.created_at if last else timedelta.max

@@ -96,6 +96,12 @@ def waiting(deployment: Deployment) -> QuerySet[Pending]:
     return deployment.queue.filter(error="")
 
 
+def is_splitting(deployment: Deployment) -> bool:
+    """Whether all that waits can be found already, by vectors of whole records."""
+    first = waiting(deployment).order_by("reason").values_list("reason", flat=True).first()
+    return first == Pending.Reason.SPLITTING
+
+
 def failures(deployment: Deployment | None) -> QuerySet[Pending]:
     return deployment.queue.filter(error__gt="") if deployment else Pending.objects.none()
 

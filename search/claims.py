@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from feedback.models import BREAK
 from jobs.locks import if_free
 from search import backlog
 from search.models import Deployment, Pending
@@ -24,14 +23,6 @@ class Item(NamedTuple):
     text: str
     reason: int
     attached_text: str
-
-    def pieces(self) -> list[tuple[int, str]]:
-        """Each is embedded by itself, and comes with its place in the record's full text."""
-        pieces, place = [], 0
-        for piece in [self.text, *self.attached_text.split(BREAK)[1:]]:
-            pieces += [(place, piece)] if piece and (not place or piece.strip()) else []
-            place += len(piece) + len(BREAK)
-        return pieces
 
 
 @contextmanager

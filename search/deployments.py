@@ -71,12 +71,16 @@ def unread(deployment: Deployment | None) -> int:
     return Feedback.objects.filter(NOT_ENGLISH, workspace=deployment.workspace_id).count()
 
 
-def _first_version(workspace: Workspace) -> ModelVersion:
+def is_multilingual(workspace: Workspace) -> bool:
+    """Whether enough of it is in other languages to call for a multilingual model."""
     foreign = workspace.feedback.filter(NOT_ENGLISH).count()
     english = workspace.feedback.filter(detected_language=languages.ENGLISH).count()
     substantial = foreign > english or foreign >= max(5, SUBSTANTIAL * (foreign + english))
-    noticeable = foreign >= NOTICEABLE * workspace.feedback.count()
-    if substantial and noticeable and not settings.FIRST_MODEL:
+    return substantial and foreign >= NOTICEABLE * workspace.feedback.count()
+
+
+def _first_version(workspace: Workspace) -> ModelVersion:
+    if not settings.FIRST_MODEL and is_multilingual(workspace):
         with suppress(ModelError):  # The search page will then offer it.
             return registration.pinned(catalogue.MULTILINGUAL)
     return default_version()

@@ -4,6 +4,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
+from feedback.models import Feedback
 from jobs import worker
 from search import backlog, deployments, embedding, loaded
 from search.encoders.spec import ModelError
@@ -56,6 +57,18 @@ def resume(deployment: Deployment, token_budget: int | None = None) -> None:
     backlog.wake(deployment)
 
 
+def split(deployment: Deployment) -> None:
+    """Has a hosted model embed the statements of the records that it has only as wholes."""
+    with writing(deployment.workspace_id):
+        if not Deployment.objects.filter(pk=deployment.pk, awaits_splitting=True).exists():
+            raise Refused("This model's records have been split into statements already.")
+        unsplit = deployment.embeddings().filter(tone=None).values("feedback")
+        records = Feedback.objects.filter(pk__in=unsplit).exclude(pending__deployment=deployment)
+        backlog.add(deployment, records, Pending.Reason.SPLITTING)
+        deployment.change(awaits_splitting=False)
+        backlog.wake(deployment)
+
+
 def is_rollback(deployment: Deployment, current: Deployment | None) -> bool:
     return bool(current and deployment.activated_at and deployment.pk < current.pk)
 
@@ -79,7 +92,7 @@ def catch_up(deployment: Deployment) -> None:
             left -= embedded
         # Loaded and measured now, so that the first search after the switch is as quick as any.
         loaded.encoder(deployment.version).query("hello")
-        spaces.of(deployment).maintain()
+        spaces.Space(deployment).maintain()
         calibration.settle(deployment)
     except ModelError as error:
         raise Refused(str(error)) from error

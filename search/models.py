@@ -77,6 +77,16 @@ class Deployment(models.Model):
     tokens = models.PositiveBigIntegerField(default=0)
     token_budget = models.PositiveBigIntegerField(null=True, blank=True)
 
+    # A hosted model whose vectors are of whole records, until an admin accepts the cost.
+    awaits_splitting = models.BooleanField(default=False, editable=False)
+    # The local model that reads tone for a hosted one.
+    tone_version = models.ForeignKey(
+        ModelVersion, models.SET_NULL, null=True, editable=False, related_name="+"
+    )
+    # The first rises with each correction of a tone, and the worker brings the second level.
+    tone_revision = models.PositiveIntegerField(default=0, editable=False)
+    learned_tone_revision = models.PositiveIntegerField(default=0, editable=False)
+
     created_at = models.DateTimeField(auto_now_add=True)
     activated_at = models.DateTimeField(null=True, editable=False)
 
@@ -113,7 +123,7 @@ class Deployment(models.Model):
 
 
 class Embedding(models.Model):
-    """The unit vector of `feedback.text[start:end]`, as little-endian float32."""
+    """A statement, `feedback.full_text[start:end]`, with its unit vector in little-endian float32."""
 
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+", db_index=False)
     version = models.ForeignKey(ModelVersion, models.PROTECT, related_name="+", db_index=False)
@@ -123,9 +133,13 @@ class Embedding(models.Model):
     part = models.PositiveIntegerField()
     start = models.PositiveIntegerField()
     end = models.PositiveIntegerField()
-    content_hash = models.CharField(max_length=32)
+    content_hash = models.CharField(max_length=32)  # Of the text that the model was given.
     vector = models.BinaryField()
     length = models.FloatField()  # Of the model's own output.
+    # These three are null for a longer passage, whose record has yet to be split into statements.
+    tone = models.SmallIntegerField(null=True)  # Its place in search.statements.tone.TONES.
+    certainty = models.FloatField(null=True)
+    words = models.BinaryField(null=True)  # See search.index.terms.signature.
 
     class Meta:
         constraints = [
@@ -153,6 +167,7 @@ class Pending(models.Model):
         NEW_TEXT = 0
         BACKFILL = 1
         REQUESTED = 2
+        SPLITTING = 3
 
     deployment = models.ForeignKey(Deployment, models.CASCADE, related_name="queue", db_index=False)
     feedback = models.ForeignKey(Feedback, models.CASCADE, related_name="pending", db_index=False)
@@ -176,19 +191,20 @@ class Pending(models.Model):
         return f"Record {self.feedback_id}"
 
 
-class Removal(models.Model):
-    """Tells the index in each process that an embedding is gone. A trigger writes it."""
+class ToneCorrection(models.Model):
+    """An editor's word on a statement. It outlasts a change of model, and edits elsewhere."""
 
-    embedding_id = models.BigIntegerField()
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+")
+    feedback = models.ForeignKey(
+        Feedback, models.CASCADE, related_name="tone_corrections", db_index=False
+    )
+    statement_hash = models.CharField(max_length=32)
+    tone = models.CharField(max_length=9)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["feedback", "statement_hash"], name="corrected_once")
+        ]
 
     def __str__(self) -> str:
-        return f"Embedding {self.embedding_id}"
-
-
-class Edit(models.Model):
-    """Tells the filters in each process that a record has changed. A trigger writes it."""
-
-    feedback_id = models.BigIntegerField()
-
-    def __str__(self) -> str:
-        return f"Record {self.feedback_id}"
+        return f"A statement of record {self.feedback_id}"

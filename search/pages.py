@@ -1,7 +1,6 @@
 """What the search page shows for a URL."""
 
 import re
-from dataclasses import dataclass
 from typing import Any
 
 from django.core.exceptions import BadRequest
@@ -10,17 +9,16 @@ from django.http import QueryDict
 from django.shortcuts import get_object_or_404
 
 from feedback import filters
-from feedback.attachments import texts
 from feedback.importing.values import as_text
 from feedback.limits import without_nul
-from feedback.models import Attachment, Feedback
+from feedback.models import Feedback
 from feedback.serializers import METADATA
-from search import backlog, deployments, highlighting, loaded, registration
+from search import backlog, deployments, loaded, registration
 from search.encoders import catalogue, hub
-from search.encoders.splitting import Span
 from search.query import retrieval
-from search.query.options import Answer, Match, Mode, Options, Result
+from search.query.options import Answer, Mode, Options, Result
 from search.query.thresholds import STRICTNESS
+from search.rows import Row
 from search.selection import Selection
 from search.serializers import (
     DEEPEST,
@@ -29,6 +27,7 @@ from search.serializers import (
     OptionsSerializer,
     QuerySerializer,
 )
+from search.statements.filters import ANY, NAMES
 from workspaces.models import Workspace
 
 PAGE_SIZE = 20
@@ -48,54 +47,25 @@ LABELS = {
 }
 
 
-@dataclass(frozen=True)
-class Row:
-    record: Feedback
-    span: Span
-    query: str = ""
-    result: Result | None = None
-    duplicates: int = 0
-
-    def pieces(self) -> list[highlighting.Piece]:
-        return highlighting.words(self._passage().strip(), self.query)
-
-    def has_more_after(self) -> bool:
-        return bool(self.record.full_text[self.span[1] :].strip())
-
-    def is_excerpt(self) -> bool:
-        return self.has_more_before() or self.has_more_after()
-
-    def has_more_before(self) -> bool:
-        return bool(self.record.full_text[: self.span[0]].strip())
-
-    def attachments(self) -> list[tuple[Attachment, float]]:
-        """A recording that matched starts at the first word in common, or else with the passage."""
-        pieces = highlighting.words(self._passage(), self.query)
-        skipped = len(pieces[0].text) if len(pieces) > 1 and not pieces[0].marked else 0
-        found = texts.located(self.record, self.span[0] + skipped)
-        every = self.record.attachments.all()
-        return [(each, found[1] if found and found[0] == each else 0) for each in every]
-
-    def _passage(self) -> str:
-        return self.record.full_text[self.span[0] : self.span[1]]
-
-
 def search_page(workspace: Workspace, url: QueryDict, like: Feedback | None) -> dict[str, Any]:
     text = "" if like else without_nul(url.get("q", "")).strip()
     query = (QuerySerializer if text else OptionsSerializer).from_query(as_api_query(url))
     context = form(workspace, url) | progress(workspace) | {"q": text, "like": like}
-    unread = deployments.unread(deployments.active(workspace))
+    unread = deployments.unread(deployment := deployments.active(workspace))
     context |= {"unread": unread, "multilingual": catalogue.MULTILINGUAL}
+    context["awaits_splitting"] = bool(deployment and deployment.awaits_splitting)
     if not query.is_valid():
         return context | {"errors": errors(query)}
     options = query.options()
     if like:
-        found = _found(retrieval.similar(like, options), "")
+        found = _found(retrieval.similar(like, options), marks_words=False)
     elif text:
-        found = _found(retrieval.search(workspace, query.validated_data["q"], options), text)
+        found = _found(retrieval.search(workspace, query.validated_data["q"], options))
     else:
         found = _latest(workspace, options)
     prefetch_related_objects([row.record for row in found["rows"]], "attachments")
+    if answer := found.get("answer"):
+        found["tone_links"] = _tone_links(answer)
     return context | found | _paging(options, found["count"]) | {"options": options}
 
 
@@ -124,6 +94,7 @@ def progress(workspace: Workspace) -> dict[str, Any]:
         "status": backlog.status(workspace, deployment) if pending else None,
         "unread_files": workspace.attachments.filter(state="failed").count(),
         "failed": backlog.failures(deployment).count(),
+        "is_splitting": bool(pending and deployment and backlog.is_splitting(deployment)),
         "download": None if deployment else _first_download(),
         "model_failure": (
             deployment.error if deployment else loaded.last_failure(registration.default_name())
@@ -166,32 +137,47 @@ def form(workspace: Workspace, url: QueryDict) -> dict[str, Any]:
         "field_filter": choices("field", filters.metadata_names(workspace)),
         "carried": [(n, v) for n, v in url.items() if n.startswith((METADATA, "min_similarity"))],
         "groups": [
-            (name, url[name], group.describe(workspace.pk, str(url[name])), _without(url, name))
+            (name, value, group.describe(workspace.pk, value), _without(url, name, value))
             for name, group in filters.GROUPINGS.items()
-            if re.fullmatch(group.pattern, url.get(name, ""))
+            for value in _values(url, name)
+            if group.adds_up and re.fullmatch(group.pattern, value)
         ],
+        "tones": NAMES.items(),
+        "hidden": [(n, url[n]) for n in ["confidence", "as_typed"] if url.get(n)],
         "modes": MODES.items(),
         "strictnesses": list(STRICTNESS),
     }
 
 
-def _without(url: QueryDict, name: str) -> str:
+def _values(url: QueryDict, name: str) -> list[str]:
+    return list(dict.fromkeys(each for value in url.getlist(name) for each in value.split(",")))
+
+
+def _without(url: QueryDict, name: str, value: str) -> str:
     rest = url.copy()
-    for each in [name, "offset"]:
-        rest.pop(each, None)
+    rest.setlist(name, [each for each in _values(url, name) if each != value])
+    rest.pop("offset", None)
     return rest.urlencode()
 
 
-def _found(answer: Answer, text: str) -> dict[str, Any]:
+def _tone_links(answer: Answer) -> list[tuple[str, str, int | None, bool]]:
+    """Each tone's value, name and count, and whether it is the one applied."""
+    return [
+        (tone, name, answer.tones.get(tone), tone == (answer.tone or ANY))
+        for tone, name in ({ANY: "All"} | NAMES).items()
+    ]
+
+
+def _found(answer: Answer, marks_words: bool = True) -> dict[str, Any]:
+    subject = answer.query.subject if marks_words else ""
+
     def row(result: Result) -> Row:
-        span = result.span
-        if result.match is Match.KEYWORD:
-            span = highlighting.around_words(result.record.full_text, span, text)
-        return Row(result.record, span, text, result, result.duplicates)
+        return Row(result.record, result.span, subject, result, result.duplicates)
 
     return {
         "answer": answer,
         "count": answer.count,
+        "likely_count": answer.count - answer.clear_count,
         "rows": [row(result) for result in answer.results],
         "misses": [row(result) for result in answer.nearest_misses],
     }

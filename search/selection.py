@@ -34,7 +34,7 @@ class Selection:
         if self.like:
             return [item.record.pk for item in self.items()]
         if self.text:
-            return retrieval.matching_ids(self.workspace, self.text, self._unpaged())
+            return retrieval.matching_ids(self.workspace, self.text, self.options)
         if self.options.collapse:
             return list(self.collapsed())
         return list(self.records().values_list("id", flat=True))
@@ -45,13 +45,12 @@ class Selection:
         return self.options.filters.apply(self.workspace)
 
     def within(self, group: str, pk: int) -> "Selection":
-        groups = self.options.filters.groups | {group: str(pk)}
-        filters = replace(self.options.filters, groups=groups)
+        filters = self.options.filters.within(group, str(pk))
         return replace(self, options=replace(self.options, filters=filters))
 
     def newest_first(self) -> QuerySet[Feedback]:
-        """Of those that pass the filters."""
-        records = self.options.filters.apply(self.workspace)
+        """Near-duplicates are not folded."""
+        records = replace(self, options=replace(self.options, collapse=False)).records()
         return records.order_by(F("submitted_at").desc(nulls_last=True), "-id")
 
     def collapsed(self) -> dict[int, int]:

@@ -5,14 +5,19 @@ from typing import Any
 from rest_framework import serializers
 
 from feedback.attachments import texts
+from feedback.models import Feedback
 from feedback.serializers import FiltersSerializer, Label, Number, RecordSerializer, Text
 from search.exports import FORMATS
-from search.query.options import Match, Mode, Options, Result
+from search.query.options import Answer, Confidence, Match, Mode, Options, Result
 from search.query.thresholds import STRICTNESS
+from search.statements import corrections
+from search.statements.filters import ANY, AUTO
+from search.statements.tone import TONES, Tone
 
 QUERY_LENGTH = 2_000
 MOST_RESULTS = 1_000
 DEEPEST = 10_000
+TONE_NAMES = [tone.value for tone in TONES]
 
 
 class MatchingSerializer(FiltersSerializer):
@@ -27,9 +32,20 @@ class MatchingSerializer(FiltersSerializer):
     )
     mode = serializers.ChoiceField([mode.value for mode in Mode], default=Mode.HYBRID.value)
     collapse = serializers.BooleanField(default=False, help_text="Fold near-duplicates into one.")
+    confidence = serializers.ChoiceField(
+        [each.value for each in Confidence],
+        required=False,
+        help_text="Only the clear matches, or only the likely.",
+    )
+    as_typed = serializers.BooleanField(
+        default=False, help_text="Correct no spelling, and read no question or operator."
+    )
 
     def options(self) -> Options:
         filters, values = self.filters(), self.validated_data
+        tone = filters.groups.get("tone", AUTO)
+        if tone in (AUTO, ANY):
+            filters = filters.without("tone")
         return Options(
             mode=Mode(values["mode"]),
             top_k=values.get("top_k", 0),
@@ -38,6 +54,9 @@ class MatchingSerializer(FiltersSerializer):
             strictness=values["strictness"],
             collapse=values["collapse"],
             filters=filters,
+            reads_tone=tone == AUTO,
+            confidence=Confidence(values["confidence"]) if "confidence" in values else None,
+            as_typed=values["as_typed"],
         )
 
 
@@ -60,7 +79,9 @@ class QuerySerializer(OptionsSerializer):
 class ResultSerializer(RecordSerializer):
     similarity = serializers.FloatField(allow_null=True, help_text="The cosine with the query.")
     match = serializers.ChoiceField([match.value for match in Match])
-    passage = serializers.CharField(help_text="The part of `text` that has this similarity.")
+    confidence = serializers.ChoiceField([each.value for each in Confidence])
+    passage = serializers.CharField(help_text="The statement that has this similarity.")
+    tone = serializers.ChoiceField(TONE_NAMES, allow_null=True, help_text="That of the passage.")
     attachment = serializers.IntegerField(allow_null=True, help_text="If the passage is from one.")
     second = serializers.FloatField(allow_null=True, help_text="Where it is in a recording.")
     duplicates = serializers.IntegerField(help_text="With `collapse`, how many it stands for.")
@@ -72,6 +93,8 @@ class ResultSerializer(RecordSerializer):
             "similarity": instance.similarity,
             "duplicates": instance.duplicates,
             "match": instance.match.value,
+            "confidence": instance.confidence.value,
+            "tone": instance.tone and instance.tone.value,
             "passage": instance.record.full_text[start:end],
             "attachment": source[0].pk if source else None,
             "second": source[1] if source and not source[0].is_image else None,
@@ -84,9 +107,35 @@ class AnswerSerializer(serializers.Serializer[Any]):
     min_similarity = serializers.FloatField(allow_null=True, help_text="The threshold in force.")
     pending = serializers.IntegerField(help_text="Records that are not searchable yet.")
     count = serializers.IntegerField(help_text="All matches, not only those in `results`.")
-    count_is_estimate = serializers.BooleanField(help_text="It can be, in a large workspace.")
+    clear_count = serializers.IntegerField(help_text="The matches that are more than likely.")
+    count_is_estimate = serializers.BooleanField(help_text="It is while records are pending.")
+    tone = serializers.SerializerMethodField(help_text="The tone that was applied, or `any`.")
+    tones = serializers.DictField(
+        child=serializers.IntegerField(), help_text="The count that each `tone` would give."
+    )
+    subject = serializers.CharField(source="query.subject", help_text="What was searched for.")
+    corrections = serializers.DictField(
+        source="query.corrections", child=serializers.CharField(), help_text="Of spelling."
+    )
+    left_out = serializers.ListField(source="query.left_out", child=serializers.CharField())
     results = ResultSerializer(many=True)
     notice = serializers.CharField(help_text="Why the search was not by meaning, if it was not.")
+
+    def get_tone(self, answer: Answer) -> str:
+        return answer.tone.value if answer.tone else ANY
+
+
+class CorrectionSerializer(serializers.Serializer[Any]):
+    start = serializers.IntegerField(min_value=0, help_text="Where the statement starts.")
+    tone = serializers.ChoiceField(TONE_NAMES, allow_null=True, help_text="null takes it back.")
+
+    def apply(self, record: Feedback) -> None:
+        self.is_valid(raise_exception=True)
+        start, tone = self.validated_data["start"], self.validated_data["tone"]
+        try:
+            corrections.correct(record, start, Tone(tone) if tone else None)
+        except corrections.NoSuchStatement as problem:
+            raise serializers.ValidationError({"start": [str(problem)]}) from None
 
 
 class StatusSerializer(serializers.Serializer[Any]):

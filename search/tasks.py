@@ -5,9 +5,9 @@ from celery import shared_task
 from jobs.locks import repeat_here, unless_busy
 from search import backlog, loaded, migrating, registration, working
 from search.backlog import Lane
-from search.index import spaces
-from search.index.sqlite import scrubbing
+from search.index import following, scrubbing, spaces
 from search.models import Deployment, ModelVersion
+from search.statements import corrections
 
 
 @shared_task
@@ -26,21 +26,27 @@ def embed_hosted() -> None:
 
 
 @shared_task
+def learn_tones() -> None:
+    repeat_here("learning-tones", partial(unless_busy, "learning-tones", corrections.learn_all))
+
+
+@shared_task
 def tidy() -> None:
-    spaces.tidy()
+    following.tidy()
     unless_busy("removing", migrating.delete_unused_vectors)
 
 
 @shared_task
 def maintain_indexes() -> None:
     for deployment in Deployment.objects.filter(state=Deployment.State.ACTIVE):
-        unless_busy(f"maintaining-{deployment.pk}", spaces.of(deployment).maintain)
+        unless_busy(f"maintaining-{deployment.pk}", spaces.Space(deployment).maintain)
 
 
 @shared_task
 def unload_models() -> None:
     unused = ModelVersion.objects.exclude(deployments__state__in=backlog.KEPT_CURRENT)
-    loaded.forget(unused.exclude(name=registration.default_name()))
+    for_tone = Deployment.objects.exclude(tone_version=None).values("tone_version")
+    loaded.forget(unused.exclude(name=registration.default_name()).exclude(pk__in=for_tone))
 
 
 @shared_task

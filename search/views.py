@@ -5,10 +5,15 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
 
 from feedback.exporting.writers import ExportProblem
 from search import backlog, deployments, exports, highlighting, pages
-from workspaces.views import workspace_or_404
+from search.serializers import CorrectionSerializer
+from search.statements import corrections
+from search.statements.tone import TONES
+from workspaces.models import Role
+from workspaces.views import problems_shown, workspace_or_404
 
 
 def search(request: HttpRequest, slug: str, pk: int | None = None) -> HttpResponse:
@@ -30,11 +35,23 @@ def record(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
         "workspace": workspace,
         "record": record,
         "pieces": highlighting.pieces(record.text, [(start, end)]),
+        "statements": corrections.listed(record),
+        "tones": TONES,
         "reads_attachments": settings.READS_ATTACHMENTS,
         "details": pages.details(record),
         "pending": record.pending.filter(deployment=deployment).first() if deployment else True,
     }
     return render(request, "search/record.html", context)
+
+
+@require_POST
+def correct_tone(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
+    record = get_object_or_404(workspace_or_404(request, slug, Role.EDITOR).feedback, pk=pk)
+    given = {"start": request.POST.get("start"), "tone": request.POST.get("tone") or None}
+    with problems_shown(request):
+        CorrectionSerializer(data=given).apply(record)
+        messages.success(request, "Saved. Similar statements will be read again in a moment.")
+    return redirect(f"{record.get_absolute_url()}#statements")
 
 
 def export(request: HttpRequest, slug: str) -> HttpResponseBase:

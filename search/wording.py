@@ -1,8 +1,10 @@
 """The words of a query: which ones matter, and which are codes or names to be found as typed."""
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
+from functools import cache
 from importlib.resources import files
+from itertools import pairwise
 
 import regex
 import Stemmer
@@ -10,8 +12,20 @@ import Stemmer
 WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*")
 # Gives the same words, for most texts, at a fraction of the cost.
 ONLY_WORDS = "".join(c.lower() if c.isalnum() else " " for c in map(chr, range(128)))
-# A word, or several that are joined, like A-77413 or jo@example.com.
-TERM = regex.compile(rf"{WORD.pattern}(?:[-_./:@#]{WORD.pattern})*")
+# Scripts in which words stand together, with no space or with their endings attached.
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+SPACED_WORD = rf"[\p{{L}}\p{{N}}--[{UNSPACED}]][\p{{L}}\p{{N}}\p{{M}}--[{UNSPACED}]]*"
+TERM = regex.compile(
+    rf"""
+    \d{{1,3}}(?:,\d{{3}})+\b | (?=(?:[\ ()-]*\d){{9}})\d++(?:[\ ()-]{{1,2}}\d++)++\b  # 1,299; a phone number
+    | {SPACED_WORD}(?:[-_./:@\#]{SPACED_WORD})*                      # A-77413; jo@example.com
+    | \p{{Han}}+ | \p{{Hiragana}}+ | [\p{{Katakana}}ー]+ | [{UNSPACED}--\p{{P}}]+
+    | \p{{Extended_Pictographic}}
+    """,
+    regex.VERBOSE | regex.V1,
+)
+LONG_HAN = regex.compile(r"\p{Han}{4,}")
+HIRAGANA = regex.compile(r"\p{Hiragana}{1,2}")
 QUANTITY = regex.compile(r"[\d.:/-]{1,4}|\d{1,4}(?:\.\d+)?-?\p{L}{1,6}|\d+[.:]\d\d")
 STOPWORDS = frozenset((files("search") / "data/stopwords.txt").read_text().split())
 MOST_TERMS = 32
@@ -20,14 +34,9 @@ SHORT_QUERY = 4
 _local = threading.local()
 
 
-def keywords(text: str) -> list[str]:
-    """The distinct words that carry meaning, in lower case."""
-    return list(dict.fromkeys(w for w in WORD.findall(text.lower()) if w not in STOPWORDS))
-
-
 def stems(words: Iterable[str]) -> list[str]:
     if not hasattr(_local, "stemmer"):  # A stemmer must not be shared between threads.
-        _local.stemmer = Stemmer.Stemmer("english")
+        _local.stemmer = Stemmer.Stemmer("english", 100_000)
     stemmed: list[str] = _local.stemmer.stemWords(words)
     return stemmed
 
@@ -43,8 +52,15 @@ def stem_set(text: str) -> set[str]:
 
 def terms(query: str) -> list[str]:
     """What a search by words looks for. Stopwords count only where there is nothing else."""
-    found = list(dict.fromkeys(TERM.findall(query.lower())))
-    return ([term for term in found if term not in STOPWORDS] or found)[:MOST_TERMS]
+    found = []
+    for term in TERM.findall(query.lower()):
+        # Most Chinese words have two characters, and nothing shows where they start.
+        pairs = map("".join, pairwise(term)) if LONG_HAN.fullmatch(term) else []
+        groups = [group for group in term.split() if len(group) > 4]
+        found += [term, *pairs, *groups]
+    found = list(dict.fromkeys(found))
+    telling = [term for term in found if term not in STOPWORDS and not HIRAGANA.fullmatch(term)]
+    return (telling or found)[:MOST_TERMS]
 
 
 def is_short(query: str) -> bool:
@@ -58,7 +74,7 @@ def codes(query: str) -> list[str]:
 
 
 def names(query: str, is_known: Callable[[str], bool]) -> list[str]:
-    """Words that are written as names, or that the model has no token for."""
+    """Words that are written as names, or that neither the model nor the dictionary has."""
     found = []
     # Capitals mean nothing in a query that has them throughout.
     cased = any(word.islower() for word in WORD.findall(query))
@@ -68,6 +84,19 @@ def names(query: str, is_known: Callable[[str], bool]) -> list[str]:
             continue
         opens_sentence = query[: match.start()].rstrip()[-1:] in ".!?"
         written_as_name = cased and word[0].isupper() and not opens_sentence
-        if written_as_name or ((word[0].isupper() or is_short(query)) and not is_known(word)):
+        may_be_one = word[0].isupper() or is_short(query)
+        if written_as_name or (may_be_one and not is_known(word) and not is_english(word.lower())):
             found.append(word.lower())
     return found[:MOST_TERMS]
+
+
+def is_english(word: str) -> bool:
+    """Whether the dictionary has this lower-case word."""
+    return word.replace("’", "'") in _dictionary()
+
+
+@cache
+def _dictionary() -> Container[str]:
+    from spellchecker import SpellChecker
+
+    return SpellChecker().word_frequency.dictionary

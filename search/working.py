@@ -50,7 +50,7 @@ def step(deployment: Deployment, in_worker: bool = True) -> int:
         finished = not backlog.waiting(deployment).filter(pk__lte=newest).exists()
         if count and finished and in_worker:
             if not deployment.is_active:  # It is not ready until it has its index.
-                spaces.of(deployment).maintain()
+                spaces.Space(deployment).maintain()
             calibration.settle(deployment)
     except ModelError as error:
         _note(deployment, error)

@@ -12,8 +12,8 @@ from insights.topics import teaching
 from search import loaded
 from search.encoders import catalogue, loading
 from search.encoders.hosted import HostedEncoder
-from search.index.postgres import space, words
-from search.index.sqlite import following, masks
+from search.index import following, masks
+from search.query import spelling
 from tests import services
 from tests.helpers import FIVE, add, embed, load, make_workspace, spec_of
 from tests.provider import Service
@@ -53,9 +53,11 @@ def pytest_collection_modifyitems(config, items):
 @pytest.fixture(autouse=True)
 def _forget_process_state():
     # A rolled-back test's ids are used again by the next.
-    for remembered in [following._followers, masks._known, space._known, words._common, cache]:
+    for remembered in [following._followers, masks._known, cache]:
         remembered.clear()
     placing._recent.clear()
+    spelling._vocabulary.cache_clear()
+    teaching._raw_query.cache_clear()
     teaching._read_sample.cache_clear()
     following.delete_files()
     loaded._failures.clear()

@@ -6,6 +6,7 @@ import pytest
 from django.conf import settings
 
 from feedback import ingest
+from feedback.filters import Filters
 from feedback.importing import running, uploads
 from feedback.importing.plan import Choices
 from insights import working as insights
@@ -77,8 +78,11 @@ def deploy(api, model, **options):
     return f"/api/v1/deployments/{response.json()['id']}/"
 
 
-def search(workspace, query, mode="hybrid", **options):
-    return retrieval.search(workspace, query, Options(Mode(mode), **options))
+def search(workspace, query, mode="hybrid", tone="auto", **options):
+    if tone not in ("auto", "any"):
+        options["filters"] = Filters(groups={"tone": tone})
+    options = Options(Mode(mode), reads_tone=tone == "auto", **options)
+    return retrieval.search(workspace, query, options)
 
 
 def texts(answer):

@@ -56,6 +56,10 @@ class Service:
     def provider(self):
         return Provider(self.kind, self.kind, self.url, KEY)
 
+    @property
+    def inputs(self):
+        return [text for body in self.requests for text in body["input"]]
+
     def close(self):
         self.server.shutdown()
         self.server.server_close()

@@ -13,7 +13,7 @@ from benchmarks.scale import corpus, plot, steps
 
 
 def main() -> None:
-    parser = harness.parser("Both indexes, beside NumPy, Chroma and plain pgvector.")
+    parser = harness.parser("The index on both databases, beside NumPy, Chroma and plain pgvector.")
     parser.add_argument("--postgres", required=True, help="a server where databases may be made")
     parser.add_argument("--sizes", type=int, nargs="+", default=[100_000, 1_000_000])
     parser.add_argument("--steps", nargs="+", choices=steps.ALL, default=steps.ALL)

@@ -35,7 +35,7 @@ def build(corpus: Corpus, url: str) -> None:
     deployment = _deployment()
     for start in range(deployment.workspace.feedback.count(), corpus.size, 2_000):
         _add(corpus, deployment, range(start, min(start + 2_000, corpus.size)))
-    print(f"Building its index: {harness.seconds(spaces.of(deployment).maintain):.0f} s")
+    print(f"Building its index: {harness.seconds(spaces.Space(deployment).maintain):.0f} s")
     calibration.settle(deployment)
     # Or a server would start on it in the middle of a measurement.
     analysing = harness.seconds(lambda: list(iter(working.one_round, False)))
@@ -44,18 +44,19 @@ def build(corpus: Corpus, url: str) -> None:
 
 def measure(corpus: Corpus, url: str) -> tuple[Measured, dict[str, float]]:
     harness.start(folder_of(corpus, url), url)
-    import faiss  # noqa: F401
     import scipy.fft  # noqa: F401
 
     from feedback import editing
     from feedback.filters import Filters
-    from search.index import spaces
+    from search.index import masks, spaces
+    from search.query.scores import Scores
 
     deployment, before = _deployment(), private_bytes()
 
     def top_ten(filters: Filters, query: Any) -> list[int]:
-        hits = spaces.of(deployment).scan(query).filtered(filters).top(10)
-        return [hit.record - 1 for hit in hits]
+        scores = Scores(spaces.Space(deployment).contents, query)
+        rows = scores.nearest_records(10, partial(masks.passing, deployment.workspace_id, filters))
+        return list((scores.statements.records[rows] - 1).tolist())
 
     for filters in FILTERS.values():
         top_ten(Filters(**filters), corpus.queries[0])
@@ -66,7 +67,7 @@ def measure(corpus: Corpus, url: str) -> tuple[Measured, dict[str, float]]:
 
     def one_more() -> None:
         added.extend(_add(corpus, deployment, range(len(added), len(added) + 1)))
-        spaces.of(deployment).scan(corpus.queries[0])  # This brings the index up to date.
+        assert spaces.Space(deployment).contents  # This brings the index up to date.
 
     other["new_record_ms"] = 1000 * statistics.median(harness.seconds(one_more) for _ in range(51))
     editing.erase(deployment.workspace, added)
@@ -88,16 +89,18 @@ def _add(corpus: Corpus, deployment: "Deployment", numbers: range) -> list[int]:
     """The usual path, with the corpus's vectors in place of the model's."""
     from feedback import ingest
     from search import claims, embedding
+    from search.index import terms
+    from search.statements.tone import NEUTRAL
     from workspaces.database import writing
 
     records = [corpus.record(n) for n in numbers]
     with writing(deployment.workspace_id):
         ids = [each.record.pk for each in ingest.store(deployment.workspace, records)]
         with claims.batch(deployment, len(ids), 10**9) as items:
-            own = [item._replace(text_hash=str(item.feedback_id)) for item in items]
-            encoded: embedding.Encoded = {
-                str(pk): [embedding.Part(0, len(r["text"]), corpus.vectors[n].tobytes(), 1)]
-                for pk, r, n in zip(ids, records, numbers, strict=True)
-            }
-            embedding._store(deployment, own, encoded)
+            encoded: embedding.Encoded = {}
+            for item, number in zip(items, numbers, strict=True):
+                whole = 0, len(item.text), item.text_hash, corpus.vectors[number].tobytes(), 1
+                words = terms.signature(terms.document(item.text))
+                encoded[item] = [embedding.Part(*whole, NEUTRAL, 1, words)]
+            embedding.store(deployment, encoded)
     return ids

@@ -11,11 +11,6 @@ import psycopg
 from benchmarks.scale.corpus import KEEPS, Corpus, Measured
 
 CONDITIONS = {"none": "true", "50%": "of2 = 0", "1%": "of100 = 7", "0.1%": "of1000 = 7"}
-OUR_CONDITIONS = {
-    "50%": "source = 's0'",
-    "1%": "category = 'c7'",
-    "0.1%": """metadata @> '{"shop": 7}'""",
-}
 
 
 def numpy(corpus: Corpus) -> Measured:
@@ -60,6 +55,7 @@ def build_pgvector(corpus: Corpus, url: str) -> None:
     with psycopg.connect(url) as database:
         if database.execute("SELECT to_regclass('plain')").fetchall()[0][0]:
             return
+        database.execute("CREATE EXTENSION IF NOT EXISTS vector")
         database.execute(
             "CREATE TABLE plain (n int, of2 int, of100 int, of1000 int, v vector(384))"
         )
@@ -78,31 +74,6 @@ def pgvector(corpus: Corpus, url: str) -> Measured:
         keeps: _run(corpus, url, keeps, "RESET ALL", sql.format(condition), 60)
         for keeps, condition in CONDITIONS.items()
     }
-
-
-def tuned_sql(corpus: Corpus, url: str, ours: Measured) -> Measured:
-    """On Embedsite's tables, the quickest of several statements that has Embedsite's recall."""
-    best = {}
-    for keeps in KEEPS:
-        rows = "search_vector v WHERE workspace_id = 1 AND version_id = 1"
-        passing = OUR_CONDITIONS.get(keeps)
-        check = f" AND (SELECT {passing} FROM feedback_feedback WHERE id = v.feedback_id)"
-        walk = f"""SELECT feedback_id - 1 FROM {rows} {check if passing else ""}
-            ORDER BY vector::halfvec(384) <#> %s::halfvec(384) LIMIT 10"""
-        tried = []
-        for breadth in {"1%": [200], "0.1%": []}.get(keeps, [100, 200, 300, 400, 500, 700, 1000]):
-            tuning = f"SET hnsw.ef_search = {breadth}; SET hnsw.iterative_scan = relaxed_order"
-            tried.append(_run(corpus, url, keeps, f"{tuning}; SET enable_sort = off", walk))
-            if tried[-1]["recall"] >= ours[keeps]["recall"]:
-                break
-        if keeps in ("1%", "0.1%"):
-            exact = f"""SELECT feedback_id - 1 FROM {rows} AND feedback_id IN (
-                SELECT id FROM feedback_feedback WHERE workspace_id = 1 AND {passing}
-            ) ORDER BY vector <#> %s::halfvec LIMIT 10"""
-            tried.append(_run(corpus, url, keeps, "SET random_page_cost = 1.1", exact))
-        needed = min(ours[keeps]["recall"], max(each["recall"] for each in tried))
-        best[keeps] = min((t for t in tried if t["recall"] >= needed), key=lambda t: t["ms"])
-    return best
 
 
 def _run(

@@ -4,7 +4,7 @@ from typing import Any
 from benchmarks.scale.corpus import KEEPS
 
 SHOWN = {
-    "embedded": ("Embedsite, embedded", "#2458c5"),
+    "embedded": ("Embedsite, SQLite", "#2458c5"),
     "postgres": ("Embedsite, PostgreSQL", "#7fa6f2"),
     "numpy": ("Exact NumPy", "#8b94a5"),
     "chroma": ("Chroma", "#b85c00"),

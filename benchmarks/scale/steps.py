@@ -15,7 +15,6 @@ STEPS: dict[str, Callable[[Corpus, str, dict[str, Any]], Any]] = {
     "embedded": lambda corpus, url, _: indexes.measure(corpus, ""),
     "chroma": lambda corpus, url, _: peers.chroma(corpus),
     "postgres": lambda corpus, url, _: indexes.measure(corpus, url),
-    "tuned-sql": lambda corpus, url, found: peers.tuned_sql(corpus, url, found["postgres"][0]),
     "pgvector": lambda corpus, url, _: peers.pgvector(corpus, url),
     "stock-encoding": lambda corpus, url, _: serving.stock_encoding_ms(corpus),
     "http-embedded": lambda corpus, url, _: serving.searches(corpus, ""),

@@ -15,8 +15,8 @@ from embedsite import databases
 from workspaces import raw
 
 ARCHIVED = "archived"
-# Each only serves the processes that are running.
-LEFT_OUT = {"sessions.Session", "search.Edit", "search.Removal"}
+# It only serves the site that is running.
+LEFT_OUT = {"sessions.Session"}
 AT_ONCE = 2_000
 
 

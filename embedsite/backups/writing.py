@@ -6,10 +6,11 @@ from pathlib import Path
 from zipfile import ZipFile
 
 from django.conf import settings
-from django.db import connection, transaction
+from django.db import connection, connections, transaction
 
 from embedsite.backups import tables
 from embedsite.data_folder import DATABASE, STORED_FOLDERS
+from search.index import words
 from workspaces.database import IS_POSTGRES
 
 
@@ -37,6 +38,7 @@ def _save_database(path: Path, on_rows: Callable[[int], object]) -> None:
         with connection.cursor() as cursor:
             cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
         tables.copy("default", alias, on_rows)
+        words.fill(connections[alias])
 
 
 def _add_files(archive: ZipFile) -> None:

@@ -8,8 +8,17 @@ import numpy as np
 
 from evaluation.inspecting import layers
 from evaluation.inspecting.tokens import Kind, Passage, Token, Vocabulary
+from feedback.models import Feedback
+from search import highlighting
 from search.encoders.local import LocalEncoder
 from search.encoders.spec import ModelSpec, Vectors
+from search.index.spaces import Space
+from search.models import Deployment
+from search.query.matching import Matcher
+from search.query.options import Options
+from search.query.ranking import Ranking
+from search.statements import examples, readers, records
+from search.statements.tone import TONES, Tone
 
 # A heat map is wider than any screen beyond this.
 QUERY_TOKENS = 32
@@ -27,29 +36,90 @@ class HeatMap:
     rows: list[tuple[Token, list[Cell]]]
 
 
-def inspect(encoder: LocalEncoder, query: str, text: str, part: int | None) -> dict[str, Any]:
-    """The heat maps are of passage number `part`, by default the one that matches best."""
-    vocabulary, spec = Vocabulary(encoder), encoder.spec
-    asked = vocabulary.passages(query, spec.query_prefix) if query else []
-    passages = vocabulary.passages(text, spec.passage_prefix) if text else []
-    unknown = sum(token.kind is Kind.UNKNOWN for each in asked + passages for token in each.tokens)
+class Said(NamedTuple):
+    """A statement of the feedback."""
+
+    passage: Passage
+    start: int
+    end: int
+    tone: Tone | None
+    similarity: float | None
+    words: list[str]  # The search's words that it has.
+
+
+def inspect(
+    deployment: Deployment,
+    encoder: LocalEncoder,
+    query: str,
+    options: Options,
+    feedback: Feedback | str,
+    part: int | None,
+) -> dict[str, Any]:
+    """The heat maps are of statement number `part`, by default the one that the search shows."""
+    vocabulary, spec, space = Vocabulary(encoder), encoder.spec, Space(deployment)
+    matcher = Matcher(space, query, options) if query else None
+    asked = vocabulary.passages(matcher.encoded_text, spec.query_prefix) if matcher else []
+    said = _statements(deployment, encoder, feedback, matcher)
+    passages = asked + [each.passage for each in said]
     found: dict[str, Any] = {
         "asked": asked,
-        "passages": [(p, None) for p in passages],
-        "unknown": unknown,
+        "statements": said,
+        "unknown": sum(token.kind is Kind.UNKNOWN for each in passages for token in each.tokens),
     }
-    if not (asked and passages) or isinstance(embedded := encoder.passages([text])[0], str):
+    if not matcher or not said:
         return found
-    similarities = embedded.vectors @ encoder.query(query)
-    shown = part - 1 if part and part <= len(passages) else int(similarities.argmax())
+    best = max(said, key=lambda each: each.similarity or 0)
+    if isinstance(feedback, Feedback) and (result := Ranking(matcher).result_for(feedback.pk)):
+        best = next((each for each in said if each.start == result.span[0]), best)
+        found["result"] = result
+    shown = said[part - 1] if part and part <= len(said) else best
     return found | {
-        "passages": list(zip(passages, similarities.tolist(), strict=True)),
-        "part": shown + 1,
-        "similarity": float(similarities.max()),
+        "query": matcher.query,
+        "tone": matcher.tone if space.size else None,
+        "threshold": matcher.threshold if space.size else None,
+        "best": best,
+        "similarity": found["result"].similarity if "result" in found else best.similarity,
+        "part": said.index(shown) + 1,
         "is_cut": len(asked) > 1 or len(asked[0].tokens) > QUERY_TOKENS,
-        "context_free": heat_map(layers.context_free, spec, asked[0], passages[shown]),
-        "contextual": heat_map(layers.contextual, spec, asked[0], passages[shown]),
+        "context_free": heat_map(layers.context_free, spec, asked[0], shown.passage),
+        "contextual": heat_map(layers.contextual, spec, asked[0], shown.passage),
     }
+
+
+def _statements(
+    deployment: Deployment, encoder: LocalEncoder, feedback: Feedback | str, matcher: Matcher | None
+) -> list[Said]:
+    """Those that search has stored for a record and, for any other text, those that it would."""
+    version = deployment.version
+    text, rows = (
+        (feedback, [])
+        if isinstance(feedback, str)
+        else (
+            feedback.full_text,
+            list(feedback.embeddings.filter(version=version).order_by("part")),
+        )
+    )
+    if rows:
+        statements = [records.at(version, text, row.start, row.end) for row in rows]
+        vectors = [np.frombuffer(row.vector, "<f4") for row in rows]
+        tones = [row.tone for row in rows]
+    else:
+        statements = records.statements(version, text)
+        vectors = list(examples.vectors_of(encoder, [each.encoded_text for each in statements]))
+        read = readers.Reader(deployment).of_records([readers.Record(0, statements, vectors)])
+        tones = [number for number, _ in read]
+    vocabulary, subject = Vocabulary(encoder), matcher.query.subject if matcher else ""
+    return [
+        Said(
+            vocabulary.passages(each.encoded_text, version.passage_prefix)[0],
+            each.start,
+            each.end,
+            None if tone is None else TONES[tone],
+            float(vector @ matcher.vector) if matcher else None,
+            [piece.text for piece in highlighting.words(each.text, subject) if piece.marked],
+        )
+        for each, vector, tone in zip(statements, vectors, tones, strict=True)
+    ]
 
 
 def heat_map(

@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from django import forms
@@ -9,11 +10,13 @@ from django.views.decorators.gzip import gzip_page
 from evaluation.inspecting import hard_words, pairs, vocabulary_map
 from evaluation.inspecting.tokens import Vocabulary
 from feedback import limits
+from feedback.filters import Filters
 from search import deployments, loaded
 from search.encoders.local import LocalEncoder
 from search.encoders.spec import ModelError
 from search.models import Deployment
-from search.serializers import QUERY_LENGTH
+from search.query.options import Options
+from search.serializers import QUERY_LENGTH, MatchingSerializer
 from workspaces.models import Workspace
 from workspaces.views import workspace_or_404
 
@@ -34,8 +37,20 @@ class Wish(forms.Form):
 def text(request: HttpRequest, slug: str) -> HttpResponse:
     def content(workspace: Workspace, encoder: LocalEncoder, given: Context) -> Context:
         record = given["record"] and get_object_or_404(workspace.feedback, pk=given["record"])
-        shown = record.full_text.strip() if record else given["text"]
-        return pairs.inspect(encoder, given["q"], shown, given["part"]) | {"record": record}
+        search = MatchingSerializer.from_query(request.GET)
+        # Whether a record matches does not depend on the filters, but for tone.
+        options = search.options() if search.is_valid() else Options()
+        tone = {name: value for name, value in options.filters.groups.items() if name == "tone"}
+        options = replace(options, filters=Filters(groups=tone), collapse=False, confidence=None)
+        found = pairs.inspect(
+            given["deployment"],
+            encoder,
+            given["q"],
+            options,
+            record or given["text"],
+            given["part"],
+        )
+        return found | {"record": record}
 
     return _page(request, slug, "text", content)
 
@@ -77,6 +92,7 @@ def _page(
     given = wish.cleaned_data
     chosen = workspace.deployments.filter(pk=given.get("model") or 0).first()
     deployment = chosen or deployments.active(workspace)
+    given["deployment"] = deployment
     context = {"workspace": workspace, "given": given, "deployment": deployment}
     try:
         found = {} if problems else content(workspace, _encoder(deployment), given)

@@ -1,6 +1,7 @@
 """Learns where a topic ends from a few yeses and noes."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,34 +17,54 @@ CLEARLY_OUTSIDE = 0.7
 ALLOWANCE = 0.3
 # A count's range takes in the records that are this likely, and leaves out the rest.
 POSSIBLE, SURE = 0.2, 0.8
+ENOUGH_MARKS = 30
+# The search's log-odds stay within the first, and the second makes them the size of a vector.
+ODDS_LIMIT, ODDS_SCALE = 4.0, 0.1
 
 
 @dataclass(frozen=True)
 class Boundary:
+    """A logistic model on a record's vector and on the search's own log-odds for it."""
+
     weights: Vectors
     bias: float
+    search_weight: float
 
-    def likelihoods(self, vectors: Vectors) -> Vectors:
-        chances: Vectors = 1 / (1 + np.exp(-(vectors @ self.weights + self.bias).clip(-30, 30)))
+    def likelihoods(self, vectors: Vectors, search_odds: Vectors) -> Vectors:
+        odds = vectors @ self.weights + self.bias + self.search_weight * search_odds
+        chances: Vectors = 1 / (1 + np.exp(-odds.clip(-30, 30)))
         return chances
 
 
-def around(query: Vectors, threshold: float, spread: float) -> Boundary:
-    """That of a plain search."""
-    return Boundary(query / spread, -threshold / spread)
+class Examples(NamedTuple):
+    vectors: Vectors
+    search_odds: Vectors
 
 
-def learn(query: Vectors, marked: Vectors, answers: NDArray[np.bool_], pool: Vectors) -> Boundary:
+def of_search(dimension: int) -> Boundary:
+    return Boundary(np.zeros(dimension, np.float32), 0, 1)
+
+
+def learn(query: Vectors, marked: Examples, answers: NDArray[np.bool_], pool: Examples) -> Boundary:
     """`pool` is a fair sample of the workspace. There must be a yes."""
-    centre = pool.mean(axis=0)
+    centre = pool.vectors.mean(axis=0)
     # In units of the pool's own spread, so that the same firmness suits any model.
-    scale = max(float(np.linalg.norm(pool[:1000] - centre, axis=1).mean()), 0.05)
-    towards = marked[answers].mean(axis=0) - centre
-    closeness = (pool[:BACKGROUND] - centre) @ towards
-    lowest_yes = np.quantile((marked[answers] - centre) @ towards, 0.1)
-    background = pool[:BACKGROUND][closeness < CLEARLY_OUTSIDE * lowest_yes]
-    examples = np.vstack([query, marked, background, centre])
-    labels = np.concatenate([[True], answers, np.zeros(len(background) + 1, bool)])
-    weights = np.where(np.arange(len(labels)) <= len(marked), 1, BACKGROUND_WEIGHT)
-    [direction], [bias] = logistic.fit((examples - centre) / scale, labels, weights)
-    return Boundary(direction / scale, float(bias + ALLOWANCE - direction @ centre / scale))
+    scale = max(float(np.linalg.norm(pool.vectors[:1000] - centre, axis=1).mean()), 0.05)
+    towards = marked.vectors[answers].mean(axis=0) - centre
+    closeness = (pool.vectors[:BACKGROUND] - centre) @ towards
+    lowest_yes = np.quantile((marked.vectors[answers] - centre) @ towards, 0.1)
+    is_outside = (closeness < CLEARLY_OUTSIDE * lowest_yes) & (pool.search_odds[:BACKGROUND] < 0)
+    outside = np.flatnonzero(is_outside)
+    vectors = np.vstack([query, marked.vectors, pool.vectors[outside], centre])
+    odds = np.concatenate(
+        [[ODDS_LIMIT], marked.search_odds, pool.search_odds[outside], [-ODDS_LIMIT]]
+    )
+    labels = np.concatenate([[True], answers, np.zeros(len(outside) + 1, bool)])
+    weights = np.where(np.arange(len(labels)) <= len(answers), 1, BACKGROUND_WEIGHT)
+    features = np.column_stack([(vectors - centre) / scale, ODDS_SCALE * odds])
+    [fitted], [bias] = logistic.fit(features, labels, weights)
+    direction, bias = fitted[:-1] / scale, bias + ALLOWANCE - fitted[:-1] @ centre / scale
+    # A few marks only nudge the search's boundary, and ENOUGH_MARKS replace it.
+    share = min(len(answers) / ENOUGH_MARKS, 1)
+    search_weight = share * ODDS_SCALE * fitted[-1] + 1 - share
+    return Boundary(share * direction, float(share * bias), float(search_weight))

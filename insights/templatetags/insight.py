@@ -4,8 +4,8 @@ from django import template
 
 from feedback.models import Feedback
 from insights import charts, suggesting
-from insights.models import Placement, Tag, Topic
-from insights.themes.tree import Tree
+from insights.models import Tag, Topic
+from insights.themes.tree import theme_of
 
 register = template.Library()
 register.filter("sparkline", charts.sparkline)
@@ -24,10 +24,9 @@ def percent(share: float | None) -> str:
 
 @register.inclusion_tag("insights/record.html")
 def insights_of(record: Feedback) -> dict[str, Any]:
-    placed = Placement.objects.filter(pk=record.pk).values_list("theme", flat=True).first()
     suggestions = suggesting.open_among(Feedback.objects.filter(pk=record.pk))
     return {
-        "theme": Tree(record.workspace_id).shown_as(placed) if placed else None,
+        "theme": theme_of(record),
         "topics": Topic.objects.filter(tags__feedback=record, tags__likelihood__gte=Tag.MATCH),
         "suggestion": suggestions.filter(confidence__gte=suggesting.CONFIDENT).first(),
     }

@@ -15,7 +15,7 @@ from insights.themes import placing
 from search import layout, loaded, wording
 from search.encoders.spec import Ids, Vectors
 from search.index import stored
-from search.index.scan import Space
+from search.index.spaces import Space
 from search.models import Deployment
 from workspaces.database import writing
 from workspaces.models import Workspace

@@ -1,4 +1,5 @@
-from insights.models import Theme
+from feedback.models import Feedback
+from insights.models import Placement, Theme
 
 
 class Tree:
@@ -34,3 +35,8 @@ class Tree:
 
     def listed(self, broad: bool) -> list[Theme]:
         return [t for t in self.themes.values() if t.is_broad == broad and not t.merged_into_id]
+
+
+def theme_of(record: Feedback) -> Theme | None:
+    placed = Placement.objects.filter(pk=record.pk).values_list("theme", flat=True).first()
+    return Tree(record.workspace_id).shown_as(placed) if placed else None

@@ -3,22 +3,23 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-import numpy as np
 from django.db.models import Count, F, Q, QuerySet
 
 from feedback.models import Feedback
 from insights import storing
 from insights.alerts import raising
-from insights.learning.boundary import POSSIBLE, SURE, Boundary
+from insights.learning.boundary import ENOUGH_MARKS, POSSIBLE, SURE
 from insights.models import Alert, Run, Tag, Topic, TopicMark
 from insights.topics import teaching
 from search.encoders.spec import Ids, Vectors
 from search.index import ids, stored
-from search.index.scan import Space
+from search.index.spaces import Space
 from search.models import Deployment
 from workspaces.database import writing
 
-ENOUGH_MARKS = 30
+DRIFT = 0.05
+# Each holds a number for every record while it is counted.
+AT_ONCE = 25
 
 
 @dataclass(frozen=True)
@@ -50,38 +51,56 @@ def tally(topic: Topic, records: QuerySet[Feedback] | None = None) -> Tally:
     return Tally(**counts, yes=sum(answers), no=answers.count(False))
 
 
-def stale(deployment: Deployment) -> QuerySet[Topic]:
-    topics = deployment.workspace.topics
-    return topics.exclude(counted_revision=F("revision"), version=deployment.version_id)
+def stale(space: Space) -> QuerySet[Topic]:
+    """Where a search's matches end moves a little as the workspace changes."""
+    deployment, drift = space.deployment, DRIFT * space.size
+    return deployment.workspace.topics.exclude(
+        counted_revision=F("revision"),
+        version=deployment.version_id,
+        turnover__range=(max(space.turnover - drift, 0), space.turnover + drift),
+    )
 
 
 def run(job: Run, space: Space) -> None:
     deployment, workspace = space.deployment, job.workspace
-    topics = list(stale(deployment))
-    lessons = [teaching.learn(topic, deployment).boundary for topic in topics]
-    every = stored.every_record(deployment) if topics else np.empty(0, np.int64)
-    job.advance(total=len(every))
-    found: list[dict[int, float]] = [{} for _ in topics]
-    for block in stored.blocks(deployment, every):
-        records, vectors = block.whole()
-        for boundary, likely in zip(lessons, found, strict=True):
-            likely |= _likely(boundary, records, vectors)
-        job.advance(done=job.done + len(records))
-    for topic, boundary, likely in zip(topics, lessons, found, strict=True):
-        learned = {"weights": boundary.weights.astype("<f4").tobytes(), "bias": boundary.bias}
-        with writing(workspace.pk):
-            row = Topic.objects.filter(pk=topic.pk)
-            if row.update(counted_revision=topic.revision, version=deployment.version, **learned):
-                _store(topic, topic.tags.all(), likely, topic.marks.all())
+    topics = list(stale(space))
+    every = stored.every_record(deployment)
+    job.advance(total=len(every) * -(-len(topics) // AT_ONCE))
+    for start in range(0, len(topics), AT_ONCE):
+        lessons = {topic: teaching.learn(topic, space) for topic in topics[start : start + AT_ONCE]}
+        found: dict[Topic, dict[int, float]] = {topic: {} for topic in lessons}
+        for block in stored.blocks(deployment, every):
+            records, vectors = block.whole()
+            for topic, lesson in lessons.items():
+                found[topic] |= _likely(lesson, records, vectors)
+            job.advance(done=job.done + len(records))
+        counted = {"version": deployment.version, "turnover": space.turnover}
+        for topic, likely in found.items():
+            with writing(workspace.pk):
+                row = Topic.objects.filter(pk=topic.pk)
+                if row.update(counted_revision=topic.revision, **counted):
+                    _store(topic, topic.tags.all(), likely, topic.marks.all())
 
 
-def tag_arrivals(deployment: Deployment, records: Ids, vectors: Vectors, new: list[int]) -> None:
+def of_arrivals(
+    deployment: Deployment, records: Ids, vectors: Vectors
+) -> dict[Topic, dict[int, float]]:
     """A topic that has not been counted with this model yet is about to be, in full."""
-    workspace, these = deployment.workspace, {"feedback__in": ids.subquery(records)}
-    for topic in workspace.topics.filter(version=deployment.version_id):
-        boundary = Boundary(np.frombuffer(topic.weights, "<f4"), topic.bias)
-        likely = _likely(boundary, records, vectors)
-        _store(topic, topic.tags.filter(**these), likely, topic.marks.filter(**these))
+    space, topics = (
+        Space(deployment),
+        deployment.workspace.topics.filter(version=deployment.version_id),
+    )
+    return {
+        topic: _likely(teaching.learn(topic, space), records, vectors) if len(records) else {}
+        for topic in topics
+    }
+
+
+def tag_arrivals(found: dict[Topic, dict[int, float]], records: Ids, new: list[int]) -> None:
+    these = {"feedback__in": ids.subquery(records)}
+    for topic in Topic.objects.filter(pk__in=[each.pk for each in found]):
+        workspace = topic.workspace
+        _store(topic, topic.tags.filter(**these), found[topic], topic.marks.filter(**these))
         matches = raising.just_in(
             workspace.feedback.filter(pk__in=new, created_at__gt=topic.created_at)
         )
@@ -90,8 +109,8 @@ def tag_arrivals(deployment: Deployment, records: Ids, vectors: Vectors, new: li
             raising.announce(workspace, Alert.Kind.MATCH, matches, topic=topic)
 
 
-def _likely(boundary: Boundary, records: Ids, vectors: Vectors) -> dict[int, float]:
-    chances = boundary.likelihoods(vectors)
+def _likely(lesson: teaching.Lesson, records: Ids, vectors: Vectors) -> dict[int, float]:
+    chances = lesson.likelihoods(records, vectors)
     keep = chances >= POSSIBLE
     return dict(zip(records[keep].tolist(), chances[keep].tolist(), strict=True))
 

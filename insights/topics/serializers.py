@@ -16,7 +16,7 @@ MOST_TOPICS = 500
 def savable(name: str) -> bool:
     """A theme or a map's area changes by itself, and a topic's meaning must not."""
     is_filter = name in MatchingSerializer().fields or name.startswith(METADATA)
-    return is_filter and name not in [*GROUPINGS, "collapse", "mode"]
+    return is_filter and (name == "tone" or name not in [*GROUPINGS, "collapse"])
 
 
 class TopicChangeSerializer(serializers.Serializer[Any]):
@@ -33,7 +33,7 @@ class NewTopicSerializer(TopicChangeSerializer):
     filters = serializers.DictField(
         child=serializers.CharField(max_length=1000),
         default=dict,
-        help_text="Search's filters, `strictness` and `min_similarity`.",
+        help_text="Search's filters and options, such as `tone` and `strictness`.",
     )
 
     def validate_filters(self, given: dict[str, str]) -> dict[str, str]:

@@ -1,8 +1,9 @@
 """Saves a topic, asks about the records that it is least sure of, and learns from the answers."""
 
 import math
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import Self
 
 import numpy as np
 from django.db.models import F, QuerySet
@@ -10,16 +11,18 @@ from django.db.models import F, QuerySet
 from feedback.models import Feedback
 from insights import runs
 from insights.learning import boundary
-from insights.learning.boundary import Boundary
+from insights.learning.boundary import ODDS_LIMIT, Boundary, Examples
 from insights.models import Run, Topic
 from search import loaded
-from search.encoders.encoder import unit
+from search.encoders.encoder import Encoder
 from search.encoders.spec import Ids, ModelError, Vectors
-from search.index import spaces, stored
+from search.index import masks, stored
+from search.index.spaces import Space
 from search.models import Deployment
-from search.query import calibration
 from search.query.matching import Matcher
-from search.query.options import Mode, Options
+from search.query.options import Options
+from search.query.ranking import Ranking
+from search.query.scores import leading
 from search.serializers import MatchingSerializer
 from workspaces.database import writing
 
@@ -29,11 +32,31 @@ NEAREST = 400
 
 
 @dataclass(frozen=True)
+class SearchOdds:
+    """The log-odds that the topic's search gives each record. Its matches, and no others, are over 0."""
+
+    records: Ids
+    odds: Vectors
+
+    @classmethod
+    def of(cls, ranking: Ranking) -> Self:
+        records, margins = ranking.margins()
+        order = np.argsort(records)
+        return cls(records[order], ODDS_LIMIT * np.tanh(margins[order] / ODDS_LIMIT))
+
+    def at(self, records: Ids) -> Vectors:
+        places = np.searchsorted(self.records, records).clip(max=len(self.records) - 1)
+        return np.where(self.records[places] == records, self.odds[places], -ODDS_LIMIT)
+
+
+@dataclass(frozen=True)
 class Lesson:
     boundary: Boundary
-    query: Vectors
+    search: SearchOdds
     marks: dict[int, bool]
-    heart: Vectors  # Of what is known to belong.
+
+    def likelihoods(self, records: Ids, vectors: Vectors) -> Vectors:
+        return self.boundary.likelihoods(vectors, self.search.at(records))
 
 
 def options_of(topic: Topic) -> Options:
@@ -54,39 +77,38 @@ def mark(topic: Topic, record: Feedback, is_match: bool | None) -> None:
         runs.request(topic.workspace, Run.Kind.TOPICS)
 
 
-def learn(topic: Topic, deployment: Deployment) -> Lesson:
-    """Until there are both a yes and a no, the boundary is that of the search."""
-    if not (space := spaces.of(deployment)).size:
+def learn(topic: Topic, space: Space) -> Lesson:
+    """Until there are both a yes and a no, the topic is its search's matches."""
+    if not space.size:
         raise ModelError("No feedback is ready to be searched yet.")
-    matcher = Matcher(space, loaded.encoder(deployment.version), topic.query)
+    deployment = space.deployment
+    encode = partial(_raw_query, loaded.encoder(deployment.version))
+    matcher = Matcher(space, topic.query, options_of(topic), encode=encode)
+    search = SearchOdds.of(Ranking(matcher))
     marks = dict(topic.marks.values_list("feedback", "is_match"))
     records, vectors = stored.whole(deployment, np.array(list(marks), np.int64))
     answers = np.array([marks[pk] for pk in records.tolist()], bool)
-    query, measured = matcher.vector, calibration.current(space)
-    if answers.any() and not answers.all():
-        found = boundary.learn(query, vectors, answers, _sample(deployment, space.turnover)[1])
-    else:
-        options = replace(options_of(topic), mode=Mode.SEMANTIC)
-        threshold = matcher.threshold(measured, options)
-        threshold = float((vectors[~answers] @ query + 0.001).max(initial=threshold))
-        threshold = float((vectors[answers] @ query - 0.001).min(initial=threshold))
-        found = boundary.around(query, threshold, measured.spread)
-    return Lesson(found, query, marks, unit(np.vstack([query, vectors[answers]]).mean(axis=0)))
+    if not answers.any() or answers.all():
+        return Lesson(boundary.of_search(len(matcher.vector)), search, marks)
+    sampled, others = _sample(deployment, space.turnover)
+    marked, pool = Examples(vectors, search.at(records)), Examples(others, search.at(sampled))
+    return Lesson(boundary.learn(matcher.vector, marked, answers, pool), search, marks)
 
 
 def questions(topic: Topic, deployment: Deployment, count: int) -> list[Feedback]:
-    lesson, space = learn(topic, deployment), spaces.of(deployment)
-    near = space.scan(lesson.heart).filtered(options_of(topic).filters).top(NEAREST)
-    pools = (
-        _sample(deployment, space.turnover),
-        stored.whole(deployment, np.array([h.record for h in near], np.int64)),
+    lesson = learn(topic, space := Space(deployment))
+    search = lesson.search
+    places = np.flatnonzero(
+        masks.passing(topic.workspace_id, options_of(topic).filters, search.records)
     )
+    near = search.records[places[leading(search.odds[places], places, NEAREST)]]
+    pools = _sample(deployment, space.turnover), stored.whole(deployment, near)
     records = np.concatenate([pool[0] for pool in pools])
     if any(lesson.marks.values()):
-        doubts = [np.abs(lesson.boundary.likelihoods(pool[1]) - 0.5) for pool in pools]
+        doubts = np.concatenate([np.abs(lesson.likelihoods(*pool) - 0.5) for pool in pools])
     else:  # A first yes teaches more than any number of noes.
-        doubts = [-(pool[1] @ lesson.query) for pool in pools]
-    ranked = records[np.argsort(np.concatenate(doubts), kind="stable")]
+        doubts = -search.at(records)
+    ranked = records[np.argsort(doubts, kind="stable")]
     asked = topic.marks.values("feedback__text_hash")
     chosen: dict[str, Feedback] = {}
     for start in range(0, len(ranked), 200):
@@ -97,6 +119,12 @@ def questions(topic: Topic, deployment: Deployment, count: int) -> list[Feedback
         if len(chosen) >= count:
             break
     return list(chosen.values())[:count]
+
+
+@lru_cache(1_000)
+def _raw_query(encoder: Encoder, text: str) -> Vectors:
+    """Every topic is searched for each batch of new records, and a provider charges each time."""
+    return encoder.raw_query(text)
 
 
 def _sample(deployment: Deployment, turnover: int) -> tuple[Ids, Vectors]:

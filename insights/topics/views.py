@@ -4,6 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from insights import pages
+from insights.learning.boundary import ENOUGH_MARKS
 from insights.models import Run
 from insights.pages import Context
 from insights.serializers import TopicMarkSerializer
@@ -57,6 +58,7 @@ def topic(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
         return {
             "topic": shown,
             "tally": counting.tally(shown, selection.records()),
+            "count": own.records().count(),
             "series": series.of(own),
             "quotes": own.newest_first()[:5],
         }
@@ -79,7 +81,7 @@ def teach(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     skip = min(int(skipped[:3]), 100) if skipped.isdecimal() else 0
     context = {"workspace": workspace, "topic": shown, "tally": counting.tally(shown)}
     context |= {
-        "enough": counting.ENOUGH_MARKS,
+        "enough": ENOUGH_MARKS,
         "skip": skip + 1,
         "last": shown.marks.order_by("id").last(),
     }

@@ -16,7 +16,7 @@ from insights.trends.subjects import Subject, Survey
 from search import loaded
 from search.encoders.spec import Ids
 from search.index import ids, stored
-from search.index.scan import Space
+from search.index.spaces import Space
 from search.models import Deployment
 from workspaces.database import writing
 

@@ -1,13 +1,14 @@
 """The volume of a selection over time, and its share of the feedback around it."""
 
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, timedelta
+from urllib.parse import urlencode
 
 import numpy as np
 
 from feedback.filters import Filters
 from insights.learning import anomalies
-from insights.trends.periods import Periods
+from insights.trends.periods import Periods, start_of
 from insights.trends.subjects import EARLIER_WEEKS, facts_of
 from search import deployments
 from search.encoders.spec import Ids
@@ -22,6 +23,8 @@ class Point:
     count: int
     total: int
     is_spike: bool
+    # The filters that lead to its records, where the page's own dates do not cut it shorter.
+    bounds: str
 
     @property
     def share(self) -> float | None:
@@ -55,16 +58,30 @@ def of(selection: Selection, interval: str = "") -> Series:
     if selection.options.collapse:
         places, deployment = periods.places(own.seconds), deployments.active(workspace)
         for place in np.flatnonzero(counts):
-            compared = 2 * collapsing.COMPARED * counts[place] // counts.sum() + 1
             folded[place] = sum(
-                collapsing.collapse(deployment, own.records[places == place], compared).values()
+                collapsing.collapse(deployment, own.records[places == place]).values()
             )
     counts, totals = counts - folded, totals - folded
     points = [
-        Point(*span, int(counts[n]), int(totals[n]), is_part and _is_spike(counts, totals, n))
+        Point(
+            *span,
+            int(counts[n]),
+            int(totals[n]),
+            is_part and _is_spike(counts, totals, n),
+            _bounds(*span, options.filters),
+        )
         for n, span in enumerate(periods.spans())
     ]
     return Series(periods.interval, points, len(own.records) - int(folded.sum()), undated, is_part)
+
+
+def _bounds(start: date, end: date, filters: Filters) -> str:
+    bounds = {}
+    if not filters.since or filters.since < start_of(start):
+        bounds["since"] = start
+    if not filters.until or filters.until >= start_of(end + timedelta(1)):
+        bounds["until"] = end
+    return urlencode(bounds)
 
 
 def _is_spike(counts: Ids, totals: Ids, place: int) -> bool:

@@ -14,6 +14,8 @@ from insights.learning import anomalies
 from insights.models import Tag, Theme, Topic
 from insights.themes.tree import Tree
 from insights.trends.periods import Periods
+from search import deployments
+from search.query import collapsing
 from search.query.options import Options
 from search.selection import Selection
 from workspaces.models import Workspace
@@ -77,15 +79,19 @@ class Subject:
 class Survey:
     def __init__(self, selection: Selection) -> None:
         self.workspace = selection.workspace
-        self.facts = facts_of(selection)
+        self._folds = selection.options.collapse
+        self._every = facts_of(
+            replace(selection, options=replace(selection.options, collapse=False))
+        )
+        self.facts = self._folded(self._every)
         self.tree = Tree(self.workspace.pk)
         self.periods = Periods.covering(self.facts.seconds, most=TREND_PERIODS)
         self.weeks = Periods.covering(self.facts.seconds, "week", EARLIER_WEEKS + 1)
         self.weekly_totals = (
             self.weeks.counts(self.facts.seconds) if self.weeks else np.zeros(1, int)
         )
-        self._by_theme = np.argsort(self.facts.themes, kind="stable")
-        self._themes = self.facts.themes[self._by_theme]
+        self._by_theme = np.argsort(self._every.themes, kind="stable")
+        self._themes = self._every.themes[self._by_theme]
 
     @classmethod
     def of_all(cls, workspace: Workspace) -> "Survey":
@@ -97,7 +103,7 @@ class Survey:
             *(np.searchsorted(self._themes, leaves, s) for s in ("left", "right")), strict=True
         )
         rows = np.concatenate([self._by_theme[:0], *(self._by_theme[a:b] for a, b in spans)])
-        return Subject(theme, self.facts.where(rows), self)
+        return Subject(theme, self._folded(self._every.where(rows)), self)
 
     def themes(self, broad: bool = False, hidden: bool = False) -> list[Subject]:
         """Those that have records. Repeats do not lift one, and empty remarks come last."""
@@ -110,8 +116,8 @@ class Survey:
 
     def topic(self, topic: Topic) -> Subject:
         tagged = topic.tags.filter(likelihood__gte=Tag.MATCH).values_list("feedback", flat=True)
-        keep = np.isin(self.facts.records, np.fromiter(tagged, np.int64))
-        return Subject(topic, self.facts.where(keep), self)
+        keep = np.isin(self._every.records, np.fromiter(tagged, np.int64))
+        return Subject(topic, self._folded(self._every.where(keep)), self)
 
     def topics(self) -> list[Subject]:
         return [self.topic(topic) for topic in self.workspace.topics.order_by("name")]
@@ -147,6 +153,13 @@ class Survey:
         return {
             pk: [records[each] for each in own if each in records] for pk, own in wanted.items()
         }
+
+    def _folded(self, own: Facts) -> Facts:
+        """Among themselves, as the list that their number leads to folds them."""
+        if not self._folds:
+            return own
+        kept = collapsing.collapse(deployments.active(self.workspace), own.records)
+        return own.where(np.isin(own.records, list(kept)))
 
 
 def facts_of(selection: Selection) -> Facts:

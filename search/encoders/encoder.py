@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,18 @@ class Passages:
     spans: list[Span]
     vectors: Vectors
     lengths: Vectors
+
+    def whole(self) -> "Whole":
+        if len(self.spans) == 1:
+            return Whole(self.vectors[0], float(self.lengths[0]))
+        return Whole(unit(self.vectors.mean(axis=0)), float(self.lengths.mean()))
+
+
+class Whole(NamedTuple):
+    """One unit vector for a text, and its former length."""
+
+    vector: Vectors
+    length: float
 
 
 class Encoder(ABC):
@@ -38,6 +51,10 @@ class Encoder(ABC):
     @abstractmethod
     def _query_parts(self, text: str) -> Vectors:
         """The unnormalised vector of each passage of a query, as soon as possible."""
+
+    def wholes(self, texts: Sequence[str]) -> list[Whole | str]:
+        """Like `passages`, but a text beyond the token limit is the mean of its passages."""
+        return [each if isinstance(each, str) else each.whole() for each in self.passages(texts)]
 
     def raw_query(self, text: str) -> Vectors:
         """Unnormalised. A query beyond the token limit is the mean of its passages."""

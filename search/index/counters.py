@@ -1,10 +1,14 @@
 """Counts that every search needs. Triggers keep them, since counting a million rows is slow."""
 
+import numpy as np
+from django.db import connection
+
+from search.encoders.spec import Ids
 from search.models import Deployment
 from workspaces.raw import fetch
 
 # Each count has a few rows, its shards, so that workers do not wait for each other.
-TABLES = [
+_SIZES = [
     """CREATE TABLE search_space (workspace_id bigint, version_id bigint, shard int,
         parts bigint, turnover bigint, PRIMARY KEY (workspace_id, version_id, shard))""",
     """INSERT INTO search_space SELECT workspace_id, version_id, 0, count(*), 0
@@ -14,6 +18,17 @@ TABLES = [
     """INSERT INTO search_queue SELECT deployment_id, 0, count(*)
         FROM search_pending WHERE error = '' GROUP BY 1""",
 ]
+# These have no shards: a writer holds the row until it commits, so the counts rise in that order.
+_CHANGES = [
+    "CREATE TABLE search_changes (workspace_id bigint PRIMARY KEY, edits bigint, removals bigint)",
+    """CREATE TABLE search_removed (workspace_id bigint, serial bigint, embedding_id bigint,
+        PRIMARY KEY (workspace_id, serial))""",
+]
+TABLES = {"search_space": _SIZES, "search_changes": _CHANGES}
+REMOVALS_KEPT = 100_000
+ADD_TO_CHANGES = """ON CONFLICT (workspace_id) DO UPDATE SET
+    edits = search_changes.edits + excluded.edits,
+    removals = search_changes.removals + excluded.removals"""
 ADD_TO_SPACE = """ON CONFLICT (workspace_id, version_id, shard) DO UPDATE SET
     parts = search_space.parts + excluded.parts,
     turnover = search_space.turnover + excluded.turnover"""
@@ -34,3 +49,39 @@ def of_space(deployment: Deployment) -> tuple[int, int]:
 def waiting(deployment: Deployment) -> int:
     sql = "SELECT sum(waiting) FROM search_queue WHERE deployment_id = %s"
     return int(fetch(sql, [deployment.pk])[0][0] or 0)
+
+
+def edits(workspace_id: int) -> int:
+    """How many times a record has been changed."""
+    return _changes(workspace_id, "edits")
+
+
+def removals(workspace_id: int) -> int:
+    """How many embeddings have been removed."""
+    return _changes(workspace_id, "removals")
+
+
+def removed(workspace_id: int, seen: int) -> Ids | None:
+    """The embeddings removed after the first `seen`, or None if the log no longer has them all."""
+    rows = fetch(
+        """SELECT serial, embedding_id FROM search_removed
+        WHERE workspace_id = %s AND serial > %s ORDER BY serial""",
+        [workspace_id, seen],
+    )
+    if rows and rows[0][0] != seen + 1:
+        return None
+    return np.array([embedding for _, embedding in rows], np.int64)
+
+
+def trim_removed() -> None:
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"""DELETE FROM search_removed WHERE serial <= (
+                SELECT removals - {REMOVALS_KEPT} FROM search_changes c
+                WHERE c.workspace_id = search_removed.workspace_id)"""
+        )
+
+
+def _changes(workspace_id: int, column: str) -> int:
+    rows = fetch(f"SELECT {column} FROM search_changes WHERE workspace_id = %s", [workspace_id])
+    return int(rows[0][0]) if rows else 0

@@ -11,6 +11,7 @@ from search.encoders.spec import Ids
 from workspaces.database import IS_POSTGRES
 from workspaces.raw import fetch
 
+NONE = np.empty(0, np.int64)
 # A table of the ids that `listed` gives, in a column called value.
 LIST = "unnest(%s::bigint[]) AS listed(value)" if IS_POSTGRES else "json_each(%s)"
 _JOINED = "string_agg(id::text, ',')" if IS_POSTGRES else "group_concat(id)"

@@ -1,8 +1,7 @@
-from search.index import ids, spaces, stored
-from search.index.postgres import words
-from search.index.sqlite import following
+from django.db import connection
+
+from search.index import following, spaces, words
 from search.models import Deployment, Embedding, Pending
-from workspaces.database import IS_POSTGRES
 from workspaces.models import Workspace
 
 
@@ -15,11 +14,7 @@ def after_restore() -> None:
         # Those of a removed model that had not been tidied away yet.
         unused = Embedding.objects.filter(workspace=workspace)
         unused.exclude(version__in=[each.version_id for each in deployed]).delete()
-        records = ids.from_queryset(workspace.feedback.order_by("id")).tolist()
-        for start in range(0, len(records) if IS_POSTGRES else 0, stored.BLOCK):
-            words.on_text_changed(workspace.pk, some := records[start : start + stored.BLOCK], [])
-            for deployment in deployed:
-                spaces.note_stored(deployment, some)
+    words.fill(connection)
     for deployment in Deployment.objects.exclude(calibration={}):
-        turnover = spaces.of(deployment).turnover
+        turnover = spaces.Space(deployment).turnover
         deployment.change(calibration=deployment.calibration | {"turnover": turnover})

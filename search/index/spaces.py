@@ -1,24 +1,22 @@
-"""The vector index that goes with the database in use."""
+"""A deployment's vectors, for the length of one request or task."""
 
-from search.index.postgres import graphs, vectors
-from search.index.postgres.space import PostgresSpace
-from search.index.scan import Space
-from search.index.sqlite import following
-from search.index.sqlite.space import EmbeddedSpace
+from functools import cached_property
+
+from search.index import counters, following
+from search.index.compact import Contents
 from search.models import Deployment
-from workspaces.database import IS_POSTGRES
 
 
-def of(deployment: Deployment) -> Space:
-    return (PostgresSpace if IS_POSTGRES else EmbeddedSpace)(deployment)
+class Space:
+    def __init__(self, deployment: Deployment) -> None:
+        self.deployment = deployment
+        self.size, self.turnover = counters.of_space(deployment)
 
+    @cached_property
+    def contents(self) -> Contents:
+        return following.of(self.deployment).current(self.turnover)
 
-def note_stored(deployment: Deployment, records: list[int]) -> None:
-    """Call it in the transaction that stored their embeddings."""
-    if IS_POSTGRES:
-        vectors.add(deployment, records)
-
-
-def tidy() -> None:
-    """Drops the indexes of models that are gone."""
-    (graphs.tidy if IS_POSTGRES else following.tidy)()
+    def maintain(self) -> None:
+        """Saves a large index, so that a restart is quick. Searches go on meanwhile."""
+        if self.size >= following.SAVED_FROM:
+            following.of(self.deployment).save()

@@ -7,11 +7,13 @@ import numpy as np
 
 from feedback.models import Feedback
 from search.encoders.spec import Ids, Vectors
-from search.index import ids
+from search.encoders.splitting import Span
+from search.index import compact, ids
 from search.models import Deployment
+from workspaces import raw
 from workspaces.raw import fetch
 
-BLOCK = 10_000
+BLOCK = 5_000
 
 
 class Block(NamedTuple):
@@ -21,15 +23,16 @@ class Block(NamedTuple):
     records: Ids
     vectors: Vectors
     lengths: Vectors
+    sizes: Vectors  # In characters.
 
     def firsts(self) -> Ids:
-        return np.flatnonzero(np.diff(self.records, prepend=-1))
+        return compact.starts(self.records)
 
     def whole(self) -> tuple[Ids, Vectors]:
-        """The records, and one unit vector for each: the mean of its parts."""
+        """The records, and one unit vector for each: the mean of its statements, by size."""
         if len(firsts := self.firsts()) == len(self.records):
             return self.records, self.vectors
-        sums = np.add.reduceat(self.vectors, firsts)
+        sums = np.add.reduceat(self.vectors * self.sizes[:, None], firsts)
         return self.records[firsts], sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-9)
 
     def best_parts(self, queries: Vectors) -> tuple[Ids, Vectors]:
@@ -42,14 +45,16 @@ class Block(NamedTuple):
 
 def of(deployment: Deployment, records: Ids) -> Block:
     rows = fetch(
-        f"""SELECT e.id, feedback_id, length, vector FROM {ids.LIST} CROSS JOIN search_embedding e
+        f"""SELECT e.id, feedback_id, length, "end" - start, vector
+        FROM {ids.LIST} CROSS JOIN search_embedding e
         WHERE feedback_id = value AND version_id + 0 = %s AND workspace_id + 0 = %s""",
         [ids.listed(records), deployment.version_id, deployment.workspace_id],
     )
     rows.sort(key=lambda row: (row[1], row[0]))
     embeddings, found = (np.array([row[n] for row in rows], np.int64) for n in range(2))
-    vectors = unpacked([row[3] for row in rows], deployment.version.dimension)
-    return Block(embeddings, found, vectors, np.array([row[2] for row in rows], np.float32))
+    vectors = unpacked([row[4] for row in rows], deployment.version.dimension)
+    lengths, sizes = (np.array([row[n] for row in rows], np.float32) for n in (2, 3))
+    return Block(embeddings, found, vectors, lengths, sizes)
 
 
 def blocks(
@@ -70,12 +75,6 @@ def whole(deployment: Deployment, records: Ids) -> tuple[Ids, Vectors]:
     return np.concatenate([found for found, _ in each]), np.vstack([v for _, v in each])
 
 
-def sample(deployment: Deployment, size: int) -> Vectors:
-    """Up to `size` parts, evenly spread."""
-    embeddings = np.sort(ids.from_queryset(deployment.embeddings()))
-    return by_embedding(deployment, embeddings[:: 1 + len(embeddings) // (size + 1)])[1]
-
-
 def by_embedding(deployment: Deployment, embeddings: Ids) -> tuple[Ids, Vectors]:
     """Those that still exist."""
     rows = fetch(
@@ -84,6 +83,19 @@ def by_embedding(deployment: Deployment, embeddings: Ids) -> tuple[Ids, Vectors]
     )
     found = np.array([row[0] for row in rows], np.int64)
     return found, unpacked([row[1] for row in rows], deployment.version.dimension)
+
+
+def passages(workspace_id: int, embeddings: Ids) -> dict[int, tuple[Feedback, Span]]:
+    """One statement, and an edit deletes embeddings, so each text is the one that was scored."""
+    # SQLite keeps to the order of a CROSS JOIN.
+    rows = fetch(
+        f"""SELECT e.id, e.start, e."end", {raw.columns(Feedback)}
+        FROM {ids.LIST} CROSS JOIN search_embedding e CROSS JOIN feedback_feedback
+        WHERE e.id = value AND feedback_feedback.id = e.feedback_id
+        AND feedback_feedback.workspace_id = %s""",
+        [ids.listed(embeddings), workspace_id],
+    )
+    return {pk: (raw.from_row(Feedback, record), (start, end)) for pk, start, end, *record in rows}
 
 
 def every_record(deployment: Deployment) -> Ids:

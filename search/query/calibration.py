@@ -7,27 +7,27 @@ from threading import Lock
 import numpy as np
 
 from search import loaded, wording
-from search.encoders.spec import ModelError, Vectors
-from search.index import passages, spaces, words
+from search.encoders.spec import ModelError
 from search.index import stored as vectors
-from search.index.scan import Hit, Space, best_hits
+from search.index import terms
+from search.index.spaces import Space
 from search.models import Deployment
-from search.query import probes, ranking
+from search.query import probes, thresholds
+from search.query.scores import Scores
 from search.query.thresholds import Bounds, Calibration, Chance
 
 # Shares of the index added or removed. The worker acts early so that searches seldom have to.
 WORKER_DRIFT = 0.05
 SEARCH_DRIFT = 0.25
-# A probe's best hybrid score is all but certain to be among its nearest few.
-NEAREST = 10
-# Up to so many parts, one product with every probe is quicker than a search for each.
-ALL_AT_ONCE = 20_000
+# A query's best hybrid score is all but certain to be among its nearest few statements.
+NEAREST = 50
+SAMPLE = 1_000
 
 _locks: defaultdict[int, Lock] = defaultdict(Lock)
 
 
 def settle(deployment: Deployment) -> None:
-    if (space := spaces.of(deployment)).size:
+    if (space := Space(deployment)).size:
         current(space, WORKER_DRIFT)
 
 
@@ -57,43 +57,33 @@ def _still_valid(space: Space, drift: float) -> Calibration | None:
     return known if known and abs(space.turnover - known.turnover) <= drift * known.parts else None
 
 
+def best_scores(scores: Scores, spread: float) -> tuple[float, float]:
+    """The best cosine of any statement, and the best with the bonus for the query's words."""
+    slots = scores.nearest(NEAREST)
+    cosines = scores.of_slots(slots)
+    bonuses = thresholds.bonus(scores.word_shares(slots), thresholds.PROOF_BONUS * spread)
+    return float(cosines.max(initial=-1)), float((cosines + bonuses).max(initial=-1))
+
+
 def _measure(space: Space) -> Calibration:
-    deployment = space.deployment
+    deployment, contents = space.deployment, space.contents
     queries = probes.of(loaded.encoder(deployment.version))
-    nearest, sample = _nearest(space, queries.off_topic), vectors.sample(deployment, 1000).T
-    if not all(nearest) or not sample.size:
+    statements = contents.statements
+    rows = np.flatnonzero(np.isin(statements.slots, contents.sampled(SAMPLE)) & statements.alive)
+    rows = rows[np.unique(statements.slots[rows], return_index=True)[1]]
+    _, sample = vectors.by_embedding(deployment, statements.embeddings[rows])
+    if not sample.size:
         raise ModelError("The records are changing. Try again in a moment.", retry_seconds=1)
-    chance = Chance.of(queries.off_topic @ sample, queries.feedback_topics @ sample)
+    chance = Chance.of(queries.off_topic @ sample.T, queries.feedback_topics @ sample.T)
+    best = []
+    for text, vector in zip(probes.OFF_TOPIC, queries.off_topic, strict=True):
+        scores = Scores(contents, vector, terms.phrase(" ".join(wording.terms(text))))
+        best.append(best_scores(scores, chance.spread))
     return Calibration(
-        semantic=Bounds.of([hits[0].similarity for hits in nearest], chance),
-        hybrid=Bounds.of(_best_hybrid(deployment, nearest, space.size, chance.spread), chance),
+        semantic=Bounds.of([semantic for semantic, _ in best], chance),
+        hybrid=Bounds.of([hybrid for _, hybrid in best], chance),
         spread=chance.spread,
         parts=space.size,
         turnover=space.turnover,
+        plausibility=queries.of_statements(sample),
     )
-
-
-def _nearest(space: Space, queries: Vectors) -> list[list[Hit]]:
-    if space.size > ALL_AT_ONCE:
-        return [space.scan(query).top(NEAREST) for query in queries]
-    block = vectors.of(space.deployment, vectors.every_record(space.deployment))
-    cosines = (queries @ block.vectors.T).astype(float)
-    leading = np.argsort(-cosines, axis=1)[:, : 10 * NEAREST]
-    return [
-        best_hits(block.records[rows], block.embeddings[rows], own[rows], NEAREST)
-        for rows, own in zip(leading, cosines, strict=True)
-    ]
-
-
-def _best_hybrid(
-    deployment: Deployment, nearest: list[list[Hit]], size: int, spread: float
-) -> list[float]:
-    keywords = [wording.keywords(probe) for probe in probes.OFF_TOPIC]
-    counts = words.counts(deployment.workspace_id, list(set().union(*keywords)))
-    stems = passages.stems({hit.embedding for hits in nearest for hit in hits})
-    best = []
-    for probe, hits in zip(keywords, nearest, strict=True):
-        weights = ranking.word_weights({word: counts[word] for word in probe}, size)
-        bonuses = [ranking.bonus(weights, stems[hit.embedding], spread) for hit in hits]
-        best.append(max(hit.similarity + bonus for hit, bonus in zip(hits, bonuses, strict=True)))
-    return best

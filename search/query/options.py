@@ -6,6 +6,8 @@ from enum import StrEnum
 from feedback.filters import Filters
 from feedback.models import Feedback
 from search.encoders.splitting import Span
+from search.query.parsing import Query
+from search.statements.tone import Tone
 
 
 class Mode(StrEnum):
@@ -19,6 +21,11 @@ class Match(StrEnum):
     KEYWORD = "keyword"
 
 
+class Confidence(StrEnum):
+    CLEAR = "clear"
+    LIKELY = "likely"
+
+
 @dataclass(frozen=True)
 class Options:
     mode: Mode = Mode.HYBRID
@@ -28,6 +35,9 @@ class Options:
     strictness: str = "balanced"
     collapse: bool = False
     filters: Filters = field(default_factory=Filters)
+    reads_tone: bool = True  # From the query, unless the filters name one.
+    confidence: Confidence | None = None
+    as_typed: bool = False
 
 
 @dataclass(frozen=True)
@@ -36,6 +46,8 @@ class Result:
     span: Span
     similarity: float | None  # None only while the model cannot be used.
     match: Match
+    tone: Tone | None = None
+    confidence: Confidence = Confidence.CLEAR
     duplicates: int = 0
 
 
@@ -43,9 +55,17 @@ class Result:
 class Answer:
     model: str
     pending: int
+    query: Query
     min_similarity: float | None = None
+    tone: Tone | None = None
+    # How many matches each tone would give, and "any". Empty where that is not known.
+    tones: dict[str, int] = field(default_factory=dict)
     count: int = 0
-    count_is_estimate: bool = False
+    clear_count: int = 0
     results: list[Result] = field(default_factory=list)
     nearest_misses: list[Result] = field(default_factory=list)
     notice: str = ""
+
+    @property
+    def count_is_estimate(self) -> bool:
+        return self.pending > 0

@@ -25,6 +25,11 @@ class Probes:
         position = float(query @ self.direction) - self.origin
         return float(np.interp(position, [0.35, 0.9], [0, 1]))
 
+    def of_statements(self, vectors: Vectors) -> float:
+        """1 for statements that are feedback, down to 0 for general knowledge."""
+        position = float(vectors.mean(axis=0) @ self.direction) - self.origin
+        return float(np.interp(position, [0.15, 0.3], [0, 1]))
+
 
 _known: WeakKeyDictionary[Encoder, Probes] = WeakKeyDictionary()
 

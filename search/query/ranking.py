@@ -1,30 +1,217 @@
-"""The hybrid score: cosine, plus a bonus for the share of the query's words in the passage.
+"""From matching statements to the one set of records that every page and number is about."""
 
-Fusing the two rankings instead, as is common, ranks worse than cosine alone.
-"""
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
 
-import math
-from collections.abc import Mapping
+import numpy as np
+from numpy.typing import NDArray
 
-from search import wording
+from search.encoders.spec import Ids, Vectors
+from search.index import compact, masks, stored
+from search.query import collapsing, thresholds
+from search.query.matching import Candidates, Flags, Matcher, opposite_of
+from search.query.options import Confidence, Match, Mode, Result
+from search.query.scores import best_of_each, leading
+from search.statements.filters import ANY
+from search.statements.tone import TONES
 
-# The whole bonus, in standard deviations of unrelated scores, so that it suits any model.
-WORD_BONUS = 4.0
-# Words say more about whether a record is relevant than about where it belongs in the list.
-SHARE_IN_ORDER = 0.5
-# Only this many of the nearest records can earn it, which bounds its cost.
-SHORTLIST = 50
+AT_ONCE = 1_000
+# The share of a statement's score that comes from its whole record. A short record, and a long
+# query, mostly make one point in several sentences.
+LONG_RECORD_SHARE, SHORT_RECORD_SHARE, LONG_QUERY_SHARE = 0.3, 0.6, 0.9
+SHORT_RECORD = 3
+# What a wholly uncertain tone costs, in standard deviations of unrelated scores. It counts in
+# full once this share of the nearest statements has the opposite tone.
+DOUBT, CONTESTED = 6.0, 0.1
+CERTAIN = 0.85
+OTHER_TONE = 2.0
+# Wider than the range of scores.
+TIER = 10
 
 
-def word_weights(counts: Mapping[str, int], records: int) -> dict[str, float]:
-    """Each stem's share of the query. Rarer words have more."""
-    rarity = [math.log(1 + max(records, 1) / (count + 1)) for count in counts.values()]
-    weights = dict(zip(wording.stems(counts), rarity, strict=True))
-    total = sum(weights.values())
-    return {stem: weight / total for stem, weight in weights.items()}
+class Matches(NamedTuple):
+    """Records, each with its best statement."""
+
+    records: Ids
+    rows: Ids
+    scores: NDArray[np.float64]
+    by_words: Flags
+    is_clear: Flags
+
+    def where(self, keep: NDArray[Any]) -> "Matches":
+        return Matches._make(np.asarray(column)[keep] for column in self)
 
 
-def bonus(weights: Mapping[str, float], passage: set[str], spread: float) -> float:
-    share = sum(weight for stem, weight in weights.items() if stem in passage)
-    # Half of the words earn a third of the bonus: one word in common is often chance.
-    return WORD_BONUS * spread * math.pow(share, 1.5)
+class Ranking:
+    def __init__(self, matcher: Matcher) -> None:
+        self.matcher, self.options, self._statements = matcher, matcher.options, matcher.statements
+        self.duplicates: dict[int, int] = {}
+
+    @cached_property
+    def matches(self) -> Matches:
+        """In no order."""
+        found = self._filtered
+        if tone := self.matcher.tone:
+            found = found.where(self._has_tone(found.rows, tone.number))
+        matches = self.best_of(found)
+        if self.options.confidence:
+            matches = matches.where(matches.is_clear == (self.options.confidence == "clear"))
+        if self.options.collapse:
+            ordered = self._first(matches, len(matches.records))
+            self.duplicates = collapsing.collapse(self.matcher.deployment, ordered.records)
+            matches = matches.where(np.isin(matches.records, list(self.duplicates)))
+        return matches
+
+    def tones(self) -> dict[str, int]:
+        """How many records would match with each tone. A record can have several."""
+        if self.options.collapse:
+            return {}
+        rows = self._filtered.rows
+        owners = self._statements.records[rows]
+        counts = {
+            t.value: len(compact.starts(owners[self._has_tone(rows, t.number)])) for t in TONES
+        }
+        return {ANY: len(compact.starts(owners))} | counts
+
+    def margins(self) -> tuple[Ids, Vectors]:
+        """Every record, and how far it is from the end of the matches, in standard deviations.
+
+        The matches are over 0, and the other records under it.
+        """
+        matcher, matches, statements = self.matcher, self.matches, self._statements
+        margins = (matcher.cosines - matcher.reach) / matcher.calibration.spread
+        if matcher.tone:
+            has_tone = self._has_tone(np.arange(len(margins)), matcher.tone.number)
+            margins = np.where(has_tone, margins, np.minimum(margins, 0) - OTHER_TONE)
+        firsts = matcher.space.contents.starts
+        is_alive = statements.alive[firsts]
+        records, best = (
+            statements.records[firsts][is_alive],
+            np.maximum.reduceat(margins, firsts)[is_alive],
+        )
+        is_match = np.isin(records, matches.records)
+        least = np.where(
+            np.isin(records, matches.records[matches.is_clear]), thresholds.CLEAR, 0.01
+        )
+        return records, np.where(is_match, np.maximum(best, least), np.minimum(best, -0.01))
+
+    def page(self) -> Matches:
+        options = self.options
+        first = self._first(self.matches, options.offset + options.top_k)
+        return first.where(np.arange(options.offset, len(first.records)))
+
+    def result_for(self, record_id: int) -> Result | None:
+        """None if the record is no match."""
+        if not self.matcher.space.size:
+            return None
+        return next(self.results(self.matches.where(self.matches.records == record_id)), None)
+
+    def nearest(self, count: int) -> Matches:
+        """The closest records that pass the filters, whether they match or not."""
+        matcher = self.matcher
+        rows = matcher.scores.nearest_records(
+            count, lambda owners: matcher.admits(owners) & self._passes(owners)
+        )
+        nothing = np.zeros(len(rows), bool)
+        cosines = matcher.scores.cosines[rows].astype(float)
+        return Matches(self._statements.records[rows], rows, cosines, nothing, nothing)
+
+    def results(self, matches: Matches) -> Iterator[Result]:
+        """Drops a record that was edited or deleted since it was scored."""
+        statements, workspace = self._statements, self.matcher.deployment.workspace_id
+        for start in range(0, len(matches.rows), AT_ONCE):
+            some = matches.where(np.arange(start, min(start + AT_ONCE, len(matches.rows))))
+            embeddings, cosines = statements.embeddings[some.rows], self.matcher.exact(some.rows)
+            passages = stored.passages(workspace, embeddings)
+            for place, embedding in enumerate(embeddings.tolist()):
+                if embedding not in passages:
+                    continue
+                record, span = passages[embedding]
+                is_twin, tone = (
+                    record.pk in self.matcher.twins.records,
+                    statements.tones[some.rows[place]],
+                )
+                yield Result(
+                    record,
+                    (0, len(record.full_text)) if is_twin else span,
+                    float(cosines[place]),
+                    Match.KEYWORD if some.by_words[place] else Match.MEANING,
+                    None if tone == compact.NO_TONE else TONES[tone],
+                    Confidence.CLEAR if some.is_clear[place] else Confidence.LIKELY,
+                    self.duplicates.get(record.pk, 0),
+                )
+
+    def best_of(self, found: Candidates) -> Matches:
+        """Scores the statements, and keeps each record's best."""
+        matcher, certainties = self.matcher, self._statements.certainties[found.rows]
+        if matcher.query.is_only_a_tone:
+            return self._best(found, certainties + 0.1 * found.cosines, certainties >= CERTAIN)
+        if matcher.is_by_words:
+            is_semantic = self.options.mode is Mode.SEMANTIC
+            scores = found.cosines + (0 if is_semantic else found.word_shares)
+            priorities = np.unique(found.priorities, return_inverse=True)[1] * (not is_semantic)
+            return self._best(found, scores + TIER * priorities, found.by_words)
+        scores = self.scores(found)
+        is_clear = scores >= self.clear_from
+        if self.options.mode is Mode.SEMANTIC:
+            return self._best(found, scores, is_clear)
+        is_clear |= found.priorities > 0
+        is_clear |= found.is_typed & (certainties >= CERTAIN if matcher.tone else True)
+        return self._best(found, scores + TIER * (is_clear + found.priorities), is_clear)
+
+    @cached_property
+    def clear_from(self) -> float:
+        return self.matcher.reach + thresholds.CLEAR * self.matcher.calibration.spread
+
+    def scores(self, found: Candidates) -> NDArray[np.float64]:
+        """The cosine, blended with the record's, with a bonus for words and less for doubt."""
+        matcher, cosines = self.matcher, found.cosines.astype(float)
+        if self.options.mode is Mode.SEMANTIC:
+            return cosines
+        wholes, sizes = matcher.scores.of_records(found.rows)
+        share = np.where(sizes > SHORT_RECORD, LONG_RECORD_SHARE, SHORT_RECORD_SHARE)
+        if matcher.is_long:
+            share[:] = LONG_QUERY_SHARE
+        spread = matcher.calibration.spread
+        scores: NDArray[np.float64] = cosines + share * (wholes - cosines)
+        scores += thresholds.bonus(found.word_shares, thresholds.WORD_BONUS * spread)
+        if matcher.tone and len(matcher.nearest_tones):
+            contested = (matcher.nearest_tones == opposite_of(matcher.tone)).mean() / CONTESTED
+            doubts = 1 - self._statements.certainties[found.rows]
+            scores -= DOUBT * spread * np.clip(contested, 0.25, 1) * doubts
+        return scores
+
+    @cached_property
+    def _filtered(self) -> Candidates:
+        found = self.matcher.candidates
+        passes = self._passes(self._statements.records[found.rows])
+        return found if passes.all() else found.where(passes)
+
+    def _passes(self, owners: Ids) -> Flags:
+        filters = self.options.filters.without("tone")
+        return masks.passing(self.matcher.deployment.workspace_id, filters, owners)
+
+    def _has_tone(self, rows: Ids, number: int) -> Flags:
+        """A passage whose tone is not known yet is hidden by none."""
+        tones = self._statements.tones[rows]
+        found: Flags = (tones == number) | (tones == compact.NO_TONE)
+        return found
+
+    def _best(self, found: Candidates, scores: NDArray[Any], is_clear: Flags) -> Matches:
+        owners = self._statements.records[found.rows]
+        every = Matches(owners, found.rows, scores, found.by_words, is_clear)
+        return every.where(best_of_each(owners, scores))
+
+    def _first(self, matches: Matches, count: int) -> Matches:
+        """In order. Of equals, the record stored last comes first."""
+        places = leading(matches.scores, matches.records, count)
+        if (
+            self.options.mode is Mode.SEMANTIC
+            and len(places)
+            and not self.matcher.query.is_only_a_tone
+        ):
+            bar = matches.scores[places[-1]] - 2 * self.matcher.scores.error
+            matches = matches.where(matches.scores >= bar)
+            places = leading(self.matcher.exact(matches.rows), matches.records, count)
+        return matches.where(places)

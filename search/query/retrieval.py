@@ -7,12 +7,17 @@ from dataclasses import replace
 import numpy as np
 
 from feedback.models import Feedback
-from search import backlog, deployments, loaded, wording
+from search import backlog, deployments
 from search.encoders.spec import Ids, ModelError
-from search.index import ids, spaces, words
+from search.index import ids, masks
+from search.index.spaces import Space
 from search.models import Deployment
-from search.query.matching import AT_ONCE, Matcher
-from search.query.options import Answer, Match, Mode, Options, Result
+from search.query import collapsing, parsing
+from search.query.lookups import Lookups
+from search.query.matching import Matcher
+from search.query.options import Answer, Confidence, Match, Mode, Options, Result
+from search.query.ranking import AT_ONCE, Ranking
+from search.statements.tone import Tone
 from workspaces.models import Workspace
 
 MISSES = 3
@@ -39,12 +44,17 @@ def stream(
 
 
 def matching_ids(workspace: Workspace, text: str, options: Options) -> list[int]:
-    """The same, without loading any record."""
+    """All the matches, in no order, without loading any record."""
     with suppress(ModelError):
-        if (deployment := deployments.active(workspace)) and (space := spaces.of(deployment)).size:
-            matcher = Matcher(space, loaded.encoder(deployment.version), text, options.filters)
-            return [hit.record for hit, _ in matcher.rank(options).hits]
-    return [result.record.pk for result in stream(workspace, text, options, None)]
+        if deployment := deployments.active(workspace):
+            space = Space(deployment)
+            found = (
+                Ranking(Matcher(space, text, options)).matches.records if space.size else ids.NONE
+            )
+            return list(found.tolist())
+    if options.min_similarity is not None:
+        return []
+    return list(_by_words(workspace, _parsed(text, options), options))
 
 
 def _answer(
@@ -54,12 +64,16 @@ def _answer(
     if like:
         text = like.full_text.strip()
         # A whole record is no query: its names and numbers are not what is being asked for.
-        options = replace(options, mode=Mode.SEMANTIC) if options.mode is Mode.HYBRID else options
+        mode = Mode.SEMANTIC if options.mode is Mode.HYBRID else options.mode
+        options = replace(options, mode=mode, as_typed=True, reads_tone=False)
     deployment = deployments.active(workspace)
+    chosen = options.filters.groups.get("tone")
     answer = Answer(
         model=backlog.model_name(deployment),
         pending=backlog.unsearchable(workspace, deployment),
+        query=parsing.literal(text),
         min_similarity=options.min_similarity,
+        tone=Tone(chosen) if chosen else None,
     )
     if like and not text:
         return replace(answer, notice=NO_WORDS), iter([])
@@ -74,48 +88,58 @@ def _answer(
     if like or options.min_similarity is not None:
         return replace(answer, notice=f"{NO_MODEL}.{reason}"), iter([])
     answer = replace(answer, notice=f"{NO_MODEL}, so these results match words only.{reason}")
-    return _without_model(workspace, text, options, answer)
+    found = _by_words(workspace, query := _parsed(text, options), options)
+    page = list(found)[options.offset : options.offset + options.top_k]
+    answer = replace(answer, query=query, count=len(found), clear_count=len(found))
+    return answer, _unscored(workspace, page, found)
 
 
 def _with_model(
-    deployment: Deployment,
-    text: str,
-    options: Options,
-    skip: Ids,
-    answer: Answer,
+    deployment: Deployment, text: str, options: Options, skip: Ids, answer: Answer
 ) -> tuple[Answer, Iterator[Result]]:
-    encoder = loaded.encoder(deployment.version)
-    if not (space := spaces.of(deployment)).size:
+    if not (space := Space(deployment)).size:
         return answer, iter([])
-    matcher = Matcher(space, encoder, text, options.filters, skip)
-    ranking = matcher.rank(options)
-    if not encoder.can_read(text):
-        answer = replace(answer, notice=UNREADABLE)
-    missed = not ranking.count.records and not answer.notice
-    misses = list(matcher.results(matcher.nearest(MISSES))) if missed else []
+    ranking = Ranking(matcher := Matcher(space, text, options, skip))
+    matches = ranking.matches
+    has_misses = not len(matches.records) and matcher.is_readable and not matcher.query.looked_up
     answer = replace(
         answer,
-        min_similarity=ranking.threshold,
-        count=ranking.count.records,
-        count_is_estimate=ranking.count.is_estimate,
-        nearest_misses=misses,
+        query=matcher.query,
+        min_similarity=matcher.threshold,
+        tone=matcher.tone,
+        tones=ranking.tones(),
+        count=len(matches.records),
+        clear_count=int(matches.is_clear.sum()),
+        nearest_misses=list(ranking.results(ranking.nearest(MISSES))) if has_misses else [],
+        notice="" if matcher.is_readable else UNREADABLE,
     )
-    page = matcher.results(ranking.hits[options.offset : options.offset + options.top_k])
-    return answer, (replace(r, duplicates=ranking.duplicates.get(r.record.pk, 0)) for r in page)
+    return answer, ranking.results(ranking.page())
 
 
-def _without_model(
-    workspace: Workspace, text: str, options: Options, answer: Answer
-) -> tuple[Answer, Iterator[Result]]:
-    found = words.containing(workspace.pk, wording.terms(text), best_first=True)
-    if options.filters:
-        found = found[np.isin(found, ids.from_queryset(options.filters.apply(workspace)))]
-    page = found[options.offset : options.offset + options.top_k].tolist()
-    return replace(answer, count=len(found)), _unscored(workspace, page)
+def _parsed(text: str, options: Options) -> parsing.Query:
+    if options.as_typed:
+        return parsing.literal(text)
+    return parsing.parse(text, reads_questions=options.mode is not Mode.KEYWORD)
 
 
-def _unscored(workspace: Workspace, page: list[int]) -> Iterator[Result]:
+def _by_words(workspace: Workspace, query: parsing.Query, options: Options) -> dict[int, int]:
+    """The matches when there is no model, best first, each with its number of duplicates."""
+    lookups = Lookups(workspace.pk, query)
+    found, weights = lookups.by_words(query.looked_up or lookups.terms)
+    found = found[np.lexsort((-found, -weights))]
+    found = found[lookups.allowed(found) & masks.passing(workspace.pk, options.filters, found)]
+    if options.confidence is Confidence.LIKELY:
+        return {}
+    return (
+        collapsing.collapse(None, found) if options.collapse else dict.fromkeys(found.tolist(), 0)
+    )
+
+
+def _unscored(
+    workspace: Workspace, page: list[int], duplicates: dict[int, int]
+) -> Iterator[Result]:
     for start in range(0, len(page), AT_ONCE):
         records = workspace.feedback.in_bulk(chunk := page[start : start + AT_ONCE])
         for record in filter(None, map(records.get, chunk)):
-            yield Result(record, (0, len(record.full_text)), None, Match.KEYWORD)
+            span = 0, len(record.full_text)
+            yield Result(record, span, None, Match.KEYWORD, duplicates=duplicates[record.pk])

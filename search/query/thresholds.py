@@ -1,4 +1,4 @@
-"""Tells a real match from an accidental one, given the best scores of off-topic queries."""
+"""Two decisions: whether anything is relevant to a query, and where its matches end."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,8 +8,16 @@ import numpy as np
 
 from search.encoders.spec import Vectors
 
-# Each moves the threshold by so many standard deviations of unrelated scores.
-STRICTNESS = {"broad": -1.5, "balanced": 0.0, "strict": 1.5}
+# These are in standard deviations of unrelated scores, so that they suit any model.
+STRICTNESS = {"broad": -1.0, "balanced": 0.0, "strict": 1.5}
+# What all of a query's words add to a statement's cosine: as proof that it is relevant, and in
+# its score. Words say more about the first.
+PROOF_BONUS, WORD_BONUS = 4.0, 1.5
+# How far a match is above the workspace's ordinary statements, and a clear match above that.
+REACH, CLEAR = 2.1, 1.5
+# Where a query is somewhat like much of the workspace, a match has to stand out further.
+UPPER_SPREAD = 1.0
+
 # Carries the distance from the median to the 90th percentile on to about the 99th. The
 # true tail is not used: a workspace may really be about some of the probes.
 TAIL = 2.0
@@ -19,7 +27,7 @@ CEILING = 0.7
 
 @dataclass(frozen=True)
 class Chance:
-    """How a query scores with a record that is picked at random."""
+    """How a query scores with a statement that is picked at random."""
 
     mean: float
     spread: float
@@ -44,12 +52,9 @@ class Bounds:
         bounds = [median, median + TAIL * (high - median)]
         return cls(*(min(max(bound, chance.floor), ceiling) for bound in bounds))
 
-    def threshold(self, plausibility: float, best: float, spread: float) -> float:
-        """A plausible query needs less proof. Once one record gives it, those near it count too."""
-        proof = self.rare - plausibility * (self.rare - self.typical)
-        if best < proof:
-            return proof
-        return min(max(best - 1.5 * spread, self.typical), self.rare)
+    def proof(self, plausibility: float) -> float:
+        """What the best statement must score for any to match. A plausible query needs less."""
+        return self.rare - plausibility * (self.rare - self.typical)
 
 
 @dataclass(frozen=True)
@@ -60,3 +65,20 @@ class Calibration:
     # The index that was measured.
     parts: int
     turnover: int
+    # How much the workspace's own statements read like feedback, from 0 to 1.
+    plausibility: float = 1
+
+    def reach(self, background: Vectors) -> float:
+        """Where the matches end, given the query's cosines with a sample of the workspace.
+
+        It rests on the middle of those and not on the best, so new matches do not move it.
+        """
+        median, upper = np.sort(background)[[len(background) // 2, len(background) * 3 // 4]]
+        reach = median + UPPER_SPREAD * (upper - median) + REACH * self.spread
+        return min(float(reach), self.semantic.rare)
+
+
+def bonus(word_shares: Vectors, whole: float) -> Vectors:
+    """Half of the words earn a third of the bonus: one word in common is often chance."""
+    found: Vectors = np.float32(whole) * word_shares * np.sqrt(word_shares)
+    return found

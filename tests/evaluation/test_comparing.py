@@ -74,7 +74,7 @@ def test_a_rate_limit_does_not_let_a_worse_model_through(
     service = provide()
     admin_api.post(f"{deploy(admin_api, 'openai:x')}activate/")
     some = reviews.feedback.order_by("id")[:60]
-    rows = "".join(f"{' '.join(wording.keywords(r.text)[::-1])},{r.pk}\n" for r in some)
+    rows = "".join(f"{' '.join(wording.terms(r.text)[::-1])},{r.pk}\n" for r in some)
     set_files.read(reviews, "a.csv", [f"query,record_ids\n{rows}".encode()])
     service.faults = [Refusal(429, retry_after=pause)]
     refusal = admin_api.post(f"{noise}activate/")

@@ -1,4 +1,6 @@
-"""Holds the index of whichever database is in use to exact search. The vectors are synthetic."""
+"""Holds the index to exact search, on whichever database is in use."""
+
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,16 +11,17 @@ from hypothesis import strategies as st
 
 from feedback import editing
 from feedback.filters import Filters
+from feedback.models import fingerprint
 from search import backlog, claims, embedding
 from search.encoders.encoder import unit
-from search.index import scan, spaces, words
-from search.index.postgres import graphs
-from search.index.sqlite import following, logs
+from search.index import codes, compact, counters, following, masks, terms, words
+from search.index.spaces import Space
 from search.models import Deployment, ModelVersion
-from tests.helpers import make_workspace, store
+from search.query.scores import Scores
+from tests.helpers import FIVE, add, make_workspace, search, store, texts
 from workspaces.models import Workspace
 
-READS_ALL = " AND id > 0 ORDER BY id"
+READS_ALL = " AND id > 0\n"
 
 
 class Corpus:
@@ -36,7 +39,7 @@ class Corpus:
         noise = self.chance.standard_normal((count, self.dimension))
         return unit((self.topics[topic] + noise).astype("f4"))
 
-    def add(self, count, most_parts=1, topic=None, **fields):
+    def add(self, count, most_parts=1, topic=None, repeating=None, **fields):
         texts = [f"text {self.chance.integers(2**60)}" for _ in range(count)]
         records = store(self.workspace, *({"text": text} | fields for text in texts))
         with claims.batch(self.deployment, count, 10**9) as items:
@@ -44,9 +47,14 @@ class Corpus:
             for item in items:
                 own = self.chance.integers(19) if topic is None else topic
                 parts = self.near(own, self.chance.integers(1, most_parts + 1))
-                self.vectors[item.feedback_id] = parts
-                encoded[item.text_hash] = [embedding.Part(0, 1, p.tobytes(), 1) for p in parts]
-            embedding._store(self.deployment, items, encoded)
+                self.vectors[item.feedback_id] = parts = parts if repeating is None else repeating
+                encoded[item] = [
+                    embedding.Part(
+                        0, 1, fingerprint(str(each)), each.tobytes(), 1, 0, 1, terms.signature([])
+                    )
+                    for each in parts
+                ]
+            embedding.store(self.deployment, encoded)
         return [record.pk for record in records]
 
     def remove(self, records):
@@ -59,19 +67,29 @@ class Corpus:
         scores = {record: float((self.vectors[record] @ query).max()) for record in wanted}
         return dict(sorted(scores.items(), key=lambda pair: -pair[1]))
 
-    def scan(self, query):
-        return spaces.of(self.deployment).scan(query)
+    def scores(self, query):
+        return Scores(Space(self.deployment).contents, query)
+
+    def nearest(self, query, count, filters=None):
+        scores = self.scores(query)
+        keep = partial(masks.passing, self.workspace.pk, filters or Filters())
+        return scores.statements.records[scores.nearest_records(count, keep)].tolist()
 
 
 @settings(max_examples=20)
 @given(st.integers(0, 10**6), st.sampled_from([0, 5]), st.integers(1, 40))
-def test_a_small_space_answers_as_exact_search_does_through_any_changes(db, seed, crowding, limit):
+def test_a_space_answers_as_exact_search_does_through_any_changes(
+    db, monkeypatch, seed, crowding, limit
+):
+    monkeypatch.setattr(compact, "UNSORTED", 50)
     corpus, kept = Corpus(seed, crowding=crowding), Filters(source="app")
     chance, [query], from_app = corpus.chance, corpus.near(0), set()
+    repeated = corpus.near(0, 2)
     for _ in range(3):
         from_app |= set(corpus.add(40, 3, source="app"))
         corpus.add(20, 3)
-        corpus.scan(query).filtered(kept).top(1)
+        corpus.add(10, repeating=repeated)
+        corpus.nearest(query, 1, kept)
         alive = list(corpus.vectors)
         corpus.remove(chance.choice(alive, int(len(alive) * chance.random() * 0.9), False).tolist())
         moved = chance.choice(alive, 10).tolist()
@@ -79,57 +97,53 @@ def test_a_small_space_answers_as_exact_search_does_through_any_changes(db, seed
         corpus.workspace.feedback.filter(pk__in=moved[5:]).update(source="web")
         from_app = (from_app | set(moved[:5])) - set(moved[5:])
 
-    only, but = chance.choice(alive, 100), chance.choice(alive, 5)
-    exact = corpus.exact(query, (from_app & set(only)) - set(but))
-    scores = corpus.scan(query).filtered(kept).among(only).without(but)
-    hits, best = scores.top(limit), pytest.approx(list(exact.values())[:limit], abs=5e-4)
-    assert [hit.similarity for hit in hits] == best
-    assert [exact[hit.record] for hit in hits] == best
-    floor = float(np.mean(list(exact.values()) or [0]))
-    passing = scores.at_least(floor)
-    sure, possible = ({r for r in exact if exact[r] >= floor + gap} for gap in [5e-4, -5e-4])
-    assert sure <= set(passing.records()) <= possible
-    assert passing.count() == (len(passing.records()), False)
-    assert spaces.of(corpus.deployment).size == sum(map(len, corpus.vectors.values()))
+    exact, scores, error = corpus.exact(query, from_app), corpus.scores(query), codes.error(48)
+    found = [exact[record] for record in corpus.nearest(query, limit, kept)]
+    assert found == pytest.approx(list(exact.values())[:limit], abs=error)
+    rows = scores.reaching(-1)
+    records = scores.statements.records[rows].tolist()
+    assert len(rows) == Space(corpus.deployment).size == sum(map(len, corpus.vectors.values()))
+    true = [cosine for pk in dict.fromkeys(records) for cosine in corpus.vectors[pk] @ query]
+    assert scores.cosines[rows] == pytest.approx(true, abs=error)
+    means = [unit(corpus.vectors[pk].sum(axis=0)) @ query for pk in records]
+    assert scores.of_records(rows)[0] == pytest.approx(means, abs=2 * error)
+    distinct = {vector.tobytes() for own in corpus.vectors.values() for vector in own}
+    assert np.count_nonzero(scores.contents.distinct.uses) == len(distinct)
+    assert not scores.contents.distinct.codes[scores.contents.distinct.uses == 0].any()
 
 
 @pytest.fixture
 def large(db, monkeypatch):
-    """Large enough for the approximate methods, once their limit has been lowered."""
-    monkeypatch.setattr(scan, "EXACT", 1_000)
+    """Large enough to be saved, and to be read in several chunks, with those limits lowered."""
     monkeypatch.setattr(following, "SAVED_FROM", 1_000)
+    monkeypatch.setattr(following, "CHUNK", 700)
     corpus = Corpus(crowding=1)
     corpus.groups = {
-        "half": corpus.add(2_000, 2, source="half"),
-        "far": corpus.add(1_200, topic=19, source="far"),
+        "half": corpus.add(1_000, 2, source="half"),
+        "far": corpus.add(600, topic=19, source="far"),
         "rare": corpus.add(7, topic=19, source="rare"),
     }
-    corpus.add(1_000, 2)
-    spaces.of(corpus.deployment).maintain()
+    corpus.add(500, 2)
+    Space(corpus.deployment).maintain()
     return corpus
 
 
 def recall(corpus, source=None, queries=30):
+    """A record that is as near as the true tenth, but for rounding, counts as found."""
     found = []
     for topic in range(queries):
         [query] = corpus.near(topic % 19)
-        exact = list(corpus.exact(query, corpus.groups.get(source)))[:10]
-        hits = corpus.scan(query).filtered(Filters(source=source)).top(10)
-        assert len(hits) == len(exact)
-        found += [hit.record in exact for hit in hits]
+        exact = corpus.exact(query, corpus.groups.get(source))
+        best = list(exact.values())[:10]
+        hits = corpus.nearest(query, 10, Filters(source=source))
+        assert len(hits) == len(best)
+        found += [exact[record] >= best[-1] - codes.error(corpus.dimension) for record in hits]
     return np.mean(found)
 
 
-def test_a_large_space_keeps_its_recall_and_its_counts_under_any_filter(large):
+def test_no_filter_empties_a_search(large):
     for source in [None, "half", "far", "rare"]:
-        assert recall(large, source) >= 0.99, source
-    [query] = large.near(0)
-    exact = list(large.exact(query).items())
-    for matches in [100, 3_000]:
-        floor = (exact[matches - 1][1] + exact[matches][1]) / 2
-        close = large.scan(query).at_least(floor)
-        assert close.count() == (pytest.approx(matches, rel=0.35), True)
-        assert len(close.top(10**6)) == pytest.approx(matches, abs=3)
+        assert recall(large, source) == 1, source
 
 
 def test_a_change_to_a_large_space_shows_at_once_and_rebuilds_nothing(large):
@@ -137,36 +151,34 @@ def test_a_change_to_a_large_space_shows_at_once_and_rebuilds_nothing(large):
     with CaptureQueriesContext(connection) as queries:
         [new] = large.add(1, topic=3, source="half")
         [query] = large.vectors[new]
-        assert large.scan(query).top(1)[0].record == new
-        assert large.scan(query).filtered(Filters(source="half")).top(1)[0].record == new
+        assert large.nearest(query, 1) == large.nearest(query, 1, Filters(source="half")) == [new]
         large.remove([new])
-        assert new not in [hit.record for hit in large.scan(query).top(10)]
-    assert not [q for q in queries if "INDEX" in q["sql"] or READS_ALL in q["sql"]]
+        assert new not in large.nearest(query, 10)
+    assert not [q for q in queries if READS_ALL in q["sql"]]
 
 
-def test_widths_beyond_pgvectors_limits_work_side_by_side(workspace, monkeypatch):
-    monkeypatch.setattr(scan, "EXACT", 50)
+def test_wide_vectors_work_side_by_side(workspace):
     for dimension in [384, 3_072, 4_096]:
         corpus = Corpus(dimension=dimension)
         corpus.groups = {}
         corpus.add(120)
-        spaces.of(corpus.deployment).maintain()
-        assert recall(corpus, queries=3) >= 0.9
+        assert recall(corpus, queries=3) == 1
 
 
-@pytest.mark.postgres
-def test_a_graph_is_used_and_goes_with_its_model(large):
-    with CaptureQueriesContext(connection) as queries:
-        recall(large, "half", queries=1)
-    [walk] = [q["sql"] for q in queries if "ef_search" in q["sql"]]
-    settings, _, select = walk.rpartition(";")
-    with connection.cursor() as cursor:
-        cursor.execute(settings)
-        assert graphs.PREFIX in str(cursor.execute(f"EXPLAIN {select}").fetchall())
-    large.deployment.delete()
-    connection.check_constraints()
-    spaces.tidy()
-    assert not graphs._existing()
+def test_heavy_repeats_are_indexed_once_and_crowd_nothing_out(workspace):
+    wanted = [
+        "No complaints at all",
+        "I have no complaints about the shop",
+        "Nothing to complain about",
+    ]
+    add(workspace, *wanted, *FIVE)
+    before = texts(search(workspace, "no complaints", top_k=3))
+    add(workspace, *["No comment"] * 3_000, *["Good. Thanks."] * 1_000)
+    assert sorted(before) == sorted(wanted)
+    assert texts(search(workspace, "no complaints", top_k=3)) == before
+    assert search(workspace, "no comment", mode="keyword").count == 3_000
+    space = Space(workspace.deployments.get())
+    assert (space.size, len(space.contents.distinct.keys)) == (5_008, 11)
 
 
 def flip_a_bit(path):
@@ -175,12 +187,11 @@ def flip_a_bit(path):
     path.write_bytes(content)
 
 
-@pytest.mark.sqlite
 def test_a_saved_index_is_used_if_it_is_sound_and_otherwise_made_again(large):
     path = following.of(large.deployment).path
     other = Corpus(seed=1)
     other.add(1_100)
-    spaces.of(other.deployment).maintain()
+    Space(other.deployment).maintain()
     harms = {
         "none": lambda path: None,
         "deleted": lambda path: path.unlink(),
@@ -196,24 +207,23 @@ def test_a_saved_index_is_used_if_it_is_sound_and_otherwise_made_again(large):
         large.remove(list(large.vectors)[:50])
         large.add(20)
         with CaptureQueriesContext(connection) as queries:
-            assert recall(large, queries=5) >= 0.98, name
+            assert recall(large, queries=5) == 1, name
         assert any(READS_ALL in q["sql"] for q in queries) == (name != "none")
-        assert large.scan(large.near(0)[0]).count().records == len(large.vectors)
+        assert sorted(large.nearest(large.near(0)[0], 10**6)) == sorted(large.vectors)
         following.save_again()
-        spaces.of(large.deployment).maintain()
+        Space(large.deployment).maintain()
         assert path.exists()
 
 
-@pytest.mark.sqlite
 def test_an_index_that_missed_a_trimmed_log_starts_over(db, monkeypatch):
-    monkeypatch.setattr(logs, "KEPT", 1)
+    monkeypatch.setattr(counters, "REMOVALS_KEPT", 1)
     corpus, kept = Corpus(), Filters(source="app")
     records, [query] = corpus.add(9, source="app"), corpus.near(0)
-    corpus.scan(query).filtered(kept).top(1)
+    corpus.nearest(query, 1, kept)
     corpus.remove(records[:3])
     corpus.workspace.feedback.filter(pk__in=records[3:6]).update(source="web")
-    spaces.tidy()
-    assert sorted(corpus.scan(query).filtered(kept).records()) == records[6:]
+    following.tidy()
+    assert sorted(corpus.nearest(query, 9, kept)) == records[6:]
 
 
 def test_the_kept_counts_follow_the_queue(db):
@@ -236,6 +246,22 @@ def test_the_kept_counts_follow_the_queue(db):
         ("77413 is a code", "a-77413", False),
         ("it's late", "IT’S", True),
         ("word " * 17_000 + "very last", "very last", True),
+        ("Große Straße", "strasse", True),
+        ("Wysyłka z Łodzi", "wysylka", True),
+        ("ＬＡＴＥ parcel", "late", True),
+        ("terrible😡service", "terrible", True),
+        ("Acme™ kettle", "acme", True),
+        ("All fine 👍🏽", "👍", True),
+        ("申请退款已经两个星期了", "退款", True),
+        ("退回货款", "退款", False),
+        ("アプリのログイン画面", "ログイン", True),
+        ("환불이 너무 늦어요", "환불", True),
+        ("การจัดส่งช้ามาก", "จัดส่ง", True),
+        ("Call 020 7946 0018 2 times", "02079460018", True),
+        ("Call 02079460018", "020 7946 0018", True),
+        ("Order A77413", "A-77413", True),
+        ("Paid 1,299 for it", "1299", True),
+        ("Paid 12.50 for it", "1250", False),
         ("x" * 5_000, "x", False),
         ("'a' & !b", "' & !", False),
     ],
@@ -244,10 +270,10 @@ def test_the_kept_counts_follow_the_queue(db):
 def test_both_databases_find_the_same_words(workspace, text, query, is_found):
     store(workspace, text)
     assert len(words.containing(workspace.pk, [query])) == is_found
-    assert words.counts(workspace.pk, [query]) == {query: is_found}
 
 
-def test_the_rarer_word_ranks_first(workspace):
-    records = store(workspace, "late zipper", "the zipper", *["very late"] * 9, *["other"] * 20)
-    found = words.containing(workspace.pk, ["late", "zipper"], best_first=True)
-    assert found[:2].tolist() == [record.pk for record in records[:2]]
+def test_the_rarer_word_ranks_first_whatever_other_workspaces_hold(workspace):
+    add(make_workspace("other"), *["zipper"] * 50)
+    add(workspace, "late zipper", "the zipper", *["very late"] * 9, *["other"] * 20)
+    found = texts(search(workspace, "late zipper", mode="keyword"))
+    assert found[:3] == ["late zipper", "the zipper", "very late"]

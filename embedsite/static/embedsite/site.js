@@ -130,3 +130,12 @@ preview?.addEventListener("change", async ({ target }) => {
   preview.replaceChildren(...page.querySelectorAll("main > .notice"), ...fresh.childNodes);
   document.getElementById(focused)?.focus({ preventScroll: true });
 });
+
+// How one query was to be read says nothing of the next, unless a person has just chosen it.
+const query = document.querySelector("[type=search][name=q]");
+query?.form?.addEventListener("submit", () => {
+  if (!query.defaultValue || query.value === query.defaultValue) return;
+  for (const field of document.querySelectorAll("[data-for-query]")) {
+    if (field.selectedOptions?.[0].defaultSelected ?? true) field.value = "";
+  }
+});

@@ -26,6 +26,7 @@ STEPS = {
     "add": "check a model and embed the workspace with it",
     "pause": "pause a backfill",
     "resume": "carry on with a backfill",
+    "split": "accept the cost of splitting a hosted model's records into statements",
     "compare": "measure the model in use beside those that are ready",
     "activate": "switch to a model",
     "rollback": "switch back to the model that was in use before",
@@ -42,7 +43,7 @@ class Command(WorkspaceCommand):
         step: dict[str, Any] = {name: steps.add_parser(name, help=STEPS[name]) for name in STEPS}
         for each in step.values():
             super().add_arguments(each)
-        for name in ["pause", "resume", "activate", "threshold", "remove"]:
+        for name in ["pause", "resume", "split", "activate", "threshold", "remove"]:
             step[name].add_argument("model", metavar="MODEL", help="its name, or its number")
         step["add"].add_argument(
             "model", metavar="MODEL", help="a name, provider:model or a folder"
@@ -50,7 +51,7 @@ class Command(WorkspaceCommand):
         step["add"].add_argument("--dry-run", action="store_true", help="only check and estimate")
         add_options(step["add"], CandidateSerializer(), "model")
         add_options(step["resume"], BudgetSerializer())
-        for name in ["add", "resume"]:
+        for name in ["add", "resume", "split"]:
             step[name].add_argument(
                 "--no-embed", action="store_true", help="leave it to the server"
             )
@@ -92,6 +93,10 @@ class Command(WorkspaceCommand):
     def resume(self, workspace: Workspace) -> None:
         deployment, budget = self.named(workspace), parsed(BudgetSerializer, self.options)
         migrating.resume(deployment, budget.tokens(deployment.version))
+        self.embed(deployment)
+
+    def split(self, workspace: Workspace) -> None:
+        migrating.split(deployment := self.named(workspace))
         self.embed(deployment)
 
     def compare(self, workspace: Workspace) -> None:

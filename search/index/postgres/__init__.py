@@ -1,1 +1,1 @@
-"""The indexes inside PostgreSQL: vectors in pgvector, and words in its full-text search."""
+"""The word index and the triggers on PostgreSQL."""

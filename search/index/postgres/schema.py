@@ -1,37 +1,25 @@
 """The tables that are derived from records and embeddings, and the triggers that keep counts."""
 
-from search.index.counters import ADD_TO_QUEUE, ADD_TO_SPACE
-
-# One part in so many is scored to estimate a large count.
-SAMPLED = 127
+from search.index.counters import ADD_TO_CHANGES, ADD_TO_QUEUE, ADD_TO_SPACE
 
 TABLES = {
-    "search_vector": [
-        "CREATE EXTENSION IF NOT EXISTS vector",
-        """CREATE TABLE search_vector (
-            embedding_id bigint PRIMARY KEY REFERENCES search_embedding ON DELETE CASCADE,
-            workspace_id bigint NOT NULL, version_id bigint NOT NULL, feedback_id bigint NOT NULL,
-            vector halfvec NOT NULL)""",
-        # A vector that is kept outside its row takes several times as long to scan.
-        "ALTER TABLE search_vector ALTER vector SET STORAGE MAIN",
-        "CREATE INDEX vector_by_space ON search_vector (workspace_id, version_id)",
-        "CREATE INDEX vector_by_record ON search_vector (feedback_id)",
-        f"""CREATE INDEX vector_sample ON search_vector (workspace_id, version_id, embedding_id)
-            WHERE mod(embedding_id, {SAMPLED}) = 0""",
-    ],
-    "search_words": [
-        """CREATE TABLE search_words (
+    "search_terms": [
+        """CREATE TABLE search_terms (
             id bigint PRIMARY KEY REFERENCES feedback_feedback ON DELETE CASCADE,
-            workspace_id bigint NOT NULL, words tsvector NOT NULL)""",
+            workspace_id bigint NOT NULL, terms tsvector NOT NULL)""",
         # Every search reads the whole list of entries that wait to be merged.
-        "CREATE INDEX words_in ON search_words USING gin (words) WITH (gin_pending_list_limit=256)",
-        "CREATE INDEX words_by_workspace ON search_words (workspace_id)",
-        "CREATE INDEX feedback_by_field ON feedback_feedback USING gin (metadata jsonb_path_ops)",
-        """CREATE INDEX feedback_newest
+        "CREATE INDEX terms_in ON search_terms USING gin (terms) WITH (gin_pending_list_limit=256)",
+        "CREATE INDEX terms_by_workspace ON search_terms (workspace_id)",
+        """CREATE INDEX IF NOT EXISTS feedback_by_field
+            ON feedback_feedback USING gin (metadata jsonb_path_ops)""",
+        """CREATE INDEX IF NOT EXISTS feedback_newest
             ON feedback_feedback (workspace_id, submitted_at DESC NULLS LAST, id DESC)""",
         # SQLite's indexes end in the row's id by themselves.
-        "CREATE INDEX feedback_in_order ON feedback_feedback (workspace_id, id)",
-        "CREATE INDEX queue_next ON search_pending (deployment_id, reason, id) WHERE error = ''",
+        "CREATE INDEX IF NOT EXISTS feedback_in_order ON feedback_feedback (workspace_id, id)",
+        """CREATE INDEX IF NOT EXISTS embedding_in_order
+            ON search_embedding (workspace_id, version_id, id)""",
+        """CREATE INDEX IF NOT EXISTS queue_next
+            ON search_pending (deployment_id, reason, id) WHERE error = ''""",
     ],
 }
 
@@ -55,7 +43,17 @@ def _trigger(name: str, event: str, body: str) -> str:
 
 
 _NEW, _OLD = "REFERENCING NEW TABLE AS added", "REFERENCING OLD TABLE AS gone"
+_LOG_REMOVALS = f"""WITH counted AS (
+        INSERT INTO search_changes SELECT workspace_id, 0, count(*) FROM gone
+        GROUP BY 1 ORDER BY 1 {ADD_TO_CHANGES} RETURNING workspace_id, removals
+    ) INSERT INTO search_removed
+    SELECT workspace_id, removals + 1 - row_number() OVER (PARTITION BY workspace_id), id
+    FROM gone JOIN counted USING (workspace_id);"""
+_COUNT_EDITS = f"""INSERT INTO search_changes SELECT workspace_id, count(*), 0 FROM added
+    GROUP BY 1 ORDER BY 1 {ADD_TO_CHANGES};"""
 TRIGGERS = [
+    _trigger("removal_logged", f"DELETE ON search_embedding {_OLD}", _LOG_REMOVALS),
+    _trigger("edit_counted", f"UPDATE ON feedback_feedback {_NEW}", _COUNT_EDITS),
     _trigger("space_grew", f"INSERT ON search_embedding {_NEW}", _space("added", "+")),
     _trigger("space_shrank", f"DELETE ON search_embedding {_OLD}", _space("gone", "-")),
     _trigger("queue_grew", f"INSERT ON search_pending {_NEW}", _queue("added", "+")),

@@ -1,1 +1,1 @@
-"""The embedded indexes: vectors in each process's memory, and words in FTS5."""
+"""The word index and the triggers on SQLite."""

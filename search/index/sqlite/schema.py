@@ -4,26 +4,14 @@ They are installed after every migration, because SQLite drops a table's trigger
 Django rebuilds the table.
 """
 
-from search.index.counters import ADD_TO_QUEUE, ADD_TO_SPACE
+from search.index.counters import ADD_TO_CHANGES, ADD_TO_QUEUE, ADD_TO_SPACE
 
 # A row's id starts with its workspace's, so a workspace is a range that FTS5 can seek to.
 WORKSPACE_SHIFT = 40
 
-_ADD = f"""INSERT INTO search_words (rowid, text)
-    VALUES ((new.workspace_id << {WORKSPACE_SHIFT}) + new.id, new.text || new.attached_text);"""
-_DROP = f"""INSERT INTO search_words (search_words, rowid, text)
-    VALUES ('delete', (old.workspace_id << {WORKSPACE_SHIFT}) + old.id,
-    old.text || old.attached_text);"""
-
-_WORDS = [
-    # Without M*, words in Devanagari would be split at every vowel sign.
-    """CREATE VIRTUAL TABLE search_words USING fts5(text, content='',
-        tokenize="porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'")""",
-    f"""INSERT INTO search_words (rowid, text)
-        SELECT (workspace_id << {WORKSPACE_SHIFT}) + id, text || attached_text
-        FROM feedback_feedback""",
-]
-TABLES = {"search_words": _WORDS}
+_DROP = f"DELETE FROM search_terms WHERE rowid = (old.workspace_id << {WORKSPACE_SHIFT}) + old.id;"
+# Terms come ready cut, with spaces between. This tokenizer leaves all other characters alone.
+TABLES = {"search_terms": ["CREATE VIRTUAL TABLE search_terms USING fts5(terms, tokenize=ascii)"]}
 
 
 def _space(row: str, change: int) -> str:
@@ -37,16 +25,13 @@ def _queue(row: str, change: int) -> str:
 
 
 _TRIGGERS = {
-    "words_added": f"AFTER INSERT ON feedback_feedback BEGIN {_ADD} END",
-    "words_removed": f"AFTER DELETE ON feedback_feedback BEGIN {_DROP} END",
-    "words_changed": f"""AFTER UPDATE OF text, attached_text, workspace_id ON feedback_feedback
-        WHEN old.text != new.text OR old.attached_text != new.attached_text
-        OR old.workspace_id != new.workspace_id
-        BEGIN {_DROP} {_ADD} END""",
-    "embedding_removed": """AFTER DELETE ON search_embedding
-        BEGIN INSERT INTO search_removal (embedding_id) VALUES (old.id); END""",
-    "record_edited": """AFTER UPDATE ON feedback_feedback
-        BEGIN INSERT INTO search_edit (feedback_id) VALUES (new.id); END""",
+    "terms_removed": f"AFTER DELETE ON feedback_feedback BEGIN {_DROP} END",
+    "removal_logged": f"""AFTER DELETE ON search_embedding BEGIN
+        INSERT INTO search_changes VALUES (old.workspace_id, 0, 1) {ADD_TO_CHANGES};
+        INSERT INTO search_removed SELECT workspace_id, removals, old.id
+        FROM search_changes WHERE workspace_id = old.workspace_id; END""",
+    "edit_counted": f"""AFTER UPDATE ON feedback_feedback BEGIN
+        INSERT INTO search_changes VALUES (new.workspace_id, 1, 0) {ADD_TO_CHANGES}; END""",
     "space_grew": f"AFTER INSERT ON search_embedding BEGIN {_space('new', 1)} END",
     "space_shrank": f"AFTER DELETE ON search_embedding BEGIN {_space('old', -1)} END",
     "queue_grew": f"AFTER INSERT ON search_pending BEGIN {_queue('new', 1)} END",

@@ -1,45 +1,38 @@
-"""search.index.words on FTS5."""
+"""search.index.words on FTS5. Terms hold no spaces or quotes, so they need no escaping."""
 
-import json
-from collections.abc import Sequence
-
-from django.db import connection
+from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models.expressions import RawSQL
 
 from search.encoders.spec import Ids
 from search.index import ids
 from search.index.sqlite.schema import WORKSPACE_SHIFT
 
-_RECORD = f"rowid & {(1 << WORKSPACE_SHIFT) - 1}"
-_MATCHING = f"SELECT {_RECORD} AS id FROM search_words WHERE search_words MATCH %s"
-_IN_WORKSPACE = "AND rowid BETWEEN %s AND %s"
+_MATCHING = f"""SELECT rowid & {(1 << WORKSPACE_SHIFT) - 1} AS id
+    FROM search_terms WHERE search_terms MATCH %s"""
 
 
-def containing(workspace_id: int, phrases: Sequence[str], best_first: bool) -> Ids:
-    order = "ORDER BY bm25(search_words), rowid DESC LIMIT -1" if best_first else ""
-    any_phrase = " OR ".join(map(_quoted, phrases)) or '""'
-    return ids.from_sql(f"{_MATCHING} {_IN_WORKSPACE} {order}", [any_phrase, *_range(workspace_id)])
-
-
-def counts(workspace_id: int, phrases: Sequence[str], cap: int) -> dict[str, int]:
-    with connection.cursor() as cursor:
+def store(target: BaseDatabaseWrapper, rows: list[tuple[int, int, list[str]]]) -> None:
+    values = [((own << WORKSPACE_SHIFT) + pk, " ".join(terms)) for pk, own, terms in rows]
+    with target.cursor() as cursor:
+        # One statement, because FTS5 writes its index after each.
         cursor.execute(
-            f"""SELECT (SELECT count(*) FROM (
-                SELECT 1 FROM search_words WHERE search_words MATCH value {_IN_WORKSPACE}
-                LIMIT {cap}
-            )) FROM json_each(%s) ORDER BY key""",
-            [*_range(workspace_id), json.dumps([_quoted(phrase) for phrase in phrases])],
+            f"""INSERT OR REPLACE INTO search_terms (rowid, terms)
+            VALUES {", ".join(["(%s, %s)"] * len(values))}""",
+            [value for row in values for value in row],
         )
-        return {phrase: count for phrase, (count,) in zip(phrases, cursor, strict=True)}
 
 
-def containing_all(phrases: Sequence[str]) -> RawSQL:
+def containing(workspace_id: int, phrases: list[list[str]]) -> Ids:
+    first = workspace_id << WORKSPACE_SHIFT
+    return ids.from_sql(
+        f"{_MATCHING} AND rowid BETWEEN %s AND %s",
+        [" OR ".join(map(_quoted, phrases)), first, first + (1 << WORKSPACE_SHIFT) - 1],
+    )
+
+
+def containing_all(phrases: list[list[str]]) -> RawSQL:
     return RawSQL(_MATCHING, [" AND ".join(map(_quoted, phrases))])
 
 
-def _quoted(phrase: str) -> str:
-    return '"' + phrase.replace('"', '""').replace("\0", "") + '"'
-
-
-def _range(workspace_id: int) -> tuple[int, int]:
-    return workspace_id << WORKSPACE_SHIFT, ((workspace_id + 1) << WORKSPACE_SHIFT) - 1
+def _quoted(phrase: list[str]) -> str:
+    return f'"{" ".join(phrase)}"'

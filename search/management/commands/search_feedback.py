@@ -1,12 +1,14 @@
 import textwrap
+from collections.abc import Iterator
 from typing import Any
 
 from django.core.management.base import CommandParser
 from rest_framework.renderers import JSONRenderer
 
 from search.query import retrieval
-from search.query.options import Answer, Match, Result
+from search.query.options import Answer, Confidence, Match, Result
 from search.serializers import AnswerSerializer, OptionsSerializer, QuerySerializer
+from search.statements.filters import NAMES
 from workspaces.management.base import WorkspaceCommand, add_options, parsed, printable
 
 
@@ -31,9 +33,13 @@ class Command(WorkspaceCommand):
     def show(self, answer: Answer) -> None:
         if answer.notice:
             self.say(answer.notice)
+        for line in _reading(answer):
+            self.say(printable(line))
         if answer.results:
-            about = "about " * answer.count_is_estimate
-            self.say(f"Showing {len(answer.results):,} of {about}{answer.count:,}.")
+            shown, likely = len(answer.results), answer.count - answer.clear_count
+            self.say(
+                f"Showing {shown:,} of {answer.count:,}: {answer.clear_count:,} clear, {likely:,} likely."
+            )
         else:
             self.say("Nothing relevant found." + " Nearest misses:" * bool(answer.nearest_misses))
         for result in answer.results or answer.nearest_misses:
@@ -42,9 +48,24 @@ class Command(WorkspaceCommand):
             self.say(f"Not searchable yet: {answer.pending:,}. `embedsite serve` embeds them.")
 
 
+def _reading(answer: Answer) -> Iterator[str]:
+    if answer.query.is_rewritten:
+        left_out = "".join(f", without {each}" for each in answer.query.left_out)
+        yield f"Searched for: {answer.query.subject}{left_out}. --as-typed turns this off."
+    counts = [
+        f"{name.lower()} {n:,}" for tone, name in NAMES.items() if (n := answer.tones.get(tone))
+    ]
+    if answer.tone:
+        yield f"Only {NAMES[answer.tone].lower()}. --tone any shows the rest."
+    if counts:
+        yield f"By tone: {', '.join(counts)}."
+
+
 def _line(result: Result) -> str:
     start, end = result.span
     similarity = "    " if result.similarity is None else f"{result.similarity:.2f}"
     marker = " [keyword]" if result.match is Match.KEYWORD else ""
+    if result.confidence is Confidence.LIKELY:
+        marker += " [likely]"
     passage = printable(textwrap.shorten(result.record.full_text[start:end], 600))
-    return f"{similarity}  #{result.record.pk:<7} {passage}{marker}"
+    return f"{similarity}  #{result.record.pk:<7} {result.tone or '':<9} {passage}{marker}"

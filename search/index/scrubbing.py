@@ -9,13 +9,12 @@ from typing import Any
 from django.conf import settings
 from django.db import connection, transaction
 
-from search.index.sqlite import following
+from search.index import following
 from workspaces.database import IS_POSTGRES
 
 
 def on_erased(**_: Any) -> None:
-    if not IS_POSTGRES:
-        transaction.on_commit(_marker().touch)
+    transaction.on_commit(_marker().touch)
 
 
 def run_if_needed() -> None:
@@ -23,8 +22,14 @@ def run_if_needed() -> None:
         return
     requested = _marker().stat().st_mtime_ns
     following.save_again()
+    if (IS_POSTGRES or _scrub_sqlite()) and _marker().stat().st_mtime_ns == requested:
+        _marker().unlink()
+
+
+def _scrub_sqlite() -> bool:
+    """False if a reader kept it from finishing."""
     with connection.cursor() as cursor:
-        cursor.execute("INSERT INTO search_words (search_words) VALUES ('optimize')")
+        cursor.execute("INSERT INTO search_terms (search_terms) VALUES ('optimize')")
         # Waiting for a long reader would block every writer, so it is left to the next run.
         (patience,) = cursor.execute("PRAGMA busy_timeout").fetchone()
         cursor.execute("PRAGMA busy_timeout = 500")
@@ -32,8 +37,7 @@ def run_if_needed() -> None:
             busy, _, _ = cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
         finally:
             cursor.execute(f"PRAGMA busy_timeout = {patience}")
-    if not busy and _marker().stat().st_mtime_ns == requested:
-        _marker().unlink()
+    return not busy
 
 
 def _marker() -> Path:

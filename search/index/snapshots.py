@@ -1,0 +1,46 @@
+"""A space's contents in a file, so that a restart need not read every vector."""
+
+import logging
+from pathlib import Path
+from zipfile import ZipFile
+
+import numpy as np
+
+from search.index.compact import Contents, Distinct, Statements
+
+logger = logging.getLogger(__name__)
+
+# Raise it whenever the columns or the codes change.
+FORMAT = 2
+
+
+def save(contents: Contents, path: Path) -> None:
+    """The caller sees to it that nobody else is saving to this path."""
+    path.parent.mkdir(mode=0o700, exist_ok=True)
+    draft = path.with_suffix(".draft")
+    try:
+        with ZipFile(draft, "w") as archive:
+            for name, column in (
+                contents.statements._asdict() | contents.distinct._asdict()
+            ).items():
+                with archive.open(f"{name}-{FORMAT}.npy", "w", force_zip64=True) as file:
+                    np.save(file, column)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def load(path: Path) -> Contents | None:
+    """None if the file is missing, is of another format or fails its checksums."""
+    try:
+        with np.load(path) as columns:
+            return Contents(
+                Statements(*(columns[f"{name}-{FORMAT}"] for name in Statements._fields)),
+                Distinct(*(columns[f"{name}-{FORMAT}"] for name in Distinct._fields)),
+            )
+    except FileNotFoundError:
+        return None
+    except Exception as error:
+        logger.warning("%s will be made again (%s).", path, type(error).__name__)
+        path.unlink(missing_ok=True)
+        return None

@@ -1,0 +1,91 @@
+"""Cuts a text into the terms of the word index, so that both databases find the same records."""
+
+import hashlib
+import unicodedata
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import combinations
+
+import regex
+
+from search import wording
+
+# Each letter of an unspaced script is a term, and a word is found as a phrase of its letters.
+TOKEN = regex.compile(
+    rf"{wording.SPACED_WORD}|[{wording.UNSPACED}--\p{{P}}]|\p{{Extended_Pictographic}}", regex.V1
+)
+IGNORED = regex.compile(r"[™®©\u00ad\u200c\u200d\ufe00-\ufe0f\u20e3]")
+ACCENTS = regex.compile(r"(?<=[\p{Latin}\p{Greek}])\p{M}+")
+# Letters that Unicode does not treat as another letter with an accent.
+PLAIN_LETTERS = str.maketrans(
+    {"ł": "l", "ø": "o", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe", "ё": "е"}
+)
+DIGIT = regex.compile(r"[0-9]")
+JOINED = regex.compile(r"[a-z0-9]++(?:[-_./:#][a-z0-9]++)*+")
+DECIMAL = regex.compile(r"\d+[.:]\d\d?")
+DIGIT_GROUPS = regex.compile(r"(?<![a-z0-9])[0-9]++(?:(?:[-., ]|\) ?| \()[0-9]++)++")
+LONG_NUMBER = regex.compile(r"(?<=[a-z])[0-9]{4,}")
+MOST_GROUPS = 8
+LONGEST_TERM = 200
+SIGNATURE_WORDS = 4
+STOP_TERMS = frozenset(wording.stems(wording.STOPWORDS))
+
+
+def folded(text: str) -> str:
+    """The text in lower case, without accents and without variants of a character."""
+    if text.isascii():
+        return text.lower()
+    text = unicodedata.normalize("NFKC", IGNORED.sub("", text)).casefold().translate(PLAIN_LETTERS)
+    return unicodedata.normalize("NFC", ACCENTS.sub("", unicodedata.normalize("NFD", text)))
+
+
+def tokens(text: str) -> list[str]:
+    return wording.words(text) if text.isascii() else TOKEN.findall(folded(text))
+
+
+def phrase(text: str) -> list[str]:
+    """The text's terms, in order."""
+    return [stem[:LONGEST_TERM] for stem in wording.stems(tokens(text))]
+
+
+def document(text: str) -> list[str]:
+    """The text's terms, and then its codes and numbers once more without their separators."""
+    extra = dict.fromkeys(_unseparated(folded(text))) if DIGIT.search(text) else {}
+    return phrase(text) + [term[:LONGEST_TERM] for term in wording.stems(extra)]
+
+
+def spellings(text: str) -> list[list[str]]:
+    """The phrases that a word or code may be written as: A-77413 is also A77413."""
+    whole = "".join(tokens(text))
+    if DIGIT.search(text) and len(phrase(text)) > 1 and not DECIMAL.fullmatch(text):
+        return [phrase(text), phrase(whole)]
+    return [phrase(text)] if whole else []
+
+
+def signature(terms: Iterable[str]) -> bytes:
+    """A Bloom filter of the terms, by which a search tells which words a statement has."""
+    bits = 0
+    for term in terms:
+        bits |= _bits(term)
+    return bits.to_bytes(8 * SIGNATURE_WORDS, "little")
+
+
+@lru_cache(50_000)
+def _bits(term: str) -> int:
+    if term in STOP_TERMS:
+        return 0
+    digest = hashlib.blake2b(term.encode(), digest_size=SIGNATURE_WORDS).digest()
+    return sum(1 << (64 * place + byte % 64) for place, byte in enumerate(digest))
+
+
+def _unseparated(text: str) -> Iterator[str]:
+    for code in JOINED.findall(text):
+        if DIGIT.search(code) and not code.isalnum() and not DECIMAL.fullmatch(code):
+            yield "".join(wording.words(code))
+    yield from LONG_NUMBER.findall(text)
+    for number in DIGIT_GROUPS.findall(text):
+        groups = [] if DECIMAL.fullmatch(number) else wording.words(number)[:MOST_GROUPS]
+        # Any run of groups, since another number may stand next to this one.
+        for first, last in combinations(range(len(groups)), 2):
+            if len(joined := "".join(groups[first : last + 1])) >= 4:
+                yield joined

@@ -1,0 +1,31 @@
+from django.db import migrations
+
+SPLITTING = 3
+
+
+def queue(apps, schema_editor):
+    """The old vectors stay searchable until each record's statements replace them."""
+    deployments = apps.get_model("search", "Deployment").objects.using(
+        schema_editor.connection.alias
+    )
+    embeddings = apps.get_model("search", "Embedding").objects.using(schema_editor.connection.alias)
+    for deployment in deployments.select_related("version"):
+        space = {"workspace": deployment.workspace_id, "version": deployment.version_id}
+        if deployment.version.provider == "hosted":
+            is_filled = embeddings.filter(**space).exists()
+            deployments.filter(pk=deployment.pk).update(awaits_splitting=is_filled)
+            continue
+        schema_editor.execute(
+            f"""INSERT INTO search_pending (deployment_id, feedback_id, reason, error)
+            SELECT %s, feedback_id, {SPLITTING}, '' FROM search_embedding e
+            WHERE workspace_id = %s AND version_id = %s AND part = 0 AND NOT EXISTS (
+                SELECT 1 FROM search_pending WHERE deployment_id = %s AND feedback_id = e.feedback_id
+            ) ORDER BY feedback_id DESC""",
+            [deployment.pk, *space.values(), deployment.pk],
+        )
+
+
+class Migration(migrations.Migration):
+    dependencies = [("search", "0004_statements")]
+
+    operations = [migrations.RunPython(queue)]

@@ -1,0 +1,79 @@
+"""The records that a query's words, codes and operators pick out, with no need of a model."""
+
+from collections.abc import Callable
+from functools import cached_property, reduce
+
+import numpy as np
+from numpy.typing import NDArray
+
+from search import wording
+from search.encoders.spec import Ids
+from search.index import ids, words
+from search.query.parsing import Query
+
+# A name in a longer query is one detail among many, so it does not jump the queue.
+NAME_QUERY = 2
+# A code or name in more records than this, and than this share of them, singles nothing out.
+COMMON, COMMON_SHARE = 20, 0.005
+
+
+class Lookups:
+    def __init__(self, workspace_id: int, query: Query) -> None:
+        self._workspace_id, self._query = workspace_id, query
+        self.terms = wording.terms(query.subject)
+
+    def allowed(self, records: Ids) -> NDArray[np.bool_]:
+        """Whether each record has the quoted phrases, and none of the words that are left out."""
+        query, allowed = self._query, np.ones(len(records), bool)
+        for phrase in query.phrases:
+            allowed &= np.isin(records, self.containing(phrase))
+        if query.without_words:
+            allowed &= ~np.isin(records, self.containing(*query.without_words))
+        if query.without_subject:
+            each = map(self.containing, wording.terms(query.without_subject))
+            allowed &= ~np.isin(records, reduce(np.intersect1d, each))
+        return allowed
+
+    @cached_property
+    def identified(self) -> Ids:
+        """The records whose external id is the query, or one of its codes."""
+        subject = self._query.subject.strip()
+        codes = {*wording.codes(subject), *self._query.looked_up}
+        typed = [term for term in wording.TERM.findall(subject) if term.lower() in codes]
+        forms = list({f for each in [subject, *typed] for f in [each, each.upper(), each.lower()]})
+        return ids.from_sql(
+            f"""SELECT id FROM feedback_feedback WHERE workspace_id = %s
+            AND NOT (external_id = '') AND external_id IN ({", ".join(["%s"] * len(forms))})""",
+            [self._workspace_id, *forms],
+        )
+
+    def by_words(self, wanted: list[str]) -> tuple[Ids, NDArray[np.float64]]:
+        """The records with any of these terms, and their weights. Rare terms, and many, weigh most."""
+        each = [self.containing(term) for term in wanted]
+        records, places = np.unique(np.concatenate([self.identified, *each]), return_inverse=True)
+        rarities = [np.log(1 + 10 * len(records) / (len(found) + 1)) for found in each]
+        weights = np.repeat(
+            [sum(rarities) + 1, *rarities], list(map(len, [self.identified, *each]))
+        )
+        return records, np.bincount(places, weights, len(records)).round(6)
+
+    def named(self, size: int, is_known: Callable[[str], bool]) -> tuple[Ids, Ids]:
+        """The records that come first for a code or a name, and those that only match for one."""
+        subject = self._query.subject
+        codes, names = wording.codes(subject), wording.names(subject, is_known)
+        leading, trailing = (names, []) if len(self.terms) <= NAME_QUERY else ([], names)
+        first = np.concatenate([self.identified, self._rare(codes + leading, size)])
+        return first, self._rare(trailing, size)
+
+    def as_typed(self) -> Ids:
+        """A short query is also found as typed, however far the rest of the text leads from it."""
+        subject = self._query.subject
+        return self.containing(subject) if wording.is_short(subject) else ids.NONE
+
+    def containing(self, *phrases: str) -> Ids:
+        return words.containing(self._workspace_id, phrases)
+
+    def _rare(self, terms: list[str], size: int) -> Ids:
+        most = max(COMMON, COMMON_SHARE * size) if len(self.terms) > 1 else np.inf
+        each = [found for found in map(self.containing, terms) if len(found) <= most]
+        return np.concatenate([ids.NONE, *each])

@@ -1,0 +1,125 @@
+"""One query against every statement in an index: their cosines, and the words that they share.
+
+The cosines come from codes, so they are out by up to `error`.
+"""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from search.encoders.spec import Ids, Vectors
+from search.index import codes, compact, terms
+from search.index.compact import Contents
+
+
+class Scores:
+    def __init__(
+        self, contents: Contents, vector: Vectors, query_terms: Iterable[str] = ()
+    ) -> None:
+        self.contents, self.statements = contents, contents.statements
+        self.error = codes.error(len(vector))
+        self._by_slot = codes.cosines(vector, contents.distinct.codes, contents.distinct.scales)
+        signatures = {terms.signature([term]) for term in query_terms} - {terms.signature([])}
+        self._terms = [np.frombuffer(signature, "<u8") for signature in sorted(signatures)]
+
+    @cached_property
+    def cosines(self) -> Vectors:
+        return self._by_slot.take(self.statements.slots)
+
+    def reaching(self, cosine: float) -> Ids:
+        """The rows of the statements with at least this cosine, in order."""
+        rows = np.flatnonzero(self.cosines >= cosine)
+        return rows[self.statements.alive[rows]]
+
+    def nearest(self, count: int) -> Ids:
+        """The slots of the nearest distinct vectors, nearest first."""
+        # The sample's best are a cheap first sieve.
+        sampled = np.sort(self.background)
+        bar = sampled[-count] if len(sampled) > count else -np.inf
+        slots = np.flatnonzero(self._by_slot >= bar)
+        slots = slots[self.contents.distinct.uses[slots] > 0]
+        return slots[leading(self._by_slot[slots], self.contents.distinct.hashes[slots], count)]
+
+    def nearest_records(self, count: int, keep: Callable[[Ids], NDArray[np.bool_]]) -> Ids:
+        """The best row of each of the nearest records among those to keep, nearest first."""
+        # Ever wider sieves, so that a filter is seldom asked about every record.
+        sampled = np.sort(self.background)[::-1]
+        for bar in [*sampled[[n for n in (8, 100, 1_000) if n < len(sampled)]], -np.inf]:
+            rows = self.reaching(bar)
+            rows = rows[keep(self.statements.records[rows])]
+            rows = rows[best_of_each(self.statements.records[rows], self.cosines[rows])]
+            if len(rows) >= count:
+                break
+        return rows[leading(self.cosines[rows], self.statements.records[rows], count)]
+
+    def of_slots(self, slots: Ids) -> Vectors:
+        return self._by_slot[slots]
+
+    @cached_property
+    def background(self) -> Vectors:
+        """The cosines of a sample of the distinct statements."""
+        return self._by_slot[self.contents.sample]
+
+    def word_shares(self, slots: Ids) -> Vectors:
+        """The share of the query's words that each has. Rarer words have more."""
+        shares = np.zeros(len(slots), np.float32)
+        for term, weight in zip(self._terms, self._weights, strict=True):
+            shares[self._holding(slots, term)] += weight
+        return shares
+
+    def of_records(self, rows: Ids) -> tuple[Vectors, Ids]:
+        """For each row, the cosine of its record's mean vector, and the record's number of rows."""
+        if not len(rows):
+            return np.empty(0, np.float32), rows
+        places = self.contents.record_places[rows]
+        firsts = compact.starts(places)
+        own, sizes = self.contents.rows_at(places[firsts]), self.contents.sizes[places[firsts]]
+        sums = np.add.reduceat(
+            self.cosines[own] * self.statements.weights[own], sizes.cumsum() - sizes
+        )
+        return np.repeat(sums, np.diff(firsts, append=len(rows))), self.contents.sizes[places]
+
+    def best_record(self) -> float:
+        """The highest cosine of any record's mean vector."""
+        weighted = self.cosines * self.statements.weights
+        return float(np.add.reduceat(weighted, self.contents.starts).max())
+
+    @cached_property
+    def _weights(self) -> Vectors:
+        sample = self.contents.sample
+        counts = np.array([len(self._holding(sample, term)) for term in self._terms])
+        rarities = np.log(1 + len(sample) / (counts + 1))
+        weights: Vectors = (rarities / max(rarities.sum(), 1e-9)).astype(np.float32)
+        return weights
+
+    def _holding(self, slots: Ids, term: NDArray[np.uint64]) -> Ids:
+        """The places in `slots` of those with this term."""
+        signatures = self.contents.distinct.signatures
+        places = np.flatnonzero(signatures[slots, 0] & term[0])
+        return places[(signatures[slots[places]] & term).all(axis=1)]
+
+
+def are_best(records: Ids, scores: NDArray[Any]) -> NDArray[np.bool_]:
+    """Whether each score is the highest of its record's, which are next to each other."""
+    if not len(firsts := compact.starts(records)):
+        return np.zeros(0, bool)
+    best = np.repeat(np.maximum.reduceat(scores, firsts), np.diff(firsts, append=len(records)))
+    found: NDArray[np.bool_] = scores == best
+    return found
+
+
+def best_of_each(records: Ids, scores: NDArray[Any]) -> Ids:
+    """The place of each record's highest score."""
+    places = np.flatnonzero(are_best(records, scores))
+    return places[compact.starts(records[places])]
+
+
+def leading(scores: NDArray[Any], ties: Ids, count: int) -> Ids:
+    """The places of the highest scores, in order. Of equals, the highest in `ties` comes first."""
+    places = np.arange(len(scores))
+    if 0 < count < len(scores):
+        places = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
+    return places[np.lexsort((-ties[places], -scores[places]))[:count]]

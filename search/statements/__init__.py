@@ -1,0 +1,1 @@
+"""Statements, which each say one thing, and their tone."""

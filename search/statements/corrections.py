@@ -1,0 +1,125 @@
+"""Keeps an editor's word on a statement's tone, and passes the lesson on to the other records."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+from django.db import connection
+from django.db.models import F
+
+from feedback.models import Feedback, fingerprint
+from jobs import worker
+from search import backlog, deployments
+from search.encoders.spec import ModelError
+from search.index import ids, stored
+from search.models import Deployment, Embedding
+from search.statements import records, splitting
+from search.statements.readers import Reader, Record
+from search.statements.tone import TONES, Tone
+from workspaces import raw
+from workspaces.database import writing
+
+TASK = "search.tasks.learn_tones"
+AT_ONCE = 2_000
+
+
+class NoSuchStatement(Exception):
+    pass
+
+
+class Listed(NamedTuple):
+    start: int
+    end: int
+    text: str
+    tone: Tone | None  # None until it has been read.
+    is_corrected: bool
+
+
+def listed(record: Feedback) -> list[Listed]:
+    deployment = deployments.active(record.workspace)
+    rows = record.embeddings.filter(version=deployment.version_id if deployment else 0)
+    read = {start: TONES[n] for start, n in rows.values_list("start", "tone") if n is not None}
+    corrected = dict(record.tone_corrections.values_list("statement_hash", "tone"))
+    found = []
+    for start, end in splitting.split(record.full_text):
+        given = corrected.get(fingerprint(text := record.full_text[start:end]))
+        found.append(
+            Listed(start, end, text, Tone(given) if given else read.get(start), bool(given))
+        )
+    return found
+
+
+def correct(record: Feedback, start: int, tone: Tone | None) -> None:
+    """Sets the tone of the statement that begins at `start`. None takes a correction back."""
+    with writing(record.workspace_id):
+        record.refresh_from_db()
+        statements = listed(record)
+        if not (text := next((each.text for each in statements if each.start == start), None)):
+            raise NoSuchStatement("No statement starts there. The text may have been edited.")
+        own = {"workspace": record.workspace, "statement_hash": fingerprint(text)}
+        record.tone_corrections.filter(**own).delete()
+        if tone:
+            record.tone_corrections.create(**own, tone=tone)
+            same = record.embeddings.filter(
+                start__in=[s.start for s in statements if s.text == text]
+            )
+            read = same.exclude(tone=None).values_list("id", flat=True)
+            _replace(dict.fromkeys(read, (tone.number, 1.0)))
+        record.workspace.deployments.update(tone_revision=F("tone_revision") + 1)
+        worker.wake(TASK)
+
+
+def learn_all() -> bool:
+    """True if any deployment had corrections to learn from."""
+    stale = Deployment.objects.filter(state__in=backlog.KEPT_CURRENT)
+    stale = stale.exclude(learned_tone_revision=F("tone_revision")).select_related("version")
+    return sum(map(_learn, stale)) > 0
+
+
+def _learn(deployment: Deployment) -> bool:
+    """Reads every tone again. A newer correction, or a crash, means starting over."""
+    revision, every = deployment.tone_revision, stored.every_record(deployment)
+    is_current = Deployment.objects.filter(pk=deployment.pk, tone_revision=revision)
+    try:
+        for start in range(0, len(every), AT_ONCE):
+            changed = _changed(deployment, every[start : start + AT_ONCE].tolist())
+            with writing(deployment.workspace_id):
+                if not is_current.exists():
+                    return True
+                _replace(changed)
+    except ModelError:  # The deployment's own work reports it.
+        return False
+    is_current.update(learned_tone_revision=revision)
+    return True
+
+
+def _changed(deployment: Deployment, pks: list[int]) -> dict[int, tuple[int, float]]:
+    """By embedding, the new tone and certainty of the statements whose tone is now another."""
+    rows = Embedding.objects.filter(feedback__in=pks, version=deployment.version_id)
+    by_record = defaultdict(list)
+    for row in rows.exclude(tone=None).order_by("id"):
+        by_record[row.feedback_id].append(row)
+    # Read last: if a text has been edited meanwhile, those embeddings are gone.
+    given, old = [], []
+    for record in Feedback.objects.filter(pk__in=list(by_record)).only("text", "attached_text"):
+        own = by_record[record.pk]
+        statements = [records.at(deployment.version, record.full_text, r.start, r.end) for r in own]
+        given.append(Record(record.pk, statements, [np.frombuffer(r.vector, "<f4") for r in own]))
+        old += own
+    new = zip(old, Reader(deployment).of_records(given), strict=True)
+    return {row.pk: read for row, read in new if read[0] != row.tone}
+
+
+def _replace(tones: dict[int, tuple[int, float]]) -> None:
+    """Writes their records' embeddings anew, since an index follows only what comes and goes."""
+    owners = Embedding.objects.filter(pk__in=ids.subquery(tones))
+    rows = Embedding.objects.filter(
+        feedback__in=owners.values("feedback"), version__in=owners.values("version")
+    )
+    kept = [f.attname for f in Embedding._meta.concrete_fields if not f.primary_key]
+    old = list(rows.order_by("version", "feedback", "part"))
+    for row in old:
+        row.tone, row.certainty = tones.get(row.pk, (row.tone, row.certainty))
+    Embedding.objects.filter(pk__in=ids.subquery(row.pk for row in old)).delete()
+    values = [[getattr(row, name) for name in kept] for row in old]
+    raw.insert(connection, Embedding._meta.db_table, kept, values)

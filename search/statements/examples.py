@@ -1,0 +1,115 @@
+"""Fits the tone classifiers of a model on the model-written examples in search/data."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from filelock import FileLock
+
+from search.encoders.encoder import Encoder
+from search.encoders.spec import Ids, Vectors
+from search.statements.tone import NEUTRAL, VERDICTS, Classifier, Tone
+
+# Raise it whenever the classifier changes.
+FORMAT = 1
+# A statement of up to so many words could as well be a search.
+LIKE_A_QUERY = 6
+LIKE_A_QUERY_WEIGHT = 0.3
+# A person's correction counts for so many examples.
+CORRECTION_WEIGHT = 20
+
+
+class Examples(NamedTuple):
+    texts: list[str]
+    tones: Ids
+
+
+@dataclass(frozen=True)
+class Fitted:
+    statements: Classifier
+    queries: Classifier  # Here, neutral stands for a subject with no verdict.
+    path: Path
+
+    def corrected(self, corrections: Examples, vectors: Vectors) -> Classifier:
+        """The classifier of statements, fitted again with these as further examples."""
+        shipped = _statements()
+        with np.load(self.path) as saved:
+            vectors = np.vstack([saved["vectors"], vectors])
+        weights = [1] * len(shipped.texts) + [CORRECTION_WEIGHT] * len(corrections.texts)
+        tones = np.concatenate([shipped.tones, corrections.tones])
+        return Classifier.fit(shipped.texts + corrections.texts, vectors, tones, weights)
+
+
+def fitted(encoder: Encoder | None, cache_folder: Path) -> Fitted:
+    """With no encoder they go by words alone. Fitting takes seconds, so the result is kept."""
+    identity = repr(
+        (FORMAT, encoder and encoder.spec, VERDICTS, _statements().texts, _queries().texts)
+    )
+    digest = hashlib.sha256(identity.encode() + _statements().tones.tobytes())
+    path = cache_folder / f"tone-{digest.hexdigest()[:16]}.npz"
+    cache_folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(path.with_suffix(".lock")):
+        if not path.exists():
+            _fit(encoder, path)
+    with np.load(path) as saved:
+        statements, queries = (
+            Classifier(saved[f"{name}_by_vector"], saved[f"{name}_by_word"])
+            for name in ["statements", "queries"]
+        )
+    return Fitted(statements, queries, path)
+
+
+def vectors_of(encoder: Encoder | None, texts: list[str]) -> Vectors:
+    if not encoder:
+        return np.empty((len(texts), 0), np.float32)
+    nothing = np.zeros(encoder.spec.dimension, np.float32)
+    found = encoder.wholes(texts)
+    return np.array([nothing if isinstance(each, str) else each.vector for each in found])
+
+
+def _fit(encoder: Encoder | None, path: Path) -> None:
+    said, asked = _statements(), _queries()
+    vectors = vectors_of(encoder, said.texts)
+    statements = Classifier.fit(said.texts, vectors, said.tones)
+
+    # Short statements teach many more words of praise and blame than the searches alone.
+    short = np.flatnonzero([len(text.split()) <= LIKE_A_QUERY for text in said.texts])
+    texts = asked.texts + [said.texts[place] for place in short]
+    queries = Classifier.fit(
+        texts,
+        encoder.short_queries(texts) if encoder else vectors_of(None, texts),
+        np.concatenate([asked.tones, said.tones[short]]),
+        [1] * len(asked.texts) + [LIKE_A_QUERY_WEIGHT] * len(short),
+    )
+    # Renamed when whole, so that a killed process leaves nothing that looks finished.
+    with (draft := path.with_suffix(".draft")).open("wb") as file:
+        np.savez(
+            file,
+            vectors=vectors.astype(np.float16),
+            statements_by_vector=statements.by_vector,
+            statements_by_word=statements.by_word,
+            queries_by_vector=queries.by_vector,
+            queries_by_word=queries.by_word,
+        )
+    draft.replace(path)
+
+
+@cache
+def _statements() -> Examples:
+    tables = sorted((files("search") / "data/tone").iterdir(), key=lambda table: table.name)
+    return _examples("".join(table.read_text("utf-8") for table in tables))
+
+
+@cache
+def _queries() -> Examples:
+    return _examples((files("search") / "data/query_tones.tsv").read_text("utf-8"))
+
+
+def _examples(table: str) -> Examples:
+    rows = [line.split("\t") for line in table.splitlines()]
+    tones = [NEUTRAL if name == "any" else Tone(name).number for name, _ in rows]
+    return Examples([text for _, text in rows], np.array(tones))

@@ -1,0 +1,78 @@
+"""Turns Hindi in Latin letters, word by word, into rough English, which small models can read."""
+
+import re
+from functools import cache, lru_cache
+from importlib.resources import files
+
+from search import wording
+
+WORD = re.compile(r"[^\W\d_]+(?:['’][a-z]+)?")
+LONGEST_PHRASE = 4
+# People spell by ear. Shorter words are too easily mistaken for each other to be matched so.
+SAME_SOUNDS = {"ee": "i", "oo": "u", "ph": "f", "w": "v", "z": "j", "q": "k", "ey": "e"}
+SOUND = re.compile("|".join(SAME_SOUNDS))
+DOUBLED = re.compile(r"(.)\1+")
+LEAST_BY_SOUND = 4
+NOT = "nahi"
+
+
+def gloss(text: str) -> str:
+    """The text in English if it is Hinglish, and otherwise as it is."""
+    matches = list(WORD.finditer(text))
+    words = [match[0].lower() for match in matches]
+    hindi = list(map(is_hindi, words))
+    if not any(hindi) or not _is_hinglish([match[0] for match in matches], hindi):
+        return text
+    glossary, forms = _glossary()[0], list(map(_form, words))
+    pieces, place, done = [], 0, 0
+    while place < len(words):
+        sizes = range(min(LONGEST_PHRASE, len(words) - place), 0, -1)
+        size = next((n for n in sizes if " ".join(forms[place : place + n]) in glossary), 0)
+        # Words such as "me" and "band" are English too, unless Hindi stands next to them.
+        if size > 1 or (size and any(hindi[max(place - 1, 0) : place + 2])):
+            english = glossary[" ".join(forms[place : place + size])]
+            pieces += [text[done : matches[place].start()], english]
+            done = matches[place + size - 1].end()
+        place += size or 1
+    glossed = " ".join("".join([*pieces, text[done:]]).split())
+    return glossed if WORD.search(glossed) else text
+
+
+@lru_cache(100_000)
+def is_hindi(word: str) -> bool:
+    """Whether this lower-case word is in the glossary and is not English as well."""
+    return len(word) > 1 and _form(word) in _glossary()[0] and not wording.is_english(word)
+
+
+def _is_hinglish(words: list[str], hindi: list[bool]) -> bool:
+    """Other languages share a few short words with Hindi, among many that are unknown."""
+    known = [word for word, is_known in zip(words, hindi, strict=True) if is_known]
+    unknown = sum(not wording.is_english(word.lower()) for word in words) - len(known)
+    if len(known) > 1:
+        return len(known) >= unknown
+    is_name = not known[0].islower() and known[0] != words[0]
+    return len(known[0]) >= LEAST_BY_SOUND and unknown <= 1 and len(words) <= 6 and not is_name
+
+
+@lru_cache(100_000)
+def _form(word: str) -> str:
+    """The glossary's spelling of the word."""
+    glossary, by_sound = _glossary()
+    if word not in glossary and len(word) >= LEAST_BY_SOUND and not wording.is_english(word):
+        word = by_sound.get(_sound(word), word)
+    return NOT if glossary.get(word) == "not" else word
+
+
+def _sound(word: str) -> str:
+    return DOUBLED.sub(r"\1", SOUND.sub(lambda match: SAME_SOUNDS[match[0]], word))
+
+
+@cache
+def _glossary() -> tuple[dict[str, str], dict[str, str]]:
+    """The English for each form, and a word of the glossary for each sound."""
+    glossary = {}
+    for line in (files("search") / "data/hinglish.tsv").read_text("utf-8").splitlines():
+        english, forms = line.split("\t")
+        glossary |= dict.fromkeys(forms.split(", "), "" if english == "-" else english)
+    words = [word for form in glossary for word in form.split()] + list(glossary)
+    return glossary, {_sound(word): word for word in words}

@@ -1,0 +1,137 @@
+"""Reads the tone of a deployment's statements and queries. It never costs a call to a provider."""
+
+import logging
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from django.conf import settings
+from django.db.models import QuerySet
+
+from feedback.models import Feedback, fingerprint
+from search import deployments, loaded, registration
+from search.encoders import catalogue
+from search.encoders.encoder import Encoder
+from search.encoders.spec import ModelError, Vectors
+from search.models import Deployment, ToneCorrection
+from search.statements import examples, hinglish, splitting, tone
+from search.statements.records import Statement
+from search.statements.tone import TONES, Classifier, Tone
+
+logger = logging.getLogger(__name__)
+
+# A query that is less likely than this to have a tone is taken for a subject.
+QUERY_CERTAINTY = 0.7
+# The classifier learns from the latest so many.
+MOST_CORRECTIONS = 5_000
+
+_fitted: WeakKeyDictionary[Encoder, examples.Fitted] = WeakKeyDictionary()
+_lock = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Record:
+    pk: int
+    statements: Sequence[Statement]
+    vectors: Sequence[Vectors]  # From the deployment's model.
+
+
+class Reader:
+    def __init__(self, deployment: Deployment) -> None:
+        self._deployment = deployment
+        self._is_hosted = deployment.version.is_hosted
+        self._encoder = _local_encoder(deployment)
+        self._fitted = fitted(self._encoder)
+
+    def of_query(self, text: str, vector: Vectors) -> Tone | None:
+        """None for a subject with no verdict, such as "battery"."""
+        english = hinglish.gloss(text)
+        if self._is_hosted:
+            vector = self._encoder.query(english) if self._encoder else vector[:0]
+        [chances] = tone.probabilities(self._fitted.queries.logits([english], vector[None]))
+        likeliest = TONES[chances.argmax()]
+        return likeliest if likeliest != Tone.NEUTRAL and chances.max() >= QUERY_CERTAINTY else None
+
+    def of_records(self, records: Sequence[Record]) -> list[tuple[int, float]]:
+        """The number of each statement's tone, and its certainty. A person's word is final."""
+        if not (every := [(each.pk, said) for each in records for said in each.statements]):
+            return []
+        texts = [self._english(said) for _, said in every]
+        if self._is_hosted:
+            vectors = examples.vectors_of(self._encoder, texts)
+        else:
+            vectors = np.array([vector for each in records for vector in each.vectors])
+        sizes = np.array([len(each.statements) for each in records if each.statements])
+        logits = self._classifier().logits(texts, vectors)
+        tones, certainties = tone.in_context(logits, sizes.cumsum() - sizes)
+        found = list(zip(tones.tolist(), certainties.tolist(), strict=True))
+        rows = self._corrections().filter(feedback__in=[each.pk for each in records])
+        if corrected := {(row.feedback_id, row.statement_hash): Tone(row.tone) for row in rows}:
+            for place, (pk, said) in enumerate(every):
+                if given := corrected.get((pk, fingerprint(said.text))):
+                    found[place] = given.number, 1.0
+        return found
+
+    def _english(self, statement: Statement) -> str:
+        is_glossed = statement.encoded_text != statement.text
+        return statement.encoded_text if is_glossed else hinglish.gloss(statement.text)
+
+    def _corrections(self) -> QuerySet[ToneCorrection]:
+        return ToneCorrection.objects.filter(workspace=self._deployment.workspace_id)
+
+    def _classifier(self) -> Classifier:
+        latest = self._corrections().order_by("-id")[:MOST_CORRECTIONS]
+        if not (rows := tuple(latest.values_list("feedback", "statement_hash", "tone"))):
+            return self._fitted.statements
+        return _corrected(self._encoder, rows)
+
+
+def fitted(encoder: Encoder | None) -> examples.Fitted:
+    if not encoder:
+        return _by_words()
+    with _lock:
+        known = _fitted.get(encoder)
+    # Outside the lock, so that a new model's fitting holds up no other's searches.
+    found = known or examples.fitted(encoder, settings.MODEL_CACHE)
+    with _lock:
+        return _fitted.setdefault(encoder, found)
+
+
+@lru_cache(1)
+def _by_words() -> examples.Fitted:
+    return examples.fitted(None, settings.MODEL_CACHE)
+
+
+@lru_cache(8)
+def _corrected(encoder: Encoder | None, rows: tuple[tuple[int, str, str], ...]) -> Classifier:
+    records = Feedback.objects.filter(pk__in={pk for pk, _, _ in rows})
+    texts = {
+        fingerprint(said := record.full_text[start:end]): hinglish.gloss(said)
+        for record in records.only("text", "attached_text")
+        for start, end in splitting.split(record.full_text)
+    }
+    # A statement that has been edited since is no longer there.
+    if not (kept := [(texts[key], Tone(name).number) for _, key, name in rows if key in texts]):
+        return fitted(encoder).statements
+    corrections = examples.Examples([text for text, _ in kept], np.array([n for _, n in kept]))
+    return fitted(encoder).corrected(corrections, examples.vectors_of(encoder, corrections.texts))
+
+
+def _local_encoder(deployment: Deployment) -> Encoder | None:
+    """Its own or, for a hosted model, a small one that suits the workspace's language."""
+    if not deployment.version.is_hosted:
+        return loaded.encoder(deployment.version)
+    try:
+        if not deployment.tone_version:
+            is_foreign = deployments.is_multilingual(deployment.workspace)
+            name = catalogue.MULTILINGUAL if is_foreign else catalogue.STANDARD
+            deployment.change(tone_version=(version := registration.pinned(name)))
+            deployment.tone_version = version
+        return loaded.encoder(deployment.tone_version)
+    except ModelError as error:
+        if error.__cause__:  # Without a cause, it repeats a failure that has been logged.
+            logger.warning("Tone is read from words alone. %s", error)
+        return None

@@ -1,0 +1,150 @@
+"""Tells a complaint from praise, by a text's vector and by its words.
+
+A general embedding puts "slow delivery" next to "fast delivery", but still holds the difference
+in a few directions, which a linear model finds. Words add what it misses, such as negation.
+"""
+
+import re
+import warnings
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from importlib.resources import files
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+
+from search import wording
+from search.encoders.spec import Ids, Vectors
+
+
+class Tone(StrEnum):
+    """Embeddings store a tone's place in this order."""
+
+    COMPLAINT = "complaint"
+    PRAISE = "praise"
+    REQUEST = "request"
+    NEUTRAL = "neutral"
+
+    @property
+    def number(self) -> int:
+        return TONES.index(self)
+
+
+TONES = list(Tone)
+COMPLAINT, PRAISE, REQUEST, NEUTRAL = range(4)
+
+TOKEN = re.compile(r"\w+|[^\w\s,.]")
+NEGATIONS = frozenset(
+    """not no never cannot without nothing hardly nobody none neither nor cant dont didnt doesnt
+    wont isnt wasnt couldnt havent hasnt hadnt wouldnt werent arent shouldnt""".split()  # noqa: SIM905
+)
+NEGATION_REACH = 4
+# Each stands in for all the words of its list, so that what is learned of one holds for the rest.
+VERDICTS = {
+    word: f"<{kind}>"
+    for kind in ["negative", "positive"]
+    for word in (files("search") / f"data/{kind}_words.txt").read_text("utf-8").split()
+}
+BUCKETS = 2**18
+# The two models are fitted apart, so that each works alone, and their logits are then added.
+VECTOR_SHARE, WORD_SHARE = 0.7, 0.5
+# How far the rest of its record sways a statement, in logits.
+CONTEXT = 2.5
+
+
+@dataclass(frozen=True)
+class Classifier:
+    """Two logistic models with a column for each tone. The last row of each is its bias."""
+
+    by_vector: Vectors
+    by_word: Vectors
+
+    @classmethod
+    def fit(cls, texts: Sequence[str], vectors: Vectors, tones: Ids, weights: Any = None) -> Self:
+        """With vectors of no width, it goes by words alone."""
+        from scipy.sparse import csr_matrix
+
+        buckets, values, firsts = _features(texts)
+        used, columns = np.unique(buckets, return_inverse=True)
+        matrix = csr_matrix((values, columns, [*firsts, len(values)]))
+        by_word = np.zeros((BUCKETS + 1, len(TONES)), np.float32)
+        by_word[[*used, BUCKETS]] = _logistic(matrix, tones, weights, 5)
+        if not vectors.shape[1]:
+            return cls(np.zeros((1, len(TONES)), np.float32), by_word)
+        # In units of the examples' own spread, so that one penalty suits any model.
+        centre = vectors.mean(axis=0)
+        spread = np.linalg.norm(vectors - centre, axis=1).mean().clip(1e-6)
+        by_vector = _logistic((vectors - centre) / spread, tones, weights, 10)
+        by_vector[:-1] /= spread
+        by_vector[-1] -= centre @ by_vector[:-1]
+        return cls(VECTOR_SHARE * by_vector, WORD_SHARE * by_word)
+
+    def logits(self, texts: Sequence[str], vectors: Vectors) -> Vectors:
+        buckets, values, firsts = _features(texts)
+        found: Vectors = np.add.reduceat(self.by_word[buckets] * values[:, None], firsts)
+        # Not BLAS, whose threads would go on spinning and slow the encoder.
+        found += np.einsum("ij,jk->ik", vectors, self.by_vector[:-1])
+        found += self.by_word[-1] + self.by_vector[-1]
+        return found
+
+
+def probabilities(logits: Vectors) -> Vectors:
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    chances: Vectors = odds / odds.sum(axis=1, keepdims=True)
+    return chances
+
+
+def in_context(logits: Vectors, firsts: Ids) -> tuple[Ids, Vectors]:
+    """The tone of each statement, and its certainty. Each record begins at one of `firsts`.
+
+    "It took a week" is more likely a complaint among complaints than among praise.
+    """
+    alone, sizes = probabilities(logits), np.diff(firsts, append=len(logits))
+    leaning = alone[:, PRAISE] - alone[:, COMPLAINT]
+    others = (np.repeat(np.add.reduceat(leaning, firsts), sizes) - leaning) / np.repeat(
+        sizes, sizes
+    )
+    chances = probabilities(logits + CONTEXT * np.outer(others, [-1, 1, 0, 0]))
+    tones = chances.argmax(axis=1)
+    # Being the opposite is a worse mistake than being neutral.
+    opposite = np.where(tones == COMPLAINT, chances[:, PRAISE], chances[:, COMPLAINT])
+    return tones, ((1 + chances.max(axis=1) - opposite) / 2).astype(np.float32)
+
+
+def _features(texts: Sequence[str]) -> tuple[Ids, Vectors, Ids]:
+    """The bucket and value of every feature, and where those of each text begin."""
+    each = [sorted(set(map(_bucket, _grams(text)))) for text in texts]
+    sizes = np.array([len(buckets) for buckets in each])
+    buckets = np.fromiter((bucket for own in each for bucket in own), np.int64, sizes.sum())
+    return buckets, np.repeat(sizes**-0.25, sizes).astype(np.float32), sizes.cumsum() - sizes
+
+
+def _grams(text: str) -> list[str]:
+    """Stems, marked where they follow a negation, pairs of them, and words of praise and blame."""
+    words = TOKEN.findall(text.lower().replace("'", "").replace("’", ""))
+    stems = wording.stems(["not" if word in NEGATIONS else word for word in words])
+    grams, negated = ["^"], 0
+    for word, stem in zip(words, stems, strict=True):
+        mark = "¬" if negated and stem != "not" else ""
+        grams.append(mark + stem)
+        if verdict := VERDICTS.get(word):
+            grams += [mark + verdict, f"{mark}{verdict} of {min(len(words), 12) // 6}"]
+        negated = NEGATION_REACH if stem == "not" else max(negated - 1, 0)
+    return grams + [f"{first} {second}" for first, second in pairwise(["^", *stems])]
+
+
+def _bucket(gram: str) -> int:
+    return zlib.crc32(gram.encode()) % BUCKETS
+
+
+def _logistic(examples: Any, tones: Ids, weights: Any, inverse_penalty: float) -> Vectors:
+    from sklearn.linear_model import LogisticRegression
+    from threadpoolctl import threadpool_limits
+
+    # NumPy's and SciPy's threads take turns here, and each spins while the other works.
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+        model = LogisticRegression(C=inverse_penalty, max_iter=200).fit(examples, tones, weights)
+    return np.vstack([model.coef_.T, model.intercept_]).astype(np.float32)

@@ -1,0 +1,68 @@
+"""The backup was written by 0.2.0, and holds its tables, triggers and vectors of whole records.
+
+One workspace has the default model, a fixed threshold, a mark and a taught topic. The other has a
+hosted model, which was the tests' own loopback service.
+"""
+
+import json
+from pathlib import Path
+from zipfile import ZipFile
+
+import pytest
+
+from tests.helpers import until
+from tests.provider import KEY
+
+BACKUP = Path(__file__).with_name("backup-0.2.0.zip")
+MIXED = "Lovely pan. The delivery was painfully slow."
+
+
+def searched(site, *arguments):
+    return json.loads(site.run("search_feedback", "--json", *arguments).stdout)
+
+
+@pytest.mark.parametrize("way", [pytest.param("in place", marks=pytest.mark.sqlite), "restored"])
+def test_a_released_site_stays_searchable_and_keeps_what_people_gave_it(site, provide, way):
+    service = provide()
+    site.env |= {
+        "EMBEDSITE_PROVIDER_OPENAI_URL": service.url,
+        "EMBEDSITE_PROVIDER_OPENAI_KEY": KEY,
+    }
+    if way == "restored":
+        site.run("restore", BACKUP)
+    else:
+        with ZipFile(BACKUP) as archive:
+            archive.extractall(site.folder)
+
+    before = searched(site, "slow delivery")
+    assert (before["pending"], before["count_is_estimate"]) == (9, True)
+    assert {(MIXED, None), ("Delivery was really fast.", None)} <= {
+        (result["passage"], result["tone"]) for result in before["results"]
+    }
+    assert searched(site, "wysylka", "--mode=keyword")["count"] == 1
+
+    site.serve()
+    assert site.settled()["embedded"] == 9
+    after = site.call("search/", q="slow delivery")
+    assert (after["tone"], after["min_similarity"]) == ("complaint", 0.3)
+    passages = [result["passage"] for result in after["results"]]
+    assert passages[0] == "The delivery was painfully slow."
+    assert "Delivery was really fast." not in passages
+    assert site.sql("SELECT count(*) FROM evaluation_judgment") == [(1,)]
+    [topic] = site.call("topics/")["results"]
+    assert topic["marks"] == 2
+
+    def tagged():
+        return {each["external_id"] for each in site.call(f"topics/{topic['id']}/feedback/")["results"]}
+
+    until(lambda: tagged() == {"r0", "r5"})
+
+    hosted = ["--workspace", "hosted"]
+    assert searched(site, "the delivery was slow", *hosted)["results"][0]["passage"] == MIXED
+    assert "Splitting them into statements takes" in site.run("models", "list", *hosted).stdout
+    assert not [text for text in service.inputs if "Lovely pan" in text]
+    site.run("models", "split", "openai:text-embedding-3-small", *hosted)
+    [first, *_] = searched(site, "the delivery was slow", *hosted)["results"]
+    assert (first["passage"], first["tone"]) == ("The delivery was painfully slow.", "complaint")
+    assert service.inputs.count("Lovely pan.") == 1
+    assert "Delivery was really fast." not in service.inputs
