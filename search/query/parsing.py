@@ -20,8 +20,8 @@ HAPPENED = regex.compile(
     |enough|really|quite|much|always|anymore|any|at|in|on|to|now|my|mine|me|the\ssame)\b""",
     regex.VERBOSE | regex.IGNORECASE,
 )
-# A longer text is a pasted review.
-LONGEST_WITH_BUT_NOT = 12
+# With more words than these besides, the text is a pasted one, and its marks are its own.
+MOST_BESIDE_PHRASES, MOST_BESIDE_OPERATORS = 8, 14
 
 _OPENER = r"""(?:how\s(?:many|often|much)|what(?:'s)?|which|who(?:'s)?|why|when|where|number\sof
     |count|(?:can\syou\s|please\s)?(?:show|find|list|give|tell)|any|all|(?P<closed>are|is|do|does
@@ -100,7 +100,7 @@ def literal(text: str) -> Query:
 
 def parse(text: str, reads_questions: bool = True) -> Query:
     query = _with_operators(text)
-    if len(query.subject.split()) <= LONGEST_WITH_BUT_NOT:
+    if len(query.subject.split()) <= MOST_BESIDE_OPERATORS:
         query = _with_but_not(query)
     return _without_question(query) if reads_questions else query
 
@@ -108,7 +108,8 @@ def parse(text: str, reads_questions: bool = True) -> Query:
 def _with_operators(text: str) -> Query:
     found = [m for m in OPERATOR.finditer(text) if wording.terms(m["phrase"] or m["word"])]
     kept = OPERATOR.sub(lambda m: "" if m["minus"] or m["word"] else m["phrase"], text)
-    if not found or not kept.strip():
+    most = MOST_BESIDE_PHRASES if any(m["phrase"] for m in found) else MOST_BESIDE_OPERATORS
+    if not found or not kept.strip() or len(wording.words(OPERATOR.sub("", text))) > most:
         return literal(text)
     phrases = [m["phrase"] for m in found if m["phrase"] and not m["minus"]]
     without = [m["phrase"] or m["word"] for m in found if m["minus"] or m["word"]]

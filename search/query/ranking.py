@@ -25,7 +25,8 @@ SHORT_RECORD = 3
 # full once this share of the nearest statements has the opposite tone.
 DOUBT, CONTESTED = 6.0, 0.1
 CERTAIN = 0.85
-OTHER_TONE = 2.0
+# In `margins`: the least for a clear match, and what a statement loses by another tone.
+CLEAR_MARGIN, OTHER_TONE = 1.5, 2.0
 # Wider than the range of scores.
 TIER = 10
 
@@ -91,9 +92,7 @@ class Ranking:
             np.maximum.reduceat(margins, firsts)[is_alive],
         )
         is_match = np.isin(records, matches.records)
-        least = np.where(
-            np.isin(records, matches.records[matches.is_clear]), thresholds.CLEAR, 0.01
-        )
+        least = np.where(np.isin(records, matches.records[matches.is_clear]), CLEAR_MARGIN, 0.01)
         return records, np.where(is_match, np.maximum(best, least), np.minimum(best, -0.01))
 
     def page(self) -> Matches:

@@ -14,7 +14,7 @@ STRICTNESS = {"broad": -1.0, "balanced": 0.0, "strict": 1.5}
 # its score. Words say more about the first.
 PROOF_BONUS, WORD_BONUS = 4.0, 1.5
 # How far a match is above the workspace's ordinary statements, and a clear match above that.
-REACH, CLEAR = 2.1, 1.5
+REACH, CLEAR = 2.1, 1.0
 # Where a query is somewhat like much of the workspace, a match has to stand out further.
 UPPER_SPREAD = 1.0
 

@@ -17,7 +17,7 @@ from search.statements.tone import NEUTRAL, VERDICTS, Classifier, Tone
 # Raise it whenever the classifier changes.
 FORMAT = 1
 # A statement of up to so many words could as well be a search.
-LIKE_A_QUERY = 6
+LIKE_A_QUERY = 8
 LIKE_A_QUERY_WEIGHT = 0.3
 # A person's correction counts for so many examples.
 CORRECTION_WEIGHT = 20

@@ -24,7 +24,7 @@ from search.statements.tone import TONES, Classifier, Tone
 logger = logging.getLogger(__name__)
 
 # A query that is less likely than this to have a tone is taken for a subject.
-QUERY_CERTAINTY = 0.7
+QUERY_CERTAINTY = 0.5
 # The classifier learns from the latest so many.
 MOST_CORRECTIONS = 5_000
 
@@ -51,7 +51,7 @@ class Reader:
         english = hinglish.gloss(text)
         if self._is_hosted:
             vector = self._encoder.query(english) if self._encoder else vector[:0]
-        [chances] = tone.probabilities(self._fitted.queries.logits([english], vector[None]))
+        [chances] = tone.probabilities(self._fitted.queries.logits([english], vector[None], tone.IN_QUERY))
         likeliest = TONES[chances.argmax()]
         return likeliest if likeliest != Tone.NEUTRAL and chances.max() >= QUERY_CERTAINTY else None
 
@@ -65,7 +65,7 @@ class Reader:
         else:
             vectors = np.array([vector for each in records for vector in each.vectors])
         sizes = np.array([len(each.statements) for each in records if each.statements])
-        logits = self._classifier().logits(texts, vectors)
+        logits = self._classifier().logits(texts, vectors, tone.IN_STATEMENT)
         tones, certainties = tone.in_context(logits, sizes.cumsum() - sizes)
         found = list(zip(tones.tolist(), certainties.tolist(), strict=True))
         rows = self._corrections().filter(feedback__in=[each.pk for each in records])

@@ -49,8 +49,10 @@ VERDICTS = {
     for word in (files("search") / f"data/{kind}_words.txt").read_text("utf-8").split()
 }
 BUCKETS = 2**18
-# The two models are fitted apart, so that each works alone, and their logits are then added.
-VECTOR_SHARE, WORD_SHARE = 0.7, 0.5
+# The two models are fitted apart, and their logits are then added. This is the share of that of
+# the vector: words say more in a query, and nothing in a language that the examples are not in.
+IN_STATEMENT, IN_QUERY, IN_OTHER_LANGUAGE = 0.6, 0.35, 1.0
+BOTH = 1.15
 # How far the rest of its record sways a statement, in logits.
 CONTEXT = 2.5
 
@@ -80,14 +82,18 @@ class Classifier:
         by_vector = _logistic((vectors - centre) / spread, tones, weights, 10)
         by_vector[:-1] /= spread
         by_vector[-1] -= centre @ by_vector[:-1]
-        return cls(VECTOR_SHARE * by_vector, WORD_SHARE * by_word)
+        return cls(by_vector, by_word)
 
-    def logits(self, texts: Sequence[str], vectors: Vectors) -> Vectors:
+    def logits(self, texts: Sequence[str], vectors: Vectors, vector_share: float) -> Vectors:
         buckets, values, firsts = _features(texts)
-        found: Vectors = np.add.reduceat(self.by_word[buckets] * values[:, None], firsts)
+        by_word: Vectors = np.add.reduceat(self.by_word[buckets] * values[:, None], firsts)
+        by_word += self.by_word[-1]
+        if not vectors.shape[1]:
+            return by_word
         # Not BLAS, whose threads would go on spinning and slow the encoder.
-        found += np.einsum("ij,jk->ik", vectors, self.by_vector[:-1])
-        found += self.by_word[-1] + self.by_vector[-1]
+        by_vector = np.einsum("ij,jk->ik", vectors, self.by_vector[:-1]) + self.by_vector[-1]
+        shares = [[vector_share if _is_english(text) else IN_OTHER_LANGUAGE] for text in texts]
+        found: Vectors = BOTH * (by_word + np.float32(shares) * (by_vector - by_word))
         return found
 
 
@@ -126,14 +132,23 @@ def _grams(text: str) -> list[str]:
     """Stems, marked where they follow a negation, pairs of them, and words of praise and blame."""
     words = TOKEN.findall(text.lower().replace("'", "").replace("’", ""))
     stems = wording.stems(["not" if word in NEGATIONS else word for word in words])
-    grams, negated = ["^"], 0
+    grams, verdicts, negated = ["^"], [], 0
     for word, stem in zip(words, stems, strict=True):
         mark = "¬" if negated and stem != "not" else ""
         grams.append(mark + stem)
         if verdict := VERDICTS.get(word):
-            grams += [mark + verdict, f"{mark}{verdict} of {min(len(words), 12) // 6}"]
+            verdicts.append(mark + verdict)
         negated = NEGATION_REACH if stem == "not" else max(negated - 1, 0)
+    # Among few words, each says more.
+    for verdict in set(verdicts):
+        grams += [verdict, f"{verdict} among {min(len(words) // 6, 2)}"]
+        grams += [f"{verdict} again"] if verdicts.count(verdict) > 1 else []
     return grams + [f"{first} {second}" for first, second in pairwise(["^", *stems])]
+
+
+def _is_english(text: str) -> bool:
+    words = [word for word in wording.words(text) if not word.isdigit()]
+    return 2 * sum(word in VERDICTS or wording.is_english(word) for word in words) >= len(words)
 
 
 def _bucket(gram: str) -> int:
