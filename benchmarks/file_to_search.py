@@ -1,4 +1,4 @@
-"""From FABSA's file to a first search result, tone included, beside stock encoding of its texts alone."""
+"""From FABSA's file to a first search result, tone included, beside stock encoding of its texts."""
 
 import io
 from itertools import count

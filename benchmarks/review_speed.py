@@ -55,7 +55,7 @@ def main() -> None:
 
 
 def _reviews(texts: list[str], size: int) -> list[dict[str, object]]:
-    """Real reviews, and copies that each lose a fifth of their words, so that few statements repeat."""
+    """Real reviews, and copies that lose a fifth of their words, so that few statements repeat."""
     chance = random.Random(0)
 
     def varied(text: str) -> str:
@@ -66,7 +66,7 @@ def _reviews(texts: list[str], size: int) -> list[dict[str, object]]:
 
 
 def _settle(server: Server) -> None:
-    """Until everything has been embedded and analysed, and the first search has loaded its parts."""
+    """Waits until everything is embedded and analysed, and a search has loaded its parts."""
     while server.get("status/")["pending"] or not server.get("trend-runs/")["results"]:
         time.sleep(1)
     for query in ["helpful driver", "overcharged twise", "ticket prices"] * 5:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,6 +35,11 @@ class Outcome:
     raw_vector: Vectors
 
 
+class Encoding(NamedTuple):
+    vector: Vectors
+    seconds: float
+
+
 class Bench:
     """A deployment that is calibrated before anything is timed."""
 
@@ -47,15 +53,29 @@ class Bench:
 
     def score(self, case: Case) -> float:
         """That of a search with default settings."""
-        matcher, _ = self._patiently(case, lambda: None)
+
+        def encode(text: str) -> Vectors:
+            return self._patiently(text, lambda: None).vector
+
+        matcher = Matcher(self.space, case.text, Options(top_k=self.k), case.relevant.but, encode)
         return case.score(Ranking(matcher).page().records.tolist(), self.k)
 
     def run(self, case: Case, keep_waiting: Callable[[], object]) -> Outcome:
-        matcher, shared = self._patiently(case, keep_waiting)
-        matchers = {mode: matcher.with_options(Options(mode, self.k)) for mode in Mode}
-        results, seconds = {}, {}
+        encodings: dict[str, Encoding] = {}
+        matchers, results, seconds = {}, {}, {}
+
+        def encode(text: str) -> Vectors:
+            if text not in encodings:
+                encodings[text] = self._patiently(text, keep_waiting)
+            return encodings[text].vector
+
+        # The modes share the query's vector, and the time that it took.
+        Matcher(self.space, case.text, Options(), encode=encode)
+        shared = sum(each.seconds for each in encodings.values())
         for mode in Mode:
-            started, ranking = time.perf_counter(), Ranking(matchers[mode])
+            started, options = time.perf_counter(), Options(mode, self.k)
+            matchers[mode] = Matcher(self.space, case.text, options, case.relevant.but, encode)
+            ranking = Ranking(matchers[mode])
             results[mode] = list(ranking.results(ranking.page()))
             seconds[mode.value] = shared + time.perf_counter() - started
         ranking = Ranking(matchers[Mode.HYBRID])
@@ -65,7 +85,7 @@ class Bench:
             seconds,
             [(each.record.pk, round(each.similarity or 0, 3)) for each in first],
             matchers[Mode.SEMANTIC].automatic_threshold,
-            matcher.raw_vector,
+            matchers[Mode.HYBRID].raw_vector,
         )
 
     def by_distance(
@@ -103,16 +123,16 @@ class Bench:
             keep_going()
             yield block
 
-    def _patiently(self, case: Case, keep_waiting: Callable[[], object]) -> tuple[Matcher, float]:
+    def _patiently(self, text: str, keep_waiting: Callable[[], object]) -> Encoding:
         """A run of searches may well meet a provider's rate limit."""
         for tries_left in [2, 1, 0]:
             started = time.perf_counter()
             try:
-                matcher = Matcher(self.space, case.text, Options(top_k=self.k), case.relevant.but)
+                vector = self.encoder.raw_query(text)
                 break
             except RateLimited as error:
                 if not tries_left or error.retry_seconds > LONGEST_WAIT:
                     raise
                 time.sleep(error.retry_seconds)
                 keep_waiting()
-        return matcher, time.perf_counter() - started
+        return Encoding(vector, time.perf_counter() - started)

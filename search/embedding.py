@@ -179,7 +179,8 @@ def _note_pace(deployment: Deployment, records: int, seconds: float) -> None:
 
 def _already_encoded(deployment: Deployment, hashes: Iterable[str]) -> dict[str, Whole | str]:
     """Takes the vector of each text that the workspace has embedded before."""
-    wanted, found = list(hashes), {}
+    wanted = list(hashes)
+    found: dict[str, Whole | str] = {}
     for start in range(0, len(wanted), LOOKED_UP_AT_ONCE):
         some = wanted[start : start + LOOKED_UP_AT_ONCE]
         # One row for each, however often it is repeated. A passage of a longer text has the hash
@@ -194,7 +195,7 @@ def _already_encoded(deployment: Deployment, hashes: Iterable[str]) -> dict[str,
             [deployment.workspace_id, deployment.version_id, *some],
         )
         found |= {key: Whole(np.frombuffer(vector, "<f4"), length) for key, vector, length in rows}
-    return dict(found)
+    return found
 
 
 def _encode(encoder: Encoder, texts: list[str]) -> list[Whole | str]:

@@ -30,7 +30,7 @@ def word_spans(text: str, query: str) -> list[Span]:
     ]
     # A code that the text writes with separators, and the query without.
     codes = {"".join(terms.tokens(code)) for code in wording.codes(query)}
-    found = wording.TERM.finditer(text) if codes else []
+    found = list(wording.TERM.finditer(text)) if codes else []
     spans += [term.span() for term in found if "".join(terms.tokens(term[0])) in codes]
     merged: list[Span] = []
     for start, end in sorted(spans):

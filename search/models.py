@@ -123,7 +123,7 @@ class Deployment(models.Model):
 
 
 class Embedding(models.Model):
-    """A statement, `feedback.full_text[start:end]`, with its unit vector in little-endian float32."""
+    """A statement, `feedback.full_text[start:end]`, and its unit vector (little-endian float32)."""
 
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+", db_index=False)
     version = models.ForeignKey(ModelVersion, models.PROTECT, related_name="+", db_index=False)

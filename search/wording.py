@@ -17,7 +17,8 @@ UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer
 SPACED_WORD = rf"[\p{{L}}\p{{N}}--[{UNSPACED}]][\p{{L}}\p{{N}}\p{{M}}--[{UNSPACED}]]*"
 TERM = regex.compile(
     rf"""
-    \d{{1,3}}(?:,\d{{3}})+\b | (?=(?:[\ ()-]*\d){{9}})\d++(?:[\ ()-]{{1,2}}\d++)++\b  # 1,299; a phone number
+    \d{{1,3}}(?:,\d{{3}})+\b                                         # 1,299
+    | (?=(?:[\ ()-]*\d){{9}})\d++(?:[\ ()-]{{1,2}}\d++)++\b          # A phone number
     | {SPACED_WORD}(?:[-_./:@\#]{SPACED_WORD})*                      # A-77413; jo@example.com
     | \p{{Han}}+ | \p{{Hiragana}}+ | [\p{{Katakana}}ー]+ | [{UNSPACED}--\p{{P}}]+
     | \p{{Extended_Pictographic}}

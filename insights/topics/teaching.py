@@ -33,7 +33,7 @@ NEAREST = 400
 
 @dataclass(frozen=True)
 class SearchOdds:
-    """The log-odds that the topic's search gives each record. Its matches, and no others, are over 0."""
+    """The log-odds that the topic's search gives each record. Only its matches are over 0."""
 
     records: Ids
     odds: Vectors

@@ -11,6 +11,7 @@ from search.encoders.spec import Ids, Vectors
 from search.index import codes
 from search.index.terms import SIGNATURE_WORDS
 
+Places = NDArray[np.int32]
 # The tone of a passage that was embedded before records were split into statements.
 NO_TONE = -1
 # New keys wait in a dictionary until there are so many, and then join the sorted ones.
@@ -25,7 +26,7 @@ class Statements(NamedTuple):
 
     embeddings: Ids
     records: Ids
-    slots: NDArray[np.int32]  # The row of its vector in `Distinct`.
+    slots: Places  # The row of its vector in `Distinct`.
     tones: NDArray[np.int8]
     certainties: Vectors  # Of the tone.
     weights: Vectors  # Weighted so, a record's vectors add up to one of unit length.
@@ -74,7 +75,7 @@ class Contents:
         return np.diff(self.starts, append=len(self.statements.alive))
 
     @cached_property
-    def record_places(self) -> NDArray[np.int32]:
+    def record_places(self) -> Places:
         """By row, its record's place in `starts`."""
         return np.repeat(np.arange(len(self.starts), dtype=np.int32), self.sizes)
 
@@ -85,7 +86,7 @@ class Contents:
     def sampled(self, size: int) -> Ids:
         """About so many slots, drawn by their texts, so that every process draws the same."""
         used = self.distinct.uses > 0
-        share = min(size / max(np.count_nonzero(used), 1), 1)
+        share = min(size / max(int(np.count_nonzero(used)), 1), 1)
         return np.flatnonzero(used & (self.distinct.hashes <= int(share * 2**HASH_BITS)))
 
     def rows_of(self, records: Ids) -> Ids:
@@ -96,12 +97,12 @@ class Contents:
         )
         return self.rows_at(np.flatnonzero(is_wanted))
 
-    def rows_at(self, places: Ids) -> Ids:
+    def rows_at(self, places: Ids | Places) -> Ids:
         """The rows of the records that have these places in `starts`."""
         sizes = self.sizes[places]
-        return np.arange(sizes.sum()) + np.repeat(
-            self.starts[places] - sizes.cumsum() + sizes, sizes
-        )
+        offsets = np.repeat(self.starts[places] - sizes.cumsum() + sizes, sizes)
+        rows: Ids = np.arange(sizes.sum()) + offsets
+        return rows
 
 
 Columns = TypeVar("Columns", Statements, Distinct)
@@ -109,6 +110,11 @@ Columns = TypeVar("Columns", Statements, Distinct)
 
 class Compact:
     """The caller sees to it that only one thread changes it at a time."""
+
+    contents: Contents
+    # The same columns, with spare rows.
+    _statements: Statements
+    _distinct: Distinct
 
     def __init__(self, contents: Contents) -> None:
         self._hold(contents)
@@ -196,7 +202,7 @@ def each(columns: Statements | Distinct) -> list[NDArray[Any]]:
     return list(columns)
 
 
-def starts(records: Ids) -> Ids:
+def starts(records: Ids | Places) -> Ids:
     """Where the rows of each record begin."""
     return np.flatnonzero(np.diff(records, prepend=-1))
 
@@ -208,8 +214,9 @@ def short_hash(content_hash: str) -> int:
 def _keys(added: Added) -> Ids:
     """Equal for statements with the same text and the very same vector."""
     bits = added.vectors.view(np.int32)
-    keys: Ids = np.einsum("ij,j->i", bits, _MULTIPLIERS[: bits.shape[1]]) + added.hashes
-    return keys + added.signatures.sum(axis=1).view(np.int64)
+    of_vectors = np.einsum("ij,j->i", bits, _MULTIPLIERS[: bits.shape[1]])
+    keys: Ids = of_vectors + added.hashes + added.signatures.sum(axis=1).view(np.int64)
+    return keys
 
 
 def _weights(added: Added) -> Vectors:
@@ -226,13 +233,14 @@ def _write(columns: Statements | Distinct, rows: Any, *values: Any) -> None:
 
 
 def _first(columns: Columns, count: int) -> Columns:
-    return columns._make(column[:count] for column in each(columns))
+    return type(columns)(*(column[:count] for column in each(columns)))
 
 
 def _with_room(columns: Columns, used: int, needed: int) -> Columns:
     """Spare rows take no memory until they are written."""
     if needed <= len(columns[0]):
         return columns
-    grown = columns._make(np.empty((2 * needed, *c.shape[1:]), c.dtype) for c in each(columns))
+    empty = [np.empty((2 * needed, *column.shape[1:]), column.dtype) for column in each(columns)]
+    grown = type(columns)(*empty)
     _write(grown, slice(used), *_first(columns, used))
     return grown

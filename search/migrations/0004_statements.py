@@ -1,5 +1,7 @@
 import django.db.models.deletion
+from django.apps.registry import Apps
 from django.db import migrations, models
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 
 SQLITE_TRIGGERS = [
     "words_added",
@@ -10,7 +12,7 @@ SQLITE_TRIGGERS = [
 ]
 
 
-def drop_indexes(apps, schema_editor):
+def drop_indexes(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     """Both are derived from the stored rows. search.index.schema makes those that replace them."""
     for trigger in SQLITE_TRIGGERS if schema_editor.connection.vendor == "sqlite" else []:
         schema_editor.execute(f"DROP TRIGGER IF EXISTS {trigger}")

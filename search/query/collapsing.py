@@ -48,7 +48,7 @@ def _like(deployment: Deployment, records: list[int]) -> dict[int, int]:
     # Identical, give or take the spread of unrelated scores: about 0.93 with the default model.
     least = 1 - min(measured.spread, 0.08)
     embedded, vectors = stored.whole(deployment, np.array(records, np.int64))
-    like = {}
+    like: dict[int, int] = {}
     for places in _agreeing(deployment, embedded):
         like |= _nearly_same(embedded[places], vectors[places], least)
     return like

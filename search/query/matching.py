@@ -78,15 +78,6 @@ class Matcher:
         self.scores = Scores(space.contents, self.vector, self._terms())
         self.statements = space.contents.statements
 
-    def with_options(self, options: Options) -> "Matcher":
-        """The same query, as it has been read and scored, in another mode."""
-        other = object.__new__(Matcher)
-        cached = {name for name, each in vars(Matcher).items() if isinstance(each, cached_property)}
-        vars(other).update(
-            {k: v for k, v in vars(self).items() if k not in cached}, options=options
-        )
-        return other
-
     @cached_property
     def calibration(self) -> thresholds.Calibration:
         return calibration.current(self.space)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from search.encoders.spec import Ids, Vectors
 from search.index import codes, compact, terms
-from search.index.compact import Contents
+from search.index.compact import Contents, Places
 
 
 class Scores:
@@ -63,7 +63,7 @@ class Scores:
         """The cosines of a sample of the distinct statements."""
         return self._by_slot[self.contents.sample]
 
-    def word_shares(self, slots: Ids) -> Vectors:
+    def word_shares(self, slots: Ids | Places) -> Vectors:
         """The share of the query's words that each has. Rarer words have more."""
         shares = np.zeros(len(slots), np.float32)
         for term, weight in zip(self._terms, self._weights, strict=True):
@@ -95,7 +95,7 @@ class Scores:
         weights: Vectors = (rarities / max(rarities.sum(), 1e-9)).astype(np.float32)
         return weights
 
-    def _holding(self, slots: Ids, term: NDArray[np.uint64]) -> Ids:
+    def _holding(self, slots: Ids | Places, term: NDArray[np.uint64]) -> Ids:
         """The places in `slots` of those with this term."""
         signatures = self.contents.distinct.signatures
         places = np.flatnonzero(signatures[slots, 0] & term[0])

@@ -70,7 +70,7 @@ def _sound(word: str) -> str:
 @cache
 def _glossary() -> tuple[dict[str, str], dict[str, str]]:
     """The English for each form, and a word of the glossary for each sound."""
-    glossary = {}
+    glossary: dict[str, str] = {}
     for line in (files("search") / "data/hinglish.tsv").read_text("utf-8").splitlines():
         english, forms = line.split("\t")
         glossary |= dict.fromkeys(forms.split(", "), "" if english == "-" else english)

@@ -51,7 +51,9 @@ class Reader:
         english = hinglish.gloss(text)
         if self._is_hosted:
             vector = self._encoder.query(english) if self._encoder else vector[:0]
-        [chances] = tone.probabilities(self._fitted.queries.logits([english], vector[None], tone.IN_QUERY))
+        [chances] = tone.probabilities(
+            self._fitted.queries.logits([english], vector[None], tone.IN_QUERY)
+        )
         likeliest = TONES[chances.argmax()]
         return likeliest if likeliest != Tone.NEUTRAL and chances.max() >= QUERY_CERTAINTY else None
 

@@ -93,7 +93,7 @@ class Classifier:
         # Not BLAS, whose threads would go on spinning and slow the encoder.
         by_vector = np.einsum("ij,jk->ik", vectors, self.by_vector[:-1]) + self.by_vector[-1]
         shares = [[vector_share if _is_english(text) else IN_OTHER_LANGUAGE] for text in texts]
-        found: Vectors = BOTH * (by_word + np.float32(shares) * (by_vector - by_word))
+        found: Vectors = BOTH * (by_word + np.array(shares, np.float32) * (by_vector - by_word))
         return found
 
 
@@ -113,7 +113,7 @@ def in_context(logits: Vectors, firsts: Ids) -> tuple[Ids, Vectors]:
     others = (np.repeat(np.add.reduceat(leaning, firsts), sizes) - leaning) / np.repeat(
         sizes, sizes
     )
-    chances = probabilities(logits + CONTEXT * np.outer(others, [-1, 1, 0, 0]))
+    chances = probabilities(logits + CONTEXT * np.outer(others, [-1, 1, 0, 0]).astype(np.float32))
     tones = chances.argmax(axis=1)
     # Being the opposite is a worse mistake than being neutral.
     opposite = np.where(tones == COMPLAINT, chances[:, PRAISE], chances[:, COMPLAINT])

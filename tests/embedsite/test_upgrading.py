@@ -53,7 +53,9 @@ def test_a_released_site_stays_searchable_and_keeps_what_people_gave_it(site, pr
     assert topic["marks"] == 2
 
     def tagged():
-        return {each["external_id"] for each in site.call(f"topics/{topic['id']}/feedback/")["results"]}
+        return {
+            each["external_id"] for each in site.call(f"topics/{topic['id']}/feedback/")["results"]
+        }
 
     until(lambda: tagged() == {"r0", "r5"})
 

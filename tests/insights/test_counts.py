@@ -111,7 +111,9 @@ def test_a_few_close_new_records_do_not_erase_the_past(reviews):
     assert {record.pk for record in new} <= found()
 
 
-@pytest.mark.parametrize("filters", [{}, {"tone": "praise"}, {"mode": "keyword", "source": "review"}])
+@pytest.mark.parametrize(
+    "filters", [{}, {"tone": "praise"}, {"mode": "keyword", "source": "review"}]
+)
 def test_a_topic_starts_from_its_searchs_matches(api, reviews, filters):
     topics = {q: api.post("/api/v1/topics/", {"q": q, "filters": filters}).json() for q in QUERIES}
     analyse()

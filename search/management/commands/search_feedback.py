@@ -37,9 +37,8 @@ class Command(WorkspaceCommand):
             self.say(printable(line))
         if answer.results:
             shown, likely = len(answer.results), answer.count - answer.clear_count
-            self.say(
-                f"Showing {shown:,} of {answer.count:,}: {answer.clear_count:,} clear, {likely:,} likely."
-            )
+            kinds = f"{answer.clear_count:,} clear, {likely:,} likely"
+            self.say(f"Showing {shown:,} of {answer.count:,}: {kinds}.")
         else:
             self.say("Nothing relevant found." + " Nearest misses:" * bool(answer.nearest_misses))
         for result in answer.results or answer.nearest_misses:
