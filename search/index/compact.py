@@ -1,6 +1,6 @@
 """One space's statements in memory. A change costs the same however many there are."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
@@ -63,6 +63,7 @@ class Contents:
 
     statements: Statements
     distinct: Distinct
+    _tone_counts: dict[int, Places] = field(default_factory=dict, init=False)
 
     @cached_property
     def starts(self) -> Ids:
@@ -88,6 +89,15 @@ class Contents:
         used = self.distinct.uses > 0
         share = min(size / max(int(np.count_nonzero(used)), 1), 1)
         return np.flatnonzero(used & (self.distinct.hashes <= int(share * 2**HASH_BITS)))
+
+    def shares_of(self, tone: int, rows: Ids) -> NDArray[np.float64]:
+        """For each row, the share of its record's statements that have this tone."""
+        places = self.record_places[rows]
+        if tone not in self._tone_counts:
+            has_tone = self.statements.tones == tone
+            self._tone_counts[tone] = np.add.reduceat(has_tone, self.starts, dtype=np.int32)
+        shares: NDArray[np.float64] = self._tone_counts[tone][places] / self.sizes[places]
+        return shares
 
     def rows_of(self, records: Ids) -> Ids:
         """The rows of these records' statements, in order."""
@@ -240,7 +250,7 @@ def _with_room(columns: Columns, used: int, needed: int) -> Columns:
     """Spare rows take no memory until they are written."""
     if needed <= len(columns[0]):
         return columns
-    empty = [np.empty((2 * needed, *column.shape[1:]), column.dtype) for column in each(columns)]
+    empty = [np.empty((2 * needed, *old.shape[1:]), old.dtype) for old in each(columns)]
     grown = type(columns)(*empty)
     _write(grown, slice(used), *_first(columns, used))
     return grown

@@ -21,9 +21,11 @@ AT_ONCE = 1_000
 # query, mostly make one point in several sentences.
 LONG_RECORD_SHARE, SHORT_RECORD_SHARE, LONG_QUERY_SHARE = 0.3, 0.6, 0.9
 SHORT_RECORD = 3
-# What a wholly uncertain tone costs, in standard deviations of unrelated scores. It counts in
-# full once this share of the nearest statements has the opposite tone.
-DOUBT, CONTESTED = 6.0, 0.1
+# What an uncertain tone costs at most, and a record that otherwise has the opposite tone, in
+# standard deviations of unrelated scores.
+DOUBT, OPPOSITE_RECORD = 6.0, 3.0
+# Those count in full once this share of the nearest statements has the opposite tone.
+CONTESTED = 0.1
 CERTAIN = 0.85
 # In `margins`: the least for a clear match, and what a statement loses by another tone.
 CLEAR_MARGIN, OTHER_TONE = 1.5, 2.0
@@ -176,9 +178,11 @@ class Ranking:
         scores: NDArray[np.float64] = cosines + share * (wholes - cosines)
         scores += thresholds.bonus(found.word_shares, thresholds.WORD_BONUS * spread)
         if matcher.tone and len(matcher.nearest_tones):
-            contested = (matcher.nearest_tones == opposite_of(matcher.tone)).mean() / CONTESTED
+            opposite = opposite_of(matcher.tone)
+            contested = np.clip((matcher.nearest_tones == opposite).mean() / CONTESTED, 0.25, 1)
             doubts = 1 - self._statements.certainties[found.rows]
-            scores -= DOUBT * spread * np.clip(contested, 0.25, 1) * doubts
+            against = matcher.space.contents.shares_of(opposite, found.rows)
+            scores -= spread * contested * (DOUBT * doubts + OPPOSITE_RECORD * against)
         return scores
 
     @cached_property

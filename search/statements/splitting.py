@@ -1,13 +1,20 @@
 """Cuts a text into statements: sentences, and the clauses of "but" and run-on sentences."""
 
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import regex
 
+from search import wording
 from search.encoders.splitting import Span
+from search.statements.tone import VERDICTS
 
 ABBREVIATIONS = "mr|mrs|ms|dr|st|rs|vs|approx|ref|ave|apt|dept|inc|ltd|e\\.g|i\\.e|a\\.m|p\\.m"
+# With a capital, these start a sentence even after no full stop, as where a title runs into a text.
+OPENERS = (
+    "The|This|That|These|There|It|We|They|You|He|She|My|Our|Your|When|After|While|If|What|Why|How"
+    "|Having|Just|Very|Would|Will|Was|Had|Have|Please"
+)
 # Each pattern ends where the next statement starts.
 SENTENCE = regex.compile(
     rf"""
@@ -16,6 +23,7 @@ SENTENCE = regex.compile(
     | [!?…;؟]+["'”’)]*\s+
     | (?:[!?…]|\.\.)(?=\p{{L}})(?<!/\S{{0,200}})  # The space was left out, and it is no link
     | \.(?=\p{{Lu}}\p{{Ll}}|I\s)(?<=\p{{Ll}}\p{{Ll}}\.)
+    | \s(?=(?:{OPENERS})\s\p{{Ll}})(?<=\p{{Ll}}{{3}}\s)(?<!\b(?:and|for|from|with|called|named)\s)
     | [।॥。！？；]+[」』”）]*
     | \n(?!\p{{Ll}}(?<=[^\n]{{55}}\n.))         # Unless a mail program has wrapped the line
     """,
@@ -63,21 +71,25 @@ def split(text: str) -> list[Span]:
 
 
 def _cut(text: str, span: Span, pattern: regex.Pattern[str], least: int) -> Iterable[Span]:
-    """Cuts at each match that leaves `least` words on both sides."""
+    """Cuts at each match that leaves enough on both sides."""
     start, end = span
     cuts = [start]
     for match in pattern.finditer(text, start, end):
         place = match.end()
         if cuts[-1] < place < end and all(
-            _has_words(text, side, least) for side in [(cuts[-1], place), (place, end)]
+            _stands_alone(text, side, least) for side in [(cuts[-1], place), (place, end)]
         ):
             cuts.append(place)
     return pairwise([*cuts, end])
 
 
-def _has_words(text: str, span: Span, count: int) -> bool:
-    words = WORD.finditer(text, *span)
-    return all(next(words, None) for _ in range(count))
+def _stands_alone(text: str, span: Span, least: int) -> bool:
+    """Whether it has `least` words, or is a verdict on a subject, such as "great food"."""
+    words = [word[0].lower().strip(",.!") for word in islice(WORD.finditer(text, *span), least)]
+    if len(words) == least:
+        return True
+    subjects = [word for word in words if word not in VERDICTS and word not in wording.STOPWORDS]
+    return len(subjects) == 1 and any(word in VERDICTS for word in words)
 
 
 def _with_letters(text: str, spans: list[Span]) -> list[Span]:
