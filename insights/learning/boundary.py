@@ -35,6 +35,13 @@ class Boundary:
         chances: Vectors = 1 / (1 + np.exp(-odds.clip(-30, 30)))
         return chances
 
+    def tempered(self, marks: int) -> "Boundary":
+        """A few marks only nudge the search's boundary, and ENOUGH_MARKS replace it."""
+        share = min(marks / ENOUGH_MARKS, 1)
+        return Boundary(
+            share * self.weights, share * self.bias, share * self.search_weight + 1 - share
+        )
+
 
 class Examples(NamedTuple):
     vectors: Vectors
@@ -64,7 +71,4 @@ def learn(query: Vectors, marked: Examples, answers: NDArray[np.bool_], pool: Ex
     features = np.column_stack([(vectors - centre) / scale, ODDS_SCALE * odds])
     [fitted], [bias] = logistic.fit(features, labels, weights)
     direction, bias = fitted[:-1] / scale, bias + ALLOWANCE - fitted[:-1] @ centre / scale
-    # A few marks only nudge the search's boundary, and ENOUGH_MARKS replace it.
-    share = min(len(answers) / ENOUGH_MARKS, 1)
-    search_weight = share * ODDS_SCALE * fitted[-1] + 1 - share
-    return Boundary(share * direction, float(share * bias), float(search_weight))
+    return Boundary(direction, float(bias), ODDS_SCALE * float(fitted[-1]))

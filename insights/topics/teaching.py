@@ -56,7 +56,11 @@ class Lesson:
     marks: dict[int, bool]
 
     def likelihoods(self, records: Ids, vectors: Vectors) -> Vectors:
-        return self.boundary.likelihoods(vectors, self.search.at(records))
+        return self.boundary.tempered(len(self.marks)).likelihoods(vectors, self.search.at(records))
+
+    def distances(self, records: Ids, vectors: Vectors) -> Vectors:
+        """From where the marks alone put the end, which may be far from the search's end."""
+        return np.abs(self.boundary.likelihoods(vectors, self.search.at(records)) - 0.5)
 
 
 def options_of(topic: Topic) -> Options:
@@ -105,10 +109,10 @@ def questions(topic: Topic, deployment: Deployment, count: int) -> list[Feedback
     pools = _sample(deployment, space.turnover), stored.whole(deployment, near)
     records = np.concatenate([pool[0] for pool in pools])
     if any(lesson.marks.values()):
-        doubts = np.concatenate([np.abs(lesson.likelihoods(*pool) - 0.5) for pool in pools])
+        distances = np.concatenate([lesson.distances(*pool) for pool in pools])
     else:  # A first yes teaches more than any number of noes.
-        doubts = -search.at(records)
-    ranked = records[np.argsort(doubts, kind="stable")]
+        distances = -search.at(records)
+    ranked = records[np.argsort(distances, kind="stable")]
     asked = topic.marks.values("feedback__text_hash")
     chosen: dict[str, Feedback] = {}
     for start in range(0, len(ranked), 200):
