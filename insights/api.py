@@ -25,7 +25,7 @@ from insights.trends.subjects import Subject, Survey
 from search import deployments
 from search.encoders.spec import ModelError
 from search.selection import Selection
-from search.serializers import CorrectionSerializer
+from search.serializers import ToneCorrectionSerializer
 from search.statements import corrections
 from workspaces.api import AdminsOnly, Conflict, Pages, json_body, workspace_of
 from workspaces.viewsets import WorkspaceViewSet, listing
@@ -245,8 +245,11 @@ class SuggestionViewSet(mixins.ListModelMixin, WorkspaceViewSet):
         return suggesting.open_among(records)
 
 
+STATEMENTS = listing(s.StatementSerializer)
+
+
 class StatementsView(APIView):
-    @extend_schema(responses=listing(s.StatementSerializer))
+    @extend_schema(responses=STATEMENTS)
     def get(self, request: Request, id: int) -> Response:
         """What the record says, statement by statement."""
         record = get_object_or_404(workspace_of(request).feedback, pk=id)
@@ -256,11 +259,11 @@ class StatementsView(APIView):
         ]
         return _unpaged(s.StatementSerializer(found, many=True).data)
 
-    @extend_schema(request=CorrectionSerializer, responses=listing(s.StatementSerializer))
+    @extend_schema(request=ToneCorrectionSerializer, responses=STATEMENTS)
     def patch(self, request: Request, id: int) -> Response:
         """Correct a statement's tone. Similar statements are then read again."""
         record = get_object_or_404(workspace_of(request).feedback, pk=id)
-        CorrectionSerializer(data=json_body(request)).apply(record)
+        ToneCorrectionSerializer(data=json_body(request)).apply(record)
         return self.get(request, id)
 
 

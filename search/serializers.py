@@ -125,7 +125,7 @@ class AnswerSerializer(serializers.Serializer[Any]):
         return answer.tone.value if answer.tone else ANY
 
 
-class CorrectionSerializer(serializers.Serializer[Any]):
+class ToneCorrectionSerializer(serializers.Serializer[Any]):
     start = serializers.IntegerField(min_value=0, help_text="Where the statement starts.")
     tone = serializers.ChoiceField(TONE_NAMES, allow_null=True, help_text="null takes it back.")
 

@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST
 
 from feedback.exporting.writers import ExportProblem
 from search import backlog, deployments, exports, highlighting, pages
-from search.serializers import CorrectionSerializer
+from search.serializers import ToneCorrectionSerializer
 from search.statements import corrections
 from search.statements.tone import TONES
 from workspaces.models import Role
@@ -49,7 +49,7 @@ def correct_tone(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     record = get_object_or_404(workspace_or_404(request, slug, Role.EDITOR).feedback, pk=pk)
     given = {"start": request.POST.get("start"), "tone": request.POST.get("tone") or None}
     with problems_shown(request):
-        CorrectionSerializer(data=given).apply(record)
+        ToneCorrectionSerializer(data=given).apply(record)
         messages.success(request, "Saved. Similar statements will be read again in a moment.")
     return redirect(f"{record.get_absolute_url()}#statements")
 

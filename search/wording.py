@@ -25,6 +25,7 @@ TERM = regex.compile(
     """,
     regex.VERBOSE | regex.V1,
 )
+EMOJI = regex.compile(r"\p{Extended_Pictographic}")
 LONG_HAN = regex.compile(r"\p{Han}{4,}")
 HIRAGANA = regex.compile(r"\p{Hiragana}{1,2}")
 QUANTITY = regex.compile(r"[\d.:/-]{1,4}|\d{1,4}(?:\.\d+)?-?\p{L}{1,6}|\d+[.:]\d\d")
@@ -75,7 +76,7 @@ def codes(query: str) -> list[str]:
 
 
 def names(query: str, is_known: Callable[[str], bool]) -> list[str]:
-    """Words that are written as names, or that neither the model nor the dictionary has."""
+    """Words written as names, and words and emoji that neither model nor dictionary has."""
     found = []
     # Capitals mean nothing in a query that has them throughout.
     cased = any(word.islower() for word in WORD.findall(query))
@@ -88,6 +89,7 @@ def names(query: str, is_known: Callable[[str], bool]) -> list[str]:
         may_be_one = word[0].isupper() or is_short(query)
         if written_as_name or (may_be_one and not is_known(word) and not is_english(word.lower())):
             found.append(word.lower())
+    found += [emoji for emoji in EMOJI.findall(query) if not is_known(emoji)]
     return found[:MOST_TERMS]
 
 

@@ -14,8 +14,9 @@ from search.encoders import catalogue, loading
 from search.encoders.hosted import HostedEncoder
 from search.index import following, masks
 from search.query import spelling
+from search.statements import examples
 from tests import services
-from tests.helpers import FIVE, add, embed, load, make_workspace, spec_of
+from tests.helpers import E5, FIVE, add, embed, load, make_workspace, spec_of
 from tests.provider import Service
 from tests.site import Site
 from workspaces.database import IS_POSTGRES
@@ -64,6 +65,21 @@ def _forget_process_state():
     for spec, encoder in list(loaded._encoders.items()):
         if isinstance(encoder, HostedEncoder):
             del loaded._encoders[spec]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _teach_tone_briefly_to_other_models():
+    """The suite makes dozens of models, and tests the tone of three."""
+    fit = examples._fit
+
+    def briefly(encoder, said, asked, path):
+        if encoder and encoder.spec.name not in (catalogue.STANDARD, catalogue.MULTILINGUAL, E5):
+            said, asked = (examples.Examples(e.texts[::11], e.tones[::11]) for e in (said, asked))
+        fit(encoder, said, asked, path)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(examples, "_fit", briefly)
+        yield
 
 
 @pytest.fixture(scope="session")

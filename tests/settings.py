@@ -2,6 +2,7 @@ import atexit
 import os
 import shutil
 import tempfile
+from pathlib import Path
 
 # Tests must never meet the data or the services of whoever runs them.
 for _name in [
@@ -20,5 +21,7 @@ from embedsite.settings import *  # noqa: E402, F403
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 WHITENOISE_AUTOREFRESH = True
 REST_FRAMEWORK |= {"TEST_REQUEST_DEFAULT_FORMAT": "json"}  # noqa: F405
+# Two runs can share the work of preparing each model.
+MODEL_CACHE = Path(os.environ.get("TEST_MODEL_CACHE", MODEL_CACHE))  # noqa: F405
 if _url:
     DATABASES["default"]["TEST"] = {"NAME": f"test_embedsite_{os.getpid()}"}  # noqa: F405

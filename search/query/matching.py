@@ -256,6 +256,9 @@ class Matcher:
         rows, tones = self._nearest_rows, self.nearest_tones
         if (tones == compact.NO_TONE).all():
             return True
+        found = self.candidates
+        if found.is_typed.any() and tone.number not in self.statements.tones[found.rows]:
+            return False
         own_hash = short_hash(fingerprint(self.encoded_text.strip()))
         hashes = self.space.contents.distinct.hashes[self.statements.slots[rows]]
         identical = tones[(self.scores.cosines[rows] >= IDENTICAL) | (hashes == own_hash)]

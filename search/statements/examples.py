@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
+from itertools import cycle
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from search.encoders.spec import Ids, Vectors
 from search.statements.tone import NEUTRAL, VERDICTS, Classifier, Tone
 
 # Raise it whenever the classifier changes.
-FORMAT = 1
+FORMAT = 2
 # A statement of up to so many words could as well be a search.
 LIKE_A_QUERY = 8
 LIKE_A_QUERY_WEIGHT = 0.3
@@ -54,7 +55,7 @@ def fitted(encoder: Encoder | None, cache_folder: Path) -> Fitted:
     cache_folder.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
         if not path.exists():
-            _fit(encoder, path)
+            _fit(encoder, _statements(), _queries(), path)
     with np.load(path) as saved:
         statements, queries = (
             Classifier(saved[f"{name}_by_vector"], saved[f"{name}_by_word"])
@@ -71,17 +72,20 @@ def vectors_of(encoder: Encoder | None, texts: list[str]) -> Vectors:
     return np.array([nothing if isinstance(each, str) else each.vector for each in found])
 
 
-def _fit(encoder: Encoder | None, path: Path) -> None:
-    said, asked = _statements(), _queries()
+def _fit(encoder: Encoder | None, said: Examples, asked: Examples, path: Path) -> None:
     vectors = vectors_of(encoder, said.texts)
     statements = Classifier.fit(said.texts, vectors, said.tones)
 
     # Short statements teach many more words of praise and blame than the searches alone.
     short = np.flatnonzero([len(text.split()) <= LIKE_A_QUERY for text in said.texts])
     texts = asked.texts + [said.texts[place] for place in short]
+    if not encoder or encoder.spec.query_prefix == encoder.spec.passage_prefix:
+        query_vectors = np.vstack([vectors_of(encoder, asked.texts), vectors[short]])
+    else:
+        query_vectors = encoder.short_queries(texts)
     queries = Classifier.fit(
         texts,
-        encoder.short_queries(texts) if encoder else vectors_of(None, texts),
+        query_vectors,
         np.concatenate([asked.tones, said.tones[short]]),
         [1] * len(asked.texts) + [LIKE_A_QUERY_WEIGHT] * len(short),
     )
@@ -101,7 +105,11 @@ def _fit(encoder: Encoder | None, path: Path) -> None:
 @cache
 def _statements() -> Examples:
     tables = sorted((files("search") / "data/tone").iterdir(), key=lambda table: table.name)
-    return _examples("".join(table.read_text("utf-8") for table in tables))
+    texts, tones = _examples("".join(table.read_text("utf-8") for table in tables))
+    # Vectors take exclamation marks for delight, until they are seen with every tone.
+    ends = cycle(["!", *[""] * 5, "!!", *[""] * 6])
+    texts = [text.rstrip("!.") + end if (end := next(ends)) else text.rstrip("!") for text in texts]
+    return Examples(texts, tones)
 
 
 @cache

@@ -24,7 +24,7 @@ from search.statements.tone import TONES, Classifier, Tone
 logger = logging.getLogger(__name__)
 
 # A query that is less likely than this to have a tone is taken for a subject.
-QUERY_CERTAINTY = 0.5
+QUERY_CERTAINTY, IN_OTHER_LANGUAGE = 0.5, 0.75
 # The classifier learns from the latest so many.
 MOST_CORRECTIONS = 5_000
 
@@ -55,7 +55,8 @@ class Reader:
             self._fitted.queries.logits([english], vector[None], tone.IN_QUERY)
         )
         likeliest = TONES[chances.argmax()]
-        return likeliest if likeliest != Tone.NEUTRAL and chances.max() >= QUERY_CERTAINTY else None
+        least = QUERY_CERTAINTY if tone.is_english(english) else IN_OTHER_LANGUAGE
+        return likeliest if likeliest != Tone.NEUTRAL and chances.max() >= least else None
 
     def of_records(self, records: Sequence[Record]) -> list[tuple[int, float]]:
         """The number of each statement's tone, and its certainty. A person's word is final."""

@@ -36,7 +36,7 @@ class Tone(StrEnum):
 TONES = list(Tone)
 COMPLAINT, PRAISE, REQUEST, NEUTRAL = range(4)
 
-TOKEN = re.compile(r"\w+|[^\w\s,.]")
+TOKEN = re.compile(r"\w+|[^\w\s,.!]")
 NEGATIONS = frozenset(
     """not no never cannot without nothing hardly nobody none neither nor cant dont didnt doesnt
     wont isnt wasnt couldnt havent hasnt hadnt wouldnt werent arent shouldnt""".split()  # noqa: SIM905
@@ -92,7 +92,7 @@ class Classifier:
             return by_word
         # Not BLAS, whose threads would go on spinning and slow the encoder.
         by_vector = np.einsum("ij,jk->ik", vectors, self.by_vector[:-1]) + self.by_vector[-1]
-        shares = [[vector_share if _is_english(text) else IN_OTHER_LANGUAGE] for text in texts]
+        shares = [[vector_share if is_english(text) else IN_OTHER_LANGUAGE] for text in texts]
         found: Vectors = BOTH * (by_word + np.array(shares, np.float32) * (by_vector - by_word))
         return found
 
@@ -139,6 +139,8 @@ def _grams(text: str) -> list[str]:
         if verdict := VERDICTS.get(word):
             verdicts.append(mark + verdict)
         negated = NEGATION_REACH if stem == "not" else max(negated - 1, 0)
+        if verdict:  # In "not fixed the problem", the problem stands.
+            negated = 0
     # Among few words, each says more.
     for verdict in set(verdicts):
         grams += [verdict, f"{verdict} among {min(len(words) // 6, 2)}"]
@@ -146,7 +148,7 @@ def _grams(text: str) -> list[str]:
     return grams + [f"{first} {second}" for first, second in pairwise(["^", *stems])]
 
 
-def _is_english(text: str) -> bool:
+def is_english(text: str) -> bool:
     words = [word for word in wording.words(text) if not word.isdigit()]
     return 2 * sum(word in VERDICTS or wording.is_english(word) for word in words) >= len(words)
 

@@ -13,7 +13,7 @@ def test_login_search_filter_and_similar(site, page, sign_up):
     page.get_by_text("ana", exact=True).click()
     page.get_by_role("button", name="Log out").click()
     page.wait_for_url("**/login/")
-    until(lambda: site.sql("SELECT count(DISTINCT feedback_id) FROM search_embedding") == [(320,)])
+    until(lambda: site.sql("SELECT count(DISTINCT feedback_id) FROM search_embedding") == [(325,)])
 
     page.goto(f"{site.address}/w/demo/search/?q=slow+delivery")
     page.get_by_label("Username").fill("ana")
@@ -91,7 +91,7 @@ def test_from_upload_to_search_to_export(site, page, sign_up, tmp_path):
 def test_mark_add_compare_switch_and_inspect(site, page, sign_up):
     site.serve("--demo")
     sign_up()
-    until(lambda: site.sql("SELECT count(DISTINCT feedback_id) FROM search_embedding") == [(320,)])
+    until(lambda: site.sql("SELECT count(DISTINCT feedback_id) FROM search_embedding") == [(325,)])
     page.set_default_timeout(120_000)
     page.goto(f"{site.address}/w/demo/search/?q=slow+delivery")
     relevant = page.get_by_role("button", name="Yes, relevant")

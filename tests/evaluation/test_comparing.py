@@ -180,7 +180,7 @@ def test_the_whole_loop_from_the_command_line(reviews, tmp_path):
 
     folder = str(checkpoints.bert(tmp_path / "noise", licence=""))
     assert E5 in models("catalogue")
-    assert "Records to embed: 320" in models("add", folder, "--dry-run")
+    assert "Records to embed: 325" in models("add", folder, "--dry-run")
     with pytest.raises(CommandError, match="--accept-licence"):
         models("add", folder)
     assert "Being prepared" in models("add", folder, "--accept-licence", "--no-embed")

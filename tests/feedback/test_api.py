@@ -126,7 +126,7 @@ def test_the_sample_is_filled_once_and_never_into_real_data(db):
     sample.fill_once()
     demo = Feedback.objects.first().workspace
     assert demo.is_sample
-    assert demo.feedback.exclude(submitted_at=None).count() == 320
+    assert demo.feedback.exclude(submitted_at=None).count() == 325
 
     demo.delete()
     store(make_workspace("demo"), "real")

@@ -110,12 +110,10 @@ def test_a_corrected_text_is_searchable_beside_the_records_own(five, api):
     )
     api.patch(f"/api/v1/feedback/{five[3].pk}/", {"text": "Lovely, helpful staff"})
     embed()
-    for query in ["my soup was not hot", "x-4471"]:
+    passages = {"my soup was not hot": "The soup arrived cold.", "x-4471": "Code X-4471."}
+    for query, passage in passages.items():
         hit = listed(api, "search/", q=query)[0]
-        assert (hit["text"], hit["passage"]) == (
-            "Lovely, helpful staff",
-            "The soup arrived cold. Code X-4471.",
-        )
+        assert (hit["text"], hit["passage"]) == ("Lovely, helpful staff", passage)
         assert (hit["attachment"], hit["second"]) == (attachment.pk, 31.5)
     assert listed(api, "search/", q="friendly employees", min_similarity=0)[0]["attachment"] is None
     api.delete(f"/api/v1/attachments/{attachment.pk}/")

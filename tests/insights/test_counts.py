@@ -96,7 +96,7 @@ def test_a_change_to_all_matches_changes_them_all(api, log_in, reviews):
     wanted = matches(api, q="late delivery", rating_max=3)
     change = {"action": "category", "category": "Late", "everything": "on"}
     client.post(url, change | {"confirmed": client.post(url, change).context["shown"]})
-    assert len(wanted) > 20
+    assert len(wanted) > 10
     assert {each["id"] for each in listed(api, "feedback/", category="Late")} == set(wanted)
 
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from insights.learning import communities, continuity, neighbours, phrases
 from tests.helpers import E5, FIVE, add, analyse, deploy, listed, store
 
-TWICE = "Charged twice and still waiting for anyone to admit it."
+TWICE = "Charged twice and still waiting for anyone to admit it 😡"
 
 
 def theme_of(api, text, **query):
@@ -28,7 +28,7 @@ def refresh(api):
 def test_themes_are_found_unasked_in_two_levels_with_their_records(analysed, api):
     fine, broad = listed(api, "themes/"), listed(api, "themes/", level="broad")
     assert 3 < len(broad) < len(fine) < 50
-    assert 300 < sum(theme["size"] for theme in fine) <= 320
+    assert 300 < sum(theme["size"] for theme in fine) <= 325
     assert all(theme["size"] == len(texts_in(api, theme["id"])) for theme in fine + broad)
     for parent in broad:
         assert parent["size"] == sum(t["size"] for t in fine if t["parent"] == parent["id"])
@@ -124,7 +124,7 @@ def test_a_tiny_or_undated_workspace_gets_sensible_pages(workspace, api, log_in)
 
 def test_the_map_lights_up_a_search_and_an_area_leads_to_its_records(analysed, api):
     points = api.get("/api/v1/map/", {"q": "slow delivery"}).json()
-    assert points["total"] == len(points["x"]) == 320
+    assert points["total"] == len(points["x"]) == 325
     assert points["faithfulness"]["kept"] > 3 * points["faithfulness"]["chance"]
     assert set(points["hits"]) == {
         r["id"] for r in listed(api, "search/", q="slow delivery", top_k=999)
@@ -135,7 +135,7 @@ def test_the_map_lights_up_a_search_and_an_area_leads_to_its_records(analysed, a
         if x + y < 65_000
     }
     assert {r["id"] for r in listed(api, "feedback/", area="0_0_65000_0_0_65000")} == inside
-    assert api.get("/api/v1/map/", {"source": "ticket"}).json()["total"] < 320
+    assert api.get("/api/v1/map/", {"source": "ticket"}).json()["total"] < 325
 
 
 @pytest.mark.parametrize(

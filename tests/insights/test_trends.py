@@ -49,7 +49,7 @@ def test_the_samples_new_fault_is_found_and_a_comparison_shows_what_grew(analyse
     cut = timezone.localdate() - timedelta(14)
     sides = {"a.until": cut, "b.since": cut + timedelta(1)}
     comparison = api.get("/api/v1/trends/compare/", sides).json()
-    assert comparison["a"] + comparison["b"] == 320
+    assert comparison["a"] + comparison["b"] == 325
     first = comparison["results"][0]
     assert (first["clear"], first["share_b"] > first["share_a"]) == (True, True)
     assert first["b"] == len(listed(api, "feedback/", theme=first["id"], since=sides["b.since"]))

@@ -9,7 +9,7 @@ from search.encoders.spec import ModelError
 from search.index import words
 from search.models import Embedding, Pending
 from search.query.options import Mode
-from tests.helpers import E5, FIVE, LONG, add, embed, make_workspace, search, store, texts
+from tests.helpers import E5, FILLER, FIVE, LONG, add, embed, make_workspace, search, store, texts
 
 
 @pytest.fixture
@@ -38,7 +38,7 @@ def test_ingest_does_not_wait_for_the_model(api, encoded):
 def test_identical_text_is_encoded_once(workspace, encoded):
     add(workspace, "good", "good", LONG)
     *_, copy = add(workspace, "good", LONG)
-    assert encoded == ["good", LONG]
+    assert encoded == ["good", FILLER.strip(), LONG.replace(FILLER, "")]
     assert status(workspace).embedded == 5
     assert copy in [result.record for result in search(workspace, "blender on fire").results]
 

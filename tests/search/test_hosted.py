@@ -52,7 +52,7 @@ def test_a_silent_cut_off_is_measured(provide, db):
 
 def test_batches_keep_to_the_token_cap(service, workspace, admin_api):
     admin_api.post(f"{(url := deploy(admin_api, SMALL))}activate/")
-    add(workspace, *(f"{number} " + "a " * 399 for number in range(1000)))
+    add(workspace, *(f"{number} " + "a+" * 199 for number in range(1000)))
     assert admin_api.get(url).json()["embedded"] == 1000
     assert service.tokens > 400_000
 

@@ -146,6 +146,9 @@ def test_a_correction_is_kept_and_learned_from(admin_api, api_as, workspace):
 
     assert admin_api.patch(url, {"start": 0, "tone": "praise"}).json()["results"][0]["corrected"]
     assert texts(search(workspace, "jacket", tone="praise"))[0] == taught.text
+    more = add(workspace, "That hat is sick", "The new boots are sick", "Your socks are sick")
+    for each in more:
+        admin_api.patch(f"/api/v1/feedback/{each.pk}/statements/", {"start": 0, "tone": "praise"})
     assert corrections.learn_all()
     assert not corrections.learn_all()
     [new] = add(workspace, "The hoodie is sick")
@@ -158,6 +161,7 @@ def test_a_correction_is_kept_and_learned_from(admin_api, api_as, workspace):
     assert list(stored.order_by("part").values_list("tone", "certainty"))[1] == (1, 1)
 
     admin_api.patch(url, {"start": 13, "tone": None})
+    workspace.feedback.filter(pk__in=[each.pk for each in more]).delete()
     corrections.learn_all()
     assert tones(admin_api, taught) == ["complaint", "complaint"]
 
