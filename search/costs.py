@@ -28,11 +28,12 @@ def estimate(workspace: Workspace, version: ModelVersion) -> Estimate:
     records = workspace.feedback.count()
     if not version.is_hosted:
         return Estimate(records, None, 0, None)
-    size = "octet_length(text)" if IS_POSTGRES else "length(CAST(text AS BLOB))"
+    text = "text || attached_text"
+    size = f"octet_length({text})" if IS_POSTGRES else f"length(CAST({text} AS BLOB))"
     [row] = fetch(
         f"""SELECT count(*), sum(characters), sum(bytes) FROM (
-            SELECT max(length(text)) AS characters, max({size}) AS bytes
-            FROM feedback_feedback WHERE workspace_id = %s GROUP BY text_hash
+            SELECT max(length({text})) AS characters, max({size}) AS bytes
+            FROM feedback_feedback WHERE workspace_id = %s GROUP BY text_hash, attached_text
         ) AS texts""",
         [workspace.pk],
     )

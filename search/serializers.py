@@ -108,7 +108,8 @@ class AnswerSerializer(serializers.Serializer[Any]):
     pending = serializers.IntegerField(help_text="Records that are not searchable yet.")
     count = serializers.IntegerField(help_text="All matches, not only those in `results`.")
     clear_count = serializers.IntegerField(help_text="The matches that are more than likely.")
-    count_is_estimate = serializers.BooleanField(help_text="It is while records are pending.")
+    count_is_estimate = serializers.BooleanField(help_text="Records, or their tones, are pending.")
+    awaits_splitting = serializers.BooleanField(help_text="Earlier records have no tones yet.")
     tone = serializers.SerializerMethodField(help_text="The tone that was applied, or `any`.")
     tones = serializers.DictField(
         child=serializers.IntegerField(), help_text="The count that each `tone` would give."

@@ -17,8 +17,8 @@ UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer
 SPACED_WORD = rf"[\p{{L}}\p{{N}}--[{UNSPACED}]][\p{{L}}\p{{N}}\p{{M}}--[{UNSPACED}]]*"
 TERM = regex.compile(
     rf"""
-    \d{{1,3}}(?:,\d{{3}})+\b                                         # 1,299
-    | (?=(?:[\ ()-]*\d){{9}})\d++(?:[\ ()-]{{1,2}}\d++)++\b          # A phone number
+    \d{{1,3}}(?:,\d\d\d?){{0,6}},\d{{3}}(?:\.\d\d?)?\b               # 1,299; 1,29,999.50
+    | (?=\d(?:[\ ()-]{{0,2}}\d){{6}})\d++(?:[\ ()-]{{1,2}}\d++)++\b  # A phone number
     | {SPACED_WORD}(?:[-_./:@\#]{SPACED_WORD})*                      # A-77413; jo@example.com
     | \p{{Han}}+ | \p{{Hiragana}}+ | [\p{{Katakana}}ー]+ | [{UNSPACED}--\p{{P}}]+
     | \p{{Extended_Pictographic}}
@@ -26,6 +26,8 @@ TERM = regex.compile(
     regex.VERBOSE | regex.V1,
 )
 EMOJI = regex.compile(r"\p{Extended_Pictographic}")
+NO_CENTS = regex.compile(r"(?<=\d{3})\.00\b(?!\.\d)")
+PHONE_START = regex.compile(r"^\d{1,3}[ ()-]+")
 LONG_HAN = regex.compile(r"\p{Han}{4,}")
 HIRAGANA = regex.compile(r"\p{Hiragana}{1,2}")
 QUANTITY = regex.compile(r"[\d.:/-]{1,4}|\d{1,4}(?:\.\d+)?-?\p{L}{1,6}|\d+[.:]\d\d")
@@ -55,11 +57,12 @@ def stem_set(text: str) -> set[str]:
 def terms(query: str) -> list[str]:
     """What a search by words looks for. Stopwords count only where there is nothing else."""
     found = []
-    for term in TERM.findall(query.lower()):
+    for term in TERM.findall(NO_CENTS.sub("", query.lower())):
         # Most Chinese words have two characters, and nothing shows where they start.
         pairs = map("".join, pairwise(term)) if LONG_HAN.fullmatch(term) else []
-        groups = [group for group in term.split() if len(group) > 4]
-        found += [term, *pairs, *groups]
+        has_country_code = PHONE_START.match(term) and f"+{term}" in query
+        national = [PHONE_START.sub("", term)] if has_country_code else []
+        found += [term, *pairs, *national]
     found = list(dict.fromkeys(found))
     telling = [term for term in found if term not in STOPWORDS and not HIRAGANA.fullmatch(term)]
     return (telling or found)[:MOST_TERMS]

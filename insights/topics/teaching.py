@@ -24,6 +24,7 @@ from search.query.options import Options
 from search.query.ranking import Ranking
 from search.query.scores import leading
 from search.serializers import MatchingSerializer
+from search.statements.filters import ANY, has_statement
 from workspaces.database import writing
 
 # Questions are chosen among a sample of the workspace, and the records nearest to the topic.
@@ -68,7 +69,10 @@ def options_of(topic: Topic) -> Options:
 
 
 def scope(topic: Topic) -> QuerySet[Feedback]:
-    return options_of(topic).filters.apply(topic.workspace)
+    """The records that pass its filters. As in a search, one with no tones yet passes any tone."""
+    filters = options_of(topic).filters
+    has_tone = has_statement(topic.workspace_id, filters.groups.get("tone", ANY), or_unread=True)
+    return filters.without("tone").apply(topic.workspace).filter(has_tone)
 
 
 def mark(topic: Topic, record: Feedback, is_match: bool | None) -> None:
@@ -102,9 +106,8 @@ def learn(topic: Topic, space: Space) -> Lesson:
 def questions(topic: Topic, deployment: Deployment, count: int) -> list[Feedback]:
     lesson = learn(topic, space := Space(deployment))
     search = lesson.search
-    places = np.flatnonzero(
-        masks.passing(topic.workspace_id, options_of(topic).filters, search.records)
-    )
+    filters = options_of(topic).filters.without("tone")
+    places = np.flatnonzero(masks.passing(topic.workspace_id, filters, search.records))
     near = search.records[places[leading(search.odds[places], places, NEAREST)]]
     pools = _sample(deployment, space.turnover), stored.whole(deployment, near)
     records = np.concatenate([pool[0] for pool in pools])

@@ -81,6 +81,10 @@ class Contents:
         return np.repeat(np.arange(len(self.starts), dtype=np.int32), self.sizes)
 
     @cached_property
+    def has_tones(self) -> bool:
+        return bool((self.statements.tones != NO_TONE).any())
+
+    @cached_property
     def sample(self) -> Ids:
         return self.sampled(SAMPLE)
 

@@ -4,7 +4,7 @@ import hashlib
 import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import combinations
+from itertools import combinations, islice
 
 import regex
 
@@ -26,6 +26,8 @@ DECIMAL = regex.compile(r"\d+[.:]\d\d?")
 DIGIT_GROUPS = regex.compile(r"(?<![a-z0-9])[0-9]++(?:(?:[-., ]|\) ?| \()[0-9]++)++")
 LONG_NUMBER = regex.compile(r"(?<=[a-z])[0-9]{4,}")
 MOST_GROUPS = 8
+# Keeps a pasted table of numbers within what PostgreSQL can index for one record.
+MOST_EXTRA = 5_000
 LONGEST_TERM = 200
 SIGNATURE_WORDS = 4
 STOP_TERMS = frozenset(wording.stems(wording.STOPWORDS))
@@ -50,7 +52,8 @@ def phrase(text: str) -> list[str]:
 
 def document(text: str) -> list[str]:
     """The text's terms, and then its codes and numbers once more without their separators."""
-    extra = dict.fromkeys(_unseparated(folded(text))) if DIGIT.search(text) else {}
+    numbers = _unseparated(folded(text)) if DIGIT.search(text) else []
+    extra = dict.fromkeys(islice(numbers, MOST_EXTRA))
     return phrase(text) + [term[:LONGEST_TERM] for term in wording.stems(extra)]
 
 

@@ -132,7 +132,8 @@ class Matcher:
             return None
         if self.query.tone or self.is_by_words or wording.codes(self.query.subject):
             return self.query.tone
-        if self.is_long:
+        # Until the worker has read some tones, it may not have fitted the classifier either.
+        if self.is_long or not self.space.contents.has_tones:
             return None
         read = readers.Reader(self.deployment).of_query(self.query.subject, self.vector)
         return read if read and self._fits(read) else None

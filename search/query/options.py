@@ -65,7 +65,8 @@ class Answer:
     results: list[Result] = field(default_factory=list)
     nearest_misses: list[Result] = field(default_factory=list)
     notice: str = ""
+    awaits_splitting: bool = False
 
     @property
     def count_is_estimate(self) -> bool:
-        return self.pending > 0
+        return self.pending > 0 or (self.awaits_splitting and self.tone is not None)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import regex
 
 from search import wording
-from search.statements.tone import Tone
+from search.statements.tone import VERDICTS, Tone
 
 OPERATOR = regex.compile(
     r"""(?<!\S)(?P<minus>-)?["“„](?P<phrase>[^"“”]*[^\s"“”][^"“”]*)["“”]
@@ -16,7 +16,7 @@ BUT_NOT = regex.compile(r",?\s+but\s+not\s+(?:about\s+|for\s+)?(?P<rest>\S.*)", 
 # "Charged but not delivered" tells what happened, and leaves nothing out.
 HAPPENED = regex.compile(
     r"""(?:\w{3,}(?<!spe)ed|(?:work|load|show|open|arriv|com|gett|receiv|respond|charg|connect)ing
-    |sent|paid|got|given|shown|done|able|yet|very|so|too|as|that|what|worth|good|great|hot|fresh
+    |sent|paid|got|given|shown|done|able|yet|very|so|too|as|that|what|worth|good|great|hot|warm|fresh
     |enough|really|quite|much|always|anymore|any|at|in|on|to|now|my|mine|me|the\ssame)\b""",
     regex.VERBOSE | regex.IGNORECASE,
 )
@@ -29,7 +29,7 @@ _OPENER = r"""(?:how\s(?:many|often|much)|what(?:'s)?|which|who(?:'s)?|why|when|
 _FILLER = r"""(?:do|does|did|are|is|there|any|me|us|all|the|our|of|most|main|top|common|biggest
     |have|has|been|were|was|many|some|that|who|which|where|often|times|get|got|we|really|recent)"""
 _PEOPLE = r"""(?:customers|people|users|guests|clients|buyers|shoppers|reviewers|respondents
-    |passengers|patients|anyone|anybody|someone|reviews|tickets|comments|records|feedback|they)"""
+    |passengers|patients|anyone|anybody|someone|reviews|tickets|comments|records|feedback)"""
 _COMPLAIN = r"complain(?:s|ed|ing|ts)?|gripes|(?:hate|dislike)[sd]?|unhappy|angry|annoyed|upset"
 _PRAISE = r"prais(?:e|es|ed|ing)|compliments?|(?:like|love)[sd]?|happy|pleased"
 _REQUEST = r"""(?:feature\s)?request(?:s|ed|ing)|suggest(?:s|ed|ing|ions)?|(?:feature\s)?ideas
@@ -48,15 +48,19 @@ QUESTIONS = [
         # "complaints about X", "what are the top feature requests?"
         rf"(?:{_OPENER}\s(?:{_FILLER}\s)*)?{_NOUN}(?:\s{_FILLER})*(?:\s{_ABOUT}|(?=[\s?.!]*$))"
         + _SUBJECT,
-        # "what do customers say about X", "people complaining about X"
-        rf"(?:{_OPENER}\s(?:{_FILLER}\s)*)?{_PEOPLE}\s(?:{_FILLER}\s)*{_VERB}(?:\s{_ABOUT})?"
+        # "what do customers say about X"
+        rf"{_OPENER}\s(?:{_FILLER}\s)*(?:{_PEOPLE}|they)\s(?:{_FILLER}\s)*{_VERB}(?:\s{_ABOUT})?"
         + _SUBJECT,
+        # "people complaining about X", "reviews that mention X", but not "customers want a refund"
+        rf"{_PEOPLE}\s(?=who\s|that\s|mention|\w+ing\sfor\s|\w+\sabout\s|.*\?$)"
+        rf"(?:{_FILLER}\s)*{_VERB}(?:\s{_ABOUT})?{_SUBJECT}",
         # "how many complain about X", "who mentions X"
         rf"(?:how\s(?:many|often)|who)\s(?:{_FILLER}\s)*{_VERB}(?:\s{_ABOUT})?{_SUBJECT}",
         # "show me reviews about X"
         rf"(?:{_OPENER}\s(?:{_FILLER}\s)*)?{_PEOPLE}\s(?:{_FILLER}\s)*(?:about|regarding){_SUBJECT}",
         # "delivery complaints"
-        r"(?!(?:no|not|my|any|zero|without)\b)(?P<subject>\w+(?:\s\w+)?)\s(?P<complaint>complaints)",
+        r"(?!(?:no|not|my|any|zero|without|ignor\w+|un\w+ed)\b)(?P<subject>\w+(?:\s\w+)?)"
+        rf"(?<!\b(?:{_ABOUT}|to|my|our|the))\s(?P<complaint>complaints)",
     ]
 ]
 # Words that only say what kind of code follows.
@@ -125,6 +129,8 @@ def _with_operators(text: str) -> Query:
 def _with_but_not(query: Query) -> Query:
     match = BUT_NOT.search(query.subject)
     if not match or not match.start() or HAPPENED.match(match["rest"]):
+        return query
+    if VERDICTS.get(match["rest"].lower().rstrip(" ?.!")) == "<positive>":  # "but not comfortable"
         return query
     if any(BUT_NOT.search(f" {phrase} .") for phrase in query.phrases):
         return query

@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from feedback.models import Feedback
 from search.encoders.spec import Ids, Vectors
+from search.encoders.splitting import Span
 from search.index import compact, masks, stored
 from search.query import collapsing, thresholds
 from search.query.matching import Candidates, Flags, Matcher, opposite_of
@@ -118,13 +120,15 @@ class Ranking:
         cosines = matcher.scores.cosines[rows].astype(float)
         return Matches(self._statements.records[rows], rows, cosines, nothing, nothing)
 
-    def results(self, matches: Matches) -> Iterator[Result]:
-        """Drops a record that was edited or deleted since it was scored."""
+    def results(self, matches: Matches, keeps_changed: bool = False) -> Iterator[Result]:
+        """Drops a record whose statements have been replaced since, unless `keeps_changed`."""
         statements, workspace = self._statements, self.matcher.deployment.workspace_id
         for start in range(0, len(matches.rows), AT_ONCE):
             some = matches.where(np.arange(start, min(start + AT_ONCE, len(matches.rows))))
             embeddings, cosines = statements.embeddings[some.rows], self.matcher.exact(some.rows)
             passages = stored.passages(workspace, embeddings)
+            if keeps_changed and len(passages) < len(embeddings):
+                passages = _wholes(workspace, embeddings, some.records) | passages
             for place, embedding in enumerate(embeddings.tolist()):
                 if embedding not in passages:
                     continue
@@ -196,10 +200,10 @@ class Ranking:
         return masks.passing(self.matcher.deployment.workspace_id, filters, owners)
 
     def _has_tone(self, rows: Ids, number: int) -> Flags:
-        """A passage whose tone is not known yet is hidden by none."""
+        """A passage whose tone is not known yet is hidden by none, if it matches a subject."""
         tones = self._statements.tones[rows]
-        found: Flags = (tones == number) | (tones == compact.NO_TONE)
-        return found
+        found: Flags = tones == number
+        return found if self.matcher.query.is_only_a_tone else found | (tones == compact.NO_TONE)
 
     def _best(self, found: Candidates, scores: NDArray[Any], is_clear: Flags) -> Matches:
         owners = self._statements.records[found.rows]
@@ -218,3 +222,13 @@ class Ranking:
             matches = matches.where(matches.scores >= bar)
             places = leading(self.matcher.exact(matches.rows), matches.records, count)
         return matches.where(places)
+
+
+def _wholes(workspace_id: int, embeddings: Ids, records: Ids) -> dict[int, tuple[Feedback, Span]]:
+    """By embedding, its record and the span of all its text."""
+    found = Feedback.objects.filter(workspace=workspace_id).in_bulk(records.tolist())
+    return {
+        embedding: (found[pk], (0, len(found[pk].full_text)))
+        for embedding, pk in zip(embeddings.tolist(), records.tolist(), strict=True)
+        if pk in found
+    }

@@ -39,8 +39,8 @@ def similar(record: Feedback, options: Options) -> Answer:
 def stream(
     workspace: Workspace, text: str, options: Options, like: Feedback | None
 ) -> Iterator[Result]:
-    """The results alone, with their records loaded a few at a time."""
-    return _answer(workspace, text, options, like)[1]
+    """The results alone, loaded a few at a time. One that is embedded again meanwhile stays."""
+    return _answer(workspace, text, options, like, keeps_changed=True)[1]
 
 
 def matching_ids(workspace: Workspace, text: str, options: Options) -> list[int]:
@@ -58,7 +58,11 @@ def matching_ids(workspace: Workspace, text: str, options: Options) -> list[int]
 
 
 def _answer(
-    workspace: Workspace, text: str, options: Options, like: Feedback | None
+    workspace: Workspace,
+    text: str,
+    options: Options,
+    like: Feedback | None,
+    keeps_changed: bool = False,
 ) -> tuple[Answer, Iterator[Result]]:
     skip = np.array([like.pk] if like else [], np.int64)
     if like:
@@ -71,6 +75,7 @@ def _answer(
     answer = Answer(
         model=backlog.model_name(deployment),
         pending=backlog.unsearchable(workspace, deployment),
+        awaits_splitting=bool(deployment and deployment.awaits_splitting),
         query=parsing.literal(text),
         min_similarity=options.min_similarity,
         tone=Tone(chosen) if chosen else None,
@@ -79,7 +84,7 @@ def _answer(
         return replace(answer, notice=NO_WORDS), iter([])
     try:
         if deployment:
-            return _with_model(deployment, text, options, skip, answer)
+            return _with_model(deployment, text, options, skip, answer, keeps_changed)
         if not workspace.feedback.exists():
             return answer, iter([])
         reason = ""
@@ -95,7 +100,12 @@ def _answer(
 
 
 def _with_model(
-    deployment: Deployment, text: str, options: Options, skip: Ids, answer: Answer
+    deployment: Deployment,
+    text: str,
+    options: Options,
+    skip: Ids,
+    answer: Answer,
+    keeps_changed: bool,
 ) -> tuple[Answer, Iterator[Result]]:
     if not (space := Space(deployment)).size:
         return answer, iter([])
@@ -113,7 +123,7 @@ def _with_model(
         nearest_misses=list(ranking.results(ranking.nearest(MISSES))) if has_misses else [],
         notice="" if matcher.is_readable else UNREADABLE,
     )
-    return answer, ranking.results(ranking.page())
+    return answer, ranking.results(ranking.page(), keeps_changed)
 
 
 def _parsed(text: str, options: Options) -> parsing.Query:

@@ -15,20 +15,20 @@ NAMES: dict[str, str] = {
 }
 
 
-def _has_statement(workspace_id: int, tone: str) -> Q:
+def has_statement(workspace_id: int, tone: str, or_unread: bool = False) -> Q:
     if tone in (AUTO, ANY):
         return Q()
     active = Deployment.objects.filter(workspace=workspace_id, state=Deployment.State.ACTIVE)
     version = active.values_list("version", flat=True).first() or 0
     own = Embedding.objects.filter(feedback=OuterRef("pk"), version=version)
-    return Q(Exists(own.filter(tone=Tone(tone).number)))
+    return Q(Exists(own.filter(Q(tone=Tone(tone).number) | (Q(tone=None) if or_unread else Q()))))
 
 
 BY_TONE = Grouping(
     "complaint, praise, request or neutral: records with a statement of that tone. In a search, "
     "the statement that matches has it; `auto` reads it from the query, and `any` takes all.",
     f"({'|'.join([AUTO, ANY, *TONES])})",
-    _has_statement,
+    has_statement,
     lambda _, tone: NAMES.get(tone, "Any tone"),
     adds_up=False,
 )

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 from django.conf import settings
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 
 from feedback.models import Feedback, fingerprint
 from search import deployments, loaded, registration
@@ -131,7 +131,9 @@ def _local_encoder(deployment: Deployment) -> Encoder | None:
         if not deployment.tone_version:
             is_foreign = deployments.is_multilingual(deployment.workspace)
             name = catalogue.MULTILINGUAL if is_foreign else catalogue.STANDARD
-            deployment.change(tone_version=(version := registration.pinned(name)))
+            version = registration.pinned(name)
+            # Tones that were read from words alone, while it was away, are then read again.
+            deployment.change(tone_version=version, tone_revision=F("tone_revision") + 1)
             deployment.tone_version = version
         return loaded.encoder(deployment.tone_version)
     except ModelError as error:

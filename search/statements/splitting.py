@@ -20,7 +20,7 @@ SENTENCE = regex.compile(
     rf"""
     \.(?<!\b(?:(?i:{ABBREVIATIONS})|\p{{Lu}})\.)(?<!(?:^|\n)\d\d?\.)(?!\s\d(?<=(?i:\bno)\.\s\d))
         ["'”’)]*\s+                             # A full stop, but not that of Mr., J., 1. or no. 5
-    | [!?…;؟]+["'”’)]*\s+
+    | (?<![!?…;؟])[!?…;؟]++["'”’)]*+\s+
     | (?:[!?…]|\.\.)(?=\p{{L}})(?<!/\S{{0,200}})  # The space was left out, and it is no link
     | \.(?=\p{{Lu}}\p{{Ll}}|I\s)(?<=\p{{Ll}}\p{{Ll}}\.)
     | \s(?=(?:{OPENERS})\s\p{{Ll}})(?<=\p{{Ll}}{{3}}\s)(?<!\b(?:and|for|from|with|called|named)\s)

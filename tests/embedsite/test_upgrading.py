@@ -39,6 +39,7 @@ def test_a_released_site_stays_searchable_and_keeps_what_people_gave_it(site, pr
     assert {(MIXED, None), ("Delivery was really fast.", None)} <= {
         (result["passage"], result["tone"]) for result in before["results"]
     }
+    assert searched(site, "feature requests")["count"] == 0
     assert searched(site, "wysylka", "--mode=keyword")["count"] == 1
 
     site.serve()
@@ -61,6 +62,8 @@ def test_a_released_site_stays_searchable_and_keeps_what_people_gave_it(site, pr
 
     hosted = ["--workspace", "hosted"]
     assert searched(site, "the delivery was slow", *hosted)["results"][0]["passage"] == MIXED
+    unsure = searched(site, "delivery", "--tone=complaint", *hosted)
+    assert (unsure["awaits_splitting"], unsure["count_is_estimate"]) == (True, True)
     assert "Splitting them into statements takes" in site.run("models", "list", *hosted).stdout
     assert not [text for text in service.inputs if "Lovely pan" in text]
     site.run("models", "split", "openai:text-embedding-3-small", *hosted)

@@ -9,6 +9,10 @@ from django.utils import timezone
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from search.query import retrieval
+from search.query.options import Options
+from search.statements import corrections
+from search.statements.tone import Tone
 from tests.helpers import add, analyse, listed, search
 
 QUERIES = ["late delivery", "refund", "friendly staff", "app", "E4012", "feature requests"]
@@ -129,3 +133,10 @@ def test_the_first_marks_only_nudge_a_topic(api, reviews):
         api.post(f"{url}marks/", {"feedback": record, "match": match})
     analyse()
     assert api.get(url).json()["count"] == pytest.approx(len(found), rel=0.25)
+
+
+def test_an_export_keeps_records_whose_tone_is_corrected_meanwhile(workspace):
+    records = add(workspace, "Slow delivery. Nice pan.", "The delivery was late")
+    results = retrieval.stream(workspace, "slow delivery", Options(), None)
+    corrections.correct(records[0], 15, Tone.NEUTRAL)
+    assert {result.record for result in results} == set(records)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from search.query import parsing
-from tests.helpers import FIVE, add, embed, make_workspace, run_import, search, texts
+from tests.helpers import FIVE, add, embed, make_workspace, run_import, search, store, texts
 
 INPUTS = Path(__file__).parent.parent / "feedback/inputs"
 
@@ -37,6 +37,13 @@ def find(workspace):
         ("who mentions parking", "parking", None),
         ("show me reviews about refunds", "refunds", None),
         ("how many people ask for dark mode?", "dark mode", "request"),
+        ("people complaining about the wifi", "wifi", "complaint"),
+        ("reviews that mention parking", "parking", None),
+        ("customers asking for dark mode", "dark mode", "request"),
+        ("they love to overcharge", "they love to overcharge", None),
+        ("customers want a refund", "customers want a refund", None),
+        ("guests talking loudly at night", "guests talking loudly at night", None),
+        ("dismissive about complaints", "dismissive about complaints", None),
         ("no complaints", "no complaints", None),
         ("complaints procedure", "complaints procedure", None),
         ("customer service", "customer service", None),
@@ -57,6 +64,7 @@ def test_a_question_is_reduced_to_its_subject(text, subject, tone):
         ("late delivery, but not the courier", "late delivery", ["the courier"]),
         ("charged but not delivered", "charged but not delivered", []),
         ("tasty but not hot", "tasty but not hot", []),
+        ("pretty but not comfortable", "pretty but not comfortable", []),
         ("check-in at -5 degrees - awful", "check-in at -5 degrees - awful", []),
         ('the 15" screen', 'the 15" screen', []),
         ("-courier", "-courier", []),
@@ -103,6 +111,19 @@ def test_ids_and_numbers(find, mode):
     assert found("INV000734", mode) == found("inv-000734", mode) == ["48217"]
     assert found("40277193540081127", mode) == ["48214"]
     assert found("order 40277193540081127", mode)[0] == "48214"
+
+
+def test_a_number_is_found_whole_or_not_at_all(workspace):
+    price, phone, *_ = said = ["Paid 129999 and then 1299", "Ring 98765 43210", "1 came at 10:00"]
+    table = "\n".join(
+        ",".join(str(1000 + (8 * n + m) * 7 % 9000) for m in range(8)) for n in range(2400)
+    )
+    add(workspace, *said, "Room 555")
+    store(make_workspace("other"), table)
+    for query in ["1,29,999", "$1,299.00"]:
+        assert texts(search(workspace, query)) == [price]
+    assert texts(search(workspace, "+91 98765 43210")) == [phone]
+    assert search(workspace, "98765 43211").count == search(workspace, "555 0123").count == 0
 
 
 @pytest.mark.parametrize("mode", ["hybrid", "keyword"])

@@ -44,7 +44,9 @@ class Command(WorkspaceCommand):
         for result in answer.results or answer.nearest_misses:
             self.say(_line(result))
         if answer.pending:
-            self.say(f"Not searchable yet: {answer.pending:,}. `embedsite serve` embeds them.")
+            self.say(f"Waiting to be embedded: {answer.pending:,}. `embedsite serve` does that.")
+        if answer.awaits_splitting:
+            self.say("Earlier records have no tones yet. See `embedsite models list`.")
 
 
 def _reading(answer: Answer) -> Iterator[str]:
