@@ -16,7 +16,7 @@ from search.index import following, masks
 from search.query import spelling
 from search.statements import examples
 from tests import services
-from tests.helpers import E5, FIVE, add, embed, load, make_workspace, spec_of
+from tests.helpers import FIVE, add, embed, load, make_workspace, spec_of
 from tests.provider import Service
 from tests.site import Site
 from workspaces.database import IS_POSTGRES
@@ -69,11 +69,11 @@ def _forget_process_state():
 
 @pytest.fixture(scope="session", autouse=True)
 def _teach_tone_briefly_to_other_models():
-    """The suite makes dozens of models, and tests the tone of three."""
+    """The suite makes dozens of models, and all the examples take each a minute."""
     fit = examples._fit
 
     def briefly(encoder, said, asked, path):
-        if encoder and encoder.spec.name not in (catalogue.STANDARD, catalogue.MULTILINGUAL, E5):
+        if encoder and encoder.spec.name != catalogue.STANDARD:
             said, asked = (examples.Examples(e.texts[::11], e.tones[::11]) for e in (said, asked))
         fit(encoder, said, asked, path)
 

@@ -105,7 +105,7 @@ def program(name):
 
 
 def messages(count, start=0):
-    return [f"{FIVE[n % 5]} and it is ticket number {n}" for n in range(start, start + count)]
+    return [f"In ticket number {n}: {FIVE[n % 5]}" for n in range(start, start + count)]
 
 
 def write_csv(path, lines):

@@ -117,7 +117,11 @@ class Matcher:
     @cached_property
     def automatic_threshold(self) -> float:
         """Where the subject ends or, if nothing is relevant, the proof that is missing."""
-        return self.reach if self._is_relevant else max(self._proof, self.reach)
+        if not self._is_relevant:
+            return max(self._proof, self.reach)
+        # Among a few records, the relevant one may not stand out that far.
+        best = float(self.scores.of_slots(self.scores.nearest(1)).max(initial=-1))
+        return min(self.reach, best - 2 * self.scores.error)
 
     @cached_property
     def reach(self) -> float:

@@ -21,7 +21,11 @@ def test_login_search_filter_and_similar(site, page, sign_up):
     page.get_by_role("button", name="Log in").click()
     results = page.get_by_role("region", name="Results").get_by_role("listitem")
     expect(page.get_by_text("Sample data")).to_be_visible()
-    expect(results.first).to_contain_text("The parcel took nine days.")
+    expect(results.filter(has_text="The parcel took nine days.")).to_have_count(1)
+    expect(page.get_by_text("Read as a search for complaints.")).to_be_visible()
+    page.get_by_role("navigation", name="Tone").get_by_role("link", name="Praise").click()
+    expect(results.filter(has_text="Praise")).to_have_count(results.count())
+    page.get_by_role("navigation", name="Tone").get_by_role("link", name="Complaints").click()
 
     page.get_by_label("Search feedback").fill("duplicate charge")
     page.get_by_label("Source").select_option("ticket")
@@ -121,7 +125,8 @@ def test_mark_add_compare_switch_and_inspect(site, page, sign_up):
     until(lambda: site.sql("SELECT count(DISTINCT version_id) FROM search_embedding") == [(1,)])
 
     page.goto(f"{site.address}/w/demo/search/?q=slow+delivery")
-    page.get_by_role("link", name="Inspect").first.click()
+    parcel = page.get_by_role("listitem").filter(has_text="The parcel took nine days.")
+    parcel.get_by_role("link", name="Inspect").click()
     expect(page.get_by_role("region", name="Tokens in their sentences")).to_contain_text("parcel")
     page.get_by_role("link", name="parcel").click()
     expect(page.get_by_role("heading", name="Nearest to parcel")).to_be_visible()

@@ -7,14 +7,14 @@ from itertools import count
 
 import pytest
 
-from tests.helpers import E5, FIVE, load, spec_of, until
+from tests.helpers import E5, FIVE, load, messages, spec_of, until
 
 
 def test_no_failed_request_no_mixed_score_and_no_missing_record(site, encoder):
     encoders = {encoder.spec.name: encoder, E5: load(spec_of(E5))}
     site.key = site.run("create_api_key", "--role", "admin").stdout.strip()
     site.serve()
-    steady = site.call("feedback/", [{"text": f"{FIVE[n % 5]} (order {n})"} for n in range(400)])
+    steady = site.call("feedback/", [{"text": text} for text in messages(400)])
     edited = {steady.pop()["id"] for _ in range(10)}
     site.settled()
     stop, answers = threading.Event(), []
@@ -22,7 +22,8 @@ def test_no_failed_request_no_mixed_score_and_no_missing_record(site, encoder):
     def keep_searching(query):
         seen = {record["id"] for record in steady}
         while not stop.is_set():
-            answer = site.call("search/", q=query, mode="semantic", min_similarity=-1, top_k=1000)
+            everything = {"min_similarity": -1, "tone": "any", "top_k": 1000}
+            answer = site.call("search/", q=query, mode="semantic", **everything)
             found = {result["id"] for result in answer["results"]} - edited
             assert found >= seen
             assert not answer["notice"]

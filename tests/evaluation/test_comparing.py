@@ -195,4 +195,4 @@ def test_the_whole_loop_from_the_command_line(reviews, tmp_path):
     models("threshold", "all-MiniLM-L6-v2", "0.5")
     assert search(reviews, "x").min_similarity == 0.5
     assert "noise" not in models("remove", "noise")
-    assert reviews.feedback.first().embeddings.count() == 1
+    assert reviews.feedback.first().embeddings.filter(part=0).count() == 1

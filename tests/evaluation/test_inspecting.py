@@ -4,8 +4,9 @@ import torch
 
 from evaluation.inspecting import hard_words, pairs, vocabulary_map
 from evaluation.inspecting.tokens import Vocabulary
-from search import layout
-from tests.helpers import FIVE, LONG, add, deploy, make_workspace
+from search import deployments, layout
+from search.query.options import Options
+from tests.helpers import FIVE, LONG, add, deploy, make_workspace, search
 
 pytestmark = pytest.mark.sqlite
 
@@ -18,9 +19,18 @@ def test_tokens_are_those_that_the_model_is_given(encoder, stock_model):
     assert [token.kind for token in passage.tokens] == kinds
 
 
-def test_heat_maps_are_the_models_own_cosines(encoder, stock_model):
+@pytest.fixture
+def inspect(workspace, five, encoder):
+    def inspecting(query, feedback, part=None):
+        deployment = deployments.active(workspace)
+        return pairs.inspect(deployment, encoder, query, Options(), feedback, part)
+
+    return inspecting
+
+
+def test_heat_maps_are_the_models_own_cosines(inspect, stock_model):
     query, text = "the bank", "I sat on the river bank"
-    found = pairs.inspect(encoder, query, text, None)
+    found = inspect(query, text)
     free, contextual = (
         np.array([[cell.similarity for cell in cells] for _, cells in found[name].rows])
         for name in ["context_free", "contextual"]
@@ -31,11 +41,21 @@ def test_heat_maps_are_the_models_own_cosines(encoder, stock_model):
     assert (free[-2, -2], contextual[-2, -2] < 0.95) == (pytest.approx(1), True)
 
 
-def test_a_long_text_shows_where_it_is_split_and_maps_its_best_passage(encoder):
-    found = pairs.inspect(encoder, "blender on fire", LONG, None)
-    assert [(p.start, p.end) for p, _ in found["passages"]] == encoder.passages([LONG])[0].spans
-    assert found["part"] == len(found["passages"]) > 1
-    assert pairs.inspect(encoder, "blender on fire", LONG, 2)["part"] == 2
+def test_a_long_text_shows_its_statements_and_maps_the_best(inspect):
+    found = inspect("blender on fire", LONG)
+    assert found["part"] == len(found["statements"]) == 37
+    assert inspect("blender on fire", LONG, 2)["part"] == 2
+
+
+def test_the_figures_are_those_of_the_search(inspect, workspace):
+    [record] = add(
+        workspace, "Quick delivery last time. This delivery was slow, but the pan is lovely."
+    )
+    answer, found = search(workspace, "slow delivery"), inspect("slow delivery", record)
+    [result] = [each for each in answer.results if each.record == record]
+    assert (found["similarity"], found["threshold"]) == (result.similarity, answer.min_similarity)
+    assert (found["best"].start, found["best"].tone) == (result.span[0], "complaint")
+    assert sorted(found["best"].words) == ["delivery", "slow"]
 
 
 def test_nearest_tokens(encoder):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from insights.learning import communities, continuity, neighbours, phrases
 from tests.helpers import E5, FIVE, add, analyse, deploy, listed, store
 
-TWICE = "Charged twice and still waiting for anyone to admit it 😡"
+TWICE = "my connection dropped while paying and now I see I was billed twice for the spice rack"
 
 
 def theme_of(api, text, **query):

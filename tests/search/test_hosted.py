@@ -12,6 +12,7 @@ from search import deployments, registration
 from search.encoders import hosted, protocol, providers
 from search.encoders.spec import Settings
 from search.models import Deployment, ModelVersion
+from search.statements import readers
 from tests.helpers import FILLER, FIVE, LONG, add, deploy, embed, search, texts
 from tests.provider import KEY, POISON, Refusal
 
@@ -50,7 +51,8 @@ def test_a_silent_cut_off_is_measured(provide, db):
     assert registration.register("ollama:all-minilm").token_limit == 256
 
 
-def test_batches_keep_to_the_token_cap(service, workspace, admin_api):
+def test_batches_keep_to_the_token_cap(service, workspace, admin_api, monkeypatch):
+    monkeypatch.setattr(readers, "_local_encoder", lambda _: None)  # Tone would take a minute.
     admin_api.post(f"{(url := deploy(admin_api, SMALL))}activate/")
     add(workspace, *(f"{number} " + "a+" * 199 for number in range(1000)))
     assert admin_api.get(url).json()["embedded"] == 1000

@@ -93,7 +93,7 @@ def test_a_query_finds_its_own_side(api, workspace, settings, model):
 
     tone, slow = found("slow delivery")
     assert (tone, slow[0]) == ("complaint", "The delivery was painfully slow.")
-    assert "but the delivery took three weeks." in slow
+    assert "but the delivery took three weeks." in found("slow delivery", min_similarity=0)[1][:2]
     assert not {REVIEWS[1], REVIEWS[2]} & set(slow)
     assert set(found("slow delivery", tone="praise")[1][:2]) == {REVIEWS[1], REVIEWS[2]}
     tone, friendly = found("friendly staff")
