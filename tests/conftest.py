@@ -72,10 +72,10 @@ def _teach_tone_briefly_to_other_models():
     """The suite makes dozens of models, and all the examples take each a minute."""
     fit = examples._fit
 
-    def briefly(encoder, said, asked, path):
+    def briefly(encoder, said, asked):
         if encoder and encoder.spec.name != catalogue.STANDARD:
             said, asked = (examples.Examples(e.texts[::11], e.tones[::11]) for e in (said, asked))
-        fit(encoder, said, asked, path)
+        return fit(encoder, said, asked)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(examples, "_fit", briefly)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +37,7 @@ class Encoder(ABC):
     """Never cuts a text off."""
 
     spec: ModelSpec
+    folder: Path | None = None  # Where a local model keeps what is worked out from it.
     # The most that is worth asking of `passages` at once: a few seconds of work.
     batch_records = 2_000
     batch_characters = 200_000

@@ -54,6 +54,7 @@ def load(spec: ModelSpec, copies: Path, cache: Path, precision: str | None = Non
     for runtime in _runtimes(model, folder / "graph.xml", precision):
         encoder = LocalEncoder(spec, tokenizer, runtime, reference["pad"], reference["unknown"])
         if _agrees(encoder, reference["samples"], reference["vectors"]):
+            encoder.folder = folder
             return encoder
         logger.warning("%s is not accurate enough for %s.", runtime.label, spec.name)
     raise ModelBroken(f"{spec.name} prepares its input in a way that Embedsite cannot reproduce.")
@@ -96,12 +97,13 @@ def _prepared(spec: ModelSpec, cache: Path, model: Stock) -> Path:
     folder = cache_of(spec, cache)
     cache.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
-        if not folder.exists():
+        if not (folder / "reference.json").exists():
             # Renamed when whole, so that a killed process leaves nothing that looks finished.
             draft = folder.with_suffix(".draft")
             shutil.rmtree(draft, ignore_errors=True)
             draft.mkdir()
             _write(spec, model(), draft)
+            shutil.rmtree(folder, ignore_errors=True)
             draft.rename(folder)
     return folder
 

@@ -6,6 +6,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from search.encoders import keeping
 from search.encoders.encoder import Encoder
 from search.encoders.spec import Vectors
 
@@ -38,9 +39,20 @@ def of(encoder: Encoder) -> Probes:
     return _known.get(encoder) or _known.setdefault(encoder, _fitted(encoder))
 
 
+def _vectors(encoder: Encoder, texts: list[str]) -> Vectors:
+    if not encoder.folder:
+        return encoder.short_queries(texts)
+    path = keeping.arrays(
+        encoder.folder, "probes", texts, lambda: {"vectors": encoder.short_queries(texts)}
+    )
+    with np.load(path) as saved:
+        vectors: Vectors = saved["vectors"]
+    return vectors
+
+
 def _fitted(encoder: Encoder) -> Probes:
     """Fits a ridge discriminant on which the two lists average 0 and 1."""
-    vectors = encoder.short_queries(OFF_TOPIC + FEEDBACK_TOPICS)
+    vectors = _vectors(encoder, OFF_TOPIC + FEEDBACK_TOPICS)
     is_feedback = np.arange(len(vectors)) >= len(OFF_TOPIC)
     centred = vectors - vectors.mean(axis=0)
     # Solved in the space of the probes, which stays small however wide the model is.

@@ -1,6 +1,5 @@
 """Fits the tone classifiers of a model on the model-written examples in search/data."""
 
-import hashlib
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -9,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from filelock import FileLock
 
+from search.encoders import keeping
 from search.encoders.encoder import Encoder
 from search.encoders.spec import Ids, Vectors
 from search.statements.tone import NEUTRAL, VERDICTS, Classifier, Tone
@@ -47,15 +46,10 @@ class Fitted:
 
 def fitted(encoder: Encoder | None, cache_folder: Path) -> Fitted:
     """With no encoder they go by words alone. Fitting takes seconds, so the result is kept."""
-    identity = repr(
-        (FORMAT, encoder and encoder.spec, VERDICTS, _statements().texts, _queries().texts)
-    )
-    digest = hashlib.sha256(identity.encode() + _statements().tones.tobytes())
-    path = cache_folder / f"tone-{digest.hexdigest()[:16]}.npz"
-    cache_folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_suffix(".lock")):
-        if not path.exists():
-            _fit(encoder, _statements(), _queries(), path)
+    said, asked = _statements(), _queries()
+    inputs = FORMAT, VERDICTS, said.texts, said.tones.tobytes(), asked.texts, asked.tones.tobytes()
+    folder = (encoder and encoder.folder) or cache_folder
+    path = keeping.arrays(folder, "tone", inputs, lambda: _fit(encoder, said, asked))
     with np.load(path) as saved:
         statements, queries = (
             Classifier(saved[f"{name}_by_vector"], saved[f"{name}_by_word"])
@@ -72,7 +66,7 @@ def vectors_of(encoder: Encoder | None, texts: list[str]) -> Vectors:
     return np.array([nothing if isinstance(each, str) else each.vector for each in found])
 
 
-def _fit(encoder: Encoder | None, said: Examples, asked: Examples, path: Path) -> None:
+def _fit(encoder: Encoder | None, said: Examples, asked: Examples) -> keeping.Arrays:
     vectors = vectors_of(encoder, said.texts)
     statements = Classifier.fit(said.texts, vectors, said.tones)
 
@@ -89,17 +83,13 @@ def _fit(encoder: Encoder | None, said: Examples, asked: Examples, path: Path) -
         np.concatenate([asked.tones, said.tones[short]]),
         [1] * len(asked.texts) + [LIKE_A_QUERY_WEIGHT] * len(short),
     )
-    # Renamed when whole, so that a killed process leaves nothing that looks finished.
-    with (draft := path.with_suffix(".draft")).open("wb") as file:
-        np.savez(
-            file,
-            vectors=vectors.astype(np.float16),
-            statements_by_vector=statements.by_vector,
-            statements_by_word=statements.by_word,
-            queries_by_vector=queries.by_vector,
-            queries_by_word=queries.by_word,
-        )
-    draft.replace(path)
+    return {
+        "vectors": vectors.astype(np.float16),
+        "statements_by_vector": statements.by_vector,
+        "statements_by_word": statements.by_word,
+        "queries_by_vector": queries.by_vector,
+        "queries_by_word": queries.by_word,
+    }
 
 
 @cache

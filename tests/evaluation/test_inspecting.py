@@ -48,9 +48,7 @@ def test_a_long_text_shows_its_statements_and_maps_the_best(inspect):
 
 
 def test_the_figures_are_those_of_the_search(inspect, workspace):
-    [record] = add(
-        workspace, "Quick delivery last time. This delivery was slow, but the pan is lovely."
-    )
+    [record] = add(workspace, "Quick delivery once. This delivery was slow, but the pan is fine.")
     answer, found = search(workspace, "slow delivery"), inspect("slow delivery", record)
     [result] = [each for each in answer.results if each.record == record]
     assert (found["similarity"], found["threshold"]) == (result.similarity, answer.min_similarity)
