@@ -14,6 +14,9 @@ OPENING = 200
 # Two of these settle it, at a fraction of the identifier's cost.
 ENGLISH_WORDS = {"the", "and", "my", "you", "your", "it", "not", "have", "with", "this", "that"}
 ENGLISH_WORDS |= {"what", "why", "how", "can", "but", "they", "from", "when", "there", "would"}
+# The identifier takes Hindi in Latin letters for all sorts of languages, and has no label for it.
+HINGLISH_WORDS = {"hai", "hain", "nahi", "nhi", "bahut", "bhi", "tha", "thi", "raha", "rahi", "kya"}
+HINGLISH_WORDS |= {"aur", "lekin", "gaya", "gaye", "gayi", "hua", "kiya", "mujhe", "abhi", "ki"}
 LATIN = regex.compile(r"\p{Latin}")
 OTHER_LETTER = regex.compile(r"[\p{L}--\p{Latin}--\p{Common}]", regex.V1)
 # The identifier takes terse English for Nigerian Pidgin, and has a label for "no language".
@@ -23,8 +26,11 @@ CORRECTIONS = {"pcm": ENGLISH, "zxx": ""}
 def detect(text: str) -> str:
     """An ISO 639 code, or "" where the text is too short to tell."""
     opening = text[:OPENING]
-    if opening.isascii() and len(ENGLISH_WORDS.intersection(opening.lower().split())) > 1:
+    words = set(opening.lower().split())
+    if opening.isascii() and len(ENGLISH_WORDS & words) > 1:
         return ENGLISH
+    if len(HINGLISH_WORDS & words) > 1:
+        return ""
     language, confidence = _identifier().classify(opening)
     if confidence >= CONFIDENCE:
         return str(CORRECTIONS.get(language, language))

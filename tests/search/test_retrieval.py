@@ -39,6 +39,7 @@ def test_the_sample_answers_its_own_examples_and_refuses_trivia(demo):
     assert "The parcel took nine days." in texts(search(demo, "slow delivery", top_k=20))
     assert all(search(demo, query).count for query in ["duplicate charge", "cannot log in"])
     assert not any(search(demo, query).count for query in OFF_TOPIC)
+    assert deployments.unread(deployments.active(demo)) == 0  # Not even its Hinglish.
     broad, balanced, strict = (
         search(demo, "slow delivery", strictness=level).count
         for level in ["broad", "balanced", "strict"]
