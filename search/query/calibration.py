@@ -60,7 +60,7 @@ def _still_valid(space: Space, drift: float) -> Calibration | None:
 def best_scores(scores: Scores, spread: float) -> tuple[float, float]:
     """The best cosine of any statement, and the best with the bonus for the query's words."""
     slots = scores.nearest(NEAREST)
-    cosines = scores.of_slots(slots)
+    cosines = scores.by_slot[slots]
     bonuses = thresholds.bonus(scores.word_shares(slots), thresholds.PROOF_BONUS * spread)
     return float(cosines.max(initial=-1)), float((cosines + bonuses).max(initial=-1))
 

@@ -4,8 +4,11 @@ from collections.abc import Callable
 from functools import cached_property, reduce
 
 import numpy as np
+import regex
+from django.db.models import Q
 from numpy.typing import NDArray
 
+from feedback.models import Feedback
 from search import wording
 from search.encoders.spec import Ids
 from search.index import ids, words
@@ -15,6 +18,7 @@ from search.query.parsing import Query
 NAME_QUERY = 2
 # A code or name in more records than this, and than this share of them, singles nothing out.
 COMMON, COMMON_SHARE = 20, 0.005
+AMOUNT = regex.compile(r"\p{Sc}\d{1,3}\b(?![.,]\d)")
 
 
 class Lookups:
@@ -27,12 +31,26 @@ class Lookups:
         query, allowed = self._query, np.ones(len(records), bool)
         for phrase in query.phrases:
             allowed &= np.isin(records, self.containing(phrase))
+        # The word index has no currency signs, and a bare 10 is in every other record.
+        for amount in self._amounts:
+            typed = Feedback.objects.filter(
+                Q(text__contains=amount) | Q(attached_text__contains=amount),
+                workspace=self._workspace_id,
+            )
+            allowed &= np.isin(records, ids.from_queryset(typed))
         if query.without_words:
             allowed &= ~np.isin(records, self.containing(*query.without_words))
         if query.without_subject:
             each = map(self.containing, wording.terms(query.without_subject))
             allowed &= ~np.isin(records, reduce(np.intersect1d, each))
         return allowed
+
+    @cached_property
+    def _amounts(self) -> list[str]:
+        """Small sums of money that are quoted, or are all that is asked for."""
+        query = self._query
+        is_alone = query.looked_up and len(self.terms) == 1
+        return AMOUNT.findall(query.subject if is_alone else " ".join(query.phrases))[:3]
 
     @cached_property
     def identified(self) -> Ids:

@@ -118,14 +118,18 @@ class Matcher:
     def automatic_threshold(self) -> float:
         """Where the subject ends or, if nothing is relevant, the proof that is missing."""
         if not self._is_relevant:
-            return max(self._proof, self.reach)
+            return max(self._proof, self.end)
         # Among a few records, the relevant one may not stand out that far.
-        best = float(self.scores.of_slots(self.scores.nearest(1)).max(initial=-1))
-        return min(self.reach, best - 2 * self.scores.error)
+        best = float(self.scores.by_slot[self.scores.nearest(1)].max(initial=-1))
+        return min(self.end, best - 2 * self.scores.error)
 
     @cached_property
     def reach(self) -> float:
         return self.calibration.reach(self.scores.background)
+
+    @cached_property
+    def end(self) -> float:
+        return self.calibration.end(self.reach, self.scores.by_slot)
 
     @cached_property
     def tone(self) -> Tone | None:
@@ -252,7 +256,7 @@ class Matcher:
     @cached_property
     def _nearest_rows(self) -> Ids:
         slots = self.scores.nearest(WATCHED)
-        bar = max(float(self.scores.of_slots(slots).min(initial=1)), self.reach)
+        bar = max(float(self.scores.by_slot[slots].min(initial=1)), self.reach)
         rows = self.scores.reaching(bar)
         return rows[np.unique(self.statements.slots[rows], return_index=True)[1]]
 

@@ -85,7 +85,7 @@ class Ranking:
         The matches are over 0, and the other records under it.
         """
         matcher, matches, statements = self.matcher, self.matches, self._statements
-        margins = (matcher.cosines - matcher.reach) / matcher.calibration.spread
+        margins = (matcher.cosines - matcher.end) / matcher.calibration.spread
         if matcher.tone:
             has_tone = self._has_tone(np.arange(len(margins)), matcher.tone.number)
             margins = np.where(has_tone, margins, np.minimum(margins, 0) - OTHER_TONE)

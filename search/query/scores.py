@@ -21,13 +21,13 @@ class Scores:
     ) -> None:
         self.contents, self.statements = contents, contents.statements
         self.error = codes.error(len(vector))
-        self._by_slot = codes.cosines(vector, contents.distinct.codes, contents.distinct.scales)
+        self.by_slot = codes.cosines(vector, contents.distinct.codes, contents.distinct.scales)
         signatures = {terms.signature([term]) for term in query_terms} - {terms.signature([])}
         self._terms = [np.frombuffer(signature, "<u8") for signature in sorted(signatures)]
 
     @cached_property
     def cosines(self) -> Vectors:
-        return self._by_slot.take(self.statements.slots)
+        return self.by_slot.take(self.statements.slots)
 
     def reaching(self, cosine: float) -> Ids:
         """The rows of the statements with at least this cosine, in order."""
@@ -39,9 +39,9 @@ class Scores:
         # The sample's best are a cheap first sieve.
         sampled = np.sort(self.background)
         bar = sampled[-count] if len(sampled) > count else -np.inf
-        slots = np.flatnonzero(self._by_slot >= bar)
+        slots = np.flatnonzero(self.by_slot >= bar)
         slots = slots[self.contents.distinct.uses[slots] > 0]
-        return slots[leading(self._by_slot[slots], self.contents.distinct.hashes[slots], count)]
+        return slots[leading(self.by_slot[slots], self.contents.distinct.hashes[slots], count)]
 
     def nearest_records(self, count: int, keep: Callable[[Ids], NDArray[np.bool_]]) -> Ids:
         """The best row of each of the nearest records among those to keep, nearest first."""
@@ -55,13 +55,10 @@ class Scores:
                 break
         return rows[leading(self.cosines[rows], self.statements.records[rows], count)]
 
-    def of_slots(self, slots: Ids) -> Vectors:
-        return self._by_slot[slots]
-
     @cached_property
     def background(self) -> Vectors:
         """The cosines of a sample of the distinct statements."""
-        return self._by_slot[self.contents.sample]
+        return self.by_slot[self.contents.sample]
 
     def word_shares(self, slots: Ids | Places) -> Vectors:
         """The share of the query's words that each has. Rarer words have more."""

@@ -14,9 +14,11 @@ STRICTNESS = {"broad": -1.0, "balanced": 0.0, "strict": 1.5}
 # its score. Words say more about the first.
 PROOF_BONUS, WORD_BONUS = 4.0, 1.5
 # How far a match is above the workspace's ordinary statements, and a clear match above that.
-REACH, CLEAR = 2.1, 1.0
+REACH, CLEAR = 2.1, 2.0
 # Where a query is somewhat like much of the workspace, a match has to stand out further.
 UPPER_SPREAD = 1.0
+# So many distinct statements can match, and so many more for each that is too close to be chance.
+LEAST_MATCHES, MATCHES_FOR_EACH = 5, 20
 
 # Carries the distance from the median to the 90th percentile on to about the 99th. The
 # true tail is not used: a workspace may really be about some of the probes.
@@ -69,13 +71,23 @@ class Calibration:
     plausibility: float = 1
 
     def reach(self, background: Vectors) -> float:
-        """Where the matches end, given the query's cosines with a sample of the workspace.
+        """How far matches can reach, given the query's cosines with a sample of the workspace.
 
         It rests on the middle of those and not on the best, so new matches do not move it.
         """
         median, upper = np.sort(background)[[len(background) // 2, len(background) * 3 // 4]]
         reach = median + UPPER_SPREAD * (upper - median) + REACH * self.spread
         return min(float(reach), self.semantic.rare)
+
+    def end(self, reach: float, cosines: Vectors) -> float:
+        """The reach, drawn in for a subject that few raise: most that is near to it is chance.
+
+        `cosines` are those of all the distinct statements. A close new one only makes more room.
+        """
+        near = cosines[cosines >= reach]
+        beyond_chance = np.count_nonzero(near >= (self.semantic.typical + self.semantic.rare) / 2)
+        most = LEAST_MATCHES + MATCHES_FOR_EACH * beyond_chance
+        return reach if len(near) <= most else float(np.partition(near, -most)[-most])
 
 
 def bonus(word_shares: Vectors, whole: float) -> Vectors:

@@ -49,6 +49,8 @@ class Reader:
     def of_query(self, text: str, vector: Vectors) -> Tone | None:
         """None for a subject with no verdict, such as "battery"."""
         english = hinglish.gloss(text)
+        if tone.denies_praise(english):
+            return Tone.COMPLAINT
         if self._is_hosted:
             vector = self._encoder.query(english) if self._encoder else vector[:0]
         [chances] = tone.probabilities(

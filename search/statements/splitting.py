@@ -53,7 +53,7 @@ WORD = regex.compile(
     r"[\p{Han}\p{Hiragana}\p{Katakana}]{1,2}|[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{1,4}"
     r"|[^\s\p{P}\p{Han}\p{Hiragana}\p{Katakana}][^\s\p{Han}\p{Hiragana}\p{Katakana}]{0,39}"
 )
-TRIMMED = regex.compile(r"[^\s,，、;；•*–—-](?:.*[^\s,，、;；–—-])?", regex.DOTALL)
+TRIMMED = regex.compile(r"(?:-(?=\d)|[^\s,，、;；•*–—-])(?:.*[^\s,，、;；–—-])?", regex.DOTALL)
 LETTER = regex.compile(r"\p{L}")
 # In words. A shorter clause says too little by itself, and a longer statement too much.
 LEAST_CLAUSE = 3

@@ -42,6 +42,7 @@ NEGATIONS = frozenset(
     wont isnt wasnt couldnt havent hasnt hadnt wouldnt werent arent shouldnt""".split()  # noqa: SIM905
 )
 NEGATION_REACH = 4
+NEGATED = re.compile(r"\b(?:not|(?:is|was|are|were)n['’]?t) (?:very |that |so |too )?(\w+)")
 # Each stands in for all the words of its list, so that what is learned of one holds for the rest.
 VERDICTS = {
     word: f"<{kind}>"
@@ -95,6 +96,13 @@ class Classifier:
         shares = [[vector_share if is_english(text) else IN_OTHER_LANGUAGE] for text in texts]
         found: Vectors = BOTH * (by_word + np.array(shares, np.float32) * (by_vector - by_word))
         return found
+
+
+def denies_praise(query: str) -> bool:
+    """Whether its one verdict is like "not easy", which a vector takes for "easy"."""
+    match = NEGATED.search(query := query.lower())
+    verdicts = [word for word in wording.words(query) if word in VERDICTS]
+    return bool(match and verdicts == [match[1]] and VERDICTS[match[1]] == "<positive>")
 
 
 def probabilities(logits: Vectors) -> Vectors:

@@ -118,10 +118,11 @@ def test_a_number_is_found_whole_or_not_at_all(workspace):
     table = "\n".join(
         ",".join(str(1000 + (8 * n + m) * 7 % 9000) for m in range(8)) for n in range(2400)
     )
-    add(workspace, *said, "Room 555")
+    add(workspace, *said, "Room 555", "They kept my £10")
     store(make_workspace("other"), table)
     for query in ["1,29,999", "$1,299.00"]:
         assert texts(search(workspace, query)) == [price]
+    assert texts(search(workspace, "£10")) == ["They kept my £10"]
     assert texts(search(workspace, "+91 98765 43210")) == [phone]
     assert search(workspace, "98765 43211").count == search(workspace, "555 0123").count == 0
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from feedback import sample
 from search import deployments
-from search.query import calibration, probes
+from search.query import calibration, probes, thresholds
 from search.query.options import Mode
 from search.statements import hinglish
 from tests.helpers import E5, FIVE, LONG, add, embed, make_workspace, search, texts
@@ -216,3 +216,13 @@ def test_a_query_is_never_read_as_syntax(api, five, query, mode):
     response = api.get(URL, {"q": query, "mode": mode, f"metadata.{query}": query[::2]})
     assert response.status_code == (200 if query.replace("\0", "").strip() else 400)
     assert np.isfinite([r["similarity"] for r in response.json().get("results", [])]).all()
+
+
+@given(st.lists(st.floats(0, 1, width=32), max_size=300), st.integers(1, 12))
+def test_a_rare_subject_ends_sooner_and_close_new_statements_only_make_room(cosines, new):
+    bounds = thresholds.Bounds(typical=0.9, rare=1)
+    measured = thresholds.Calibration(bounds, bounds, spread=0.1, parts=1, turnover=1)
+    before, after = (np.array(cosines + [0.96] * n, np.float32) for n in [0, new])
+    end = measured.end(0.25, before)
+    assert (before > end).sum() <= 5 + 20 * (before >= 0.95).sum()
+    assert 0.25 <= measured.end(0.25, after) <= end

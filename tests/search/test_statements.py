@@ -202,3 +202,8 @@ def test_hinglish_and_english_find_each_other(workspace):
     assert good not in texts(search(workspace, "battery kharab hai"))
     assert texts(search(workspace, "cold food"))[0] == "khana thanda tha"
     assert texts(search(workspace, "bekaar", mode="keyword")) == [bad]
+
+
+def test_denied_praise_is_a_complaint(reviews):
+    for query in ["not easy to use", "staff weren't very helpful", "not recommended"]:
+        assert search(reviews, query).tone == "complaint"
