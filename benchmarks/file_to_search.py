@@ -9,7 +9,9 @@ from benchmarks import datasets, harness
 
 
 def main() -> None:
-    arguments = harness.parser(__doc__).parse_args()
+    parser = harness.parser(__doc__)
+    parser.add_argument("--rounds", type=int, default=3)
+    arguments = parser.parse_args()
     harness.start(None)
     from search.query import retrieval
     from search.query.options import Options
@@ -28,7 +30,9 @@ def main() -> None:
         assert answer.results
         assert not answer.pending
 
-    ours, theirs = harness.median_seconds(import_and_search, lambda: model.encode(texts))
+    ours, theirs = harness.median_seconds(
+        import_and_search, lambda: model.encode(texts), rounds=arguments.rounds
+    )
     print(
         f"Embedsite {len(texts) / ours:.0f} rows/s, stock encoding {len(texts) / theirs:.0f}:",
         f"{theirs / ours:.2f}×, {harness.verdict(theirs / ours >= 2)}",

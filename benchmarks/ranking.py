@@ -4,6 +4,8 @@ import numpy as np
 
 from benchmarks import datasets, harness
 
+AIM = 0.86
+
 
 def main() -> None:
     arguments = harness.parser(__doc__).parse_args()
@@ -33,8 +35,12 @@ def main() -> None:
         places = 10 * len(queries)  # A place left empty by the threshold counts as wrong.
         print(
             f"{kind} queries: Embedsite {ours / places:.4f}, plain cosine {plain / places:.4f}:",
-            harness.verdict(ours >= plain),
+            harness.verdict(ours / places >= AIM),
         )
+    answers = [(retrieval.search(workspace, q, Options()), label) for q, label in kinds["topic"]]
+    ratios = [np.array([a.count, a.clear_count]) / (labels == label).sum() for a, label in answers]
+    every, clear = np.median(ratios, axis=0)
+    print(f"Matches for each labelled record: median {every:.1f}, of which clear {clear:.1f}")
 
 
 if __name__ == "__main__":

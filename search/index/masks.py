@@ -12,6 +12,7 @@ from search.index import counters, ids
 from workspaces.models import Workspace
 
 KEPT = 16
+MANY = 0.02  # As a share of the records.
 UNKNOWN, FAILS, PASSES = range(3)
 
 # By record id. An edit to any record of the workspace changes the key.
@@ -25,12 +26,20 @@ def passing(workspace_id: int, filters: Filters, records: Ids) -> NDArray[np.boo
         return np.ones(len(records), bool)
     verdicts = _verdicts(workspace_id, filters, int(records.max()) + 1)
     if len(unknown := np.unique(records[verdicts[records] == UNKNOWN])):
-        sql, values = filters.apply(Workspace(workspace_id)).values("id").query.sql_with_params()
-        # By id, or SQLite might rather walk the filter's own index for each.
-        each = f"SELECT 1 FROM ({sql}) AS passing WHERE passing.id = value"
-        sql = f"SELECT value AS id FROM {ids.LIST} WHERE EXISTS ({each})"
-        passed = ids.from_sql(sql, [ids.listed(unknown), *values])
-        verdicts[unknown] = np.where(np.isin(unknown, passed), PASSES, FAILS)
+        passed = filters.apply(Workspace(workspace_id))
+        if len(unknown) > MANY * len(verdicts) and verdicts.any():
+            # A filter that is used again is likely to be used often, so all are settled at once.
+            found_ids = ids.from_queryset(passed.filter(pk__lte=unknown[-1]))
+            settled = np.full(unknown[-1] + 1, FAILS, np.int8)
+            settled[found_ids] = PASSES
+            verdicts[: len(settled)] = settled
+        else:
+            sql, values = passed.values("id").query.sql_with_params()
+            # By id, or SQLite might rather walk the filter's own index for each.
+            each = f"SELECT 1 FROM ({sql}) AS passing WHERE passing.id = value"
+            sql = f"SELECT value AS id FROM {ids.LIST} WHERE EXISTS ({each})"
+            found_ids = ids.from_sql(sql, [ids.listed(unknown), *values])
+            verdicts[unknown] = np.where(np.isin(unknown, found_ids), PASSES, FAILS)
     found: NDArray[np.bool_] = verdicts[records] == PASSES
     return found
 

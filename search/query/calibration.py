@@ -57,12 +57,12 @@ def _still_valid(space: Space, drift: float) -> Calibration | None:
     return known if known and abs(space.turnover - known.turnover) <= drift * known.parts else None
 
 
-def best_scores(scores: Scores, spread: float) -> tuple[float, float]:
-    """The best cosine of any statement, and the best with the bonus for the query's words."""
+def best_with_words(scores: Scores, spread: float) -> float:
+    """The best score of any statement, with the bonus for the query's words."""
     slots = scores.nearest(NEAREST)
     cosines = scores.by_slot[slots]
     bonuses = thresholds.bonus(scores.word_shares(slots), thresholds.PROOF_BONUS * spread)
-    return float(cosines.max(initial=-1)), float((cosines + bonuses).max(initial=-1))
+    return float((cosines + bonuses).max(initial=-1))
 
 
 def _measure(space: Space) -> Calibration:
@@ -78,7 +78,7 @@ def _measure(space: Space) -> Calibration:
     best = []
     for text, vector in zip(probes.OFF_TOPIC, queries.off_topic, strict=True):
         scores = Scores(contents, vector, terms.phrase(" ".join(wording.terms(text))))
-        best.append(best_scores(scores, chance.spread))
+        best.append((scores.best, best_with_words(scores, chance.spread)))
     return Calibration(
         semantic=Bounds.of([semantic for semantic, _ in best], chance),
         hybrid=Bounds.of([hybrid for _, hybrid in best], chance),

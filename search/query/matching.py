@@ -6,7 +6,7 @@ That depends on the query and the workspace, never on the filters, which only ta
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,8 +45,9 @@ class Candidates(NamedTuple):
     is_typed: Flags  # Its record has the very words that were asked for.
     priorities: NDArray[np.float64]  # Come before any score. Mostly 0.
 
-    def where(self, keep: NDArray[Any]) -> "Candidates":
-        return Candidates._make(np.asarray(column)[keep] for column in self)
+    def where(self, keep: Flags) -> "Candidates":
+        places = np.flatnonzero(keep)
+        return Candidates._make(np.take(column, places) for column in self)
 
 
 @dataclass(frozen=True)
@@ -120,8 +121,7 @@ class Matcher:
         if not self._is_relevant:
             return max(self._proof, self.end)
         # Among a few records, the relevant one may not stand out that far.
-        best = float(self.scores.by_slot[self.scores.nearest(1)].max(initial=-1))
-        return min(self.end, best - 2 * self.scores.error)
+        return min(self.end, self.scores.best - 2 * self.scores.error)
 
     @cached_property
     def reach(self) -> float:
@@ -249,8 +249,9 @@ class Matcher:
     def _is_relevant(self) -> bool:
         strictness = thresholds.STRICTNESS[self.options.strictness] * self.calibration.spread
         proof = self._proof + min(strictness, 0)
-        semantic, hybrid = calibration.best_scores(self.scores, self.calibration.spread)
-        best = hybrid if self.options.mode is Mode.HYBRID else semantic
+        best = self.scores.best
+        if best < proof and self.options.mode is Mode.HYBRID:
+            best = calibration.best_with_words(self.scores, self.calibration.spread)
         return best >= proof or self.scores.best_record() >= proof or len(self.twins.records) > 0
 
     @cached_property

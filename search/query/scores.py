@@ -3,7 +3,7 @@
 The cosines come from codes, so they are out by up to `error`.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -29,6 +29,10 @@ class Scores:
     def cosines(self) -> Vectors:
         return self.by_slot.take(self.statements.slots)
 
+    @cached_property
+    def best(self) -> float:
+        return float(self.by_slot.max(initial=-1))
+
     def reaching(self, cosine: float) -> Ids:
         """The rows of the statements with at least this cosine, in order."""
         rows = np.flatnonzero(self.cosines >= cosine)
@@ -37,7 +41,7 @@ class Scores:
     def nearest(self, count: int) -> Ids:
         """The slots of the nearest distinct vectors, nearest first."""
         # The sample's best are a cheap first sieve.
-        sampled = np.sort(self.background)
+        sampled = self.background
         bar = sampled[-count] if len(sampled) > count else -np.inf
         slots = np.flatnonzero(self.by_slot >= bar)
         slots = slots[self.contents.distinct.uses[slots] > 0]
@@ -46,7 +50,7 @@ class Scores:
     def nearest_records(self, count: int, keep: Callable[[Ids], NDArray[np.bool_]]) -> Ids:
         """The best row of each of the nearest records among those to keep, nearest first."""
         # Ever wider sieves, so that a filter is seldom asked about every record.
-        sampled = np.sort(self.background)[::-1]
+        sampled = self.background[::-1]
         for bar in [*sampled[[n for n in (8, 100, 1_000) if n < len(sampled)]], -np.inf]:
             rows = self.reaching(bar)
             rows = rows[keep(self.statements.records[rows])]
@@ -57,14 +61,14 @@ class Scores:
 
     @cached_property
     def background(self) -> Vectors:
-        """The cosines of a sample of the distinct statements."""
-        return self.by_slot[self.contents.sample]
+        """The cosines of a sample of the distinct statements, in rising order."""
+        return np.sort(self.by_slot.take(self.contents.sample))
 
     def word_shares(self, slots: Ids | Places) -> Vectors:
         """The share of the query's words that each has. Rarer words have more."""
         shares = np.zeros(len(slots), np.float32)
-        for term, weight in zip(self._terms, self._weights, strict=True):
-            shares[self._holding(slots, term)] += weight
+        for places, weight in zip(self._holding(slots), self._weights, strict=True):
+            shares[places] += weight
         return shares
 
     def of_records(self, rows: Ids) -> tuple[Vectors, Ids]:
@@ -87,16 +91,19 @@ class Scores:
     @cached_property
     def _weights(self) -> Vectors:
         sample = self.contents.sample
-        counts = np.array([len(self._holding(sample, term)) for term in self._terms])
+        counts = np.array([len(places) for places in self._holding(sample)])
         rarities = np.log(1 + len(sample) / (counts + 1))
         weights: Vectors = (rarities / max(rarities.sum(), 1e-9)).astype(np.float32)
         return weights
 
-    def _holding(self, slots: Ids | Places, term: NDArray[np.uint64]) -> Ids:
-        """The places in `slots` of those with this term."""
-        signatures = self.contents.distinct.signatures
-        places = np.flatnonzero(signatures[slots, 0] & term[0])
-        return places[(signatures[slots[places]] & term).all(axis=1)]
+    def _holding(self, slots: Ids | Places) -> Iterator[Ids]:
+        """For each term, the places in `slots` of those that have it."""
+        signatures = self.contents.distinct.signatures.take(slots, axis=0)
+        for term in self._terms:
+            places = np.arange(len(slots))
+            for column, bit in zip(signatures.T, term, strict=True):
+                places = places[(column.take(places) & bit) != 0]
+            yield places
 
 
 def are_best(records: Ids, scores: NDArray[Any]) -> NDArray[np.bool_]:

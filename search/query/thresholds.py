@@ -71,11 +71,11 @@ class Calibration:
     plausibility: float = 1
 
     def reach(self, background: Vectors) -> float:
-        """How far matches can reach, given the query's cosines with a sample of the workspace.
+        """How far matches can reach, given the query's sorted cosines with a sample.
 
         It rests on the middle of those and not on the best, so new matches do not move it.
         """
-        median, upper = np.sort(background)[[len(background) // 2, len(background) * 3 // 4]]
+        median, upper = background[[len(background) // 2, len(background) * 3 // 4]]
         reach = median + UPPER_SPREAD * (upper - median) + REACH * self.spread
         return min(float(reach), self.semantic.rare)
 
