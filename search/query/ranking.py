@@ -70,9 +70,9 @@ class Ranking:
 
     def tones(self) -> dict[str, int]:
         """How many records would match with each tone. A record can have several."""
-        if self.options.collapse:
-            return {}
         rows = self._filtered.rows
+        if self.options.collapse or compact.NO_TONE in self._statements.tones[rows]:
+            return {}
         owners = self._statements.records[rows]
         counts = {
             t.value: len(compact.starts(owners[self._has_tone(rows, t.number)])) for t in TONES
