@@ -20,7 +20,7 @@ FORMAT = 2
 LIKE_A_QUERY = 8
 LIKE_A_QUERY_WEIGHT = 0.3
 # A person's correction counts for so many examples.
-CORRECTION_WEIGHT = 20
+CORRECTION_WEIGHT = 40
 
 
 class Examples(NamedTuple):
