@@ -1,6 +1,7 @@
 import os
 
 import hypothesis
+import numpy as np
 import pytest
 from django.conf import settings
 from django.core.cache import cache
@@ -73,9 +74,14 @@ def _teach_tone_briefly_to_other_models():
     fit = examples._fit
 
     def briefly(encoder, said, asked):
-        if encoder and encoder.spec.name != catalogue.STANDARD:
-            said, asked = (examples.Examples(e.texts[::11], e.tones[::11]) for e in (said, asked))
-        return fit(encoder, said, asked)
+        if not encoder or encoder.spec.name == catalogue.STANDARD:
+            return fit(encoder, said, asked)
+        few = fit(
+            encoder, *(examples.Examples(e.texts[::11], e.tones[::11]) for e in (said, asked))
+        )
+        vectors = np.zeros((len(said.texts), encoder.spec.dimension), np.float16)
+        vectors[::11] = few["vectors"]
+        return few | {"vectors": vectors}
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(examples, "_fit", briefly)
