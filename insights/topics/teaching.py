@@ -61,7 +61,8 @@ class Lesson:
 
     def distances(self, records: Ids, vectors: Vectors) -> Vectors:
         """From where the marks alone put the end, which may be far from the search's end."""
-        return np.abs(self.boundary.likelihoods(vectors, self.search.at(records)) - 0.5)
+        found: Vectors = np.abs(self.boundary.likelihoods(vectors, self.search.at(records)) - 0.5)
+        return found
 
 
 def options_of(topic: Topic) -> Options:

@@ -254,7 +254,10 @@ def _with_room(columns: Columns, used: int, needed: int) -> Columns:
     """Spare rows take no memory until they are written."""
     if needed <= len(columns[0]):
         return columns
-    empty = [np.empty((2 * needed, *old.shape[1:]), old.dtype) for old in each(columns)]
-    grown = type(columns)(*empty)
+    grown = type(columns)(*(_empty_like(column, 2 * needed) for column in each(columns)))
     _write(grown, slice(used), *_first(columns, used))
     return grown
+
+
+def _empty_like(column: NDArray[Any], rows: int) -> NDArray[Any]:
+    return np.empty((rows, *column.shape[1:]), column.dtype)
