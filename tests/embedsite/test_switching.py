@@ -64,7 +64,7 @@ def test_no_failed_request_no_mixed_score_and_no_missing_record(site, encoder):
     assert status["embedded"] == status["total"] > 400
     for model, own in encoders.items():
         scores = {
-            (q, r["text"], r["similarity"])
+            (q, r["passage"], r["similarity"])
             for m, q, results in answers
             if m == model
             for r in results
