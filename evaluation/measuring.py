@@ -37,7 +37,12 @@ class Outcome:
 
 class Encoding(NamedTuple):
     vector: Vectors
-    seconds: float
+    started: float
+    ended: float
+
+    @property
+    def seconds(self) -> float:
+        return self.ended - self.started
 
 
 class Bench:
@@ -69,15 +74,14 @@ class Bench:
                 encodings[text] = self._patiently(text, keep_waiting)
             return encodings[text].vector
 
-        # The modes share the query's vector, and the time that it took.
-        Matcher(self.space, case.text, Options(), encode=encode)
-        shared = sum(each.seconds for each in encodings.values())
         for mode in Mode:
             started, options = time.perf_counter(), Options(mode, self.k)
             matchers[mode] = Matcher(self.space, case.text, options, case.relevant.but, encode)
             ranking = Ranking(matchers[mode])
             results[mode] = list(ranking.results(ranking.page()))
-            seconds[mode.value] = shared + time.perf_counter() - started
+            # Each mode is charged for the shared vector, and none for a wait on a rate limit.
+            shared = encodings[matchers[mode].encoded_text]
+            seconds[mode.value] = shared.seconds + time.perf_counter() - max(started, shared.ended)
         ranking = Ranking(matchers[Mode.HYBRID])
         first = results[Mode.HYBRID][:NEIGHBOURS] or ranking.results(ranking.nearest(NEIGHBOURS))
         return Outcome(
@@ -135,4 +139,4 @@ class Bench:
                     raise
                 time.sleep(error.retry_seconds)
                 keep_waiting()
-        return Encoding(vector, time.perf_counter() - started)
+        return Encoding(vector, started, time.perf_counter())

@@ -177,7 +177,7 @@ def _found(answer: Answer, marks_words: bool = True) -> dict[str, Any]:
     return {
         "answer": answer,
         "count": answer.count,
-        "likely_count": answer.count - answer.clear_count,
+        "likely_count": answer.likely_count,
         "rows": [row(result) for result in answer.results],
         "misses": [row(result) for result in answer.nearest_misses],
     }

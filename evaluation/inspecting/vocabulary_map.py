@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 from django.conf import settings
-from filelock import FileLock
 
 from evaluation.inspecting import layers
 from evaluation.inspecting.tokens import Kind, Token, Vocabulary
 from search import layout
+from search.encoders import keeping
 from search.encoders.local import LocalEncoder
 
 NEAREST = 12
@@ -19,21 +19,19 @@ GRID = 65_535
 def file(encoder: LocalEncoder) -> Path:
     """JSON with a list each for text, kind, x and y. A token's id is its place in them."""
     path = Path(settings.MODEL_CACHE, f"vocabulary-{encoder.spec.revision}.json")
-    with FileLock(path.with_suffix(".lock")):
-        if not path.exists():
-            vocabulary = Vocabulary(encoder)
-            units = layers.scaled(layers.table(encoder.spec)[: len(vocabulary)])
-            # What all tokens share would hide how they differ.
-            x, y = (layout.positions(layers.scaled(units - units.mean(axis=0))).T * GRID).astype(
-                int
-            )
-            tokens = list(map(vocabulary.token, range(len(units))))
-            texts = [token.text for token in tokens]
-            kinds = [list(Kind).index(token.kind) for token in tokens]
-            content = {"text": texts, "kind": kinds, "x": x.tolist(), "y": y.tolist()}
-            path.with_suffix(".draft").write_text(json.dumps(content, separators=(",", ":")))
-            path.with_suffix(".draft").rename(path)
-    return path
+    return keeping.file(path, lambda opened: opened.write(_laid_out(encoder)))
+
+
+def _laid_out(encoder: LocalEncoder) -> bytes:
+    vocabulary = Vocabulary(encoder)
+    units = layers.scaled(layers.table(encoder.spec)[: len(vocabulary)])
+    # What all tokens share would hide how they differ.
+    x, y = (layout.positions(layers.scaled(units - units.mean(axis=0))).T * GRID).astype(int)
+    tokens = list(map(vocabulary.token, range(len(units))))
+    texts = [token.text for token in tokens]
+    kinds = [list(Kind).index(token.kind) for token in tokens]
+    content = {"text": texts, "kind": kinds, "x": x.tolist(), "y": y.tolist()}
+    return json.dumps(content, separators=(",", ":")).encode()
 
 
 def nearest(encoder: LocalEncoder, token: Token) -> list[tuple[Token, float]]:

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from filelock import FileLock
@@ -11,14 +11,19 @@ from filelock import FileLock
 Arrays = dict[str, Any]
 
 
-def arrays(folder: Path, name: str, inputs: object, make: Callable[[], Arrays]) -> Path:
-    """An npz file of what `make` gives, which depends only on the folder and on `inputs`."""
-    path = folder / f"{name}-{hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]}.npz"
-    folder.mkdir(parents=True, exist_ok=True)
+def file(path: Path, write: Callable[[BinaryIO], object]) -> Path:
+    """Has `write` fill the file, unless it is there already."""
+    path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
         if not path.exists():
             # Renamed when whole, so that a killed process leaves nothing that looks finished.
-            with (draft := path.with_suffix(".draft")).open("wb") as file:
-                np.savez(file, **make())
+            with (draft := path.with_suffix(".draft")).open("wb") as opened:
+                write(opened)
             draft.replace(path)
     return path
+
+
+def arrays(folder: Path, name: str, inputs: object, make: Callable[[], Arrays]) -> Path:
+    """An npz file of what `make` gives, which depends only on the folder and on `inputs`."""
+    digest = hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]
+    return file(folder / f"{name}-{digest}.npz", lambda opened: np.savez(opened, **make()))

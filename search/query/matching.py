@@ -18,7 +18,7 @@ from search.encoders.spec import Ids, Vectors
 from search.index import compact, ids, stored, terms
 from search.index.compact import short_hash
 from search.index.spaces import Space
-from search.query import calibration, parsing, probes, spelling, thresholds
+from search.query import calibration, probes, spelling, thresholds
 from search.query.lookups import Lookups
 from search.query.options import Mode, Options
 from search.query.parsing import Query
@@ -221,9 +221,9 @@ class Matcher:
         return cosines
 
     def _read(self, text: str) -> Query:
+        query = self.options.parse(text)
         if self.options.as_typed:
-            return parsing.literal(text)
-        query = parsing.parse(text, reads_questions=self.options.mode is not Mode.KEYWORD)
+            return query
 
         def is_known(word: str) -> bool:
             return not self.deployment.version.is_hosted and self.encoder.knows(word)

@@ -6,6 +6,7 @@ from enum import StrEnum
 from feedback.filters import Filters
 from feedback.models import Feedback
 from search.encoders.splitting import Span
+from search.query import parsing
 from search.query.parsing import Query
 from search.statements.tone import Tone
 
@@ -39,6 +40,11 @@ class Options:
     confidence: Confidence | None = None
     as_typed: bool = False
 
+    def parse(self, text: str) -> Query:
+        if self.as_typed:
+            return parsing.literal(text)
+        return parsing.parse(text, reads_questions=self.mode is not Mode.KEYWORD)
+
 
 @dataclass(frozen=True)
 class Result:
@@ -66,6 +72,10 @@ class Answer:
     nearest_misses: list[Result] = field(default_factory=list)
     notice: str = ""
     awaits_splitting: bool = False
+
+    @property
+    def likely_count(self) -> int:
+        return self.count - self.clear_count
 
     @property
     def count_is_estimate(self) -> bool:

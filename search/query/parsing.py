@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import regex
 
 from search import wording
-from search.statements.tone import VERDICTS, Tone
+from search.statements.tone import Tone, is_praise
 
 OPERATOR = regex.compile(
     r"""(?<!\S)(?P<minus>-)?["“„](?P<phrase>[^"“”]*[^\s"“”][^"“”]*)["“”]
@@ -130,7 +130,7 @@ def _with_but_not(query: Query) -> Query:
     match = BUT_NOT.search(query.subject)
     if not match or not match.start() or HAPPENED.match(match["rest"]):
         return query
-    if VERDICTS.get(match["rest"].lower().rstrip(" ?.!")) == "<positive>":  # "but not comfortable"
+    if is_praise(match["rest"].lower().rstrip(" ?.!")):  # "but not comfortable"
         return query
     if any(BUT_NOT.search(f" {phrase} .") for phrase in query.phrases):
         return query

@@ -54,7 +54,7 @@ def matching_ids(workspace: Workspace, text: str, options: Options) -> list[int]
             return list(found.tolist())
     if options.min_similarity is not None:
         return []
-    return list(_by_words(workspace, _parsed(text, options), options))
+    return list(_by_words(workspace, options.parse(text), options))
 
 
 def _answer(
@@ -93,7 +93,7 @@ def _answer(
     if like or options.min_similarity is not None:
         return replace(answer, notice=f"{NO_MODEL}.{reason}"), iter([])
     answer = replace(answer, notice=f"{NO_MODEL}, so these results match words only.{reason}")
-    found = _by_words(workspace, query := _parsed(text, options), options)
+    found = _by_words(workspace, query := options.parse(text), options)
     page = list(found)[options.offset : options.offset + options.top_k]
     answer = replace(answer, query=query, count=len(found), clear_count=len(found))
     return answer, _unscored(workspace, page, found)
@@ -124,12 +124,6 @@ def _with_model(
         notice="" if matcher.is_readable else UNREADABLE,
     )
     return answer, ranking.results(ranking.page(), keeps_changed)
-
-
-def _parsed(text: str, options: Options) -> parsing.Query:
-    if options.as_typed:
-        return parsing.literal(text)
-    return parsing.parse(text, reads_questions=options.mode is not Mode.KEYWORD)
 
 
 def _by_words(workspace: Workspace, query: parsing.Query, options: Options) -> dict[int, int]:

@@ -98,11 +98,15 @@ class Classifier:
         return found
 
 
+def is_praise(word: str) -> bool:
+    return VERDICTS.get(word) == "<positive>"
+
+
 def denies_praise(query: str) -> bool:
     """Whether its one verdict is like "not easy", which a vector takes for "easy"."""
     match = NEGATED.search(query := query.lower())
     verdicts = [word for word in wording.words(query) if word in VERDICTS]
-    return bool(match and verdicts == [match[1]] and VERDICTS[match[1]] == "<positive>")
+    return bool(match and verdicts == [match[1]] and is_praise(match[1]))
 
 
 def probabilities(logits: Vectors) -> Vectors:

@@ -36,9 +36,8 @@ class Command(WorkspaceCommand):
         for line in _reading(answer):
             self.say(printable(line))
         if answer.results:
-            shown, likely = len(answer.results), answer.count - answer.clear_count
-            kinds = f"{answer.clear_count:,} clear, {likely:,} likely"
-            self.say(f"Showing {shown:,} of {answer.count:,}: {kinds}.")
+            kinds = f"{answer.clear_count:,} clear, {answer.likely_count:,} likely"
+            self.say(f"Showing {len(answer.results):,} of {answer.count:,}: {kinds}.")
         else:
             self.say("Nothing relevant found." + " Nearest misses:" * bool(answer.nearest_misses))
         for result in answer.results or answer.nearest_misses:
