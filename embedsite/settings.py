@@ -178,6 +178,7 @@ CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 # Tasks that every worker runs as it starts, and then every so many seconds.
 SWEEPS = {
     "evaluation.tasks.run_comparisons": 5.0,
+    "feedback.tasks.run_cleanups": 30.0,
     "feedback.tasks.run_imports": 5.0,
     "insights.tasks.analyse": 5.0,
     "insights.tasks.send_alerts": 5.0,
@@ -191,6 +192,7 @@ SWEEPS = {
 }
 # The same, but one run serves the whole site, so `embedsite scheduler` can hand them out.
 CHORES = {
+    "feedback.tasks.erase_expired": 3600.0,
     "feedback.tasks.tidy_uploads": 3600.0,
     "search.tasks.maintain_indexes": 30.0,
     "search.tasks.scrub": 60.0,

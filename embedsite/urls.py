@@ -8,6 +8,7 @@ from evaluation import api as evaluation_api
 from feedback.api import FeedbackViewSet
 from feedback.attachments.api import AttachmentViewSet, RecordAttachmentsView
 from feedback.importing.api import ImportViewSet
+from feedback.privacy.api import CleanupViewSet, PolicyView
 from insights import api as insights_api
 from media.api import PictureModelViewSet, PictureSearchView
 from search import api as search_api
@@ -16,6 +17,7 @@ from training.api import TrainingViewSet
 router = SimpleRouter(use_regex_path=False)
 router.register("feedback", FeedbackViewSet, basename="feedback")
 router.register("imports", ImportViewSet, basename="imports")
+router.register("cleanups", CleanupViewSet, basename="cleanups")
 router.register("deployments", evaluation_api.DeploymentViewSet, basename="deployments")
 router.register("evaluation-sets", evaluation_api.SetViewSet, basename="evaluation-sets")
 router.register("comparisons", evaluation_api.ComparisonViewSet, basename="comparisons")
@@ -42,6 +44,7 @@ api = [
     path("feedback/<int:id>/mark/", evaluation_api.MarkView.as_view()),
     path("feedback/<int:id>/attachments/", RecordAttachmentsView.as_view()),
     path("pictures/search/", PictureSearchView.as_view()),
+    path("privacy/", PolicyView.as_view()),
     path("models/", evaluation_api.CatalogueView.as_view()),
     path("search/", search_api.SearchView.as_view()),
     path("export/", search_api.ExportView.as_view()),

@@ -1,7 +1,10 @@
 """A person's verdict on one result of one search."""
 
-from evaluation.models import EvaluationSet, Judgment
+from typing import Any
+
+from evaluation.models import Comparison, EvaluationSet, Judgment, Query
 from feedback.models import Feedback
+from feedback.signals import Removal
 from workspaces.database import writing
 from workspaces.models import Workspace
 
@@ -32,3 +35,24 @@ def of(workspace: Workspace, text: str) -> dict[int, bool]:
 
 def squeezed(text: str) -> str:
     return " ".join(text.split())
+
+
+def on_text_removed(removal: Removal, **_: Any) -> None:
+    """A search whose last marked record is gone goes too, since it may quote that record."""
+    if not removal.records:
+        return
+    sets = EvaluationSet.objects.filter(workspace=removal.workspace_id, kind=MARKS)
+    unmarked = Query.objects.filter(evaluation_set__in=sets, judgments=None)
+    if not (texts := set(unmarked.values_list("text", flat=True))):
+        return
+    unmarked.delete()
+    for job in Comparison.objects.filter(evaluation_set__in=sets).exclude(report=None):
+        job.report = _without(job.report, texts)
+        job.save(update_fields=["report"])
+
+
+def _without(report: Any, texts: set[str]) -> Any:
+    if isinstance(report, dict):
+        is_gone = isinstance(report.get("query"), str) and report["query"] in texts
+        return {k: _without(v, texts) for k, v in report.items()} | ({"query": None} if is_gone else {})
+    return [_without(item, texts) for item in report] if isinstance(report, list) else report

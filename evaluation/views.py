@@ -14,8 +14,9 @@ from django.views.decorators.http import require_POST
 from evaluation import activation, cases, comparing, marks, overview, report_page, set_files
 from evaluation import serializers as s
 from evaluation.candidates import BudgetSerializer, CandidateSerializer
-from evaluation.models import Comparison
+from evaluation.models import Comparison, Judgment
 from feedback.importing.table import FileProblem
+from jobs.submissions import once
 from search import costs, migrating, registration
 from search.encoders import catalogue, hub
 from search.encoders.spec import Settings
@@ -121,6 +122,7 @@ def _take_step(deployment: Deployment, given: dict[str, str]) -> str:
 
 
 @require_POST
+@once
 def compare(request: HttpRequest, slug: str) -> HttpResponse:
     workspace = workspace_or_404(request, slug, Role.ADMIN)
     given: dict[str, Any] = _filled(request.POST)
@@ -138,7 +140,13 @@ def compare(request: HttpRequest, slug: str) -> HttpResponse:
 @require_POST
 def delete_set(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     workspace = workspace_or_404(request, slug, Role.ADMIN)
-    get_object_or_404(workspace.evaluation_sets, pk=pk).delete()
+    chosen = get_object_or_404(workspace.evaluation_sets, pk=pk)
+    if "confirmed" not in request.POST:
+        context = {"workspace": workspace, "set": chosen, "is_marks": chosen.kind == marks.MARKS}
+        context["judgments"] = Judgment.objects.filter(query__evaluation_set=chosen).count()
+        return render(request, "evaluation/confirm_set.html", context)
+    chosen.delete()
+    messages.success(request, f"“{chosen}” has been deleted.")
     return redirect("models", slug)
 
 

@@ -11,7 +11,7 @@ from rest_framework import exceptions, mixins, viewsets
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from feedback import editing, ingest, limits
+from feedback import erasure, ingest, limits
 from feedback.models import Feedback
 from feedback.serializers import FiltersSerializer, RecordSerializer
 from workspaces.api import TooLarge, json_body, workspace_of
@@ -39,6 +39,7 @@ class FeedbackViewSet(
     queryset = Feedback.objects.none()
     serializer_class = RecordSerializer
     lookup_value_converter = "int"
+    row_size = Feedback.size()
 
     def get_queryset(self) -> QuerySet[Feedback]:
         workspace = workspace_of(self.request)
@@ -60,12 +61,13 @@ class FeedbackViewSet(
         serializer = RecordSerializer(data=body, many=many)
         serializer.is_valid(raise_exception=True)
         batch = serializer.validated_data if many else [serializer.validated_data]
-        records, outcomes, _ = zip(*ingest.store(workspace_of(request), batch), strict=True)
+        stored = ingest.store(workspace_of(request), batch)
+        records, outcomes = [each.record for each in stored], {each.outcome for each in stored}
         answer = RecordSerializer(records if many else records[0], many=many)
         return Response(answer.data, status=201 if ingest.Outcome.CREATED in outcomes else 200)
 
     def perform_destroy(self, instance: Feedback) -> None:
-        editing.erase(instance.workspace, [instance.pk])
+        erasure.erase(instance.workspace, [instance.pk])
 
     def partial_update(self, request: Request, **_: Any) -> Response:
         """Change the fields that are sent. New text is embedded again."""

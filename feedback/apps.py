@@ -7,6 +7,8 @@ class FeedbackConfig(AppConfig):
 
     def ready(self) -> None:
         from feedback.attachments import storing
-        from feedback.models import Attachment
+        from feedback.importing import uploads
+        from feedback.models import Attachment, Import
 
         post_delete.connect(storing.on_deleted, sender=Attachment)
+        post_delete.connect(uploads.on_deleted, sender=Import)

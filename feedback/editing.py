@@ -1,13 +1,12 @@
 """Changes to many records at once."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 
-from django.db.models import QuerySet
-
-from feedback.models import Feedback, Rejection
-from feedback.signals import erased
-from workspaces.database import IS_POSTGRES, writing
+from feedback import revisions
+from feedback.models import Feedback
+from workspaces.database import writing
 from workspaces.models import Workspace
 
 # Short transactions let other writers in between.
@@ -15,31 +14,25 @@ BATCH = 2_000
 
 
 def set_category(workspace: Workspace, ids: Sequence[int], category: str) -> int:
-    return _in_batches(workspace, ids, lambda records: records.update(category=category))
-
-
-def erase(workspace: Workspace, ids: Sequence[int]) -> int:
-    """Delete records for good, with their vectors and the earlier values kept for an undo."""
-    deleted = _in_batches(
-        workspace, ids, lambda records: records.only("id").delete()[1].get(Feedback._meta.label, 0)
-    )
-    erased.send(Feedback)
-    return deleted
-
-
-def erase_rejected_rows(workspace: Workspace, values: Iterable[str]) -> None:
-    """A customer's rows that were rejected never became records, but still hold their words."""
-    for value in values:
-        rows = Rejection.objects.filter(job__workspace=workspace)
-        as_stored = json.dumps(value, ensure_ascii=not IS_POSTGRES)
-        rows.filter(cells__icontains=f": {as_stored}").update(cells={})
-
-
-def _in_batches(
-    workspace: Workspace, ids: Sequence[int], change: Callable[[QuerySet[Feedback]], int]
-) -> int:
     count = 0
     for start in range(0, len(ids), BATCH):
         with writing(workspace.pk):
-            count += change(workspace.feedback.filter(pk__in=ids[start : start + BATCH]))
+            records = workspace.feedback.filter(pk__in=ids[start : start + BATCH])
+            # Most share their history, so a few statements change them all.
+            alike = defaultdict(list)
+            for pk, *former in records.values_list("id", "category", "overridden"):
+                alike[json.dumps(former)].append(pk)
+                count += 1
+            for history, own in alike.items():
+                _replace_category(workspace, own, *json.loads(history), category)
     return count
+
+
+def _replace_category(
+    workspace: Workspace, ids: list[int], old: str, overridden: dict[str, list[str]], new: str
+) -> None:
+    if old != new:
+        example = Feedback(category=old, overridden=overridden)
+        revisions.apply(example, revisions.overrides(example, {"category": new}))
+        workspace.feedback.filter(pk__in=ids).update(category=new, overridden=example.overridden)
+        revisions.release_from_undo(dict.fromkeys(ids, ("category",)))

@@ -1,27 +1,18 @@
 """Which records a request is about, before any ranking."""
 
-import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from django.db import connection
-from django.db.models import BooleanField, Q, QuerySet
-from django.db.models.expressions import RawSQL
+from django.db.models import Q, QuerySet
 
+from feedback import metadata
 from feedback.models import Feedback
-from workspaces.database import IS_POSTGRES
 from workspaces.models import Workspace
 
-# json_each takes the name as a value, so it may hold any character. instr is a cheap first sieve.
-METADATA_EQUALS = """(instr(metadata, %s) OR instr(metadata, %s)) AND EXISTS (
-    SELECT 1 FROM json_each(metadata) WHERE key = %s
-    AND CASE WHEN type IN ('true', 'false') THEN type ELSE CAST(atom AS TEXT) END = %s
-)"""
-NUMBER_OR_TRUTH = re.compile(
-    r"true|false|-?(0|[1-9][0-9]{0,30})(\.[0-9]{1,30})?(e[-+]?[0-9]{1,2})?"
-)
+LANGUAGE_TAG = re.compile(r"([A-Za-z]{2,3})([-_][A-Za-z0-9]+)*")
 
 
 @dataclass(frozen=True)
@@ -69,7 +60,7 @@ class Filters:
         lookups = {
             "source": self.source,
             "category": self.category,
-            "language": self.language,
+            "language__in": self.language and _spellings(workspace, self.language),
             "rating__gte": self.rating_min,
             "rating__lte": self.rating_max,
             "submitted_at__gte": self.since,
@@ -77,21 +68,11 @@ class Filters:
         }
         records = workspace.feedback.filter(**{k: v for k, v in lookups.items() if v is not None})
         for name, value in self.metadata.items():
-            records = records.filter(_metadata_equals(name, value))
+            records = records.filter(metadata.has_value(name, value))
         for name, value in self.groups.items():
             for each in value.split(","):
                 records = records.filter(GROUPINGS[name].condition(workspace.pk, each))
         return records
-
-
-def _metadata_equals(name: str, value: str) -> Q:
-    if not IS_POSTGRES:
-        values = [json.dumps({name: value})[1:-1], f"{json.dumps(name)}: {value}", name, value]
-        return Q(RawSQL(METADATA_EQUALS, values, BooleanField()))
-    as_text = Q(metadata__contains={name: value})
-    if NUMBER_OR_TRUTH.fullmatch(value):
-        return as_text | Q(metadata__contains={name: json.loads(value)})
-    return as_text
 
 
 def values_in_use(workspace: Workspace, name: str, limit: int = 500) -> list[str]:
@@ -109,7 +90,18 @@ def values_in_use(workspace: Workspace, name: str, limit: int = 500) -> list[str
         return [value for (value,) in cursor.fetchall()]
 
 
-def metadata_names(workspace: Workspace) -> list[str]:
-    """Those that the latest records use."""
-    latest = workspace.feedback.order_by("-id").values_list("metadata", flat=True)[:100]
-    return sorted({name for metadata in latest for name in metadata})
+def languages_in_use(workspace: Workspace) -> list[str]:
+    return sorted({_without_region(tag) for tag in values_in_use(workspace, "language")})
+
+
+def _spellings(workspace: Workspace, language: str) -> list[str]:
+    """For `en`, also `EN`, `en-US` and `en_GB`, as far as the workspace has them."""
+    wanted = language.lower().replace("_", "-")
+    tags = values_in_use(workspace, "language", 10_000)
+    same = (tag for tag in tags if wanted in (_without_region(tag), tag.lower().replace("_", "-")))
+    return [language, *same]
+
+
+def _without_region(tag: str) -> str:
+    found = LANGUAGE_TAG.fullmatch(tag)
+    return found[1].lower() if found else tag

@@ -1,27 +1,43 @@
+import json
+from datetime import datetime
 from typing import Any
 
 from django import forms
+from django.core.exceptions import ValidationError
+from django.utils import timezone
+from django.utils.text import Truncator
 
 from feedback import limits
-from feedback.models import Feedback
+from feedback.models import Feedback, as_shown
 
 
 class RecordForm(forms.ModelForm[Feedback]):
+    """Changes only what its user changed, so that two people can edit a record at once."""
+
+    # A hash of each field as it was when the form was opened.
+    seen = forms.JSONField(widget=forms.HiddenInput, required=False)
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.fields["text"].required = not (self.instance.pk and self.instance.attachments.exists())
+        names = [name for name in self.fields if name not in ("seen", "workspace")]
+        self._stored = {name: getattr(self.instance, name) for name in names}
+        self.initial["seen"] = {name: as_shown(value) for name, value in self._stored.items()}
+        self.edits: dict[str, Any] = {}
 
     def clean_text(self) -> str:
-        # Browsers send every line break as CRLF, which is not an edit.
-        text: str = self.cleaned_data["text"].replace("\r\n", "\n")
-        stored = self.instance.text
-        return stored if text == stored.replace("\r\n", "\n").strip() else text
+        return str(self.cleaned_data["text"].replace("\r\n", "\n"))
+
+    def clean_quoted_text(self) -> str:
+        return str(self.cleaned_data["quoted_text"].replace("\r\n", "\n"))
 
     def clean_metadata(self) -> dict[str, Any]:
         return limits.clean_metadata(self.cleaned_data["metadata"] or {})
 
     def clean(self) -> None:
         values = self.cleaned_data
+        if self.instance.pk:
+            self._merge()
         workspace = values.get("workspace")
         edited = Feedback(
             pk=self.instance.pk,
@@ -32,14 +48,45 @@ class RecordForm(forms.ModelForm[Feedback]):
         if edited.clashes():
             self.add_error("external_id", "Another record has this source and external ID.")
 
+    def _merge(self) -> None:
+        values, now = self.cleaned_data, self.initial["seen"]
+        seen = now | (values["seen"] if isinstance(values.get("seen"), dict) else {})
+        for name in [name for name in now if name in values]:
+            is_sent = name in self.data or "seen" in self.data
+            if not is_sent or as_shown(values[name]) in (seen[name], now[name]):
+                values[name] = self._stored[name]
+            elif seen[name] == now[name]:
+                self.edits[name] = values[name]
+            else:
+                self.add_error(name, _conflict(self._stored[name]))
+                # Now that it has been seen, saving again replaces it.
+                self.data = self.data.copy()  # type: ignore[attr-defined]
+                self.data["seen"] = json.dumps(seen := seen | {name: now[name]})  # type: ignore[index]
+
+
+def _conflict(theirs: Any) -> ValidationError:
+    if isinstance(theirs, datetime):
+        theirs = f"{timezone.localtime(theirs):%Y-%m-%d %H:%M}"
+    shown = "nothing" if theirs in ("", None) else f"“{Truncator(str(theirs)).chars(2_000)}”"
+    return ValidationError(
+        f"Not saved yet: someone else has meanwhile changed this to {shown}. "
+        "Save again to replace theirs with yours."
+    )
+
 
 class EditForm(RecordForm):
     class Meta:
         model = Feedback
-        fields = ["text", "category", "rating", "submitted_at", "language", "source", "external_id"]
-        labels = {"submitted_at": "Date", "external_id": "ID at the source"}
+        fields = ["text", "quoted_text", "category", "rating", "submitted_at", "language"]
+        fields += ["source", "external_id"]
+        labels = {
+            "quoted_text": "Quoted mail and signature (not searched)",
+            "submitted_at": "Date",
+            "external_id": "ID at the source",
+        }
         widgets = {
             "text": forms.Textarea({"rows": 6, "dir": "auto"}),
+            "quoted_text": forms.Textarea({"rows": 3, "dir": "auto"}),
             "submitted_at": forms.DateTimeInput(
                 {"type": "datetime-local", "step": 1}, "%Y-%m-%dT%H:%M:%S"
             ),

@@ -1,153 +1,216 @@
-"""Stores batches of records that have already been validated."""
+"""The way into the records' table for every door: API, import, paste, forms and attachments."""
 
-import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import Any
 
-from django.db import connection
-
-from feedback import languages
-from feedback.models import Feedback, fingerprint
-from feedback.signals import text_changed
+from feedback import keys, preparation, revisions, storage
+from feedback.models import Feedback
+from feedback.preparation import Fields
+from feedback.revisions import ABSENT, Flat
 from workspaces.database import writing
 from workspaces.models import Workspace
 
-Fields = Mapping[str, Any]
 Identity = tuple[object, ...]
 
-PLAIN_COLUMNS = [
-    "external_id",
-    "text",
-    "attached_text",
-    "text_hash",
-    "source",
-    "category",
-    "rating",
-    "language",
-    "detected_language",
-    "row_key",
-]
-# SQLite takes 32,766 values in one statement.
-ROWS_PER_INSERT = 2_000
+EDITABLE = ["external_id", "text", "quoted_text", "source", "category", "rating", "language"]
+EDITABLE += ["submitted_at", "metadata"]
+# These say which record a row is, and are not values of it.
+KEYS = ["id", "row_key", "unmasked_row_key"]
+
+
+class Door(StrEnum):
+    PAGE = "page"
+    API = "api"
+    FILE = "file"
+    EXPORT = "export"  # A file that Embedsite wrote, which a person may have edited.
+    UPKEEP = "upkeep"  # Reading an attachment, or a cleanup.
+
+
+FILES = (Door.FILE, Door.EXPORT)
 
 
 class Outcome(StrEnum):
     CREATED = "created"
     UPDATED = "updated"
     UNCHANGED = "unchanged"
+    DELETED_BEFORE = "deleted_before"
+    TOO_OLD = "too_old"
 
 
-class Stored(NamedTuple):
+@dataclass(slots=True)
+class Stored:
     record: Feedback
     outcome: Outcome
-    before: dict[str, Any]  # The earlier values of the fields that an update changed.
+    # What an update changed, from and to.
+    before: Flat = field(default_factory=dict)
+    after: Flat = field(default_factory=dict)
+    written: Iterable[str] = ()  # The fields that were given, whether they changed or not.
+    keeps_edit: bool = False
+    is_conflict: bool = False
 
 
-def store(
-    workspace: Workspace,
-    batch: Sequence[Fields],
-    import_id: int | None = None,
-    keep_metadata: bool = False,
-) -> list[Stored]:
-    """Create or update each record, all or none. An update keeps the fields it does not name.
-
-    A record is known by its source and external id; failing that by its own `id` together with
-    its text, or by its `row_key`. With `keep_metadata`, new metadata is merged into the old.
-    """
-    with writing(workspace.pk):
-        return _store(workspace, batch, import_id, keep_metadata)
+def store(workspace: Workspace, rows: Sequence[Fields], door: Door = Door.API) -> list[Stored]:
+    """Creates or updates each record, all or none. An update keeps the fields it does not name."""
+    return Batch(workspace, rows, door).store()
 
 
-def _store(
-    workspace: Workspace, batch: Sequence[Fields], import_id: int | None, keep_metadata: bool
-) -> list[Stored]:
-    known = _existing(workspace, batch)
-    template = Feedback(workspace_id=workspace.pk, imported_by_id=import_id)
-    # In field order: a model is built several times faster from positional values.
-    blank = {f.attname: getattr(template, f.attname) for f in Feedback._meta.concrete_fields}
+def change(workspace: Workspace, edits: Sequence[tuple[Feedback, Fields]], door: Door) -> int:
+    """Gives records new values, and returns how many differ. Load them within `writing`."""
+    kinds = preparation.masked_kinds(workspace)
     results = []
-    for fields in batch:
-        identities = _identities(fields)
-        values = {name: value for name, value in fields.items() if name != "id"}
-        if record := next((known[key] for key in identities if key in known), None):
-            before = _apply(record, values, keep_metadata)
-            results.append(Stored(record, Outcome.UPDATED if before else Outcome.UNCHANGED, before))
-            continue
-        values |= languages.fields(values["text"], values.get("language"))
-        record = Feedback(*(blank | {"metadata": {}} | values).values())  # type: ignore[misc]
-        results.append(Stored(record, Outcome.CREATED, {}))
-        known |= dict.fromkeys(identities[-1:], record)
-    edited = _update([result for result in results if result.before and result.record.pk])
-    created = _insert([record for record, outcome, _ in results if outcome is Outcome.CREATED])
-    if created or edited:
-        text_changed.send(Feedback, workspace_id=workspace.pk, created=created, edited=edited)
-    return results
+    for record, fields in edits:
+        if fields.get("text") == record.text:  # Sent back as it was read, without its quoted part.
+            fields = {"quoted_text": record.quoted_text, **fields}
+        results.append(_updated(record, preparation.prepare(fields, kinds), door))
+    with writing(workspace.pk):
+        _write(workspace, results, door)
+    return sum(result.outcome is Outcome.UPDATED for result in results)
 
 
-def _identities(fields: Fields) -> list[Identity]:
-    if external_id := fields.get("external_id"):
-        return [(fields.get("source", ""), external_id)]
-    found: list[Identity] = [(fields["id"], fields["text"])] if "id" in fields else []
-    return [*found, (fields["row_key"],)] if fields.get("row_key") else found
+def save(record: Feedback, only: Iterable[str] | None = None) -> None:
+    """Stores a model instance, as the admin and the shell have them."""
+    fields = {name: getattr(record, name) for name in (EDITABLE if only is None else only)}
+    with writing(record.workspace_id):
+        if stored := Feedback.objects.filter(pk=record.pk).first():
+            # The person has said which words are quoted, so none are folded.
+            unfolded = {"quoted_text": stored.quoted_text} | fields
+            change(record.workspace, [(stored, unfolded)], Door.PAGE)
+        else:
+            given = {name: value for name, value in fields.items() if value != ""}
+            stored = store(record.workspace, [{"text": ""} | given], Door.PAGE)[0].record
+    vars(record).update(vars(stored))
 
 
-def _existing(workspace: Workspace, batch: Sequence[Fields]) -> dict[Identity, Feedback]:
-    def given(name: str) -> set[Any]:
-        return {fields.get(name) for fields in batch} - {None, ""}
+class Batch:
+    """Rows that are prepared at once, so that this work keeps no other writer waiting.
 
-    # The exclusions repeat the conditions of the partial indexes, or they would not be used.
-    by_id = workspace.feedback.exclude(external_id="").filter(external_id__in=given("external_id"))
-    by_row = workspace.feedback.exclude(row_key="").filter(row_key__in=given("row_key"))
-    known: dict[Identity, Feedback] = {(r.source, r.external_id): r for r in by_id}
-    known |= {(record.row_key,): record for record in by_row}
-    by_number = workspace.feedback.filter(pk__in=given("id"))
-    return known | {(r.pk, r.text): r for r in by_number if not r.external_id}
+    A row is a stored record if they have the same source and external id. A file's row may also
+    have its `row_key`, or its own `id` and its text.
+    """
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        rows: Sequence[Fields],
+        door: Door,
+        import_id: int | None = None,
+        restores_deleted: bool = False,
+    ) -> None:
+        self.workspace, self.door, self.restores_deleted = workspace, door, restores_deleted
+        kinds = preparation.masked_kinds(workspace)
+        self.rows = [preparation.prepare(row, kinds) for row in rows]
+        template = Feedback(workspace_id=workspace.pk, imported_by_id=import_id)
+        # In field order: a model is built several times faster from positional values.
+        self._blank = {f.attname: getattr(template, f.attname) for f in Feedback._meta.fields}
+
+    def store(self) -> list[Stored]:
+        with writing(self.workspace.pk):
+            results = self.outcomes()
+            _write(self.workspace, results, self.door)
+        return results
+
+    def outcomes(self) -> list[Stored]:
+        """What storing would do to each row. Nothing is written."""
+        row_keys = [keys.of_row(row) if self.door in FILES else [] for row in self.rows]
+        every_key = [key for own in row_keys for key in own]
+        known, results = self._existing(every_key), []
+        erasures = self.workspace.erasures.filter(key__in=[] if self.restores_deleted else every_key)
+        erased = set(erasures.values_list("key", flat=True))
+        oldest = self.workspace.oldest_kept() if self.door in FILES else None
+        for row, own_keys in zip(self.rows, row_keys, strict=True):
+            if record := _match(row, own_keys, known):
+                given = {name: value for name, value in row.items() if name not in KEYS}
+                if not given.get("external_id"):
+                    given.pop("external_id", None)
+                results.append(_updated(record, given, self.door))
+                continue
+            record, outcome = self._new(row), Outcome.CREATED
+            if erased and erased.intersection(own_keys):
+                outcome = Outcome.DELETED_BEFORE
+            elif oldest and record.submitted_at and record.submitted_at < oldest:
+                outcome = Outcome.TOO_OLD
+            elif record.external_id:
+                known[record.source, record.external_id] = record
+            results.append(Stored(record, outcome))
+        return results
+
+    def _new(self, row: Fields) -> Feedback:
+        values = self._blank | {"metadata": {}, "overridden": {}} | dict(row)
+        values.pop("unmasked_row_key", None)
+        return Feedback(*(values | {"id": None, "metadata": dict(values["metadata"])}).values())
+
+    def _existing(self, row_keys: list[str]) -> dict[Identity, Feedback]:
+        def given(name: str) -> set[Any]:
+            return {row.get(name) for row in self.rows} - {None, ""}
+
+        records = self.workspace.feedback
+        # The exclusions repeat the conditions of the partial indexes, or they would not be used.
+        by_id = records.exclude(external_id="").filter(external_id__in=given("external_id"))
+        by_row = records.exclude(row_key="").filter(row_key__in=row_keys)
+        known: dict[Identity, Feedback] = {}
+        for record in {r.pk: r for r in [*by_id, *by_row, *records.filter(pk__in=given("id"))]}.values():
+            own = [(record.source, record.external_id), (record.row_key,), (record.pk,)]
+            known |= dict.fromkeys(own, record)
+        return known
 
 
-def _apply(record: Feedback, values: dict[str, Any], keep_metadata: bool) -> dict[str, Any]:
-    values.pop("row_key", None)
-    if not values.get("external_id"):
-        values.pop("external_id", None)
-    if keep_metadata and "metadata" in values:
-        values["metadata"] = record.metadata | values["metadata"]
-    text, stated = values.get("text", record.text), values.get("language")
-    values |= languages.fields(
-        text + record.attached_text, stated, record.language, record.detected_language
-    )
-    before = {name: old for name, new in values.items() if (old := getattr(record, name)) != new}
-    for name in before:
-        setattr(record, name, values[name])
-    return before
+def _match(row: Fields, row_keys: list[str], known: dict[Identity, Feedback]) -> Feedback | None:
+    if external_id := row.get("external_id"):
+        found = known.get((row.get("source", ""), external_id))
+    elif (found := known.get((row.get("id"),))) and not revisions.had_text(found, row["text"]):
+        found = None
+    return found or next((known[key,] for key in row_keys if (key,) in known), None)
 
 
-def _update(results: list[Stored]) -> list[int]:
-    """The ids of those whose text changed."""
-    for record, _, before in results:
-        record.text_hash = fingerprint(record.full_text)
-        changes = {name: getattr(record, name) for name in [*before, "text_hash"]}
-        Feedback.objects.filter(pk=record.pk).update(**changes)
-    return [record.pk for record, _, before in results if "text" in before]
+def _updated(record: Feedback, fields: Fields, door: Door) -> Stored:
+    """Changes the record in memory."""
+    values = revisions.flat(fields)
+    if values.get("rating") is not None:
+        values["rating"] = float(values["rating"])
+    if "metadata" in fields and door is not Door.FILE:  # A file's missing column erases nothing.
+        values = {f"metadata.{key}": ABSENT for key in record.metadata} | values
+    if values.get("language") == "" and record.language == record.detected_language:
+        del values["language"]  # None is stated, so the detected one stays.
+    result = Stored(record, Outcome.UNCHANGED, written=values)
+    changes = revisions.differences(record, values)
+    if door in FILES and (outdated := revisions.outdated(record, changes)):
+        changes = {name: value for name, value in changes.items() if name not in outdated}
+        result.keeps_edit = True
+    if not changes:
+        return result
+    if door is Door.FILE:
+        overwritten = revisions.edited(record, changes)
+        changes |= dict.fromkeys(map(revisions.override_name, overwritten), ABSENT)
+        result.is_conflict = bool(overwritten)
+    elif door is not Door.UPKEEP and record.pk:
+        changes |= revisions.overrides(record, changes) | _alias(record, changes)
+    result.outcome, result.after = Outcome.UPDATED, changes
+    result.before = revisions.apply(record, changes)
+    return result
 
 
-def _insert(records: list[Feedback]) -> list[int]:
-    """Unlike bulk_create, this uses few statements, and the word index is flushed after each."""
-    adapt = connection.ops.adapt_datetimefield_value
-    columns = [*PLAIN_COLUMNS, "workspace_id", "imported_by_id"]
-    for start in range(0, len(records), ROWS_PER_INSERT):
-        chunk, values = records[start : start + ROWS_PER_INSERT], []
-        created_at = adapt(chunk[0].created_at)
-        for record in chunk:
-            record.text_hash = fingerprint(record.text)
-            values += [getattr(record, name) for name in columns]
-            values += [json.dumps(record.metadata), adapt(record.submitted_at), created_at]
-        row = f"({', '.join(['%s'] * (len(columns) + 3))})"
-        with connection.cursor() as cursor:
-            cursor.execute(
-                f"""INSERT INTO feedback_feedback ({", ".join(columns)}, metadata, submitted_at,
-                created_at) VALUES {", ".join([row] * len(chunk))} RETURNING id""",
-                values,
-            )
-            for record, (pk,) in zip(chunk, sorted(cursor.fetchall()), strict=True):
-                record.pk, record._state.adding, record._state.db = pk, False, connection.alias
-    return [record.pk for record in records]
+def _alias(record: Feedback, changes: Flat) -> Flat:
+    """Keeps a record's first source and id as its row key, so that its file still finds it."""
+    if record.row_key or not record.external_id or not changes.keys() & {"source", "external_id"}:
+        return {}
+    key = keys.of_id(record.source, record.external_id)
+    twins = Feedback.objects.filter(workspace=record.workspace_id, row_key=key).exclude(row_key="")
+    return {} if twins.exists() else {"row_key": key}
+
+
+def _write(workspace: Workspace, results: list[Stored], door: Door) -> None:
+    earlier = [result for result in results if result.record.pk]
+    if door is Door.API:
+        # The sender now counts on these records, so undoing an import leaves them.
+        adopted = [each.record.pk for each in earlier if each.record.imported_by_id]
+        workspace.feedback.filter(pk__in=adopted).update(imported_by=None)
+    if door in (Door.PAGE, Door.API) and earlier:
+        written: dict[int, Any] = {each.record.pk: set() for each in earlier}
+        for each in earlier:
+            written[each.record.pk].update(each.written if door is Door.API else each.before)
+        revisions.release_from_undo(written)
+    new = [result.record for result in results if result.outcome is Outcome.CREATED]
+    changed = [(result.record, result.before) for result in earlier if result.before]
+    storage.write(workspace.pk, new, changed, for_good=door not in FILES)

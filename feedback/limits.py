@@ -2,6 +2,7 @@
 
 import json
 import math
+from datetime import UTC, datetime
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -13,6 +14,13 @@ RATING = 1_000
 METADATA_CHARACTERS = 200_000
 METADATA_DEPTH = 10
 RECORDS_PER_CALL = 1_000
+# The calendar's first and last year overflow when moved between time zones.
+EARLIEST, LATEST = datetime(2, 1, 1, tzinfo=UTC), datetime(9999, 1, 1, tzinfo=UTC)
+
+
+def check_date(moment: datetime) -> None:
+    if not EARLIEST <= moment < LATEST:
+        raise ValidationError("The year must be from 2 to 9998.")
 
 
 def clean_metadata(metadata: Any) -> dict[str, Any]:

@@ -1,16 +1,18 @@
 import hashlib
+import json
+from datetime import datetime
 from typing import Any
 
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
+from django.db.models.expressions import Combinable
+from django.db.models.functions import Cast, Length
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.text import Truncator
 
 from feedback import languages, limits
-from feedback.signals import text_changed
 from jobs.models import Job, State
-from workspaces.database import writing
 from workspaces.models import Workspace
 
 BREAK = "\n\n"
@@ -21,12 +23,23 @@ def fingerprint(text: str) -> str:
     return hashlib.blake2b(text.encode(), digest_size=16).hexdigest()
 
 
+def as_shown(value: Any) -> str:
+    """A hash that is the same for a value and for what a browser sends back of it."""
+    if isinstance(value, datetime):
+        value = int(value.replace(microsecond=0).timestamp())
+    elif isinstance(value, str):
+        value = value.replace("\r\n", "\n").replace("\r", "\n").strip()
+    return fingerprint(json.dumps(value, sort_keys=True))[:12]
+
+
 class Feedback(models.Model):
-    """Change text through `save()` or `feedback.ingest`: `update()` would not re-embed it."""
+    """Write through `feedback.ingest` or `save()`: `update()` would neither prepare nor embed."""
 
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="feedback")
     external_id = models.CharField("external ID", max_length=limits.LABEL, blank=True)
     text = models.TextField(max_length=limits.TEXT)
+    # Quoted mail and signatures, which are shown on request and never searched.
+    quoted_text = models.TextField(max_length=limits.TEXT, blank=True)
     # What its attachments say, in paragraphs that each follow BREAK. Searches read both texts.
     attached_text = models.TextField(blank=True, editable=False)
     text_hash = models.CharField(max_length=32, editable=False)
@@ -40,9 +53,11 @@ class Feedback(models.Model):
     language = models.CharField(max_length=limits.LANGUAGE, blank=True)
     # Of the text itself. `language` may be stated, and is then often that of the writer's device.
     detected_language = models.CharField(max_length=3, blank=True, editable=False)
-    submitted_at = models.DateTimeField(null=True, blank=True)
+    submitted_at = models.DateTimeField(null=True, blank=True, validators=[limits.check_date])
     metadata = models.JSONField(default=dict, blank=True)
-    # Recognises an imported row that has no id when its file is imported again.
+    # For each field that was edited, digests of its former values. See feedback.revisions.
+    overridden = models.JSONField(default=dict, editable=False)
+    # Recognises its row in a later file, if that has no id or the record's has been edited.
     row_key = models.CharField(max_length=32, blank=True, editable=False)
     imported_by = models.ForeignKey(
         "Import", models.SET_NULL, null=True, editable=False, related_name="records"
@@ -76,30 +91,26 @@ class Feedback(models.Model):
         return f"Record {self.pk}"  # Not its text, which the admin's log would keep for ever.
 
     def save(self, *args: Any, **kwargs: Any) -> None:
-        if {"text", "language", "attached_text"} & set(fields := kwargs.get("update_fields") or []):
-            kwargs["update_fields"] = {*fields, "text_hash", "language", "detected_language"}
-        with writing(self.workspace_id):
-            stored = Feedback.objects.filter(pk=self.pk)
-            if "attached_text" not in fields:  # A worker may have written it meanwhile.
-                self.attached_text = stored.values_list("attached_text", flat=True).first() or ""
-            self.text_hash = fingerprint(self.full_text)
-            columns = "text_hash", "language", "detected_language"
-            before, language, detected = stored.values_list(*columns).first() or ("", "", "")
-            stated = None if self.language == language else self.language
-            vars(self).update(languages.fields(self.full_text, stated, language, detected))
-            super().save(*args, **kwargs)
-            if before != self.text_hash:
-                created, edited = ([], [self.pk]) if before else ([self.pk], [])
-                text_changed.send(
-                    Feedback, workspace_id=self.workspace_id, created=created, edited=edited
-                )
+        from feedback import ingest
+
+        ingest.save(self, kwargs.get("update_fields"))
 
     def get_absolute_url(self) -> str:
         return reverse("record", args=[self.workspace.slug, self.pk])
 
+    @staticmethod
+    def size(path: str = "") -> Combinable:
+        """A record's characters in all, as an expression. `path` leads to it from another model."""
+        metadata = Cast(f"{path}metadata", models.TextField())
+        texts = Length(f"{path}text") + Length(f"{path}quoted_text")
+        return texts + Length(f"{path}attached_text") + Length(metadata)
+
     @property
     def full_text(self) -> str:
         return self.text + self.attached_text
+
+    def characters(self) -> int:
+        return len(self.full_text) + len(self.quoted_text) + len(str(self.metadata))
 
     def excerpt(self) -> str:
         return Truncator(self.full_text.strip()[:200]).chars(100) or "An attachment"
@@ -116,6 +127,7 @@ class Import(Job):
     """One file. `done` and `total` count its rows; the other counts are of what became of them."""
 
     COUNTS = ["created", "updated", "unchanged", "skipped", "rejected"]
+    DETAILS = ["edits_kept", "conflicts", "deleted_before", "too_old"]
 
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="imports")
     name = models.CharField(max_length=200)
@@ -127,12 +139,20 @@ class Import(Job):
     signature = models.CharField(max_length=32, blank=True)
     notes = models.JSONField(default=list)
     was_previewed = models.BooleanField(default=False)
+    restores_deleted = models.BooleanField(default=False)
+    is_zip = models.BooleanField(default=False)  # Of pictures and recordings, one to a row.
 
     created = models.PositiveBigIntegerField(default=0)
     updated = models.PositiveBigIntegerField(default=0)
     unchanged = models.PositiveBigIntegerField(default=0)
     skipped = models.PositiveBigIntegerField(default=0)
     rejected = models.PositiveBigIntegerField(default=0)
+    # Records whose edit stayed, and those where the file had changed the same field.
+    edits_kept = models.PositiveBigIntegerField(default=0)
+    conflicts = models.PositiveBigIntegerField(default=0)
+    # Of the skipped rows, those that had been deleted, and those older than the workspace keeps.
+    deleted_before = models.PositiveBigIntegerField(default=0)
+    too_old = models.PositiveBigIntegerField(default=0)
 
     # The earlier imports whose records this file had too.
     builds_on = models.JSONField(default=list)
@@ -194,6 +214,53 @@ class Change(models.Model):
         return f"Record {self.feedback_id}"
 
 
+class Erasure(models.Model):
+    """Keeps a deleted record from coming back with a later file. It holds only hashes."""
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="erasures", db_index=False)
+    key = models.CharField(max_length=32)
+    text_digest = models.CharField(max_length=8)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "key"], name="erased_once")]
+
+    def __str__(self) -> str:
+        return self.key
+
+
+class FieldName(models.Model):
+    """A name in the metadata of `uses` records."""
+
+    workspace = models.ForeignKey(
+        Workspace, models.CASCADE, related_name="field_names", db_index=False
+    )
+    name = models.CharField(max_length=limits.LABEL)
+    uses = models.BigIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "name"], name="named_once")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Cleanup(Job):
+    """Prepares the stored records as new ones would be. `done` and `total` count records."""
+
+    STEPS = ["converts_html", "folds_quotes", "masks", "removes_fields"]
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="cleanups")
+    converts_html = models.BooleanField(default=False)
+    folds_quotes = models.BooleanField(default=False)
+    masks = models.BooleanField(default=False)
+    removes_fields = models.JSONField(default=list, blank=True)
+    changed = models.PositiveBigIntegerField(default=0)
+    last_record = models.PositiveBigIntegerField(default=0)  # Where a restart carries on.
+
+    def __str__(self) -> str:
+        return f"Cleanup {self.pk}"
+
+
 class Attachment(models.Model):
     """A picture or a recording. Its file is in the data folder, under `key`."""
 
@@ -222,6 +289,10 @@ class Attachment(models.Model):
 
     def __str__(self) -> str:
         return f"Attachment {self.pk}"
+
+    @property
+    def text_as_shown(self) -> str:
+        return as_shown(self.text)
 
     @property
     def is_image(self) -> bool:

@@ -1,3 +1,4 @@
+from copy import copy
 from dataclasses import fields
 from datetime import datetime, time
 from typing import Any, Self
@@ -9,7 +10,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.fields import SkipField
 
-from feedback import limits
+from feedback import ingest, limits
 from feedback.filters import GROUPINGS, Filters
 from feedback.models import Feedback
 
@@ -30,7 +31,7 @@ class Text(serializers.CharField):
 class Label(serializers.CharField):
     """Optional, with null meaning the same as empty."""
 
-    def __init__(self, max_length: int = limits.LABEL, **kwargs: Any) -> None:
+    def __init__(self, max_length: int | None = limits.LABEL, **kwargs: Any) -> None:
         optional: dict[str, Any] = {"required": False, "allow_blank": True, "allow_null": True}
         super().__init__(max_length=max_length, **optional | kwargs)
 
@@ -54,11 +55,18 @@ def rating_field(**kwargs: Any) -> Number:
 class Moment(serializers.DateTimeField):
     default_error_messages = {"invalid": "Write it like 2026-03-31 or 2026-03-31T09:30:00Z."}
 
-    def enforce_timezone(self, value: Any) -> Any:
-        # The calendar's first and last year overflow when moved between time zones.
-        if not 1 < value.year < 9999:
+    def to_internal_value(self, value: Any) -> Any:
+        try:
+            limits.check_date(moment := super().to_internal_value(value))
+        except OverflowError:
             self.fail("overflow")
-        return super().enforce_timezone(value)
+        return moment
+
+    def to_representation(self, value: Any) -> Any:
+        try:
+            return super().to_representation(value)
+        except serializers.ValidationError:  # In the site's time zone it is beyond the calendar.
+            return value.isoformat()
 
 
 @extend_schema_field(OpenApiTypes.OBJECT)
@@ -73,7 +81,7 @@ class Metadata(serializers.Field[Any, Any, Any, Any]):
         return value
 
 
-class Attached(serializers.CharField):
+class UnlessEmpty(Label):
     def get_attribute(self, instance: Any) -> str:
         if text := str(super().get_attribute(instance)).strip():
             return text
@@ -84,7 +92,12 @@ class RecordSerializer(serializers.Serializer[Any]):
     id = serializers.IntegerField(read_only=True)
     external_id = Label(help_text="With `source`, identifies the record when it is sent again.")
     text = Text(max_length=limits.TEXT)
-    attached_text = Attached(read_only=True, help_text="What its attachments say, if any do.")
+    quoted_text = UnlessEmpty(
+        limits.TEXT,
+        help_text="Quoted mail and signature, which are not searched. Unless it is sent, even "
+        "empty, they are taken out of `text`.",
+    )
+    attached_text = UnlessEmpty(None, read_only=True, allow_null=False, help_text="What its attachments say, if any do.")
     source = Label()  # type: ignore[assignment]
     category = Label()
     rating = rating_field(allow_null=True)
@@ -101,12 +114,12 @@ class RecordSerializer(serializers.Serializer[Any]):
         return values
 
     def update(self, instance: Feedback, validated_data: dict[str, Any]) -> Feedback:
-        for name, value in validated_data.items():
-            setattr(instance, name, value)
-        if instance.clashes():
+        edited = copy(instance)
+        vars(edited).update(validated_data)
+        if edited.clashes():
             message = "Another record has this source and external_id."
             raise serializers.ValidationError({"external_id": [message]})
-        instance.save()
+        ingest.change(instance.workspace, [(instance, validated_data)], ingest.Door.API)
         return instance
 
 

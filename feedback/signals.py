@@ -1,10 +1,25 @@
+from collections.abc import Sequence
+from typing import NamedTuple
+
 from django.dispatch import Signal
+
+
+class Removal(NamedTuple):
+    """What has just left a workspace's records."""
+
+    workspace_id: int
+    texts: list[str]
+    # False when an import replaced it, or was undone. Its file may well be imported again.
+    for_good: bool = True
+    # For each deleted record: its external id, its text and the import that created it.
+    records: Sequence[tuple[str, str, int | None]] = ()
+
 
 # Sent inside the writing transaction with `workspace_id`, `created` and `edited` (record ids).
 text_changed = Signal()
 
-# Sent after records have been deleted, so that indexes can drop every trace of them.
-erased = Signal()
+# Sent inside the writing transaction with a `removal`. Whatever copies words must then drop them.
+text_removed = Signal()
 
 # Sent when the worker has stopped work on an import, whatever became of it.
 import_ended = Signal()

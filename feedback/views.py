@@ -1,32 +1,39 @@
+from contextlib import nullcontext
+
 from django.conf import settings
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 
-from feedback import ingest
+from feedback import ingest, metadata
 from feedback.forms import EditForm, PasteForm
 from feedback.importing import uploads
 from feedback.importing.plan import Choices
 from feedback.importing.table import FILE_BYTES, FileProblem
+from feedback.importing.views import to_preview
+from feedback.limits import without_nul
+from jobs.submissions import once
 from workspaces.database import writing
 from workspaces.models import Role
-from workspaces.views import workspace_or_404
+from workspaces.views import problems_shown, workspace_or_404
 
 
+@once
 def add(request: HttpRequest, slug: str) -> HttpResponse:
     workspace = workspace_or_404(request, slug, Role.EDITOR)
     form = PasteForm(request.POST if "text" in request.POST else None)
-    if file := request.FILES.get("file"):
-        try:
-            job = uploads.receive(workspace, file.name or "", file.chunks(), Choices())
-            return redirect("import-preview", slug, job.pk)
-        except FileProblem as problem:
-            messages.error(request, str(problem))
+    if files := request.FILES.getlist("file"):
+        jobs = []
+        for file in files:
+            with problems_shown(request, FileProblem):
+                jobs.append(uploads.receive(workspace, file.name or "", file.chunks(), Choices()))
+        if jobs:
+            return to_preview(jobs)
     elif form.is_valid():
         shared = {"source": form.cleaned_data["source"], "submitted_at": timezone.now()}
-        stored = ingest.store(workspace, [shared | {"text": text} for text in form.texts])
+        stored = ingest.store(workspace, [shared | {"text": text} for text in form.texts], ingest.Door.PAGE)
         messages.success(request, f"Records added: {len(stored):,}.")
         return redirect("search", slug)
     page = Paginator(workspace.imports.order_by("-id"), 20).get_page(request.GET.get("page"))
@@ -37,13 +44,17 @@ def add(request: HttpRequest, slug: str) -> HttpResponse:
 
 def edit(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     workspace = workspace_or_404(request, slug, Role.EDITOR)
-    record = get_object_or_404(workspace.feedback, pk=pk)
-    form = EditForm(request.POST or None, instance=record)
-    if form.is_bound:
-        with writing(workspace.pk):
-            if form.is_valid():
-                record.save(update_fields=form.changed_data)
-                messages.success(request, "Saved.")
-                return redirect(record)
+    with writing(workspace.pk) if request.POST else nullcontext():
+        record = get_object_or_404(workspace.feedback, pk=pk)
+        form = EditForm(request.POST or None, instance=record)
+        if form.is_valid():
+            record.save(update_fields=form.edits)
+            messages.success(request, "Saved.")
+            return redirect(record)
     context = {"workspace": workspace, "record": record, "form": form}
     return render(request, "feedback/edit.html", context)
+
+
+def field_values(request: HttpRequest, slug: str) -> HttpResponse:
+    name = without_nul(request.GET.get("field", ""))
+    return JsonResponse({"values": metadata.common_values(workspace_or_404(request, slug), name)})

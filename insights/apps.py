@@ -6,8 +6,9 @@ class InsightsConfig(AppConfig):
 
     def ready(self) -> None:
         from feedback.filters import GROUPINGS
-        from feedback.signals import text_changed
-        from insights import arrivals, groups
+        from feedback.signals import text_changed, text_removed
+        from insights import arrivals, groups, labels
 
         text_changed.connect(arrivals.on_text_changed)
+        text_removed.connect(labels.on_text_removed)
         GROUPINGS.update(groups.ALL)

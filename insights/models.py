@@ -161,6 +161,8 @@ class Suggestion(models.Model):
     category = models.CharField(max_length=limits.LABEL)
     confidence = models.FloatField()
     is_declined = models.BooleanField(default=False)
+    # The same for all that were accepted together, so that they can be undone together.
+    accepted_at = models.DateTimeField(null=True)
 
     def __str__(self) -> str:
         return self.category

@@ -29,12 +29,13 @@ class TrendQuerySerializer(SelectionSerializer):
     interval = serializers.ChoiceField(list(STEPS), required=False)
 
 
-class SuggestionsQuerySerializer(FiltersSerializer):
+class SuggestionsQuerySerializer(SelectionSerializer):
     min_confidence = Number(default=suggesting.CONFIDENT, min_value=0, max_value=1)
     suggested = Label(allow_null=False, help_text="Only those for this category.")
 
     def suggestions(self, workspace: Workspace) -> QuerySet[Suggestion]:
-        found, given = suggesting.open_among(self.filters().apply(workspace)), self.validated_data
+        found = suggesting.open_among(self.selection(workspace).unfolded().records())
+        given = self.validated_data
         found = found.filter(confidence__gte=given["min_confidence"])
         return found.filter(category=given["suggested"]) if given.get("suggested") else found
 

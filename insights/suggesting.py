@@ -1,11 +1,13 @@
 """Suggests categories for records that have none. Only a person's acceptance sets one."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from datetime import datetime
 
 import numpy as np
-from django.db.models import Min, OuterRef, QuerySet, Subquery
+from django.db.models import F, Min, QuerySet, Subquery
+from django.utils import timezone
 
-from feedback.editing import BATCH
+from feedback.editing import BATCH, set_category
 from feedback.models import Feedback
 from insights import runs, storing
 from insights.learning.classifier import Classifier
@@ -55,13 +57,38 @@ def open_among(records: QuerySet[Feedback]) -> QuerySet[Suggestion]:
 
 def accept(workspace: Workspace, suggestions: QuerySet[Suggestion]) -> int:
     """A record that has been given a category meanwhile keeps it."""
-    chosen, count = list(suggestions.values_list("pk", flat=True)), 0
-    category = Subquery(Suggestion.objects.filter(pk=OuterRef("pk")).values("category"))
+    chosen, now, count = list(suggestions.values_list("pk", flat=True)), timezone.now(), 0
     for start in range(0, len(chosen), BATCH):
         with writing(workspace.pk):
-            some = workspace.feedback.filter(pk__in=chosen[start : start + BATCH], category="")
-            count += some.filter(suggestion__isnull=False).update(category=category)
+            some = workspace.suggestions.filter(pk__in=chosen[start : start + BATCH])
+            still_open = some.filter(feedback__category="")
+            count += still_open.update(accepted_at=now)
+            records = defaultdict(list)
+            for pk, category in still_open.values_list("pk", "category"):
+                records[category].append(pk)
+            for category, own in records.items():
+                set_category(workspace, own, category)
     return count
+
+
+def last_accepted(workspace: Workspace) -> QuerySet[Suggestion]:
+    """Those that were accepted together most lately, and whose records still have that category."""
+    standing = workspace.suggestions.filter(feedback__category=F("category"))
+    accepted = standing.exclude(accepted_at=None)
+    return accepted.filter(accepted_at=Subquery(accepted.order_by("-accepted_at").values("accepted_at")[:1]))
+
+
+def undo(workspace: Workspace, accepted_at: datetime) -> int:
+    """Takes the category off the records that were given it then, unless it has changed since."""
+    accepted = workspace.suggestions.filter(accepted_at=accepted_at)
+    standing = accepted.filter(feedback__category=F("category")).values_list("pk", flat=True)
+    count = 0
+    while True:
+        with writing(workspace.pk):
+            if not (some := list(standing[:BATCH])):
+                accepted.update(accepted_at=None)
+                return count
+            count += set_category(workspace, some, "")
 
 
 def _examples(deployment: Deployment) -> tuple[list[str], Vectors, Ids]:

@@ -1,20 +1,26 @@
 """The overview, the map and suggested categories."""
 
+from contextlib import suppress
+
 from django.contrib import messages
 from django.core.exceptions import BadRequest
 from django.core.paginator import Paginator
+from django.db.models import Count, Max, QuerySet
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.dateparse import parse_datetime
 from django.views.decorators.gzip import gzip_page
 
+from feedback.models import fingerprint
 from insights import groups, mapping, pages, runs, suggesting
-from insights.models import Run
+from insights.models import Run, Suggestion
 from insights.pages import Context
 from insights.serializers import SuggestionsQuerySerializer
 from insights.trends import series
 from insights.trends.subjects import Survey
 from search import pages as search_pages
 from search.selection import Selection
+from workspaces.models import Workspace
 from workspaces.views import posted_ids, workspace_or_404, workspace_to_change
 
 SHOWN = 6
@@ -74,23 +80,43 @@ def suggestions(request: HttpRequest, slug: str) -> HttpResponse:
         raise BadRequest
     offered = query.suggestions(workspace)
     if request.method == "POST":
-        action = request.POST.get("action")
-        chosen = offered if action == "accept-all" else offered.filter(pk__in=posted_ids(request))
-        if action == "refresh":
-            runs.request(workspace, Run.Kind.CATEGORIES)
-        elif action == "decline":
-            messages.success(request, f"Suggestions declined: {chosen.update(is_declined=True):,}.")
-        else:
-            messages.success(request, f"Records changed: {suggesting.accept(workspace, chosen):,}.")
-        return redirect(request.get_full_path())
+        return _act(request, workspace, offered)
 
     def content(selection: Selection) -> Context:
         ordered = offered.select_related("feedback").order_by("-confidence", "pk")
         return {
             "page": Paginator(ordered, 30).get_page(request.GET.get("page")),
-            "blank": selection.options.filters.apply(workspace).filter(category="").count(),
+            "blank": selection.unfolded().records().filter(category="").count(),
             "done": runs.last_done(workspace, Run.Kind.CATEGORIES),
+            "accepted": suggesting.last_accepted(workspace).aggregate(
+                count=Count("pk"), at=Max("accepted_at")
+            ),
             "least": query.validated_data["min_confidence"],
         }
 
     return pages.show(request, workspace, "suggestions", content, Run.Kind.CATEGORIES)
+
+
+def _act(request: HttpRequest, workspace: Workspace, offered: QuerySet[Suggestion]) -> HttpResponse:
+    action = request.POST.get("action")
+    chosen = offered if action == "accept-all" else offered.filter(pk__in=posted_ids(request))
+    if action == "accept-all":
+        # Names what was shown, so that nothing else is changed if the suggestions have moved.
+        shown = fingerprint(repr(sorted(chosen.values_list("pk", "category"))))
+        if request.POST.get("confirmed") != shown:
+            sizes = list(chosen.values_list("category").annotate(n=Count("pk")).order_by("-n"))
+            context = {"workspace": workspace, "shown": shown, "sizes": sizes}
+            context["count"] = sum(size for _, size in sizes)
+            return render(request, "insights/confirm_suggestions.html", context)
+    if action == "refresh":
+        runs.request(workspace, Run.Kind.CATEGORIES)
+    elif action == "decline":
+        messages.success(request, f"Suggestions declined: {chosen.update(is_declined=True):,}.")
+    elif action == "undo":
+        with suppress(ValueError):
+            if moment := parse_datetime(request.POST.get("at", "")):
+                count = suggesting.undo(workspace, moment)
+                messages.success(request, f"Categories taken off again: {count:,}.")
+    else:
+        messages.success(request, f"Records changed: {suggesting.accept(workspace, chosen):,}.")
+    return redirect(request.get_full_path())

@@ -6,13 +6,14 @@ from django.contrib import admin
 from django.db.models import Exists, OuterRef, QuerySet, Subquery
 from django.http import HttpRequest
 
+from feedback import erasure
 from feedback.forms import RecordForm
 from feedback.models import Feedback
-from feedback.signals import erased
 from search import backlog, wording
 from search.index import words
 from search.models import Deployment, ModelVersion, Pending
 from workspaces.admin_site import ReadOnlyAdmin, ScopedAdmin, WorkspaceFilter
+from workspaces.models import Workspace
 
 ACTIVE = Deployment.State.ACTIVE
 
@@ -59,9 +60,13 @@ class RecordAdmin(ScopedAdmin[Feedback]):
             return queryset.filter(pk__in=words.containing_all(terms)), False
         return queryset.none() if search_term else queryset, False
 
-    def log_deletions(self, request: HttpRequest, queryset: Any) -> Any:
-        erased.send(Feedback)
-        return super().log_deletions(request, queryset)
+    def save_model(self, request: HttpRequest, obj: Feedback, form: Any, change: bool) -> None:
+        obj.save(update_fields=form.edits if change else None)
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Feedback]) -> None:
+        for workspace in Workspace.objects.filter(pk__in=queryset.values("workspace")):
+            own = queryset.filter(workspace=workspace).values_list("id", flat=True)
+            erasure.erase(workspace, list(own))
 
     def embedding(self, record: Any) -> str:
         error = getattr(record, "error", "")

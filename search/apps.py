@@ -7,8 +7,8 @@ class SearchConfig(AppConfig):
 
     def ready(self) -> None:
         from feedback.filters import GROUPINGS
-        from feedback.signals import erased, import_ended, text_changed
-        from search import backlog
+        from feedback.signals import import_ended, text_changed, text_removed
+        from search import backlog, traces
         from search.index import schema, scrubbing, words
         from search.statements import filters
         from workspaces.models import Workspace
@@ -17,6 +17,7 @@ class SearchConfig(AppConfig):
         text_changed.connect(words.on_text_changed)
         GROUPINGS["tone"] = filters.BY_TONE
         import_ended.connect(backlog.on_import_ended)
-        erased.connect(scrubbing.on_erased)
-        post_delete.connect(scrubbing.on_erased, sender=Workspace)
+        text_removed.connect(traces.on_text_removed)
+        text_removed.connect(scrubbing.on_text_removed)
+        post_delete.connect(scrubbing.on_workspace_deleted, sender=Workspace)
         post_migrate.connect(schema.install, sender=self)

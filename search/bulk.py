@@ -7,9 +7,9 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from feedback import editing, filters, limits
+from feedback import editing, erasure, filters, limits
+from feedback.importing import traces
 from feedback.models import fingerprint
-from jobs import worker
 from search import pages
 from workspaces.models import Role
 from workspaces.views import posted_ids, workspace_or_404
@@ -31,7 +31,7 @@ def bulk(request: HttpRequest, slug: str) -> HttpResponse:
     ticked = posted_ids(request)
     ids = list(workspace.feedback.filter(pk__in=ticked).values_list("id", flat=True))
     if form.is_valid() and form.cleaned_data["everything"]:
-        ids = selection.ids()
+        ids = selection.unfolded().ids()
     if not form.is_valid() or not ids:
         messages.error(request, "Tick at least one record first.")
         return redirect(back)
@@ -43,6 +43,7 @@ def bulk(request: HttpRequest, slug: str) -> HttpResponse:
             "given": given,
             "ticked": ticked,
             "count": len(ids),
+            "includes_folded": given["everything"] and selection.options.collapse,
             "examples": workspace.feedback.filter(pk__in=ids[:5]),
             "categories": filters.values_in_use(workspace, "category"),
             "shown": shown,
@@ -53,10 +54,10 @@ def bulk(request: HttpRequest, slug: str) -> HttpResponse:
         count = editing.set_category(workspace, ids, given["category"])
         messages.success(request, f"Records changed: {count:,}.")
         return redirect(back)
-    if given["everything"] and not selection.text:
-        editing.erase_rejected_rows(workspace, selection.options.filters.metadata.values())
-    messages.success(request, f"Records deleted: {editing.erase(workspace, ids):,}.")
-    worker.wake("search.tasks.scrub")
+    fields = selection.options.filters.metadata
+    if given["everything"] and fields and not selection.text and not selection.like:
+        traces.wipe_rows_with(workspace, fields)
+    messages.success(request, f"Records deleted: {erasure.erase(workspace, ids):,}.")
     return redirect(reverse("search", args=[slug]) if selection.like else back)
 
 

@@ -191,6 +191,15 @@ class Pending(models.Model):
         return f"Record {self.feedback_id}"
 
 
+class Unindexed(models.Model):
+    """A record of a large write, whose words are indexed once that has been committed."""
+
+    feedback = models.OneToOneField(Feedback, models.CASCADE, primary_key=True, related_name="+")
+
+    def __str__(self) -> str:
+        return f"Record {self.pk}"
+
+
 class ToneCorrection(models.Model):
     """An editor's word on a statement. It outlasts a change of model, and edits elsewhere."""
 

@@ -8,7 +8,7 @@ from django.db.models import prefetch_related_objects
 from django.http import QueryDict
 from django.shortcuts import get_object_or_404
 
-from feedback import filters
+from feedback import field_names, filters, metadata
 from feedback.importing.values import as_text
 from feedback.limits import without_nul
 from feedback.models import Feedback
@@ -78,10 +78,10 @@ def selection(workspace: Workspace, url: QueryDict) -> Selection:
     return Selection(workspace, query.options(), query.validated_data["q"], record)
 
 
-def details(record: Feedback) -> list[tuple[str, str, bool]]:
-    """Each of the record's own fields as text, and whether one can filter on it."""
+def details(record: Feedback) -> list[tuple[str, list[tuple[str, bool]]]]:
+    """Each of the record's own fields with its values, and whether one can filter on each."""
     return [
-        (name, as_text(value), isinstance(value, str | int | float) and 0 < len(str(value)) < 500)
+        (name, [(each, True) for each in metadata.values_in(value)] or [(as_text(value), False)])
         for name, value in sorted(record.metadata.items())
     ]
 
@@ -130,11 +130,12 @@ def form(workspace: Workspace, url: QueryDict) -> dict[str, Any]:
         missing = [chosen] if chosen and chosen not in values else []
         return {"name": name, "chosen": chosen, "values": values + missing}
 
-    labels = ["category", "source", "language"]
+    labels = {name: filters.values_in_use(workspace, name) for name in ["category", "source"]}
+    labels["language"] = filters.languages_in_use(workspace)
     return {
         "url": url,
-        "label_filters": [choices(n, filters.values_in_use(workspace, n)) for n in labels],
-        "field_filter": choices("field", filters.metadata_names(workspace)),
+        "label_filters": [choices(name, values) for name, values in labels.items()],
+        "field_filter": choices("field", field_names.offered(workspace)),
         "carried": [(n, v) for n, v in url.items() if n.startswith((METADATA, "min_similarity"))],
         "groups": [
             (name, value, group.describe(workspace.pk, value), _without(url, name, value))

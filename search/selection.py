@@ -26,7 +26,7 @@ class Selection:
 
     def items(self) -> Iterator[Exported]:
         if not self.text and not self.like:
-            return map(Exported, self.records().order_by("id").iterator(chunk_size=500))
+            return map(Exported, self.records().order_by("id").iterator(chunk_size=100))
         results = retrieval.stream(self.workspace, self.text, self._unpaged(), self.like)
         return (Exported(result.record, result.similarity) for result in results)
 
@@ -48,10 +48,12 @@ class Selection:
         filters = self.options.filters.within(group, str(pk))
         return replace(self, options=replace(self.options, filters=filters))
 
+    def unfolded(self) -> "Selection":
+        """With each near-duplicate as a record of its own."""
+        return replace(self, options=replace(self.options, collapse=False))
+
     def newest_first(self) -> QuerySet[Feedback]:
-        """Near-duplicates are not folded."""
-        records = replace(self, options=replace(self.options, collapse=False)).records()
-        return records.order_by(F("submitted_at").desc(nulls_last=True), "-id")
+        return self.unfolded().records().order_by(F("submitted_at").desc(nulls_last=True), "-id")
 
     def collapsed(self) -> dict[int, int]:
         listed = np.fromiter(self.newest_first().values_list("id", flat=True), np.int64)

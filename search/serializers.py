@@ -120,7 +120,7 @@ class AnswerSerializer(serializers.Serializer[Any]):
     )
     left_out = serializers.ListField(source="query.left_out", child=serializers.CharField())
     results = ResultSerializer(many=True)
-    notice = serializers.CharField(help_text="Why the search was not by meaning, if it was not.")
+    notice = serializers.CharField(help_text="Why it was not by meaning, or was cut short.")
 
     def get_tone(self, answer: Answer) -> str:
         return answer.tone.value if answer.tone else ANY

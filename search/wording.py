@@ -1,7 +1,7 @@
 """The words of a query: which ones matter, and which are codes or names to be found as typed."""
 
 import threading
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from importlib.resources import files
 from itertools import pairwise
@@ -34,6 +34,7 @@ QUANTITY = regex.compile(r"[\d.:/-]{1,4}|\d{1,4}(?:\.\d+)?-?\p{L}{1,6}|\d+[.:]\d
 STOPWORDS = frozenset((files("search") / "data/stopwords.txt").read_text().split())
 MOST_TERMS = 32
 SHORT_QUERY = 4
+COMMON_USES = 2_500
 
 _local = threading.local()
 
@@ -101,8 +102,13 @@ def is_english(word: str) -> bool:
     return word.replace("’", "'") in _dictionary()
 
 
+def is_common(word: str) -> bool:
+    """Whether this lower-case word is among the ten thousand or so commonest in English."""
+    return word in STOPWORDS or _dictionary().get(word, 0) >= COMMON_USES
+
+
 @cache
-def _dictionary() -> Container[str]:
+def _dictionary() -> Mapping[str, int]:
     from spellchecker import SpellChecker
 
     return SpellChecker().word_frequency.dictionary

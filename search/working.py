@@ -11,7 +11,7 @@ from django.utils import timezone
 from search import backlog, deployments, embedding
 from search.backlog import Lane
 from search.encoders.spec import ModelBroken, ModelError
-from search.index import spaces
+from search.index import spaces, words
 from search.models import Deployment, Pending
 from search.query import calibration
 
@@ -20,6 +20,8 @@ logger = logging.getLogger(__name__)
 
 def one_round(lane: Lane) -> bool:
     """Give each deployment one batch, so that none starves. True if there was any work."""
+    if lane is Lane.ACTIVE:  # In case the process that stored them has died.
+        words.catch_up()
     for workspace in deployments.workspaces_without() if lane is Lane.ACTIVE else []:
         try:
             deployments.ensure(workspace)

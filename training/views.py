@@ -2,6 +2,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 
 from insights import charts
+from jobs.submissions import once
 from search.encoders.spec import ModelError
 from training import files
 from training.models import TrainingRun
@@ -10,6 +11,7 @@ from workspaces.models import Role
 from workspaces.views import problems_shown, workspace_or_404
 
 
+@once
 def start(request: HttpRequest, slug: str) -> HttpResponse:
     workspace = workspace_or_404(request, slug, Role.ADMIN)
     given = {name: value for name, value in request.POST.items() if value}

@@ -1,23 +1,49 @@
+from collections.abc import Iterable
+from datetime import timedelta
 from typing import Any
 
 from django import forms
 from django.contrib import admin
 from django.contrib.auth import admin as auth_admin
+from django.contrib.auth.forms import UserChangeForm
 from django.contrib.auth.models import Group
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.utils import timezone
+from django.utils.http import urlsafe_base64_encode
 
 from workspaces.admin_site import ScopedAdmin, WorkspaceFilter
-from workspaces.models import ApiKey, Membership, User, Workspace
+from workspaces.database import in_turn
+from workspaces.models import SECRET_PREFIX, ApiKey, Membership, User, Workspace
+from workspaces.views import submission_key
 
 # Access follows from membership alone.
 admin.site.unregister(Group)
 
+LAST_SUPERUSER = "The site needs an active superuser. Make someone else one first."
+# For so long, sending the form for a new key again shows the same key.
+SHOWN_AGAIN = timedelta(minutes=10)
+
+
+class UserForm(UserChangeForm[User]):
+    def clean(self) -> None:
+        super().clean()
+        stays = self.cleaned_data.get("is_superuser") and self.cleaned_data.get("is_active")
+        if not stays and _leaves_no_superuser([self.instance]):
+            raise forms.ValidationError(LAST_SUPERUSER)
+
+
+def _leaves_no_superuser(users: Iterable[User]) -> bool:
+    with in_turn("superusers"):  # Held until the admin's own transaction ends.
+        able = User.objects.filter(is_superuser=True, is_active=True)
+        return able.exists() and not able.exclude(pk__in=[user.pk for user in users]).exists()
+
 
 @admin.register(User)
 class UserAdmin(auth_admin.UserAdmin[User]):
+    form = UserForm
     list_display = ["username", "email", "is_active", "is_superuser"]
     list_filter = ["is_active", "is_superuser"]
     fieldsets = [
@@ -25,10 +51,15 @@ class UserAdmin(auth_admin.UserAdmin[User]):
         ("Access", {"fields": ["is_active", "is_superuser"]}),
     ]
 
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        *deleted, protected = super().get_deleted_objects(objs, request)
+        return *deleted, [LAST_SUPERUSER] if _leaves_no_superuser(objs) else protected
+
 
 @admin.register(Workspace)
 class WorkspaceAdmin(ScopedAdmin[Workspace]):
     workspace_path = "pk"
+    fields = ["name", "is_sample"]
     list_display = ["name", "slug", "is_sample", "created_at"]
 
     def has_add_permission(self, request: HttpRequest) -> bool:
@@ -66,11 +97,28 @@ class ApiKeyAdmin(ScopedAdmin[ApiKey]):
     list_filter = [WorkspaceFilter, "role"]
     actions = ["revoke"]
 
+    def add_view(
+        self, request: HttpRequest, form_url: str = "", extra_context: Any = None
+    ) -> HttpResponse:
+        """A form that is sent twice makes one key, and shows it both times."""
+        if not (secret := _secret(request)):
+            return super().add_view(request, form_url, extra_context)
+        with in_turn("new-key"):
+            if not (made := ApiKey.objects.filter(digest=ApiKey.digest_of(secret)).first()):
+                return super().add_view(request, form_url, extra_context)
+        if made.revoked_at or made.created_at < timezone.now() - SHOWN_AGAIN:
+            self.message_user(request, f"The key {made} has been made already.")
+            return redirect("admin:workspaces_apikey_changelist")
+        return self._show(request, secret)
+
     def response_add(
         self, request: HttpRequest, obj: ApiKey, post_url_continue: str | None = None
     ) -> HttpResponse:
-        # Shown in this one response: a message would put the secret in a cookie.
-        context = {"title": "Your new API key", "secret": obj.issue()}
+        return self._show(request, obj.issue(_secret(request)))
+
+    def _show(self, request: HttpRequest, secret: str) -> HttpResponse:
+        # In the response itself: a message would put the secret in a cookie.
+        context = {"title": "Your new API key", "secret": secret}
         return TemplateResponse(
             request, "admin/new_key.html", self.admin_site.each_context(request) | context
         )
@@ -79,3 +127,9 @@ class ApiKeyAdmin(ScopedAdmin[ApiKey]):
     def revoke(self, request: HttpRequest, queryset: QuerySet[ApiKey]) -> None:
         count = queryset.filter(revoked_at=None).update(revoked_at=timezone.now())
         self.message_user(request, f"Keys revoked: {count}.")
+
+
+def _secret(request: HttpRequest) -> str:
+    """It follows from the site's secret and the form's random token, of which no copy is kept."""
+    key = submission_key(request)
+    return key and SECRET_PREFIX + urlsafe_base64_encode(bytes.fromhex(key))

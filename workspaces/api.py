@@ -1,10 +1,12 @@
 """What every API call shares: its key, its role, its body and its paging."""
 
 from collections.abc import Mapping
+from itertools import accumulate
 from typing import IO, Any, cast
 
 from django.conf import settings
 from django.contrib.auth.models import AnonymousUser
+from django.db.models import QuerySet
 from rest_framework import exceptions, pagination, parsers, permissions
 from rest_framework.authentication import TokenAuthentication
 from rest_framework.request import Request
@@ -12,6 +14,9 @@ from rest_framework.throttling import BaseThrottle
 
 from workspaces.models import ApiKey, Role, Workspace
 from workspaces.throttling import Limit
+
+# Of records in one answer.
+PAGE_CHARACTERS = 10_000_000
 
 
 class KeyAuthentication(TokenAuthentication):
@@ -107,6 +112,18 @@ class Pages(pagination.CursorPagination):
     page_size = 100
     page_size_query_param = "page_size"
     max_page_size = 1000
+
+    def paginate_queryset(
+        self, queryset: QuerySet[Any], request: Request, view: Any = None
+    ) -> list[Any] | None:
+        """A view's `row_size` is an expression for a row's characters. Long rows end a page early."""
+        if size := getattr(view, "row_size", None):
+            sizes = queryset.values("pk", str(self.ordering).lstrip("-"), size=size)
+            rows = super().paginate_queryset(sizes, request, view) or []
+            in_order = reversed(rows) if self.cursor and self.cursor.reverse else rows
+            totals = accumulate(row["size"] for row in in_order)
+            self.max_page_size = self.page_size = sum(t <= PAGE_CHARACTERS for t in totals) or 1
+        return super().paginate_queryset(queryset, request, view)
 
     def decode_cursor(self, request: Request) -> pagination.Cursor | None:
         try:

@@ -7,7 +7,8 @@ from workspaces.models import User
 
 
 def is_needed() -> bool:
-    return not User.objects.filter(is_superuser=True).exists()
+    """Only while there is no account at all, so that the link never works a second time."""
+    return not User.objects.exists()
 
 
 def path() -> str:

@@ -1,14 +1,18 @@
 import hashlib
 import secrets
+from datetime import datetime, timedelta
 
 from django.contrib.auth.models import AbstractUser
 from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
+from django.utils import timezone
 from django.utils.text import slugify
 
 from workspaces.raw import raw_get, raw_one
 
 DEFAULT_NAME = "default"
+SECRET_PREFIX = "es_"
 
 
 class Role(models.TextChoices):
@@ -43,6 +47,12 @@ class Workspace(models.Model):
     name = models.CharField(max_length=80)
     slug = models.SlugField(max_length=80, unique=True, allow_unicode=True, editable=False)
     is_sample = models.BooleanField("holds sample data", default=False)
+    masks_payment_details = models.BooleanField(default=True)
+    masks_emails = models.BooleanField(default=False)
+    masks_phone_numbers = models.BooleanField(default=False)
+    keep_days = models.PositiveIntegerField(
+        null=True, blank=True, validators=[MinValueValidator(1), MaxValueValidator(36_500)]
+    )
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -58,6 +68,9 @@ class Workspace(models.Model):
             raise ValidationError({"name": "A workspace's name needs a letter or a digit."})
         if Workspace.named(self.name).exclude(pk=self.pk).exists():
             raise ValidationError({"name": "This name is taken."})
+
+    def oldest_kept(self) -> datetime | None:
+        return timezone.now() - timedelta(days=self.keep_days) if self.keep_days else None
 
     @classmethod
     def named(cls, name: str) -> "models.QuerySet[Workspace]":
@@ -93,20 +106,31 @@ class ApiKey(models.Model):
     def __str__(self) -> str:
         return f"{self.prefix}…"
 
-    def issue(self) -> str:
+    def issue(self, secret: str = "") -> str:
         """Save this key and return its secret, which is not stored."""
-        secret = "es_" + secrets.token_urlsafe(32)
-        self.prefix, self.digest = secret[:10], _digest(secret)
+        secret = secret or SECRET_PREFIX + secrets.token_urlsafe(32)
+        self.prefix, self.digest = secret[:10], self.digest_of(secret)
         self.save()
         return secret
 
+    @staticmethod
+    def digest_of(secret: str) -> str:
+        # A fast hash is enough: 256 random bits cannot be guessed from it.
+        return hashlib.sha256(secret.encode()).hexdigest()
+
     @classmethod
     def find(cls, secret: str) -> "ApiKey | None":
-        if key := raw_one(cls, "digest = %s AND revoked_at IS NULL", _digest(secret)):
+        if key := raw_one(cls, "digest = %s AND revoked_at IS NULL", cls.digest_of(secret)):
             key.workspace = raw_get(Workspace, key.workspace_id)
         return key
 
 
-def _digest(secret: str) -> str:
-    # A fast hash is enough: 256 random bits cannot be guessed from it.
-    return hashlib.sha256(secret.encode()).hexdigest()
+class Submission(models.Model):
+    """A form that has been acted on, and the page that it led to. See jobs.submissions."""
+
+    key = models.CharField(max_length=64, unique=True)
+    location = models.TextField()
+    created_at = models.DateTimeField(auto_now_add=True, db_index=True)
+
+    def __str__(self) -> str:
+        return self.location

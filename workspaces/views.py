@@ -9,6 +9,7 @@ from django.contrib.auth.views import LoginView
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.crypto import salted_hmac
 from rest_framework.exceptions import ValidationError as Invalid
 
 from workspaces import first_admin, throttling
@@ -103,3 +104,12 @@ def problems_shown(request: HttpRequest, *explained: type[Exception]) -> Iterato
 
 def posted_ids(request: HttpRequest, name: str = "ids") -> list[int]:
     return [int(pk[:18]) for pk in request.POST.getlist(name) if pk.isdecimal()]
+
+
+def submission_key(request: HttpRequest) -> str:
+    """Names one sending of one form, or is empty. Each page has its own spelling of the token."""
+    if "csrfmiddlewaretoken" not in request.POST:
+        return ""
+    files = [(file.name, file.size) for name in request.FILES for file in request.FILES.getlist(name)]
+    sent = request.user.pk, request.get_full_path(), sorted(request.POST.lists()), files
+    return salted_hmac(__name__, repr(sent), algorithm="sha256").hexdigest()

@@ -1,6 +1,5 @@
 import shutil
 import sqlite3
-import tempfile
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
@@ -12,6 +11,7 @@ from django.db.migrations.loader import MigrationLoader
 
 from embedsite.backups import tables
 from embedsite.data_folder import DATABASE, STORED_FOLDERS
+from jobs.scratch import folder as scratch_folder
 from search.index import rebuilding
 from workspaces.models import User, Workspace
 
@@ -29,8 +29,7 @@ def restore(path: Path, on_size: Callable[[int], object], on_rows: Callable[[int
             "This site has data already, and a restore never overwrites any. "
             "Give it an empty EMBEDSITE_DATA_DIR, or an empty database in DATABASE_URL."
         )
-    with tempfile.TemporaryDirectory(dir=settings.DATA_DIR) as name:
-        scratch = Path(name)
+    with scratch_folder() as scratch:
         try:
             _unpack(path, scratch)
             _check_version(scratch / DATABASE)

@@ -17,7 +17,7 @@ from workspaces import raw
 ARCHIVED = "archived"
 # It only serves the site that is running.
 LEFT_OUT = {"sessions.Session"}
-AT_ONCE = 2_000
+AT_ONCE = 500
 
 
 @contextmanager

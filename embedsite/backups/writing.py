@@ -1,5 +1,4 @@
 import sqlite3
-import tempfile
 from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
@@ -10,14 +9,15 @@ from django.db import connection, connections, transaction
 
 from embedsite.backups import tables
 from embedsite.data_folder import DATABASE, STORED_FOLDERS
+from jobs import scratch
 from search.index import words
 from workspaces.database import IS_POSTGRES
 
 
 def write(path: Path, on_rows: Callable[[int], object]) -> None:
     """Of one moment, while the site goes on. `path` only ever holds a whole backup."""
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        database, draft = Path(scratch, DATABASE), Path(scratch, "draft")
+    with scratch.folder(path.parent) as folder:
+        database, draft = folder / DATABASE, folder / "draft"
         draft.touch(mode=0o600)
         with ZipFile(draft, "w", strict_timestamps=False) as archive:
             # Both before and after, for the files that go and come while the rows are read.
@@ -33,6 +33,10 @@ def _save_database(path: Path, on_rows: Callable[[int], object]) -> None:
         connection.ensure_connection()
         with closing(sqlite3.connect(path)) as copy, connection.wrap_database_errors:
             connection.connection.backup(copy)
+            # The word index keeps a deleted record's words until it is merged.
+            copy.execute("PRAGMA secure_delete = ON")
+            with copy:
+                copy.execute("INSERT INTO search_terms (search_terms) VALUES ('optimize')")
         return
     with tables.opened(path) as alias, transaction.atomic(alias), transaction.atomic():
         with connection.cursor() as cursor:

@@ -14,6 +14,7 @@ SECTIONS = [
     ("Trends", "trends", Role.VIEWER, ["trends", "alerts"]),
     ("Add feedback", "add", Role.EDITOR, ["add", "imports"]),
     ("Models", "models", Role.ADMIN, ["models", "comparisons", "inspect", "training"]),
+    ("Privacy", "privacy", Role.ADMIN, ["privacy"]),
 ]
 
 

@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.db.models.functions import Length
 from django.http import HttpResponseBase
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
@@ -10,7 +11,8 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from feedback import limits
-from feedback.attachments import serving, storing, texts
+from feedback.attachments import receiving, serving, storing, texts
+from feedback.importing.api import ImportSerializer, check_may_restore
 from feedback.importing.table import FileProblem
 from feedback.models import Attachment
 from feedback.serializers import Label
@@ -43,6 +45,10 @@ class FileSerializer(serializers.Serializer[Any]):
     def given(self) -> Any:
         self.is_valid(raise_exception=True)
         return self.validated_data["file"]
+
+
+class AloneSerializer(FileSerializer):
+    restore_deleted = serializers.BooleanField(default=False, help_text="For admins only.")
 
 
 class CorrectionSerializer(serializers.Serializer[Any]):
@@ -81,13 +87,26 @@ class AttachmentViewSet(
 ):
     queryset = Attachment.objects.all()
     serializer_class = AttachmentSerializer
+    row_size = Length("text")
     parser_classes = [BoundedJSONParser, parsers.MultiPartParser]
 
-    @extend_schema(request=FileSerializer, responses=listing(OutcomeSerializer))
+    @extend_schema(
+        request=AloneSerializer, responses={200: listing(OutcomeSerializer), 202: ImportSerializer}
+    )
     def create(self, request: Request) -> Response:
-        """Make a record of one file, or of each file in a zip. A bad file fails alone."""
-        file = FileSerializer(data=request.data).given()
-        outcomes = list(storing.add_alone(workspace_of(request), file.name, file))
+        """Make a record of one file, or of each file in a zip. A bad file fails alone.
+
+        A large zip gives 202 and an import, which does the work in the background.
+        """
+        given = AloneSerializer(data=request.data)
+        file, restores = given.given(), given.validated_data["restore_deleted"]
+        check_may_restore(request, restores)
+        try:
+            outcomes, job = receiving.add(workspace_of(request), file, restores)
+        except FileProblem as problem:
+            raise exceptions.ValidationError({"file": [str(problem)]}) from None
+        if job:
+            return Response(ImportSerializer(job).data, 202)
         return Response({"results": OutcomeSerializer(outcomes, many=True).data, "next": None})
 
     @extend_schema(request=CorrectionSerializer)
@@ -96,6 +115,13 @@ class AttachmentViewSet(
         given = CorrectionSerializer(data=json_body(request))
         given.is_valid(raise_exception=True)
         texts.correct(self.get_object(), given.validated_data["text"])
+        return self.retrieve(request)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def read(self, request: Request, **_: Any) -> Response:
+        """Have it read again. The new reading replaces its text."""
+        texts.read_again(self.get_object())
         return self.retrieve(request)
 
     def perform_destroy(self, instance: Attachment) -> None:

@@ -2,16 +2,18 @@ import hashlib
 import os
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, NamedTuple
 from uuid import uuid4
-from zipfile import ZipFile
+from zipfile import ZipFile, ZipInfo
 
 from django.conf import settings
 from django.db import transaction
+from django.utils import timezone
 
-from feedback import ingest
+from feedback import ingest, keys
 from feedback.attachments import cleaning
 from feedback.importing.table import FileProblem
 from feedback.limits import without_nul
@@ -24,6 +26,8 @@ MOST_A_RECORD = 20
 MOST_IN_A_ZIP = 2_000
 MOST_UNZIPPED = 4 * 2**30
 SOURCE = "attachments"
+READING = "media.tasks.read_attachments"
+DELETED_BEFORE = "Its record was deleted here. Only an admin can bring it back."
 
 
 class Outcome(NamedTuple):
@@ -51,31 +55,53 @@ def attach(record: Feedback, name: str, content: bytes) -> Attachment:
         return _saved(attachment, record)
 
 
-def add_alone(workspace: Workspace, name: str, file: IO[bytes]) -> Iterator[Outcome]:
+def add_alone(
+    workspace: Workspace, name: str, file: IO[bytes], restores_deleted: bool = False
+) -> Iterator[Outcome]:
     """A record for the file, or for each file in a zip. One that is here already is left alone."""
-    is_zip = file.read(2) == b"PK"
+    try:
+        if not is_zip(file):
+            yield _alone(workspace, name, read(file), restores_deleted)
+            return
+        with opened_zip(file) as (archive, members):
+            yield from (add_member(workspace, archive, m, restores_deleted) for m in members)
+    except FileProblem as problem:
+        yield Outcome(name, None, str(problem))
+
+
+def is_zip(file: IO[bytes]) -> bool:
+    start = file.read(2)
     file.seek(0)
-    if not is_zip:
-        yield _alone(workspace, name, read(file))
-        return
+    return start == b"PK"
+
+
+@contextmanager
+def opened_zip(file: IO[bytes]) -> Iterator[tuple[ZipFile, list[ZipInfo]]]:
     try:
         archive = ZipFile(file)
     except Exception:
-        yield Outcome(name, None, "The zip is damaged.")
-        return
-    members = [m for m in archive.infolist() if not m.is_dir() and not is_litter(m.filename)]
-    if len(members) > MOST_IN_A_ZIP or sum(m.file_size for m in members) > MOST_UNZIPPED:
-        limits = f"{MOST_IN_A_ZIP:,} files and {MOST_UNZIPPED // 2**30} GiB"
-        yield Outcome(name, None, f"A zip may hold {limits}.")
-        return
-    for member in members:
-        try:
-            with archive.open(member) as inner:
-                content = read(inner)
-        except Exception:  # Each kind of compression has errors of its own.
-            yield Outcome(member.filename, None, "It is damaged, or has a password.")
-        else:
-            yield _alone(workspace, member.filename, content)
+        raise FileProblem("The zip is damaged.") from None
+    with archive:
+        members = [m for m in archive.infolist() if not m.is_dir() and not is_litter(m.filename)]
+        if len(members) > MOST_IN_A_ZIP or sum(m.file_size for m in members) > MOST_UNZIPPED:
+            limits = f"{MOST_IN_A_ZIP:,} files and {MOST_UNZIPPED // 2**30} GiB"
+            raise FileProblem(f"A zip may hold {limits}.")
+        yield archive, members
+
+
+def add_member(
+    workspace: Workspace,
+    archive: ZipFile,
+    member: ZipInfo,
+    restores_deleted: bool,
+    import_id: int | None = None,
+) -> Outcome:
+    try:
+        with archive.open(member) as inner:
+            content = read(inner)
+    except Exception:  # Each kind of compression has errors of its own.
+        return Outcome(member.filename, None, "It is damaged, or has a password.")
+    return _alone(workspace, member.filename, content, restores_deleted, import_id)
 
 
 def is_litter(name: str) -> bool:
@@ -84,13 +110,21 @@ def is_litter(name: str) -> bool:
     return path.name.startswith(".") or path.name in ("Thumbs.db", "desktop.ini")
 
 
-def _alone(workspace: Workspace, name: str, content: bytes) -> Outcome:
+def _alone(
+    workspace: Workspace,
+    name: str,
+    content: bytes,
+    restores_deleted: bool,
+    import_id: int | None = None,
+) -> Outcome:
     identity = {"source": SOURCE, "external_id": hashlib.sha256(content).hexdigest()[:32]}
     twins = workspace.attachments.filter(
         feedback__in=workspace.feedback.exclude(external_id="").filter(**identity)
     )
     if known := twins.first():
         return Outcome(name, known)
+    if not restores_deleted and workspace.erasures.filter(key=keys.of_id(**identity)).exists():
+        return Outcome(name, None, DELETED_BEFORE)
     try:
         attachment = _written(name, content)
     except FileProblem as problem:
@@ -100,7 +134,9 @@ def _alone(workspace: Workspace, name: str, content: bytes) -> Outcome:
             _unlink(attachment.key)
             return Outcome(name, known)
         known_record = workspace.feedback.exclude(external_id="").filter(**identity).first()
-        record = known_record or ingest.store(workspace, [identity | {"text": ""}])[0].record
+        fields = identity | {"text": "", "submitted_at": timezone.now()}
+        new = ingest.Batch(workspace, [fields], ingest.Door.PAGE, import_id)
+        record = known_record or new.store()[0].record
         return Outcome(name, _saved(attachment, record), is_new=True)
 
 
@@ -120,7 +156,7 @@ def _written(name: str, content: bytes) -> Attachment:
 def _saved(attachment: Attachment, record: Feedback) -> Attachment:
     attachment.workspace_id, attachment.feedback = record.workspace_id, record
     attachment.save()
-    worker.wake("media.tasks.read_attachments")
+    worker.wake(READING)
     return attachment
 
 
@@ -133,8 +169,8 @@ def tidy() -> None:
     if not Attachment.objects.exists():  # It may be a new database that waits for its restore.
         return
     for folder in Path(settings.DATA_DIR, "attachments").glob("*"):
-        keys = {file.stem for file in folder.iterdir() if file.stat().st_mtime < time.time() - 3600}
-        for key in keys - set(
+        found = {file.stem for file in folder.iterdir() if file.stat().st_mtime < time.time() - 3600}
+        for key in found - set(
             Attachment.objects.filter(key__startswith=folder.name).values_list("key", flat=True)
         ):
             _unlink(key)

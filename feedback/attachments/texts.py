@@ -6,49 +6,67 @@ from collections.abc import Iterable
 from difflib import SequenceMatcher
 from typing import Any
 
-from feedback import limits
+from feedback import erasure, ingest, limits, preparation
+from feedback.attachments.storing import READING
 from feedback.models import BREAK, Attachment, Feedback
-from feedback.signals import erased
+from feedback.signals import Removal, text_removed
+from feedback.text import masking
+from jobs import worker
 from workspaces.database import writing
 
+State = Attachment.State
+Moments = list[tuple[int, float]]
 
-def store(
-    attachment: Attachment, only_in: Iterable[str] = Attachment.State.values, **fields: Any
-) -> bool:
+
+def store(attachment: Attachment, only_in: Iterable[str] = State.values, **fields: Any) -> bool:
+    if text := fields.get("text"):
+        masked = masking.mask(text, preparation.masked_kinds(attachment.workspace))
+        if masked != text:
+            fields |= {"text": masked, "moments": _moved(fields.get("moments", []), text, masked)}
     with writing(attachment.workspace_id):
-        if changed := Attachment.objects.filter(pk=attachment.pk, state__in=only_in).update(
-            **fields
-        ):
+        row = Attachment.objects.filter(pk=attachment.pk, state__in=only_in)
+        if changed := row.update(**fields):
             _rejoin(attachment.feedback_id)
     return bool(changed)
 
 
 def correct(attachment: Attachment, text: str) -> None:
-    """Each moment stays with its words. A correction is never overwritten by a later reading."""
+    """A correction is never overwritten by a reading that is under way. No change is none."""
     text = limits.without_nul(text).replace("\r\n", "\n").strip()
-    old, new = (list(re.finditer(r"\S+", each)) for each in [attachment.text, text])
-    matcher = SequenceMatcher(None, [word[0] for word in old], [word[0] for word in new])
-    kept = [
-        (old[a + n].start(), new[b + n].start())
-        for a, b, size in matcher.get_matching_blocks()
-        for n in range(size)
-    ]
-    moments = {}
-    for place, second in attachment.moments:
-        before = bisect_right(kept, (place, len(text)))
-        moments[kept[before - 1][1] if before and place else 0] = second
-    store(
-        attachment, text=text, moments=list(moments.items()), state=Attachment.State.DONE, error=""
-    )
+    if text != attachment.text.strip():
+        moments = _moved(attachment.moments, attachment.text, text)
+        store(attachment, text=text, moments=moments, state=State.DONE, error="")
+
+
+def mask_again(attachment: Attachment) -> bool:
+    """Returns whether there was anything to mask."""
+    kinds = preparation.masked_kinds(attachment.workspace)
+    has_any = bool(masking.find(attachment.text, kinds))
+    return has_any and store(attachment, text=attachment.text, moments=attachment.moments)
+
+
+def read_again(attachment: Attachment) -> None:
+    """Its present text stays until the new reading replaces it."""
+    with writing(attachment.workspace_id):
+        Attachment.objects.filter(pk=attachment.pk).update(state=State.WAITING, error="")
+        worker.wake(READING)
+
+
+def is_its_whole_record(attachment: Attachment) -> bool:
+    records = Feedback.objects.filter(pk=attachment.feedback_id, text="")
+    others = Attachment.objects.filter(feedback=attachment.feedback_id).exclude(pk=attachment.pk)
+    return records.exists() and not others.exists()
 
 
 def remove(attachment: Attachment) -> None:
     """A record that was nothing else goes with it."""
     with writing(attachment.workspace_id):
+        if is_its_whole_record(attachment):
+            erasure.erase(attachment.workspace, [attachment.feedback_id])
+            return
         attachment.delete()
         _rejoin(attachment.feedback_id)
-        Feedback.objects.filter(pk=attachment.feedback_id, text="", attachments=None).delete()
-    erased.send(Feedback)
+        text_removed.send(Feedback, removal=Removal(attachment.workspace_id, [attachment.name]))
 
 
 def located(record: Feedback, place: int) -> tuple[Attachment, float] | None:
@@ -61,9 +79,25 @@ def located(record: Feedback, place: int) -> tuple[Attachment, float] | None:
     return None
 
 
+def _moved(moments: Moments, old_text: str, new_text: str) -> Moments:
+    """Each moment stays with its words."""
+    if not moments:
+        return []
+    old, new = (list(re.finditer(r"\S+", each)) for each in [old_text, new_text])
+    matcher = SequenceMatcher(None, [word[0] for word in old], [word[0] for word in new])
+    kept = [
+        (old[a + n].start(), new[b + n].start())
+        for a, b, size in matcher.get_matching_blocks()
+        for n in range(size)
+    ]
+    moved = {}
+    for place, second in moments:
+        before = bisect_right(kept, (place, len(new_text)))
+        moved[kept[before - 1][1] if before and place else 0] = second
+    return list(moved.items())
+
+
 def _rejoin(record_id: int) -> None:
     record = Feedback.objects.get(pk=record_id)
-    record.attached_text = "".join(
-        BREAK + each.text for each in record.attachments.exclude(text="")
-    )
-    record.save(update_fields=["attached_text"])
+    joined = "".join(BREAK + each.text for each in record.attachments.exclude(text=""))
+    ingest.change(record.workspace, [(record, {"attached_text": joined})], ingest.Door.UPKEEP)

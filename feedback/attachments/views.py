@@ -1,13 +1,17 @@
+from typing import cast
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from feedback import limits
-from feedback.attachments import serving, storing, texts
+from feedback.attachments import receiving, serving, storing, texts
 from feedback.importing.table import FileProblem
-from workspaces.models import Role
-from workspaces.views import workspace_or_404
+from feedback.models import Attachment, as_shown
+from jobs.submissions import once
+from workspaces.models import Role, User
+from workspaces.views import problems_shown, workspace_or_404
 
 PROBLEMS_SHOWN = 20
 
@@ -18,6 +22,7 @@ def file(request: HttpRequest, slug: str, pk: int) -> HttpResponseBase:
 
 
 @require_POST
+@once
 def attach(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     record = get_object_or_404(workspace_or_404(request, slug, Role.EDITOR).feedback, pk=pk)
     for upload in request.FILES.getlist("files"):
@@ -29,34 +34,53 @@ def attach(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 
 
 @require_POST
+@once
 def add_alone(request: HttpRequest, slug: str) -> HttpResponse:
-    workspace, uploads = (
-        workspace_or_404(request, slug, Role.EDITOR),
-        request.FILES.getlist("files"),
-    )
-    outcomes = [each for f in uploads for each in storing.add_alone(workspace, f.name or "", f)]
+    workspace = workspace_or_404(request, slug, Role.EDITOR)
+    is_admin = cast(User, request.user).has_role(workspace, Role.ADMIN)
+    restores, outcomes, job = is_admin and "restore_deleted" in request.POST, [], None
+    for upload in request.FILES.getlist("files"):
+        with problems_shown(request, FileProblem):
+            own, started = receiving.add(workspace, upload, restores)
+            outcomes, job = outcomes + own, started or job
     failed, added = [each for each in outcomes if each.error], sum(each.is_new for each in outcomes)
     for outcome in failed[:PROBLEMS_SHOWN]:
         messages.error(request, f"{outcome.name}: {outcome.error}")
     known = len(outcomes) - len(failed) - added
-    messages.info(
-        request, f"Records added: {added:,}. Here already: {known:,}. Failed: {len(failed):,}."
-    )
-    return redirect("search" if added or known else "add", slug)
+    if outcomes or not job:
+        counts = f"Records added: {added:,}. Here already: {known:,}. Failed: {len(failed):,}."
+        messages.info(request, counts)
+    return redirect(job) if job else redirect("search" if added or known else "add", slug)
 
 
 @require_POST
 def change(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     attachment = get_object_or_404(workspace_or_404(request, slug, Role.EDITOR).attachments, pk=pk)
-    record, text = attachment.feedback, request.POST.get("text", "")
     if "remove" in request.POST:
-        texts.remove(attachment)
-        messages.success(request, "The attachment has been deleted.")
-        if not record.workspace.feedback.filter(pk=record.pk).exists():
-            return redirect("search", slug)
+        return _remove(request, attachment)
+    text, now = request.POST.get("text", ""), attachment.text_as_shown
+    seen = request.POST.get("seen", now)
+    if "read_again" in request.POST:
+        texts.read_again(attachment)
     elif len(text) > limits.TEXT:
         messages.error(request, f"A text may have at most {limits.TEXT:,} characters.")
+    elif as_shown(text) in (seen, now):
+        messages.info(request, "Nothing was changed.")
+    elif seen != now:
+        context = {"workspace": attachment.workspace, "attachment": attachment, "text": text}
+        return render(request, "feedback/attachment_conflict.html", context)
     else:
         texts.correct(attachment, text)
         messages.success(request, "Saved.")
-    return redirect(record)
+    return redirect(attachment.feedback)
+
+
+def _remove(request: HttpRequest, attachment: Attachment) -> HttpResponse:
+    record, is_whole = attachment.feedback, texts.is_its_whole_record(attachment)
+    what = "record" if is_whole else "attachment"
+    if request.POST.get("confirmed") != what:
+        context = {"workspace": attachment.workspace, "attachment": attachment, "what": what}
+        return render(request, "feedback/confirm_attachment.html", context)
+    texts.remove(attachment)
+    messages.success(request, f"The {what} has been deleted.")
+    return redirect("search", attachment.workspace.slug) if is_whole else redirect(record)

@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain
 from typing import Any, NamedTuple
 
+from feedback.batches import batches
 from feedback.models import Feedback
 
 FIELDS = ["id", "external_id", "text", "source", "category", "rating", "language", "submitted_at"]
@@ -20,16 +21,25 @@ def as_object(item: Exported) -> dict[str, Any]:
     record = item.record
     found = {name: getattr(record, name) for name in [*FIELDS, "metadata"]}
     if record.attached_text:  # A file cannot hold the attachments, but it can hold their words.
-        found["metadata"] = record.metadata | {"attached_text": record.attached_text.strip()}
+        found["metadata"] = found["metadata"] | {"attached_text": record.attached_text.strip()}
+    if record.quoted_text:
+        found["metadata"] = found["metadata"] | {"quoted_text": record.quoted_text}
     if record.submitted_at:
         found["submitted_at"] = record.submitted_at.isoformat().replace("+00:00", "Z")
     return found if item.similarity is None else found | {"similarity": item.similarity}
 
 
+def as_stored(fields: dict[str, Any]) -> dict[str, Any]:
+    """The fields of an exported record that is imported again. Its text is not folded anew."""
+    metadata = dict(fields["metadata"])
+    quoted = metadata.pop("quoted_text") if _is_text(metadata.get("quoted_text")) else ""
+    return fields | {"metadata": metadata, "quoted_text": quoted}
+
+
 def rows(items: Iterable[Exported]) -> Iterator[list[Any]]:
     """The header first. Text fields get their own columns, and a JSON column holds the rest."""
     remaining = map(as_object, items)
-    top = list(islice(remaining, 1000))
+    top = next(batches(remaining, lambda found: len(str(found)), 1000), [])
     used = (name for found in top for name, value in found["metadata"].items() if _is_text(value))
     names = [name for name in dict.fromkeys(used) if _is_tidy(name)][:MOST_METADATA_COLUMNS]
     fields = FIELDS + ["similarity"] * any("similarity" in found for found in top)

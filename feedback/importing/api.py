@@ -13,7 +13,7 @@ from feedback.importing.options import OptionsSerializer
 from feedback.importing.table import FILE_BYTES, FileProblem
 from feedback.models import Import
 from jobs.models import State
-from workspaces.api import Conflict, TooLarge, workspace_of
+from workspaces.api import AdminsOnly, Conflict, TooLarge, workspace_of
 
 
 class UploadSerializer(OptionsSerializer):
@@ -24,7 +24,13 @@ class ImportSerializer(serializers.ModelSerializer[Import]):
     class Meta:
         model = Import
         fields = ["id", "name", "state", *Import.COUNTS, "error", "done", "total", "undone"]
+        fields += [*Import.DETAILS, "notes"]
         read_only_fields = fields
+
+
+def check_may_restore(request: Request, restores_deleted: bool) -> None:
+    if restores_deleted and not AdminsOnly().has_permission(request, None):
+        raise exceptions.PermissionDenied("restore_deleted needs an admin's key.")
 
 
 class ImportViewSet(viewsets.ReadOnlyModelViewSet[Import]):
@@ -45,8 +51,12 @@ class ImportViewSet(viewsets.ReadOnlyModelViewSet[Import]):
             raise TooLarge({"file": [uploads.TOO_LARGE]})
         upload = UploadSerializer(data=request.data)
         choices, file = upload.choices(), upload.validated_data["file"]
+        restores = upload.validated_data["restore_deleted"]
+        check_may_restore(request, restores)
         try:
-            job = uploads.receive(workspace_of(request), file.name, file.chunks(), choices)
+            job = uploads.receive(
+                workspace_of(request), file.name, file.chunks(), choices, restores_deleted=restores
+            )
         except FileProblem as problem:
             raise exceptions.ValidationError({"file": [str(problem)]}) from None
         running.start(job)

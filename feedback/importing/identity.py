@@ -2,16 +2,19 @@
 
 import sqlite3
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
-from feedback import limits
+from feedback import keys, limits, preparation, revisions
+from feedback.batches import batches
 from feedback.importing import names, values
 from feedback.importing.entries import Entry, Reader, Rejected, Skipped
 from feedback.importing.plan import Role
 from feedback.importing.table import Row
 from feedback.models import Import, fingerprint
+from feedback.text import masking
 
 # Few people write the same sentence of this many words; many write "good".
 DISTINCTIVE_WORDS = 8
@@ -30,6 +33,10 @@ def identified(reader: Reader) -> Iterator[Entry | Skipped | Rejected]:
             times, first = seen.execute(sql, (key, content)).fetchone()
             return times, first
 
+        def row_key(entry: Entry, text: str) -> str:
+            key = _content_key(reader, entry, text)
+            return fingerprint(f"{key} {see(key)[0]}")
+
         for row in reader.table.rows():
             for entry in reader.read(row):
                 if not isinstance(entry, Entry):
@@ -37,8 +44,11 @@ def identified(reader: Reader) -> Iterator[Entry | Skipped | Rejected]:
                     continue
                 fields = entry.fields
                 if not fields["external_id"]:
-                    key = _content_key(reader, entry)
-                    fields["row_key"] = fingerprint(f"{key} {see(key)[0]}")
+                    # A stored hash would give away a card number, since the rest is known.
+                    masked = masking.mask(entry.raw_text, masking.PAYMENT)
+                    fields["row_key"] = row_key(entry, masked)
+                    if masked != entry.raw_text:  # As it was stored before there was masking.
+                        fields["unmasked_row_key"] = row_key(entry, entry.raw_text)
                     if (number := reader.cell(row, reader.single.get(Role.RECORD))).isdecimal():
                         fields["id"] = int(number[:18])
                     yield entry
@@ -58,18 +68,18 @@ def scoped(source: str, scope: str) -> str:
     return f"{source[: limits.LABEL - 80]} ({scope})" if source and scope else source or scope
 
 
-def _content_key(reader: Reader, entry: Entry) -> str:
+def _content_key(reader: Reader, entry: Entry, text: str) -> str:
     """A long or precisely timed text is recognised even if its status or category has changed.
 
     A short one is the same only if its whole row is.
     """
-    fields, words = entry.fields, entry.fields["text"].split()
+    fields, words = entry.fields, text.split()
     moment = fields.get("submitted_at")
     distinctive = len(words) >= DISTINCTIVE_WORDS or bool(moment and moment.second)
     details = [
-        (names.plain(column), text)
+        (names.plain(column), value)
         for column, cell in entry.row.cells.items()
-        if (text := values.tidy(cell)) and _tells_apart(reader, column, distinctive)
+        if (value := values.tidy(cell)) and _tells_apart(reader, column, distinctive)
     ]
     question = names.plain(entry.question) if "question" in fields["metadata"] else ""
     basics = words, question, moment and moment.timestamp(), fields.get("rating")
@@ -104,15 +114,28 @@ class IdOverlap:
             found: row for row in rows if (found := reader.external_id(row, first)).isdecimal()
         }
         self._has_small_id |= any(len(number.lstrip("0")) <= 3 for number in numbered)
-        stored = self._job.workspace.feedback.exclude(external_id="").filter(
-            external_id__in=numbered
-        )
-        for number, source, text in stored.values_list("external_id", "source", "text"):
-            row = numbered[number]
-            for scope in self._candidates:
-                if scoped(reader.source(row), scope) == source:
-                    self._shared[scope] += 1
-                    self._agreeing[scope] += text in reader.texts(row).values()
+        # By the key that its record would have: the scope, and the row.
+        places = {
+            keys.of_id(scoped(reader.source(row), scope), number): (scope, row)
+            for number, row in numbered.items()
+            for scope in self._candidates
+        }
+        workspace = self._job.workspace
+        records = workspace.feedback.only("source", "external_id", "row_key", "text", "overridden")
+        for record in records.exclude(external_id="").filter(external_id__in=numbered).iterator(100):
+            if place := places.pop(keys.of_id(record.source, record.external_id), None):
+                self._note(*place, partial(revisions.had_text, record))
+        for some in batches(list(places), len, 10_000):
+            for record in records.exclude(row_key="").filter(row_key__in=some).iterator(100):
+                self._note(*places.pop(record.row_key), partial(revisions.had_text, record))
+            # Or an unrelated file would lose the rows whose numbers deleted records had.
+            for erased in workspace.erasures.filter(key__in=some):
+                if erased.key in places:
+                    self._note(*places[erased.key], partial(_has_digest, erased.text_digest))
+
+    def _note(self, scope: str, row: Row, is_its_text: Callable[[str], bool]) -> None:
+        self._shared[scope] += 1
+        self._agreeing[scope] += any(map(is_its_text, self._reader.texts(row).values()))
 
     def scope(self) -> str:
         related = [s for s, shared in self._shared.items() if self._agreeing[s] >= shared / 2]
@@ -129,3 +152,7 @@ class IdOverlap:
             stem in self._candidates or self._job.workspace.feedback.filter(source=stem).exists()
         )
         return f"{stem} {self._job.pk}" if taken else stem
+
+
+def _has_digest(digest: str, text: str) -> bool:
+    return preparation.digest(text) == digest

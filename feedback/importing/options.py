@@ -36,6 +36,9 @@ class OptionsSerializer(serializers.Serializer[Any]):
     source = Label(help_text="for rows that name none; ids are unique within a source")  # type: ignore[assignment]
     encoding = Label(help_text="such as windows-1252, if the detected one is wrong")
     sheet = Label(help_text="of a spreadsheet; by default the longest")
+    restore_deleted = serializers.BooleanField(
+        default=False, help_text="bring back rows whose records were deleted; admins only"
+    )
 
     def validate_time_zone(self, name: str) -> str:
         if name and name not in available_timezones():

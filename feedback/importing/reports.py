@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
@@ -10,6 +10,19 @@ from django.utils.http import content_disposition_header
 from feedback import formulas
 from feedback.importing.plan import Role
 from feedback.models import Import
+
+DETAILS = {
+    "edits_kept": "Records that keep an edit made here, as the file still has the old value: {:,}.",
+    "conflicts": "Conflicts, where the file has changed a field that was also edited here: {:,}. "
+    "The file's value wins, and undoing the import brings the edit back.",
+    "deleted_before": "Rows skipped because their records were deleted here: {:,}. "
+    "Only an admin can bring them back.",
+    "too_old": "Rows skipped because they are older than this workspace keeps feedback: {:,}.",
+}
+
+
+def details(counts: Mapping[str, int]) -> list[str]:
+    return [words.format(counts[name]) for name, words in DETAILS.items() if counts[name]]
 
 
 def roles(job: Import) -> list[tuple[str, list[str]]]:

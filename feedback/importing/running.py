@@ -1,11 +1,14 @@
 """Runs imports. Each batch is stored with the position after it, so a restart carries on there."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from itertools import islice
 
-from feedback import ingest
-from feedback.importing import identity, planning, undo, uploads, values
+from feedback import ingest, preparation
+from feedback.batches import batches
+from feedback.exporting import tables
+from feedback.importing import identity, planning, undo, uploads, values, zips
 from feedback.importing.entries import Entry, Reader, Rejected, Skipped
 from feedback.importing.plan import Plan, Role
 from feedback.importing.table import FileProblem, Table
@@ -57,7 +60,7 @@ def run(job: Import, on_progress: Callable[[], object] = lambda: None) -> None:
         if job.is_undoing:
             undo.run(job)
             return
-        _import(job, on_progress)
+        (zips.run if job.is_zip else _import)(job, on_progress)
         job.move(State.DONE, only_from=[State.RUNNING])
         uploads.discard(job)
 
@@ -74,15 +77,39 @@ def _import(job: Import, on_progress: Callable[[], object]) -> None:
     handled = job.created + job.updated + job.unchanged + job.skipped + job.rejected
     # Rows that were handled before a restart are read again, to count repeats from the top.
     outcomes = islice(identity.identified(reader), handled, None)
-    for batch in planning.batches(outcomes, lambda outcome: planning.row_size(outcome.row), BATCH):
+    for batch in in_batches(outcomes):
+        records = prepared(job, reader, batch)
         with writing(job.workspace_id):
-            _store(job, reader, batch)
+            _store(job, reader, batch, records)
         on_progress()
+
+
+def in_batches(outcomes: Iterator[Outcome]) -> Iterator[list[Outcome]]:
+    return batches(outcomes, lambda outcome: planning.row_size(outcome.row), BATCH)
+
+
+def prepared(job: Import, reader: Reader, batch: list[Outcome]) -> ingest.Batch:
+    rows = [outcome.fields for outcome in batch if isinstance(outcome, Entry)]
+    if reader.verbatim:
+        rows = [tables.as_stored(row) for row in rows]
+    door = ingest.Door.EXPORT if reader.verbatim else ingest.Door.FILE
+    return ingest.Batch(job.workspace, rows, door, job.pk, job.restores_deleted)
+
+
+def tally(batch: list[Outcome], stored: list[ingest.Stored]) -> Counter[str]:
+    """What the batch adds to each of Import.COUNTS and Import.DETAILS."""
+    counts = Counter(each.outcome.value for each in stored)
+    counts["edits_kept"] = sum(each.keeps_edit for each in stored)
+    counts["conflicts"] = sum(each.is_conflict for each in stored)
+    counts["rejected"] = sum(isinstance(outcome, Rejected) for outcome in batch)
+    counts["skipped"] = sum(isinstance(outcome, Skipped) for outcome in batch)
+    counts["skipped"] += counts["deleted_before"] + counts["too_old"]
+    return counts
 
 
 def _notes(table: Table, plan: Plan) -> list[str]:
     """Decisions that a person might not expect."""
-    notes = list(table.notes)
+    notes = [*table.notes, *plan.notes]
     if plan.scope:
         notes.append(
             "Its IDs are also used by unrelated records, "
@@ -91,18 +118,15 @@ def _notes(table: Table, plan: Plan) -> list[str]:
     return notes
 
 
-def _store(job: Import, reader: Reader, batch: list[Outcome]) -> None:
+def _store(job: Import, reader: Reader, batch: list[Outcome], records: ingest.Batch) -> None:
     job.check_running()
-    records = [outcome.fields for outcome in batch if isinstance(outcome, Entry)]
-    stored = ingest.store(job.workspace, records, job.pk, keep_metadata=not reader.verbatim)
-    undo.remember(job, stored)
-    for _, outcome, _ in stored:
-        setattr(job, outcome, getattr(job, outcome) + 1)
+    undo.remember(job, stored := records.store())
     rejections = [_rejection(job, reader, item) for item in batch if isinstance(item, Rejected)]
-    job.rejected += len(Rejection.objects.bulk_create(rejections))
-    job.skipped += sum(isinstance(outcome, Skipped) for outcome in batch)
+    Rejection.objects.bulk_create(rejections)
+    for name, count in tally(batch, stored).items():
+        setattr(job, name, getattr(job, name) + count)
     job.done = min(job.total, job.done + len({outcome.row.line for outcome in batch}))
-    job.save(update_fields=[*Import.COUNTS, "done", "builds_on"])
+    job.save(update_fields=[*Import.COUNTS, *Import.DETAILS, "done", "builds_on"])
 
 
 def _rejection(job: Import, reader: Reader, rejected: Rejected) -> Rejection:
@@ -111,6 +135,8 @@ def _rejection(job: Import, reader: Reader, rejected: Rejected) -> Rejection:
         for column, cell in rejected.row.cells.items()
         if reader.role(column) != Role.IGNORE
     }
+    kinds = preparation.masked_kinds(job.workspace)
+    reason, cells = preparation.masked([rejected.reason, cells], kinds)
     return Rejection(
-        job=job, line=rejected.row.line, column=rejected.column, reason=rejected.reason, cells=cells
+        job=job, line=rejected.row.line, column=rejected.column, reason=reason, cells=cells
     )

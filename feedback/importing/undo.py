@@ -1,13 +1,13 @@
 """Takes an import back: deletes what it created, and restores what it changed."""
 
-from typing import Any
-
-from feedback import editing, ingest
-from feedback.models import Change, Feedback, Import
+from feedback import erasure, ingest, revisions, storage
+from feedback.models import Change, Import
+from feedback.revisions import ABSENT, Flat
 from jobs.models import State
 from workspaces.database import writing
 
 BATCH = 1_000
+RESTORED_AT_ONCE = 100
 
 
 class CannotUndo(Exception):
@@ -17,12 +17,15 @@ class CannotUndo(Exception):
 def remember(job: Import, stored: list[ingest.Stored]) -> None:
     Change.objects.bulk_create(
         Change(
-            job=job, feedback=record, before=_encoded(before), after=_encoded(_of(record, before))
+            job=job,
+            feedback=each.record,
+            before=revisions.nested(each.before),
+            after=revisions.nested(each.after),
         )
-        for record, _, before in stored
-        if before
+        for each in stored
+        if each.before
     )
-    earlier = {record.imported_by_id for record, _, _ in stored} - {None, job.pk}
+    earlier = {each.record.imported_by_id for each in stored} - {None, job.pk}
     job.builds_on = sorted({*job.builds_on, *earlier})
 
 
@@ -40,37 +43,50 @@ def request(job: Import) -> None:
 
 
 def run(job: Import) -> None:
-    while changes := list(job.changes.order_by("-id")[:BATCH]):
+    while job.changes.exists():
         with writing(job.workspace_id):
+            changes = list(job.changes.order_by("-id")[:RESTORED_AT_ONCE])
             for change in changes:
-                _restore(change)
-            job.changes.filter(pk__in=[change.pk for change in changes]).delete()
+                _restore(job, change)
             _advance(job, len(changes))
-    while ids := list(job.records.values_list("id", flat=True)[:BATCH]):
-        _advance(job, editing.erase(job.workspace, ids))
+    while job.records.exists():
+        with writing(job.workspace_id):  # Or a record that the API has just taken over could go.
+            ids = list(job.records.values_list("id", flat=True)[:BATCH])
+            _advance(job, erasure.erase(job.workspace, ids, for_good=False))
     job.rejections.all().delete()
     job.move(State.CANCELLED, only_from=[State.RUNNING], is_undoing=False, undone=True)
 
 
-def _restore(change: Change) -> None:
-    """A field that has been changed again since is left as it is."""
-    if record := Feedback.objects.filter(pk=change.feedback_id).first():
-        now = _encoded(_of(record, change.before))
-        for name, value in change.before.items():
-            if now[name] == change.after[name]:
-                setattr(record, name, value)
-        record.save()
+def _restore(job: Import, change: Change) -> None:
+    """Puts back each field that still holds what the import wrote."""
+    record = job.workspace.feedback.get(pk=change.feedback_id)
+    before, after = _sides(change)
+    for later in record.changes.filter(pk__gt=change.pk).order_by("id"):
+        # A later import's value stays. If that is undone too, it goes back to before both.
+        its_before, its_after = _sides(later)
+        if shared := before.keys() & its_before.keys():
+            inherited = {
+                name: before[name]
+                for name in shared
+                if revisions.is_same(its_before[name], after[name])
+            }
+            revisions.rewrite(later, its_before | inherited, its_after)
+            before = {name: before[name] for name in before.keys() - shared}
+    since = revisions.differences(record, after)
+    if earlier := {name: value for name, value in before.items() if name not in since}:
+        changed = record, revisions.apply(record, earlier)
+        storage.write(job.workspace_id, [], [changed], for_good=False)
+    change.delete()
+
+
+def _sides(change: Change) -> tuple[Flat, Flat]:
+    """The values that it changed, from and to."""
+    before, after = revisions.flat(change.before), revisions.flat(change.after)
+    pairs = {n: (before.get(n, ABSENT), after.get(n, ABSENT)) for n in before.keys() | after.keys()}
+    names = [name for name, pair in pairs.items() if not revisions.is_same(*pair)]
+    return {name: pairs[name][0] for name in names}, {name: pairs[name][1] for name in names}
 
 
 def _advance(job: Import, count: int) -> None:
     job.done += count
     job.save(update_fields=["done"])
-
-
-def _of(record: Feedback, fields: dict[str, Any]) -> dict[str, Any]:
-    return {name: getattr(record, name) for name in fields}
-
-
-def _encoded(fields: dict[str, Any]) -> dict[str, Any]:
-    moment = fields.get("submitted_at")
-    return fields | {"submitted_at": moment.isoformat()} if moment else fields

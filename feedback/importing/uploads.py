@@ -5,10 +5,13 @@ import shutil
 from collections.abc import Iterable
 from dataclasses import asdict
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
 
 from django.conf import settings
+from django.db import transaction
 from django.utils import timezone
 
 from feedback.importing import formats
@@ -20,15 +23,21 @@ from workspaces.models import Workspace
 
 KEPT_FOR = timedelta(days=1)
 TOO_LARGE = f"The file is over {FILE_BYTES // 2**30} GiB. Split it into smaller ones."
+GONE = (
+    "The uploaded file is no longer kept: it was a day old, or may have held words that have "
+    "been deleted since. Upload it again."
+)
 
 
-def receive(workspace: Workspace, name: str, chunks: Iterable[bytes], choices: Choices) -> Import:
+def receive(
+    workspace: Workspace, name: str, chunks: Iterable[bytes], choices: Choices, **flags: bool
+) -> Import:
     """A draft import, which nothing runs until it is started."""
-    job = Import(workspace=workspace, upload=uuid4().hex, choices=asdict(choices))
+    job = Import(workspace=workspace, upload=uuid4().hex, choices=asdict(choices), **flags)
     job.name = name.encode(errors="replace").decode()[-200:]
     _folder(job).mkdir(mode=0o700, parents=True)
     try:
-        with (_folder(job) / "file").open("wb") as file:
+        with path(job).open("wb") as file:
             for chunk in chunks:
                 if file.write(chunk) and file.tell() > FILE_BYTES:
                     raise FileProblem(TOO_LARGE)
@@ -43,17 +52,25 @@ def receive(workspace: Workspace, name: str, chunks: Iterable[bytes], choices: C
 
 def table(job: Import) -> Table:
     if not is_kept(job):
-        raise FileProblem("The uploaded file is no longer kept. Upload it again.")
+        raise FileProblem(GONE)
     choices = Choices(**job.choices)
-    return formats.open_table(_folder(job) / "file", job.name, choices.encoding, choices.sheet)
+    return formats.open_table(path(job), job.name, choices.encoding, choices.sheet)
 
 
 def is_kept(job: Import) -> bool:
-    return (_folder(job) / "file").exists()
+    return path(job).exists()
+
+
+def path(job: Import) -> Path:
+    return _folder(job) / "file"
 
 
 def discard(job: Import) -> None:
     shutil.rmtree(_folder(job), ignore_errors=True)
+
+
+def on_deleted(instance: Import, **_: Any) -> None:
+    transaction.on_commit(partial(discard, instance))
 
 
 def tidy() -> None:

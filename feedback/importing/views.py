@@ -1,17 +1,19 @@
-from dataclasses import asdict
-from typing import Any
+from typing import Any, cast
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 
-from feedback.importing import planning, reports, running, undo, uploads
+from feedback import preparation
+from feedback.importing import drafts, planning, reports, running, undo, uploads
+from feedback.importing.forecast import forecast
 from feedback.importing.plan import Choices
 from feedback.importing.preview import PreviewForm, first_outcomes
 from feedback.importing.table import FileProblem
 from feedback.models import Import
 from jobs.models import State
-from workspaces.models import Role
+from workspaces.models import Role, User
 from workspaces.views import workspace_or_404
 
 
@@ -19,37 +21,60 @@ def preview(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     job = _job(request, slug, pk)
     if not job.can_be_corrected:
         return redirect(job)
+    # The other files that were dropped with it.
+    ids = [int(each[:18]) for each in request.GET.get("then", "").split(",") if each.isdecimal()]
+    others = list(job.workspace.imports.filter(pk__in=ids, state=State.DRAFT).order_by("id"))
     if "discard" in request.POST:
-        uploads.discard(job)
         job.delete()
-        return redirect("add", slug)
+        return to_preview(others) if others else redirect("add", slug)
     context: dict[str, Any] = {"workspace": job.workspace, "job": job, "problem": job.error}
-    choices = Choices(**job.choices)
+    context["others"], choices = others, Choices(**job.choices)
     try:
         draft = planning.draft(job)
         form = PreviewForm(draft, choices, request.POST or None)
         if form.is_valid():
-            return _apply(request, job, form.choices())
-        context |= {"draft": draft, "form": form}
+            return _apply(request, job, form.choices(), others)
+        context |= {"draft": draft, "form": form, "alike": drafts.alike(draft, others)}
         draft.plan.check(draft.table)
         context |= first_outcomes(draft, choices)
+        kinds = preparation.masked_kinds(job.workspace)
+        context["records"] = [preparation.prepare(row, kinds) for row in context["records"]]
+        if job.workspace.feedback.exists() or job.workspace.erasures.exists():
+            context["forecast"] = expected = forecast(job, draft, "whole" in request.GET)
+            context["details"] = reports.details(expected.counts)
     except FileProblem as problem:
         context["problem"] = str(problem)
     return render(request, "feedback/preview.html", context)
 
 
-def _apply(request: HttpRequest, job: Import, choices: Choices) -> HttpResponse:
-    job.choices, job.was_previewed, job.error = asdict(choices), True, ""
+def to_preview(jobs: list[Import]) -> HttpResponse:
+    """Leads to the first one's preview, and from there to the others'."""
+    path = reverse("import-preview", args=[jobs[0].workspace.slug, jobs[0].pk])
+    return redirect(f"{path}?then={','.join(str(job.pk) for job in jobs[1:])}" if jobs[1:] else path)
+
+
+def _apply(
+    request: HttpRequest, job: Import, choices: Choices, others: list[Import]
+) -> HttpResponse:
+    is_admin = cast(User, request.user).has_role(job.workspace, Role.ADMIN)
     try:
-        planning.draft(job)
-    except FileProblem as problem:  # Not saved, so that the form is still there to try again.
+        draft = drafts.confirm(job, choices, is_admin and "restore_deleted" in request.POST)
+    except FileProblem as problem:
         messages.error(request, str(problem))
-        return redirect(request.path)
-    job.save(update_fields=["choices", "was_previewed", "error"])
+        return redirect(request.get_full_path())
     if "import" not in request.POST:
-        return redirect(request.path)
-    running.start(job)
-    return redirect(job)
+        return redirect(request.get_full_path())
+    alike = drafts.alike(draft, others)
+    for other in alike:
+        drafts.set_up_like(other, job)
+    started = [job, *alike] if request.POST["import"] == "all" else [job]
+    for each in started:
+        running.start(each)
+    if others:
+        messages.success(request, f"Importing {', '.join(each.name for each in started)}.")
+    if rest := [other for other in others if other not in started]:
+        return to_preview(rest)
+    return redirect("add", job.workspace.slug) if others else redirect(job)
 
 
 def detail(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
@@ -84,6 +109,7 @@ def _context(job: Import) -> dict[str, Any]:
         "workspace": job.workspace,
         "job": job,
         "roles": reports.roles(job),
+        "details": reports.details(vars(job)),
         "rejections": job.rejections.order_by("id")[:5],
         "file_is_kept": uploads.is_kept(job),
     }

@@ -8,6 +8,7 @@ from django.core.mail import EmailMessage
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
+from feedback.text import masking
 from insights.alerts import webhooks
 from insights.models import Channel, Delivery
 from jobs.locks import if_free
@@ -47,7 +48,7 @@ def _post(delivery: Delivery) -> None:
         "data": {
             "id": alert.pk,
             "workspace": alert.workspace.slug,
-            "subject": alert.subject,
+            "subject": _impersonal(alert.subject),
             "summary": alert.summary,
             "size": alert.size,
             "url": link,
@@ -60,9 +61,10 @@ def _mail(delivery: Delivery) -> None:
     if not settings.SENDS_EMAIL:
         raise webhooks.Undelivered(NO_EMAIL)
     alert, channel = delivery.alert, delivery.channel
+    title = _impersonal(str(alert))
     message = EmailMessage(
-        " ".join(f"[{alert.workspace}] {alert}".split()),
-        f"{alert}\n{alert.summary}\n\nRead them: {channel.site}{alert.get_absolute_url()}\n",
+        " ".join(f"[{alert.workspace}] {title}".split()),
+        f"{title}\n{alert.summary}\n\nRead them: {channel.site}{alert.get_absolute_url()}\n",
         to=[channel.address],
         headers={"Message-ID": f"<{_message_id(delivery)}@embedsite>"},
     )
@@ -71,6 +73,11 @@ def _mail(delivery: Delivery) -> None:
     except (OSError, ValueError) as error:
         reason = f"The mail server did not take it ({type(error).__name__})."
         raise webhooks.Undelivered(reason) from None
+
+
+def _impersonal(subject: str) -> str:
+    """A topic is named after its search, which may have been for an address or a number."""
+    return masking.mask(subject, masking.EVERYTHING)
 
 
 def _message_id(delivery: Delivery) -> str:

@@ -7,6 +7,7 @@ from insights import groups, pages
 from insights.alerts.serializers import ChannelSerializer
 from insights.models import Alert
 from insights.pages import Context
+from jobs.submissions import once
 from search.selection import Selection
 from workspaces.models import Role
 from workspaces.views import posted_ids, problems_shown, workspace_or_404, workspace_to_change
@@ -25,6 +26,7 @@ def alerts(request: HttpRequest, slug: str) -> HttpResponse:
     return pages.show(request, workspace, "alerts", content)
 
 
+@once
 def channels(request: HttpRequest, slug: str) -> HttpResponse:
     workspace = workspace_or_404(request, slug, Role.ADMIN)
     if "remove" in request.POST:

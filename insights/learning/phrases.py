@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import regex
 
+from feedback.text import masking
 from search import wording
 from search.encoders.spec import Vectors
 
@@ -17,6 +18,8 @@ WEAK = wording.STOPWORDS | set((files("insights") / "data/weak.txt").read_text("
 ENDINGS = frozenset(["up", "out", "off", "in"])
 WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*(?:'\p{L}+)?|[.,;:!?()\n]")
 MASKED = regex.compile(r"x{2,}|.*\d{2}.*|\d|\W")
+PLACEHOLDER = regex.compile("|".join(map(regex.escape, masking.PLACEHOLDERS.values())))
+NO_LABEL = "Mixed remarks"
 OPENING = 600
 CANDIDATES = 12
 # A label that is in fewer of its texts than this needs the help of their category.
@@ -73,7 +76,7 @@ def summary(labels: Sequence[str]) -> str:
 
 
 def _phrases(text: str) -> Iterable[str]:
-    words = WORD.findall(text[:OPENING].lower().replace("’", "'"))
+    words = WORD.findall(_impersonal(text).lower().replace("’", "'"))
     breaks = [bool(MASKED.fullmatch(word)) or len(word) > 30 for word in words]
     for start, first in enumerate(words):
         if first not in WEAK and len(first) > 1:
@@ -82,6 +85,13 @@ def _phrases(text: str) -> Iterable[str]:
                     break
                 if words[end] not in WEAK or (end == start + 1 and words[end] in ENDINGS):
                     yield " ".join(words[start : end + 1])
+
+
+def _impersonal(text: str) -> str:
+    """The text's opening, with a full stop for each personal detail, masked or not."""
+    if len(text) >= OPENING:  # It may have been cut within one.
+        text = text[:OPENING].rsplit(" ", 1)[0]
+    return PLACEHOLDER.sub(".", masking.mask(text, masking.EVERYTHING))
 
 
 def _candidates(own: Counter[str], everywhere: Counter[str], texts: int) -> dict[str, float]:
@@ -97,7 +107,7 @@ def _candidates(own: Counter[str], everywhere: Counter[str], texts: int) -> dict
 def _label(ranked: list[str], taken: list[str], enough: int) -> str:
     chosen: list[str] = []
     seen: set[str] = set()
-    label = "Mixed remarks"
+    label = NO_LABEL
     for phrase in ranked:
         stems = wording.stem_set(phrase) - WEAK
         if stems and not stems & seen:

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 from django.db.models import Count, Min
 
+from feedback.text import masking
 from insights import storing
+from insights.labels import holder, pruned
 from insights.learning import communities, continuity, neighbours, phrases
 from insights.models import Placement, Run, Theme
 from insights.runs import TooLittle
@@ -96,6 +98,10 @@ def _save(deployment: Deployment, sample: Sample, found: Ids, places: Vectors) -
     )
 
     with writing(workspace.pk):
+        # A record may have been deleted since its text was read.
+        is_held = holder(workspace.pk)
+        for fields in described.values():
+            fields["found_label"] = pruned(fields["found_label"], is_held)
         broad_ids = {}
         for parent in set(parents.values()):
             parts = [fields for name, fields in described.items() if parents[name] == parent]
@@ -142,7 +148,8 @@ def _describe(deployment: Deployment, sample: Sample, labels: Ids) -> dict[int, 
 def _category(deployment: Deployment, records: Ids) -> str:
     found = deployment.workspace.feedback.filter(pk__in=records.tolist())
     [(name, size)] = Counter(found.values_list("category", flat=True)).most_common(1) or [("", 0)]
-    return name.replace("_", " ") if size >= 0.4 * len(records) else ""
+    is_telling = size >= 0.4 * len(records) and not masking.find(name, masking.EVERYTHING)
+    return name.replace("_", " ") if is_telling else ""
 
 
 def _quotes(sample: Sample, rows: Ids, centre: Vectors) -> list[int]:

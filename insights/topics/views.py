@@ -12,6 +12,7 @@ from insights.topics import counting, teaching
 from insights.topics.serializers import NewTopicSerializer, TopicChangeSerializer, savable
 from insights.trends import series
 from insights.trends.subjects import Survey
+from jobs.submissions import once
 from search import deployments
 from search import pages as search_pages
 from search.encoders.spec import ModelError
@@ -20,6 +21,7 @@ from workspaces.models import Role
 from workspaces.views import problems_shown, workspace_or_404, workspace_to_change
 
 
+@once
 def topics(request: HttpRequest, slug: str) -> HttpResponse:
     workspace = workspace_to_change(request, slug)
     if request.method == "POST":

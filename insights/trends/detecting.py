@@ -9,6 +9,7 @@ from django.utils import timezone
 from feedback.models import Feedback
 from insights import storing
 from insights.alerts import raising
+from insights.labels import holder, pruned
 from insights.learning import anomalies, neighbours, phrases
 from insights.models import Alert, Issue, Run
 from insights.trends.periods import Periods
@@ -81,6 +82,9 @@ def _note_issue(deployment: Deployment, records: list[int], label: str) -> None:
     workspace = deployment.workspace
     with writing(workspace.pk):
         members = workspace.feedback.filter(pk__in=records)
+        if not members.exists():
+            return
+        label = pruned(label, holder(workspace.pk))  # Some may have been deleted meanwhile.
         known = workspace.issues.filter(records__in=members).order_by("id").first()
         issue: Issue = known or workspace.issues.create(label=label)
         issue.records.add(*members.values_list("id", flat=True))

@@ -1,6 +1,6 @@
-"""Removes what deleted records leave behind in the indexes and in SQLite's log.
+"""Removes what deleted words leave behind in the indexes and in SQLite's log.
 
-It rewrites the whole word index, so many deletes share one run.
+It rewrites the whole word index, so on a large site many deletes share one run.
 """
 
 from pathlib import Path
@@ -9,27 +9,59 @@ from typing import Any
 from django.conf import settings
 from django.db import connection, transaction
 
+from feedback.models import Feedback
+from feedback.signals import Removal
+from jobs import scratch, worker
+from jobs.locks import unless_busy
 from search.index import following
 from workspaces.database import IS_POSTGRES
 
+# Up to this many records, a run takes so little time that nobody need wait for the worker.
+AT_ONCE_UP_TO = 2_000
+# Of the word index, in one transaction. Other writers get their turn in between.
+PAGES = 500
 
-def on_erased(**_: Any) -> None:
+
+def on_text_removed(removal: Removal, **_: Any) -> None:
     transaction.on_commit(_marker().touch)
+    if removal.for_good:
+        transaction.on_commit(_run_if_quick, robust=True)
+
+
+def on_workspace_deleted(**_: Any) -> None:
+    transaction.on_commit(_marker().touch)
+    transaction.on_commit(_run_if_quick, robust=True)
+    worker.wake("search.tasks.scrub")
 
 
 def run_if_needed() -> None:
+    unless_busy("scrubbing", _run)
+
+
+def _run() -> None:
     if not _marker().exists():
         return
     requested = _marker().stat().st_mtime_ns
+    scratch.tidy()
     following.save_again()
     if (IS_POSTGRES or _scrub_sqlite()) and _marker().stat().st_mtime_ns == requested:
         _marker().unlink()
 
 
+def _run_if_quick() -> None:
+    if not Feedback.objects.all()[AT_ONCE_UP_TO:].exists():
+        run_if_needed()
+
+
 def _scrub_sqlite() -> bool:
     """False if a reader kept it from finishing."""
     with connection.cursor() as cursor:
-        cursor.execute("INSERT INTO search_terms (search_terms) VALUES ('optimize')")
+        # A negative number starts a merge of everything. A step that changes under two rows is idle.
+        pages, changes = -PAGES, 2
+        while changes >= 2:
+            before = connection.connection.total_changes
+            cursor.execute(f"INSERT INTO search_terms (search_terms, rank) VALUES ('merge', {pages})")
+            pages, changes = PAGES, connection.connection.total_changes - before
         # Waiting for a long reader would block every writer, so it is left to the next run.
         (patience,) = cursor.execute("PRAGMA busy_timeout").fetchone()
         cursor.execute("PRAGMA busy_timeout = 500")

@@ -1,25 +1,35 @@
 """Full-text look-ups within one workspace. A phrase is never read as syntax."""
 
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any, Protocol
 
-from django.db import connection
+from django.db import connection, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.models import QuerySet, Sum
 from django.db.models.expressions import RawSQL
+from django.db.models.functions import Length
 
+from feedback.batches import batches
 from feedback.models import Feedback
 from search.encoders.spec import Ids
 from search.index import ids, terms
 from search.index.postgres import words as postgres
 from search.index.sqlite import words as sqlite
+from search.models import Unindexed
+from workspaces.database import writing
 
 AT_ONCE = 2_000
+# Of text in one transaction.
+CHARACTERS = 1_000_000
 Phrase = list[str]
+Document = tuple[int, int, Phrase]  # A record, its workspace and its terms.
 
 
 class Backend(Protocol):
-    def store(self, target: BaseDatabaseWrapper, rows: list[tuple[int, int, Phrase]]) -> None: ...
+    def store(self, target: BaseDatabaseWrapper, rows: list[Document]) -> None: ...
     def containing(self, workspace_id: int, phrases: list[Phrase]) -> Ids: ...
+    def is_held(self, workspace_id: int, phrase: Phrase) -> bool: ...
     def containing_all(self, phrases: list[Phrase]) -> RawSQL: ...
 
 
@@ -34,22 +44,59 @@ def containing_all(texts: Sequence[str]) -> RawSQL:
     return _backend(connection).containing_all([terms.phrase(text) for text in texts])
 
 
+def is_held(workspace_id: int, text: str) -> bool:
+    """Whether any record holds this word or phrase."""
+    phrase = terms.phrase(text)
+    return bool(phrase) and _backend(connection).is_held(workspace_id, phrase)
+
+
 def on_text_changed(created: Sequence[int], edited: Sequence[int], **_: Any) -> None:
-    _index(connection, [*created, *edited])
+    records = Feedback.objects.filter(pk__in=ids.subquery([*created, *edited]))
+    size = records.aggregate(size=Sum(Length("text") + Length("attached_text")))["size"]
+    if size <= CHARACTERS:
+        _store(connection, _documents(records))
+        return
+    # Cutting so much text into words would keep every other writer waiting.
+    _store(connection, [(*row, []) for row in records.values_list("id", "workspace")])
+    Unindexed.objects.bulk_create(
+        [Unindexed(feedback_id=pk) for pk in [*created, *edited]], ignore_conflicts=True
+    )
+    transaction.on_commit(catch_up, robust=True)
+
+
+def catch_up() -> None:
+    """Indexes the records of large writes, a few at a time."""
+    while True:
+        first = Unindexed.objects.order_by("pk").values_list("pk", Length("feedback__text"))
+        if not (some := next(batches(first[:AT_ONCE], itemgetter(1), AT_ONCE, CHARACTERS), [])):
+            return
+        records = Feedback.objects.filter(pk__in=[pk for pk, _ in some])
+        hashes, documents = set(records.values_list("id", "text_hash")), _documents(records)
+        for workspace_id in {own for _, own, _ in documents}:
+            with writing(workspace_id):
+                # One that has been edited or deleted meanwhile is left for the next round.
+                now = records.filter(workspace=workspace_id).values_list("id", "text_hash")
+                same = {pk for pk, _ in hashes.intersection(now)}
+                _store(connection, [each for each in documents if each[0] in same])
+                Unindexed.objects.filter(pk__in=same).delete()
 
 
 def fill(target: BaseDatabaseWrapper) -> None:
     """Indexes every record."""
-    records = list(Feedback.objects.using(target.alias).order_by("id").values_list("id", flat=True))
-    _index(target, records)
+    every = Feedback.objects.using(target.alias)
+    sizes = list(every.order_by("id").values_list("id", Length("text")))
+    for some in batches(sizes, itemgetter(1), AT_ONCE):
+        _store(target, _documents(every.filter(pk__in=[pk for pk, _ in some])))
 
 
-def _index(target: BaseDatabaseWrapper, records: list[int]) -> None:
-    for start in range(0, len(records), AT_ONCE):
-        some = Feedback.objects.using(target.alias).filter(pk__in=records[start : start + AT_ONCE])
-        rows = some.order_by("id").values_list("id", "workspace", "text", "attached_text")
-        documents = [(pk, own, terms.document(text + more)) for pk, own, text, more in rows]
-        _backend(target).store(target, documents)
+def _documents(records: QuerySet[Feedback]) -> list[Document]:
+    rows = records.order_by("id").values_list("id", "workspace", "text", "attached_text")
+    return [(pk, own, terms.document(text + more)) for pk, own, text, more in rows]
+
+
+def _store(target: BaseDatabaseWrapper, documents: list[Document]) -> None:
+    for start in range(0, len(documents), AT_ONCE):
+        _backend(target).store(target, documents[start : start + AT_ONCE])
 
 
 def _backend(target: BaseDatabaseWrapper) -> Backend:

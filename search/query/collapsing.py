@@ -65,7 +65,7 @@ def _agreeing(deployment: Deployment, records: Ids) -> list[list[int]]:
     found = Feedback.objects.filter(pk__in=ids.subquery(records))
     negations = {
         pk: len(NEGATION.findall(text + more))
-        for pk, text, more in found.values_list("id", "text", "attached_text").iterator()
+        for pk, text, more in found.values_list("id", "text", "attached_text").iterator(100)
     }
     groups = defaultdict(list)
     for place, pk in enumerate(records.tolist()):

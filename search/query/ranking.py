@@ -18,7 +18,7 @@ from search.query.scores import best_of_each, leading
 from search.statements.filters import ANY
 from search.statements.tone import TONES
 
-AT_ONCE = 1_000
+AT_ONCE = 100
 # The share of a statement's score that comes from its whole record. A short record, and a long
 # query, mostly make one point in several sentences.
 LONG_RECORD_SHARE, SHORT_RECORD_SHARE, LONG_QUERY_SHARE = 0.3, 0.6, 0.9

@@ -1,11 +1,13 @@
 """Answers a search. The deployment is resolved once, so a query meets only its own vectors."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
+from feedback.batches import batches
 from feedback.models import Feedback
 from search import backlog, deployments
 from search.encoders.spec import Ids, ModelError
@@ -18,6 +20,7 @@ from search.query.matching import Matcher
 from search.query.options import Answer, Confidence, Match, Mode, Options, Result
 from search.query.ranking import AT_ONCE, Ranking
 from search.statements.tone import Tone
+from workspaces.api import PAGE_CHARACTERS
 from workspaces.models import Workspace
 
 MISSES = 3
@@ -28,12 +31,12 @@ UNREADABLE = "The model cannot read this query, so these results contain it as t
 
 def search(workspace: Workspace, text: str, options: Options) -> Answer:
     answer, results = _answer(workspace, text, options, like=None)
-    return replace(answer, results=list(results))
+    return _filled(answer, results)
 
 
 def similar(record: Feedback, options: Options) -> Answer:
     answer, results = _answer(record.workspace, "", options, like=record)
-    return replace(answer, results=list(results))
+    return _filled(answer, results)
 
 
 def stream(
@@ -55,6 +58,15 @@ def matching_ids(workspace: Workspace, text: str, options: Options) -> list[int]
     if options.min_similarity is not None:
         return []
     return list(_by_words(workspace, options.parse(text), options))
+
+
+def _filled(answer: Answer, results: Iterator[Result]) -> Answer:
+    page = batches(results, lambda each: each.record.characters(), sys.maxsize, PAGE_CHARACTERS)
+    answer = replace(answer, results=next(page, []))
+    if next(results, None):
+        cut = f"Only {len(answer.results)} of these long records fit in one answer. Use offset."
+        return replace(answer, notice=f"{answer.notice} {cut}".strip())
+    return answer
 
 
 def _answer(

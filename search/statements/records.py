@@ -3,8 +3,11 @@
 from typing import NamedTuple
 
 from feedback.models import fingerprint
+from feedback.text import masking
 from search.models import ModelVersion
 from search.statements import hinglish, splitting
+
+CONTEXT = 100
 
 
 class Statement(NamedTuple):
@@ -25,7 +28,8 @@ def statements(version: ModelVersion, full_text: str) -> list[Statement]:
 
 def at(version: ModelVersion, full_text: str, start: int, end: int) -> Statement:
     text = full_text[start:end]
-    return Statement(start, end, text, for_model(version, text))
+    readable = _impersonal(full_text, start, end) if version.is_hosted else text
+    return Statement(start, end, text, for_model(version, readable))
 
 
 def for_model(version: ModelVersion, text: str) -> str:
@@ -33,3 +37,15 @@ def for_model(version: ModelVersion, text: str) -> str:
     if version.is_hosted or (version.training or {}).get("method") == "parallel":
         return text
     return hinglish.gloss(text)
+
+
+def _impersonal(full_text: str, start: int, end: int) -> str:
+    """The statement, masked. The words around it count, since it may hold half of a number."""
+    offset, text = max(start - CONTEXT, 0), full_text[start:end]
+    for first, last, kind in reversed(
+        masking.find(full_text[offset : end + CONTEXT], masking.EVERYTHING)
+    ):
+        first, last = first + offset - start, last + offset - start
+        if first < end - start and last > 0:
+            text = text[: max(first, 0)] + masking.PLACEHOLDERS[kind] + text[last:]
+    return text

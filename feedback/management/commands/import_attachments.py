@@ -16,8 +16,11 @@ class Command(WorkspaceCommand):
         parser.add_argument(
             "paths", metavar="PATH", nargs="+", type=Path, help="files, folders or zips"
         )
+        parser.add_argument(
+            "--restore-deleted", action="store_true", help="bring back files that were deleted"
+        )
 
-    def handle(self, *, paths: list[Path], workspace: str, verbosity: int, **_: Any) -> None:
+    def handle(self, *, paths: list[Path], workspace: str, verbosity: int, **options: Any) -> None:
         target, outcomes = self.workspace_to_write(workspace), list[storing.Outcome]()
         found = [
             each
@@ -28,7 +31,7 @@ class Command(WorkspaceCommand):
         for path in tqdm(files, unit=" files", leave=False, disable=not verbosity):
             try:
                 with path.open("rb") as file:
-                    outcomes += storing.add_alone(target, path.name, file)
+                    outcomes += storing.add_alone(target, path.name, file, options["restore_deleted"])
             except OSError as error:
                 outcomes.append(storing.Outcome(str(path), None, str(error.strerror)))
         failed = [f"{each.name}: {each.error}" for each in outcomes if each.error]

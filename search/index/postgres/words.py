@@ -27,6 +27,11 @@ def containing(workspace_id: int, phrases: list[list[str]]) -> Ids:
     return ids.from_sql(f"{_MATCHING} AND workspace_id = %s", [query, workspace_id])
 
 
+def is_held(workspace_id: int, phrase: list[str]) -> bool:
+    sql = f"{_MATCHING} AND workspace_id = %s LIMIT 1"
+    return bool(raw.fetch(sql, [_tsquery(phrase), workspace_id]))
+
+
 def containing_all(phrases: list[list[str]]) -> RawSQL:
     return RawSQL(_MATCHING, [" & ".join(filter(None, map(_tsquery, phrases))) or None])
 

@@ -6,9 +6,11 @@ from django.db.models.expressions import RawSQL
 from search.encoders.spec import Ids
 from search.index import ids
 from search.index.sqlite.schema import WORKSPACE_SHIFT
+from workspaces.raw import fetch
 
 _MATCHING = f"""SELECT rowid & {(1 << WORKSPACE_SHIFT) - 1} AS id
     FROM search_terms WHERE search_terms MATCH %s"""
+_WITHIN = f"{_MATCHING} AND rowid BETWEEN %s AND %s"
 
 
 def store(target: BaseDatabaseWrapper, rows: list[tuple[int, int, list[str]]]) -> None:
@@ -23,15 +25,19 @@ def store(target: BaseDatabaseWrapper, rows: list[tuple[int, int, list[str]]]) -
 
 
 def containing(workspace_id: int, phrases: list[list[str]]) -> Ids:
-    first = workspace_id << WORKSPACE_SHIFT
-    return ids.from_sql(
-        f"{_MATCHING} AND rowid BETWEEN %s AND %s",
-        [" OR ".join(map(_quoted, phrases)), first, first + (1 << WORKSPACE_SHIFT) - 1],
-    )
+    return ids.from_sql(_WITHIN, [" OR ".join(map(_quoted, phrases)), *_rows_of(workspace_id)])
+
+
+def is_held(workspace_id: int, phrase: list[str]) -> bool:
+    return bool(fetch(f"{_WITHIN} LIMIT 1", [_quoted(phrase), *_rows_of(workspace_id)]))
 
 
 def containing_all(phrases: list[list[str]]) -> RawSQL:
     return RawSQL(_MATCHING, [" AND ".join(map(_quoted, phrases))])
+
+
+def _rows_of(workspace_id: int) -> tuple[int, int]:
+    return workspace_id << WORKSPACE_SHIFT, ((workspace_id + 1) << WORKSPACE_SHIFT) - 1
 
 
 def _quoted(phrase: list[str]) -> str:

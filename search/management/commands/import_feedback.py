@@ -34,6 +34,7 @@ class Command(WorkspaceCommand):
 
     def handle(self, *, files: list[Path], workspace: str, no_embed: bool, **options: Any) -> None:
         choices = parsed(OptionsSerializer, options).choices()
+        self.restores_deleted = options["restore_deleted"]
         target = self.workspace_to_write(workspace)
         self.bar = partial(tqdm, leave=False, disable=not options["verbosity"])
         problems = []
@@ -51,8 +52,9 @@ class Command(WorkspaceCommand):
         if path.stat().st_size > FILE_BYTES:
             raise FileProblem(uploads.TOO_LARGE)
         with path.open("rb") as file:
+            chunks = iter(partial(file.read, 2**20), b"")
             job = uploads.receive(
-                workspace, path.name, iter(partial(file.read, 2**20), b""), choices
+                workspace, path.name, chunks, choices, restores_deleted=self.restores_deleted
             )
         with (
             exclusive(lock_name(Import, workspace.pk)),
@@ -72,7 +74,7 @@ class Command(WorkspaceCommand):
         counts = ", ".join(f"{count} {name}" for name, count in job.counts().items())
         lines = [f"{job.name}: {counts}"]
         lines += [f"  {label}: {'; '.join(columns)}" for label, columns in reports.roles(job)]
-        lines += [f"  {note}" for note in job.notes]
+        lines += [f"  {note}" for note in [*job.notes, *reports.details(vars(job))]]
         for row in islice(job.rejections.order_by("id").iterator(), REJECTIONS_SHOWN):
             lines.append(f"  Rejected line {row.line}, {row.column or 'whole row'}: {row.reason}")
         if job.rejected > REJECTIONS_SHOWN:

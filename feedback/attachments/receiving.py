@@ -1,0 +1,46 @@
+"""Takes an uploaded picture, recording or zip. Only a little of the work is done in its request."""
+
+import time
+from typing import Any
+
+from django.core.files.uploadedfile import UploadedFile
+
+from feedback.attachments import storing
+from feedback.importing import running, uploads
+from feedback.importing.plan import Choices
+from feedback.importing.table import FileProblem
+from feedback.models import Import
+from workspaces.models import Workspace
+
+MOST_FILES = 100
+MOST_BYTES = 32 * 2**20
+# A picture of a few kilobytes can take seconds to decode.
+MOST_SECONDS = 5
+
+
+def add(
+    workspace: Workspace, file: "UploadedFile[Any]", restores_deleted: bool
+) -> tuple[list[storing.Outcome], Import | None]:
+    """What became of each file or, for a large zip, the import that will make its records."""
+    outcomes, deadline = [], time.monotonic() + MOST_SECONDS
+    is_zip = storing.is_zip(file)
+    if not (is_zip and _is_large(file)):
+        file.seek(0)
+        for outcome in storing.add_alone(workspace, file.name or "", file, restores_deleted):
+            outcomes.append(outcome)
+            if is_zip and time.monotonic() > deadline:
+                break
+        else:
+            return outcomes, None
+    flags = {"is_zip": True, "restores_deleted": restores_deleted}
+    job = uploads.receive(workspace, file.name or "", file.chunks(), Choices(), **flags)
+    running.start(job)
+    return [], job
+
+
+def _is_large(file: "UploadedFile[Any]") -> bool:
+    try:
+        with storing.opened_zip(file) as (_, members):
+            return len(members) > MOST_FILES or sum(m.file_size for m in members) > MOST_BYTES
+    except FileProblem:
+        return False  # It will be refused at once.

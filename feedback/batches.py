@@ -1,0 +1,23 @@
+"""Batches that are bounded in characters too, so that long items take no more memory."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from typing import TypeVar
+
+T = TypeVar("T")
+CHARACTERS = 5_000_000
+
+
+def batches(
+    items: Iterable[T], size: Callable[[T], int], most: int, characters: int = CHARACTERS
+) -> Iterator[list[T]]:
+    rest = iter(items)
+    while True:
+        batch, total = [], 0
+        for item in islice(rest, most):
+            batch.append(item)
+            if (total := total + size(item)) > characters:
+                break
+        if not batch:
+            return
+        yield batch

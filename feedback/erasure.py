@@ -1,0 +1,77 @@
+"""Deletes records for good: on request, or when they are older than their workspace keeps."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from django.db import connection
+from django.db.models import Q, QuerySet
+
+from feedback import field_names, keys, preparation
+from feedback.batches import batches
+from feedback.models import Change, Feedback, Rejection
+from feedback.signals import Removal, text_removed
+from feedback.storage import texts_in
+from jobs import worker
+from workspaces.database import writing
+from workspaces.models import Workspace
+
+# Short transactions let other writers in between.
+BATCH = 2_000
+
+
+def erase(workspace: Workspace, ids: Sequence[int], for_good: bool = True) -> int:
+    """Deletes records with all that was made of them. If `for_good`, no file brings them back."""
+    count = 0
+    for start in range(0, len(ids), BATCH):
+        records = workspace.feedback.filter(pk__in=ids[start : start + BATCH])
+        for some in batches(records.values_list("id", Feedback.size()), lambda row: row[1], BATCH):
+            with writing(workspace.pk):
+                count += _erase(workspace, [pk for pk, _ in some], for_good)
+    worker.wake("search.tasks.scrub")
+    return count
+
+
+def expired(workspace: Workspace) -> QuerySet[Feedback]:
+    """The records past the workspace's limit. One with no date counts from when it was stored."""
+    if not (oldest := workspace.oldest_kept()):
+        return workspace.feedback.none()
+    undated = Q(submitted_at=None, created_at__lt=oldest)
+    return workspace.feedback.filter(Q(submitted_at__lt=oldest) | undated)
+
+
+def erase_expired() -> None:
+    for workspace in Workspace.objects.exclude(keep_days=None):
+        if ids := list(expired(workspace).values_list("id", flat=True)):
+            erase(workspace, ids)
+        old = workspace.imports.filter(created_at__lt=workspace.oldest_kept())
+        Rejection.objects.filter(job__in=old).delete()
+
+
+def _erase(workspace: Workspace, ids: list[int], for_good: bool) -> int:
+    records = list(workspace.feedback.filter(pk__in=ids))
+    values = [[r.text, r.quoted_text, r.attached_text, r.category, r.metadata] for r in records]
+    earlier = list(Change.objects.filter(feedback__in=ids).values_list("before", flat=True))
+    names = Counter[str]()
+    names.subtract(name for record in records for name in field_names.counted(record.metadata))
+    field_names.count(workspace.pk, names)
+    if for_good:
+        _remember(workspace, records)
+    workspace.feedback.filter(pk__in=ids).only("id").delete()
+    texts = list(dict.fromkeys(texts_in([values, [list(each.values()) for each in earlier]])))
+    gone = [(record.external_id, record.text, record.imported_by_id) for record in records]
+    text_removed.send(Feedback, removal=Removal(workspace.pk, texts, for_good, gone))
+    return len(records)
+
+
+def _remember(workspace: Workspace, records: list[Feedback]) -> None:
+    rows = []
+    for record in records:
+        current = preparation.digest(record.text)
+        as_in_its_file = record.overridden.get("text", [current])[0]
+        rows += [(workspace.pk, key, as_in_its_file) for key in keys.of_record(record, current)]
+    with connection.cursor() as cursor:
+        cursor.executemany(
+            """INSERT INTO feedback_erasure (workspace_id, key, text_digest) VALUES (%s, %s, %s)
+            ON CONFLICT DO NOTHING""",
+            rows,
+        )

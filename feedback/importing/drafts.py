@@ -1,0 +1,37 @@
+"""Uploads that wait for a person to confirm how they are read."""
+
+from contextlib import suppress
+from dataclasses import asdict, replace
+
+from feedback.importing import planning, uploads
+from feedback.importing.plan import Choices
+from feedback.importing.table import FileProblem
+from feedback.models import Import
+
+SAVED = ["choices", "was_previewed", "restores_deleted", "error"]
+
+
+def confirm(job: Import, choices: Choices, restores_deleted: bool) -> planning.Draft:
+    """Choices with which the file cannot be read are not saved, so the form can be tried again."""
+    job.choices, job.was_previewed, job.error = asdict(choices), True, ""
+    job.restores_deleted = restores_deleted
+    draft = planning.draft(job)
+    job.save(update_fields=SAVED)
+    return draft
+
+
+def alike(draft: planning.Draft, others: list[Import]) -> list[Import]:
+    """Those of the others that have the same columns."""
+    wanted, found = {column.name for column in draft.table.columns}, []
+    for other in others:
+        with suppress(FileProblem):
+            if {column.name for column in uploads.table(other).columns} == wanted:
+                found.append(other)
+    return found
+
+
+def set_up_like(job: Import, example: Import) -> None:
+    choices = replace(Choices(**example.choices), encoding="", sheet="")
+    job.choices, job.was_previewed = asdict(choices), True
+    job.restores_deleted = example.restores_deleted
+    job.save(update_fields=SAVED)

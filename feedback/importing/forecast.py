@@ -1,0 +1,40 @@
+"""What an import would do to the records that are stored, for its preview."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from feedback.batches import batches
+from feedback.importing import dates, identity, planning, running
+from feedback.importing.entries import Reader
+from feedback.importing.plan import Choices, Role
+from feedback.models import Import
+
+# So many are read within a second, unless a person asks for the whole file.
+ROWS = 5_000
+
+
+@dataclass(frozen=True)
+class Forecast:
+    counts: dict[str, int]  # By the names in Import.COUNTS and Import.DETAILS.
+    rows: int
+    is_whole: bool
+
+
+def forecast(job: Import, draft: planning.Draft, whole: bool = False) -> Forecast:
+    choices, table = Choices(**job.choices), draft.table
+    if not whole:
+        top = next(batches(table.rows(), planning.row_size, ROWS), [])
+        whole = not any(islice(table.rows(), len(top), None))
+        table = replace(table, rows=lambda: iter(top))
+    order = choices.date_order or draft.date_evidence().order() or draft.plan.date_order
+    plan = replace(draft.plan, date_order=order or dates.DAY)
+    overlap, rows = identity.IdOverlap(job, Reader(table, plan)), 0
+    for some in batches(table.rows(), planning.row_size, running.BATCH):
+        rows += len(some)
+        if plan.column(Role.ID) and not choices.source:
+            overlap.add(some)
+    reader, counts = Reader(table, replace(plan, scope=overlap.scope())), Counter[str]()
+    for outcomes in running.in_batches(identity.identified(reader)):
+        counts += running.tally(outcomes, running.prepared(job, reader, outcomes).outcomes())
+    return Forecast({name: counts[name] for name in Import.COUNTS + Import.DETAILS}, rows, whole)

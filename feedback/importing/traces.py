@@ -1,0 +1,108 @@
+"""Takes what has been deleted out of the copies that imports keep: rejected rows and uploads."""
+
+import re
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
+
+from django.db import transaction
+
+from feedback.importing import uploads, values
+from feedback.importing.formats import SMALL_BYTES
+from feedback.importing.plan import Role
+from feedback.importing.table import FileProblem
+from feedback.models import Import, Rejection
+from feedback.signals import Removal
+from jobs.models import State
+from workspaces.models import Workspace
+
+STRUCK = "[deleted]"
+WIPED = "Its content has been deleted, along with the record that it was about."
+# A shorter text or id may be another customer's too.
+DISTINCTIVE_WORDS = 5
+DISTINCTIVE_ID = 5
+
+# Gives those words of a text that have just left the workspace.
+Finder = Callable[[str], Collection[str]]
+
+
+def are_possible(workspace_id: int) -> bool:
+    rejections = Rejection.objects.filter(job__workspace=workspace_id)
+    return rejections.exists() or any(map(uploads.is_kept, _waiting(workspace_id)))
+
+
+def remove(removal: Removal, lost_words: Finder) -> None:
+    """Wipes a deleted record's own rejected rows, and strikes its rare words from the others."""
+    texts = {
+        part
+        for _, text, _ in removal.records
+        for part in [text, text.partition("\n")[2]]  # With and without a title.
+        if len(part.split()) >= DISTINCTIVE_WORDS
+    }
+    imports = Import.objects.filter(workspace=removal.workspace_id)
+    for job in imports.filter(rejected__gt=0):
+        id_columns = [name for name, role in job.plan.get("roles", []) if role == Role.ID]
+        ids = {
+            external_id
+            for external_id, _, imported_by in removal.records
+            if external_id and (len(external_id) >= DISTINCTIVE_ID or imported_by == job.pk)
+        }
+        for row in job.rejections.iterator(100):
+            cells = {name: values.tidy(cell) for name, cell in row.cells.items()}
+            if texts & {*cells.values()} or ids & {cells.get(name) for name in id_columns}:
+                _wipe(row)
+            elif words := lost_words(" ".join([row.reason, *row.cells.values()])):
+                row.cells = {name: _struck(cell, words) for name, cell in row.cells.items()}
+                row.reason = _struck(row.reason, words)
+                row.save(update_fields=["cells", "reason"])
+    for job in imports.exclude(error=""):
+        if words := lost_words(job.error):
+            imports.filter(pk=job.pk).update(error=_struck(job.error, words))
+    for job in filter(uploads.is_kept, _waiting(removal.workspace_id)):
+        transaction.on_commit(partial(_discard_if_it_has_any, job, texts, lost_words), robust=True)
+
+
+def wipe_rows_with(workspace: Workspace, fields: Mapping[str, str]) -> None:
+    """A customer's rows that were rejected never became records, but still hold their words."""
+    for row in Rejection.objects.filter(job__workspace=workspace).iterator(100):
+        if _has_all(row.cells, fields):
+            _wipe(row)
+    for job in filter(uploads.is_kept, _waiting(workspace.pk)):
+        _discard_if(job, partial(_has_all, fields=fields))
+
+
+def _has_all(cells: Mapping[str, object], fields: Mapping[str, str]) -> bool:
+    own = {name.removeprefix("metadata."): values.tidy(cell) for name, cell in cells.items()}
+    return all(own.get(name) == value for name, value in fields.items())
+
+
+def _waiting(workspace_id: int) -> list[Import]:
+    """The imports whose file waits for a person."""
+    return list(Import.objects.filter(workspace=workspace_id, state__in=[State.DRAFT, State.FAILED]))
+
+
+def _discard_if_it_has_any(job: Import, texts: set[str], lost_words: Finder) -> None:
+    def has_any(cells: Mapping[str, object]) -> bool:
+        own = [values.tidy(cell) for cell in cells.values()]
+        return bool(texts.intersection(own) or lost_words(" ".join([*cells, *own])))
+
+    _discard_if(job, has_any)
+
+
+def _discard_if(job: Import, test: Callable[[Mapping[str, object]], bool]) -> None:
+    """A file that is too large to read at once, or cannot be read, is taken to pass the test."""
+    try:
+        is_small = uploads.path(job).stat().st_size <= SMALL_BYTES
+        if is_small and not any(test(row.cells) for row in uploads.table(job).rows()):
+            return
+    except (FileProblem, FileNotFoundError):
+        pass
+    uploads.discard(job)
+
+
+def _wipe(row: Rejection) -> None:
+    Rejection.objects.filter(pk=row.pk).update(cells={}, reason=WIPED)
+
+
+def _struck(text: str, words: Collection[str]) -> str:
+    longest_first = sorted(words, key=len, reverse=True)
+    return re.sub("|".join(map(re.escape, longest_first)), STRUCK, text, flags=re.IGNORECASE)

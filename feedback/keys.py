@@ -1,0 +1,27 @@
+"""The hashes by which a row of a file is recognised once its record is renamed or deleted."""
+
+from feedback.models import Feedback, fingerprint
+from feedback.preparation import Fields, digest
+
+
+def of_id(source: str, external_id: str) -> str:
+    return fingerprint(repr(("id", source, external_id)))
+
+
+def of_row(fields: Fields) -> list[str]:
+    if fields.get("external_id"):
+        return [of_id(fields.get("source", ""), fields["external_id"])]
+    found = [fields[name] for name in ["row_key", "unmasked_row_key"] if fields.get(name)]
+    return [*found, _of_number(fields["id"], digest(fields["text"]))] if "id" in fields else found
+
+
+def of_record(record: Feedback, text_digest: str) -> list[str]:
+    if record.external_id:
+        own = of_id(record.source, record.external_id)
+    else:  # It is in Embedsite's own exports under its number.
+        own = _of_number(record.pk, text_digest)
+    return [own, record.row_key] if record.row_key else [own]
+
+
+def _of_number(pk: int, text_digest: str) -> str:
+    return fingerprint(repr(("record", pk, text_digest)))

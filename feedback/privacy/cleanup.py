@@ -1,0 +1,117 @@
+"""Cleans the records that a workspace already holds, when an admin asks for it."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from feedback import field_names, ingest, preparation, revisions
+from feedback.attachments import texts
+from feedback.batches import batches
+from feedback.importing import names
+from feedback.importing.plan import Role
+from feedback.models import Change, Cleanup, Feedback, Rejection
+from feedback.preparation import Fields
+from feedback.text import mail
+from jobs import worker
+from jobs.models import State
+from jobs.running import failing_on
+from workspaces.database import writing
+from workspaces.models import Workspace
+
+TASK = "feedback.tasks.run_cleanups"
+BATCH = 200
+CHARACTERS = 500_000
+TRIED = 2_000
+FIELDS = ["text", "quoted_text", "metadata"]
+
+
+def start(job: Cleanup) -> Cleanup:
+    job.state, job.total = State.QUEUED, job.workspace.feedback.count()
+    job.save()
+    worker.wake(TASK)
+    return job
+
+
+def run(job: Cleanup, on_progress: Callable[[], object] = lambda: None) -> None:
+    """The caller holds the lock. Cleaning twice changes no more than cleaning once."""
+    job.move(State.RUNNING, [State.QUEUED])
+    with failing_on(job):
+        _clean_imports(job)
+        while True:
+            with writing(job.workspace_id):
+                rest = job.workspace.feedback.filter(pk__gt=job.last_record).order_by("id")
+                records = next(batches(rest[:BATCH].iterator(20), _size, BATCH, CHARACTERS), [])
+                if not records:
+                    break
+                changed = job.changed + _clean(job, records)
+                done = min(job.done + len(records), job.total)
+                job.advance(done=done, changed=changed, last_record=records[-1].pk)
+            on_progress()
+        job.move(State.DONE, [State.RUNNING], done=job.total)
+    worker.wake("search.tasks.scrub")
+
+
+def examples(job: Cleanup) -> Iterator[tuple[str, str]]:
+    """Texts before and after, from the latest records."""
+    latest = job.workspace.feedback.order_by("-id").values_list("text", flat=True)[:TRIED]
+    for text in next(batches(latest.iterator(20), len, TRIED), []):
+        if (after := cleaned(job, {"text": text})["text"]) != text:
+            yield text, after
+
+
+def personal_fields(workspace: Workspace) -> list[str]:
+    """The stored fields that an import would leave out today."""
+    return [name for name in field_names.offered(workspace) if names.is_personal(name)]
+
+
+def cleaned(job: Cleanup, fields: Fields) -> dict[str, Any]:
+    found = dict(fields)
+    if job.converts_html and "text" in found:
+        found["text"] = preparation.readable(found["text"]) or found["text"]
+    if job.folds_quotes and "text" in found:
+        found["text"], quoted = mail.split(found["text"])
+        if quoted:
+            found["quoted_text"] = f"{quoted}\n\n{found.get('quoted_text', '')}".strip()
+    if "metadata" in found:
+        kept = found["metadata"].items()
+        found["metadata"] = {name: value for name, value in kept if name not in job.removes_fields}
+    if job.masks:
+        kinds = preparation.masked_kinds(job.workspace)
+        found |= {name: preparation.masked(found[name], kinds) for name in found.keys() & FIELDS}
+    return found
+
+
+def _clean(job: Cleanup, records: list[Feedback]) -> int:
+    edits: list[tuple[Feedback, Fields]] = []
+    for record in records:
+        now = {name: getattr(record, name) for name in FIELDS}
+        if (fields := cleaned(job, now)) != now:
+            edits.append((record, fields))
+    ingest.change(job.workspace, edits, ingest.Door.UPKEEP)
+    changed = {record.pk for record, _ in edits}
+    for change in Change.objects.filter(feedback__in=records).iterator(20):
+        sides = (revisions.flat(cleaned(job, side)) for side in [change.before, change.after])
+        revisions.rewrite(change, *sides)
+    if job.masks:
+        for attachment in job.workspace.attachments.filter(feedback__in=records).exclude(text=""):
+            if texts.mask_again(attachment):
+                changed.add(attachment.feedback_id)
+    return len(changed)
+
+
+def _clean_imports(job: Cleanup) -> None:
+    """Their rejected rows hold the same details, and their memory would keep the same columns."""
+    for row in Rejection.objects.filter(job__workspace=job.workspace).iterator(100):
+        fields = cleaned(job, {"metadata": row.cells, "quoted_text": row.reason})
+        if (fields["metadata"], fields["quoted_text"]) != (row.cells, row.reason):
+            own = Rejection.objects.filter(pk=row.pk)
+            own.update(cells=fields["metadata"], reason=fields["quoted_text"])
+    for earlier in job.workspace.imports.all() if job.removes_fields else []:
+        earlier.memory["roles"] = [
+            (name, Role.IGNORE if role == Role.METADATA and name in job.removes_fields else role)
+            for name, role in earlier.memory.get("roles", [])
+        ]
+        earlier.save(update_fields=["memory"])
+
+
+def _size(record: Feedback) -> int:
+    return len(record.text) + len(record.quoted_text)

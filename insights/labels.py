@@ -1,0 +1,48 @@
+"""Keeps the labels of themes and issues to phrases that some record still has."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from feedback import filters
+from feedback.signals import Removal
+from insights.learning.phrases import NO_LABEL
+from insights.models import Issue, Theme
+from search import wording
+from search.index import words
+from workspaces.models import Workspace
+
+
+def on_text_removed(removal: Removal, **_: Any) -> None:
+    issues = Issue.objects.filter(workspace=removal.workspace_id)
+    themes = Theme.objects.filter(workspace=removal.workspace_id, is_filler=False)
+    if removal.records:
+        issues.filter(records=None).delete()
+    labels = [(issues, "label", label) for label in issues.values_list("label", flat=True)]
+    labels += [(themes, "found_label", t) for t in themes.values_list("found_label", flat=True)]
+    if not labels:
+        return
+    removed = {word for text in removal.texts for word in wording.words(text.replace("_", " "))}
+    is_held = holder(removal.workspace_id)
+    for rows, field, label in labels:
+        kept = pruned(label, lambda part: not removed >= set(wording.words(part)) or is_held(part))
+        if kept != label:
+            rows.filter(**{field: label}).update(**{field: kept})
+
+
+def holder(workspace_id: int) -> Callable[[str], bool]:
+    """Gives a test of whether a phrase is in a record of the workspace, or in a category."""
+
+    @cache
+    def categories() -> str:
+        names = filters.values_in_use(Workspace(workspace_id), "category", 10_000)
+        return "\n".join(names).replace("_", " ").lower()
+
+    return cache(lambda part: words.is_held(workspace_id, part) or part.lower() in categories())
+
+
+def pruned(label: str, is_held: Callable[[str], bool]) -> str:
+    parts = re.split("[,:] ", label)
+    kept = [part for part in parts if label == NO_LABEL or is_held(part)]
+    return label if kept == parts else ", ".join(kept).capitalize() or NO_LABEL

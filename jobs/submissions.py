@@ -1,0 +1,45 @@
+"""Makes a form that is sent twice, by a double click or a reload, act once."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from functools import wraps
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.utils import timezone
+
+from jobs.locks import exclusive
+from workspaces.models import Submission
+from workspaces.views import submission_key
+
+View = Callable[..., HttpResponse]
+REMEMBERED_FOR = timedelta(days=1)
+
+
+def once(view: View) -> View:
+    """For a view that redirects when it has acted. A repeat is led to the same page."""
+
+    @wraps(view)
+    def guarded(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        if not (key := submission_key(request)):
+            return view(request, *args, **kwargs)
+        with exclusive(f"submission-{key[:2]}"):
+            if earlier := Submission.objects.filter(key=key).first():
+                messages.info(request, "This was sent twice, and done once.")
+                return HttpResponseRedirect(earlier.location)
+            response = view(request, *args, **kwargs)
+            if isinstance(response, HttpResponseRedirect) and not _has_errors(request):
+                Submission.objects.filter(created_at__lt=timezone.now() - REMEMBERED_FOR).delete()
+                Submission.objects.create(key=key, location=response.url)
+            return response
+
+    return guarded
+
+
+def _has_errors(request: HttpRequest) -> bool:
+    """A form that was refused may be tried again."""
+    shown: Any = messages.get_messages(request)
+    found = any(message.level == messages.ERROR for message in shown)
+    shown.used = False
+    return found
