@@ -1,0 +1,226 @@
+"""Separates a customer's own words from quoted mail, signatures and the like."""
+
+import re
+from typing import NamedTuple
+
+from feedback.text import mail_phrases as phrases
+
+
+class Line(NamedTuple):
+    number: int
+    text: str  # Without the space around it.
+    folded: str  # In lower case. Empty for a line too long to be a set phrase.
+
+
+_LONGEST_PHRASE = 300
+_SIGNATURE_LINES = 8
+_ROUNDS = 8
+_STAMP = re.compile(r"\d[:h]\d\d|\w@\w")
+_RULE = re.compile(r"[-_=*]{2,}")
+_CONTACT = re.compile(
+    r"\S*(?:@|www\.|https?://)\S+|\b[a-zé-]{1,9}[.:]{0,2} ?[+(]{0,2}\d[\d ()./-]{6,}"
+)
+_WORD = re.compile(r"[^\s,|/&()·•:-]+")
+_PARTICLE = re.compile("of|and|the|at|for|v[ao]n|de[lnr]?|d[aiu]|l[ae]|y|und")
+
+
+def split(text: str) -> tuple[str, str]:
+    """Returns the writer's own words and the rest, or the very same text and "".
+
+    Whole lines are moved, and keep their order. In doubt, a line is the writer's own.
+    """
+    if "\n" not in text or not (
+        ":" in text or "：" in text or phrases.OPENING.search(text.lower())
+    ):
+        return text, ""
+    written = text.split("\n")
+    lines = [
+        Line(number, line, line.lower() if len(line) <= _LONGEST_PHRASE else "")
+        for number, line in enumerate(map(str.strip, written))
+    ]
+    own = _settled(_trimmed(lines))
+    kept = {line.number for line in own}
+    rest = [written[line.number] for line in lines if line.number not in kept]
+    if not own or not any(map(str.strip, rest)):
+        return text, ""
+    return "\n".join(written[line.number] for line in own).strip(), "\n".join(rest).strip()
+
+
+def _settled(lines: list[Line]) -> list[Line]:
+    """Folds until nothing is left to fold, since each layer can hide another."""
+    for _ in range(_ROUNDS):
+        own = _trimmed(_without_quotes(lines))
+        if all(not line.text or phrases.APP.fullmatch(line.folded) for line in own):
+            break
+        own = _trimmed(_without_signature(own))
+        if len(own) == len(lines):
+            return own
+        lines = own
+    return []
+
+
+def _trimmed(lines: list[Line]) -> list[Line]:
+    filled = [index for index, line in enumerate(lines) if line.text]
+    return lines[filled[0] : filled[-1] + 1] if filled else []
+
+
+def _without_quotes(lines: list[Line]) -> list[Line]:
+    own: list[Line] = []
+    is_reply = in_code = False
+    index = 0
+    while index < len(lines):
+        line, end = lines[index], index + 1
+        in_code ^= line.text.count("```") % 2 == 1
+        if in_code or not line.text:
+            own.append(line)
+        elif line.text.startswith(">"):
+            while end < len(lines) and lines[end].text.startswith(">"):
+                end += 1
+            is_reply = is_reply or _is_mail(lines[index:end]) or _ends_with_signature(own)
+            own += [] if is_reply else lines[index:end]
+        elif (size := _attribution_size(lines, index)) and _quote_follows(lines, index + size):
+            is_reply, end = True, index + size
+        elif _starts_earlier_mail(lines, index, size):
+            if any(phrases.INLINE.search(above.text.lower()) for above in own):
+                return own + lines[index:]
+            return _without_rule(own)
+        else:
+            own.append(line)
+        index = end
+    return own
+
+
+def _attribution_size(lines: list[Line], index: int) -> int:
+    """Returns how many lines "On … wrote:" takes here, which is two where it is wrapped."""
+    first = lines[index].folded
+    if first.endswith((":", "：")):
+        is_specific = phrases.ATTRIBUTION_START.match(first) or _STAMP.search(first)
+        return 1 if is_specific and phrases.ATTRIBUTION.search(first) else 0
+    if index + 1 == len(lines) or not phrases.ATTRIBUTION_START.match(first):
+        return 0
+    second = lines[index + 1].folded
+    if not second.endswith((":", "：")) or phrases.ATTRIBUTION_START.match(second):
+        return 0
+    return 2 if _STAMP.search(first) and phrases.ATTRIBUTION.search(f"{first} {second}") else 0
+
+
+def _quote_follows(lines: list[Line], index: int) -> bool:
+    return next((line.text for line in lines[index : index + 4] if line.text), "").startswith(">")
+
+
+def _starts_earlier_mail(lines: list[Line], index: int, attribution_size: int) -> bool:
+    """Tells whether a mail that is quoted without ">" begins here."""
+    if attribution_size:
+        attribution = " ".join(line.folded for line in lines[index : index + attribution_size])
+        return bool(_STAMP.search(attribution)) and not phrases.FIRST_PERSON.search(attribution)
+    if phrases.DIVIDER.fullmatch(lines[index].folded):
+        return True
+    if not phrases.FROM.match(lines[index].folded):
+        return False
+    # A journey has "From:", "To:" and "Date:" too, but neither a subject nor an address.
+    header = [line.folded for line in lines[index : index + 9]]
+    is_dated = any(phrases.DATE.match(field) for field in header)
+    has_subject = any(phrases.SUBJECT.match(field) for field in header)
+    was_sent = any(field.startswith("sent:") and _STAMP.search(field) for field in header)
+    return was_sent or is_dated + has_subject + ("@" in header[0]) >= 2
+
+
+def _is_mail(quote: list[Line]) -> bool:
+    """Tells a quoted mail from a Markdown quotation."""
+    lines = [line._replace(folded=line.folded.lstrip("> ")) for line in quote]
+    return any(
+        _starts_earlier_mail(lines, index, _attribution_size(lines, index))
+        or phrases.GREETING.match(line.folded)
+        or phrases.FORMAL_CLOSING.match(line.folded)
+        for index, line in enumerate(lines)
+        if line.folded
+    )
+
+
+def _without_rule(lines: list[Line]) -> list[Line]:
+    lines = _trimmed(lines)
+    return lines[:-1] if lines and _RULE.fullmatch(lines[-1].text) else lines
+
+
+def _ends_with_signature(lines: list[Line]) -> bool:
+    tail = _trimmed(lines[-2 * _SIGNATURE_LINES :])
+    return _signature_start(tail) < len(tail)
+
+
+def _without_signature(lines: list[Line]) -> list[Line]:
+    """Drops what ends the text, and what ends the part above a postscript."""
+    end = next(
+        (
+            index
+            for index, line in enumerate(lines)
+            if phrases.POSTSCRIPT.match(line.text[:9].lower())
+        ),
+        0,
+    )
+    own: list[Line] = []
+    for part in [lines[:end], lines[end:]]:
+        start = _signature_start(part)
+        own += part if start == len(part) else _without_rule(part[:start])
+    return own
+
+
+def _signature_start(lines: list[Line]) -> int:
+    """Returns where the closing, app's note or disclaimer at the end begins, or else the length."""
+    filled = [index for index, line in enumerate(lines) if line.text]
+    tail = filled[1:][-_SIGNATURE_LINES - 1 :]
+    if not tail:
+        return len(lines)
+    if phrases.APP.fullmatch(lines[tail[-1]].folded):
+        return tail[-1]
+    for index in reversed(filled[1:][-20:]):
+        if phrases.DISCLAIMER.match(lines[index].text[:60].lower()) and _is_disclaimer(
+            lines[index:]
+        ):
+            return index
+    for place, index in enumerate(tail):
+        if _is_signature(lines[index], [lines[below] for below in tail[place + 1 :]]):
+            return index
+    return len(lines)
+
+
+def _is_disclaimer(lines: list[Line]) -> bool:
+    text = "\n".join(line.text for line in lines).strip().lower()
+    paragraphs = [paragraph.replace("\n", " ") for paragraph in text.split("\n\n")]
+    counts = [sum(bool(term.search(part)) for term in phrases.LEGAL_TERMS) for part in paragraphs]
+    return max(counts) >= 2 and counts[-1] > 0 and not phrases.FIRST_PERSON.search(text)
+
+
+def _is_signature(first: Line, below: list[Line]) -> bool:
+    details = [line.text for line in below if not _RULE.fullmatch(line.text)]
+    if closing := phrases.FORMAL_CLOSING.match(first.folded):
+        if name := first.text[closing.end() :]:
+            details.insert(0, name)
+        # After so plain a closing, even a name in lower case is one.
+        if details and len(details[0].split()) <= 2:
+            details[0] = details[0].title()
+        return all(map(_is_detail, details))
+    if first.text == "--" or phrases.CASUAL_CLOSING.match(first.folded):
+        return bool(details) and _is_name(details[0]) and all(map(_is_detail, details))
+    return False
+
+
+def _is_name(line: str) -> bool:
+    is_plain = not line.isupper() and not re.search(r"[\d:]", line)
+    return is_plain and len(line.split()) <= 4 and _is_detail(line)
+
+
+def _is_detail(line: str) -> bool:
+    """Tells whether a line could be a name, a job title, an address or a way to get in touch."""
+    if len(line) > 100:
+        return False
+    words = _WORD.findall(_CONTACT.sub(" ", line))
+    remainder = " ".join(words)
+    if phrases.REMARK.search(remainder.lower()) or re.search(r"[!?。！？]|\w{9}\.$", remainder):
+        return False
+    # Scripts without capitals leave only the length to go by.
+    uncased = [word for word in words if word[0].isalpha() and word.upper() == word.lower()]
+    if len(uncased) > 2 or any(len(word) > 6 for word in uncased):
+        return False
+    return len(words) <= 8 and all(
+        not word[0].islower() or _PARTICLE.fullmatch(word) for word in words
+    )
