@@ -7,9 +7,11 @@ from datetime import UTC, datetime, timedelta, tzinfo
 
 from dateutil import parser
 
+from feedback.importing import local_dates
+
 DAY, MONTH = "day", "month"
 AMBIGUOUS = re.compile(r"(\d{1,2})[./-] ?(\d{1,2})[./-] ?(\d{4}|\d\d)(?!\d)(.*)")
-YEAR_FIRST = re.compile(r"(\d{4})[./年-] ?(\d{1,2})[./月-] ?(\d{1,2})(?!\d)日?(.*)")
+YEAR_FIRST = re.compile(r"(\d{4})[./年년-] ?(\d{1,2})[./月월-] ?(\d{1,2})(?!\d)[日일]?(.*)")
 NUMBER = re.compile(r"\d+([.,]\d+)?")
 MONTH_NAME = re.compile(r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.IGNORECASE)
 # dateutil would read GMT+5 the POSIX way, as five hours behind.
@@ -51,7 +53,7 @@ class Evidence:
 def parse(value: str, order: str, zone: tzinfo) -> datetime:
     """`zone` applies to a value that names none. Raises ValueError."""
     try:
-        moment = _moment(value[:100], order)
+        moment = _moment(value[:150], order)
         if 1 < moment.year < 9999:
             return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
     except (ValueError, OverflowError, parser.ParserError):
@@ -76,22 +78,42 @@ def _moment(value: str, order: str) -> datetime:
             return datetime.fromisoformat(value)
     if match := AMBIGUOUS.fullmatch(value):
         day, month = (match[1], match[2]) if order == DAY else (match[2], match[1])
-        year = int(match[3])
-        year += 0 if len(match[3]) == 4 else 2000 if year < 70 else 1900
-        return _with_time(year, int(month), int(day), match[4])
+        return _with_time(_year(match[3]), int(month), int(day), match[4])
     if match := YEAR_FIRST.fullmatch(value):
         return _with_time(int(match[1]), int(match[2]), int(match[3]), match[4])
-    if not MONTH_NAME.search(value):
-        raise ValueError
-    return _free_form(re.sub(r" \(.*\)$", "", value))
+    return _with_month_name(re.sub(r" \(.*\)$", "", value))
+
+
+def _with_month_name(value: str) -> datetime:
+    if MONTH_NAME.search(value):
+        with suppress(ValueError, KeyError):  # English, or else a name that starts alike.
+            return _free_form(value)
+    year, month, day, rest = local_dates.split(value)
+    return _with_local_time(datetime(_year(year), month, day), rest)  # noqa: DTZ001
+
+
+def _year(digits: str) -> int:
+    year = int(digits)
+    return year + (0 if len(digits) == 4 else 2000 if year < 70 else 1900)
 
 
 def _with_time(year: int, month: int, day: int, rest: str) -> datetime:
-    text = f"{datetime(year, month, day):%Y-%m-%d}{rest}"  # noqa: DTZ001
-    try:
+    midnight = datetime(year, month, day)  # noqa: DTZ001
+    text = f"{midnight:%Y-%m-%d}{rest}"
+    with suppress(ValueError):
         return datetime.fromisoformat(text)
-    except ValueError:
+    with suppress(ValueError, KeyError):
         return _free_form(text)
+    return _with_local_time(midnight, rest)
+
+
+def _with_local_time(midnight: datetime, rest: str) -> datetime:
+    moment, zone_name = local_dates.at_time(midnight, rest)
+    if not zone_name:
+        return moment
+    if zone := local_dates.zone(zone_name, moment.year):
+        return moment.replace(tzinfo=zone)
+    return _free_form(f"{moment} {zone_name}")
 
 
 def _free_form(text: str) -> datetime:

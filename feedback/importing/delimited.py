@@ -34,7 +34,15 @@ def read(path: Path, encoding: str, maybe_lines: bool) -> Table:
     header = headers.find(grid)
     kind = f"Text separated by {SEPARATORS[separator]}" if SEPARATORS[separator] else "One column"
     rows = partial(headers.rows, grid, header)
-    return Table(kind, header.columns, rows, header.layout, encoding, guards_formulas=True)
+    return Table(
+        kind,
+        header.columns,
+        rows,
+        header.layout,
+        encoding,
+        notes=header.notes,
+        guards_formulas=True,
+    )
 
 
 def _top(path: Path, encoding: str) -> list[str]:

@@ -10,10 +10,11 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 
 from feedback import formulas, limits
-from feedback.importing import dates, names, values
+from feedback.importing import dates, names, sides, values
 from feedback.importing.plan import Plan, Role
 from feedback.importing.table import Row, Table
 from feedback.models import fingerprint
+from feedback.text import markup
 
 QUESTION = "question"
 LIMITS = {"source": limits.LABEL, "category": limits.LABEL, "language": limits.LANGUAGE}
@@ -23,6 +24,7 @@ class Entry(NamedTuple):
     row: Row
     fields: dict[str, Any]
     question: str
+    raw_text: str  # As the file has it, HTML and all, so that it is the same in every import.
 
 
 class Skipped(NamedTuple):
@@ -48,21 +50,44 @@ class Reader:
         self.single = {role: column for role in Role if (column := plan.column(role))}
         in_utc = "utc" in names.plain(self.single.get(Role.DATE, "")).split()
         self.zone = ZoneInfo("UTC" if in_utc else plan.time_zone or settings.TIME_ZONE)
+        self._late_roles: dict[str, str] = {}
 
     def read(self, row: Row) -> list[Entry | Skipped | Rejected]:
         if row.problem:
             return [Rejected(row, "", row.problem)]
-        if not (texts := self.texts(row)):
+        if not self._is_feedback(row) or not (texts := self.texts(row)):
             return [Skipped(row)]
         try:
             shared = self._fields(row)
         except CellProblem as problem:
             return [Rejected(row, *problem.args)]
-        return [self._entry(row, shared, question, text) for question, text in texts.items()]
+        raw = self.raw_texts(row) if self.plan.markup or self.plan.markers else texts
+        return [
+            self._entry(row, shared, question, text, raw.get(question, text))
+            for question, text in texts.items()
+        ]
 
     def texts(self, row: Row) -> dict[str, str]:
-        texts = {question: self.cell(row, question) for question in self.questions}
-        if title := self.cell(row, self.single.get(Role.TITLE)):
+        """The text of each of the row's records, by question."""
+        return self._titled(row, self.readable)
+
+    def raw_texts(self, row: Row) -> dict[str, str]:
+        """The same from the cells as they are, which is how release 0.2.0 stored them."""
+        return self._titled(row, self.cell)
+
+    def readable(self, row: Row, column: str | None) -> str:
+        """The cell without its column's HTML, and empty if it is the mark for no text."""
+        text = self.cell(row, column)
+        if column is None or text == self.plan.markers.get(column):
+            return ""
+        if kind := self.plan.markup.get(column):
+            convert = markup.to_text if kind == markup.HTML else markup.decode_entities
+            return values.tidy(convert(text))
+        return text
+
+    def _titled(self, row: Row, read: Callable[[Row, str | None], str]) -> dict[str, str]:
+        texts = {question: read(row, question) for question in self.questions}
+        if title := read(row, self.single.get(Role.TITLE)):
             body = texts[self.questions[0]]
             # Some sites make the title from the text's first words.
             repeats = body.startswith(title.rstrip(".… "))
@@ -96,15 +121,26 @@ class Reader:
         return self.cell(row, self.single.get(Role.SOURCE)) or self.plan.source
 
     def role(self, column: str) -> str:
-        """A JSON field may first appear after the part of the file that was looked at."""
-        if known := self.plan.roles.get(column):
+        """What becomes of the column's cells. The one that names the side is a field too."""
+        known = self.plan.roles.get(column)
+        if known and known != Role.SIDE:
             return known
-        return (
-            Role.IGNORE if names.suggests("personal", column.rpartition(".")[2]) else Role.METADATA
-        )
+        # A JSON field may first appear after the part of the file that was looked at.
+        if column not in self._late_roles:
+            unwanted = self.table.layout.role_of([column]) == Role.IGNORE
+            left_out = unwanted or names.is_about_people(column)
+            self._late_roles[column] = Role.IGNORE if left_out else Role.METADATA
+        return self._late_roles[column]
+
+    def _is_feedback(self, row: Row) -> bool:
+        for column, pattern in self.table.layout.skip.items():
+            if re.fullmatch(pattern, self.cell(row, column)):
+                return False
+        side = self.single.get(Role.SIDE)
+        return not (side and sides.is_company(side, self.cell(row, side)))
 
     def _entry(
-        self, row: Row, shared: dict[str, Any], question: str, text: str
+        self, row: Row, shared: dict[str, Any], question: str, text: str, raw_text: str
     ) -> Entry | Rejected:
         if len(text) > limits.TEXT:
             return Rejected(row, question, f"The text has over {limits.TEXT:,} characters.")
@@ -113,7 +149,7 @@ class Reader:
             return Rejected(row, self.single[Role.ID], _too_long(limits.LABEL))
         if len(self.questions) > 1 or "?" in question:
             fields["metadata"] = shared["metadata"] | {QUESTION: question}
-        return Entry(row, fields, question)
+        return Entry(row, fields, question, raw_text)
 
     def _fields(self, row: Row) -> dict[str, Any]:
         fields: dict[str, Any] = {
@@ -143,6 +179,15 @@ class Reader:
     def _metadata(self, row: Row) -> dict[str, Any]:
         bundle = self._parsed_bundle(row)
         metadata = bundle | dict(self._kept(row))
+        for column, separator in self.plan.lists.items():
+            if isinstance(metadata.get(column), str):
+                tags = values.tags(metadata.pop(column), separator)
+                # Jira gives each label a column of the same name.
+                first = re.sub(r" \(\d+\)$", "", column)
+                if isinstance(metadata.get(first), list):
+                    metadata[first] += tags
+                elif tags:
+                    metadata[column if first in metadata else first] = tags
         try:
             return limits.clean_metadata(metadata) if metadata else {}
         except ValidationError as error:

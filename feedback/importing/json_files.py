@@ -1,17 +1,18 @@
 """JSON and JSON Lines. An item's fields are its columns, with nested ones named `outer.inner`."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import ijson
 
-from feedback.importing import layouts, text_files
+from feedback.importing import layouts, rich_text, text_files
 from feedback.importing.table import (
     JSON_DEPTH,
     LINE_CHARACTERS,
@@ -24,7 +25,11 @@ from feedback.importing.table import (
 from feedback.limits import without_nul
 
 Items = Callable[[], Iterator[tuple[int, Any]]]
+CHUNK = 2**20
 TOO_DEEP = f"The JSON is nested more than {JSON_DEPTH} levels deep."
+# Python writes these, although JSON has no such values. Strings are matched to pass over them.
+NOT_A_NUMBER = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|NaN|-?Infinity', re.DOTALL)
+KNOWN_PATHS = dict.fromkeys(path for layout in layouts.KNOWN for path in layout.items)
 
 
 def read(path: Path, encoding: str, one_a_line: bool) -> Table:
@@ -45,6 +50,8 @@ def read(path: Path, encoding: str, one_a_line: bool) -> Table:
     found = dict.fromkeys(name for row in islice(rows(), 1000) for name in row.cells)
     if len(found) > MOST_COLUMNS:
         raise FileProblem(f"The file has more than {MOST_COLUMNS:,} fields.")
+    if layout is layouts.PLAIN:
+        layout = layouts.recognise(found)
     return Table(kind, [Column(name) for name in found], rows, layout, encoding, notes=notes)
 
 
@@ -63,7 +70,9 @@ def _rows(items: Items, flatten: bool) -> Iterator[Row]:
 
 def _flat(item: dict[str, Any], prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
     for name, value in item.items():
-        if isinstance(value, dict) and depth:
+        if isinstance(value, dict) and rich_text.is_document(value):
+            yield prefix + name, rich_text.to_text(value)
+        elif isinstance(value, dict) and depth:
             yield from _flat(value, f"{prefix}{name}.", depth - 1)
         else:
             yield prefix + name, value
@@ -92,14 +101,20 @@ def _lines(path: Path, encoding: str) -> Iterator[tuple[int, Any]]:
 
 
 def _list_paths(path: Path, encoding: str) -> list[str]:
-    """The outermost lists of records, longest first; failing those, the whole document."""
+    """The outermost lists of records, longest first; failing those, the whole document.
+
+    Where a known export has its records comes before any longer list, such as its users or links.
+    """
     sizes: Counter[str] = Counter()
+    objects = set()
     trail: list[str | None] = []  # A key for each open object, and None for each open list.
     with _source(path, encoding) as source:
         for event, value in ijson.basic_parse(source, buf_size=2**20):
             is_record = event == "start_map" or (event == "string" and " " in value)
             if is_record and trail[-1:] == [None] and trail.count(None) == 1:
                 sizes[".".join("item" if key is None else key for key in trail)] += 1
+            elif event == "start_map" and len(trail) <= 2 and None not in trail:
+                objects |= {".".join(map(str, trail))} & KNOWN_PATHS.keys()
             if event == "map_key":
                 trail[-1] = value
             elif event in ("start_map", "start_array"):
@@ -108,9 +123,17 @@ def _list_paths(path: Path, encoding: str) -> list[str]:
                     raise FileProblem(TOO_DEEP)
             elif event in ("end_map", "end_array") and trail.pop() is None and not trail:
                 return ["item"]
+    for known in KNOWN_PATHS:
+        if (known in sizes or known in objects) and _holds_known_export(path, encoding, known):
+            return [known]
     if not sizes and path.stat().st_size > LINE_CHARACTERS:
         raise FileProblem("The JSON holds no list of records.")
     return [name for name, _ in sizes.most_common()] or [""]
+
+
+def _holds_known_export(path: Path, encoding: str, prefix: str) -> bool:
+    top = islice(_rows(partial(_items, path, encoding, prefix), flatten=True), 5)
+    return prefix in layouts.recognise(name for row in top for name in row.cells).items
 
 
 def _items(path: Path, encoding: str, prefix: str) -> Iterator[tuple[int, Any]]:
@@ -122,7 +145,24 @@ def _items(path: Path, encoding: str, prefix: str) -> Iterator[tuple[int, Any]]:
 def _source(path: Path, encoding: str) -> Iterator[Any]:
     try:
         with path.open(encoding=encoding) as file:
-            yield ijson.from_iter(chunk.encode() for chunk in iter(partial(file.read, 2**20), ""))
+            chunks = _with_nulls(iter(partial(file.read, CHUNK), ""))
+            yield ijson.from_iter(chunk.encode() for chunk in chunks if chunk)
     except (ijson.JSONError, UnicodeError) as error:
         detail = " ".join(str(error).split())[:200]
         raise FileProblem(f"The file is not valid JSON: {detail}") from None
+
+
+def _with_nulls(chunks: Iterator[str]) -> Iterator[str]:
+    """The same JSON with null for NaN and Infinity, which the parser would refuse."""
+    held, quote = "", ""  # `quote` reopens a string that the last chunk ended in.
+    for chunk in chain(chunks, [""]):
+        text = held + chunk
+        # A chunk must not end within an escape or one of those words.
+        end = (
+            len(text.rstrip("\\-NaInfity")) if chunk and len(held) < LINE_CHARACTERS else len(text)
+        )
+        text, held = quote + text[:end], text[end:]
+        if "NaN" in text or "Infinity" in text:
+            text = NOT_A_NUMBER.sub(lambda found: found[1] or "null", text)
+        yield text[len(quote) :]
+        quote = '"' * (text.replace("\\\\", "").replace('\\"', "").count('"') % 2)

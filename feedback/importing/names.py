@@ -23,5 +23,21 @@ def suggests(kind: str, name: str) -> bool:
     return bool(re.fullmatch(_PATTERNS[kind], plain(name)))
 
 
+def is_agents(name: str) -> bool:
+    """Whether the column holds what the company wrote."""
+    return "?" not in name and suggests("agent", name)
+
+
+def is_within_person(name: str) -> bool:
+    """Whether it is a field of a person, such as `author.name` or `fields.reporter.active`."""
+    outer = name.split(".")[:-1] if " " not in name else []
+    return any(suggests("people", part) for part in outer)
+
+
+def is_about_people(name: str) -> bool:
+    last = name.rpartition(".")[2] if " " not in name else name
+    return suggests("personal", last) or suggests("people", last) or is_within_person(name)
+
+
 def is_familiar(name: str) -> bool:
     return len(name) < 30 and any(suggests(kind, name) for kind in FIELDS)

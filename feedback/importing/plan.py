@@ -16,6 +16,7 @@ class Role(TextChoices):
     CATEGORY = "category", "Category"
     LANGUAGE = "language", "Language"
     SOURCE = "source", "Source"
+    SIDE = "side", "Who wrote it: skip our replies"
     METADATA = "metadata", "Keep as a field"
     IGNORE = "ignore", "Leave out"
     # Only in Embedsite's own exports.
@@ -41,6 +42,10 @@ class Choices:
     source: str = ""
     encoding: str = ""
     sheet: str = ""
+    # The columns that `roles` was chosen among. Another encoding or sheet may give others.
+    columns: list[str] = field(default_factory=list)
+    # The source that was remembered for these columns has been cleared.
+    forgets_source: bool = False
 
 
 @dataclass(frozen=True)
@@ -51,12 +56,27 @@ class Plan:
     time_zone: str = ""
     # Sets this file's ids apart from those of an unrelated one.
     scope: str = ""
+    source_is_remembered: bool = False
+    # The column that would be the id, had a spreadsheet not rounded it.
+    rounded_id: str = ""
+    # By column: what its text is written in, what stands for no text, and what separates its tags.
+    markup: dict[str, str] = field(default_factory=dict)
+    markers: dict[str, str] = field(default_factory=dict)
+    lists: dict[str, str] = field(default_factory=dict)
+    # Decisions that a person might not expect.
+    notes: list[str] = field(default_factory=list)
 
     def columns(self, role: str) -> list[str]:
         return [column for column, given in self.roles.items() if given == role]
 
     def column(self, role: str) -> str | None:
         return next(iter(self.columns(role)), None)
+
+    def lasting_roles(self, roles: dict[str, str]) -> list[tuple[str, str]]:
+        """`roles` as they should be remembered: the next file's ids may be whole again."""
+        if roles.get(self.rounded_id) == Role.IGNORE and Role.ID not in roles.values():
+            roles = roles | {self.rounded_id: Role.ID.value}
+        return list(roles.items())
 
     def check(self, table: Table) -> None:
         if not self.columns(Role.TEXT):

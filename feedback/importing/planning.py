@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import TypeVar
 
-from feedback.importing import dates, proposal, uploads, values
+from feedback.importing import dates, precedents, proposal, uploads, values
 from feedback.importing.entries import Reader
 from feedback.importing.identity import IdOverlap
 from feedback.importing.plan import Choices, Plan, Role
 from feedback.importing.table import FileProblem, Row, Table
+from feedback.importing.traits import Traits
 from feedback.models import Import, fingerprint
-from jobs.models import State
 
 T = TypeVar("T")
 SAMPLE_ROWS = 1_000
@@ -35,26 +35,54 @@ def draft(job: Import) -> Draft:
     table, choices = uploads.table(job), Choices(**job.choices)
     sample = next(batches(table.rows(), row_size, SAMPLE_ROWS), [])
     signature = fingerprint(repr(sorted(column.name.casefold() for column in table.columns)))
-    same_layout = job.workspace.imports.filter(signature=signature, state=State.DONE)
-    memory = Choices(**(earlier.memory if (earlier := same_layout.order_by("id").last()) else {}))
+    precedent = precedents.find(job, signature, table, sample)
+    memory, chosen = precedent.memory, _chosen_roles(choices, table)
+    roles = proposal.propose(table, sample, chosen, memory.roles, precedent.fixed)
+    remembered_source = "" if choices.source or choices.forgets_source else memory.source
+    dated = (column.labels for column in table.columns if roles[column.name] == Role.DATE)
     plan = Plan(
-        roles=proposal.propose(table, sample, choices.roles, memory.roles),
-        source=choices.source or table.layout.default_source,
+        roles=roles,
+        source=choices.source or remembered_source or table.layout.default_source,
+        source_is_remembered=bool(remembered_source),
         date_order=choices.date_order or memory.date_order or table.layout.date_order,
-        time_zone=choices.time_zone or memory.time_zone,
+        time_zone=choices.time_zone or table.layout.time_zone(next(dated, ())) or memory.time_zone,
     )
-    return Draft(table, sample, plan, signature, bool(earlier and earlier.was_previewed))
+    if remembered_source:
+        plan.notes.append(
+            f"Its source is '{remembered_source}', as for the last file with these columns."
+        )
+    if precedent.fixed and roles != proposal.propose(table, sample, chosen, memory.roles):
+        plan.notes.append(
+            "Its columns are used as in an earlier import, so that those records are recognised. "
+            "Another choice of ID or text would add them again."
+        )
+    traits = Traits(table, plan)
+    traits.add(sample)
+    return Draft(table, sample, traits.plan(), signature, precedent.is_confirmed)
+
+
+def _chosen_roles(choices: Choices, table: Table) -> list[tuple[str, str]]:
+    """The chosen roles, carried over to the columns that another encoding or sheet gives."""
+    before, now = choices.columns, [column.name for column in table.columns]
+    if not before or sorted(map(str.casefold, before)) == sorted(map(str.casefold, now)):
+        return choices.roles
+    if table.sheets or len(before) != len(now):
+        return []
+    renamed = dict(zip(before, now, strict=True))
+    return [(renamed[column], role) for column, role in choices.roles]
 
 
 def settle(job: Import, understood: Draft, tick: Callable[[], None]) -> tuple[Plan, int]:
     """The final plan and the number of rows. A fault in the file stops it with nothing stored."""
-    plan, choices = understood.plan, Choices(**job.choices)
-    plan.check(understood.table)
+    table, plan, choices = understood.table, understood.plan, Choices(**job.choices)
+    plan.check(table)
     date_column = plan.column(Role.DATE) or ""
-    evidence, overlap = dates.Evidence(), IdOverlap(job, Reader(understood.table, plan))
+    evidence, traits = dates.Evidence(), Traits(table, plan)
+    overlap = IdOverlap(job, Reader(table, plan))
     total = 0
-    for rows in batches(understood.table.rows(), row_size, 2_000):
+    for rows in batches(table.rows(), row_size, 2_000):
         total += len(rows)
+        traits.add(rows)
         for row in rows if date_column else []:
             evidence.add(values.tidy(row.cells.get(date_column)))
         if plan.column(Role.ID) and not choices.source:
@@ -69,14 +97,26 @@ def settle(job: Import, understood: Draft, tick: Callable[[], None]) -> tuple[Pl
             f"In the column '{date_column}', does the day or the month come first ({examples})? "
             "Say which on the import page, or with --date-order or date_order: day or month."
         )
-    return replace(plan, date_order=order, scope=overlap.scope()), total
+    final = replace(traits.plan(), date_order=order)
+    if not final.column(Role.ID) or choices.source:
+        return final, total
+    if (final.markup, final.markers) != (plan.markup, plan.markers):
+        # Later rows have changed how texts are read, and so which agree with stored ones.
+        overlap = IdOverlap(job, Reader(table, final))
+        for rows in batches(table.rows(), row_size, 2_000):
+            overlap.add(rows)
+            tick()
+    return replace(final, scope=overlap.scope()), total
 
 
 def memory(job: Import, plan: Plan) -> Choices:
     """All that a person confirmed. Otherwise the text columns, since ids depend on their order."""
     choices = Choices(**job.choices)
     if job.was_previewed:
-        return Choices(list(plan.roles.items()), choices.date_order, choices.time_zone)
+        source = plan.source if plan.source_is_remembered else choices.source
+        return Choices(
+            plan.lasting_roles(plan.roles), choices.date_order, choices.time_zone, source
+        )
     return Choices([pair for pair in plan.roles.items() if pair[1] in (Role.TEXT, Role.TITLE)])
 
 

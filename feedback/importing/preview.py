@@ -9,7 +9,7 @@ from django import forms
 from django.conf import settings
 
 from feedback import limits
-from feedback.importing import dates, values
+from feedback.importing import dates
 from feedback.importing.entries import Entry, Reader, Rejected
 from feedback.importing.plan import Choices, Role
 from feedback.importing.planning import Draft
@@ -50,12 +50,14 @@ class PreviewForm(forms.Form):
         initial = {
             "date_order": choices.date_order,
             "time_zone": plan.time_zone or settings.TIME_ZONE,
-            "source": choices.source,
+            "source": plan.source if plan.source_is_remembered else choices.source,
             "sheet": "".join(table.sheets[:1]),
             "encoding": choices.encoding,
         }
         super().__init__(data, initial=initial)
         self.draft = draft
+        self.earlier = choices
+        self.reader = Reader(table, plan)
         found = ENCODINGS.get(table.encoding.removesuffix("-sig"), table.encoding)
         has_dates = bool(plan.column(Role.DATE))
         self._offer(
@@ -89,17 +91,31 @@ class PreviewForm(forms.Form):
         ]
 
     def _examples(self, column: str) -> list[str]:
-        cells = (values.tidy(row.cells.get(column)) for row in self.draft.sample[:200])
-        return list(dict.fromkeys(filter(None, cells)))[:2]
+        cells = (self.reader.readable(row, column) for row in self.draft.sample[:200])
+        examples: list[str] = []
+        for cell in filter(None, cells):
+            if cell not in examples:
+                examples.append(cell)
+            if len(examples) == 2:
+                break
+        return examples
 
     def choices(self) -> Choices:
-        given = self.cleaned_data
+        given, plan = self.cleaned_data, self.draft.plan
         settings = {field.name: given[field.name] for field in self.settings()}
-        # Read another way, the file may have other columns.
-        if {"sheet", "encoding"} & {*self.changed_data}:
-            return Choices(**settings)
-        roles = {c.name: given[f"role{n}"] for n, c in enumerate(self.draft.table.columns)}
-        return Choices([(name, roles[name]) for name in self.draft.plan.roles], **settings)
+        had_source = self.initial["source"] or self.earlier.forgets_source
+        settings["forgets_source"] = bool(had_source and not given["source"])
+        # Only a typed source switches off the check for unrelated ids.
+        if plan.source_is_remembered and given["source"] == plan.source:
+            settings["source"] = ""
+        is_read_anew = {"sheet", "encoding"} & {*self.changed_data}
+        is_corrected = any(name.startswith("role") for name in self.changed_data)
+        if is_read_anew and not (is_corrected or self.earlier.roles):
+            return Choices(**settings)  # Names that can now be read make for better proposals.
+        columns = [column.name for column in self.draft.table.columns]
+        roles = {name: given[f"role{number}"] for number, name in enumerate(columns)}
+        in_order = {name: roles[name] for name in plan.roles}
+        return Choices(plan.lasting_roles(in_order), columns=columns, **settings)
 
 
 def first_outcomes(draft: Draft, choices: Choices) -> dict[str, Any]:

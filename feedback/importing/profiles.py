@@ -12,6 +12,13 @@ CONTACT = re.compile(
     r"([^<>]*<)?[^@\s]+@[^@\s]+\.\w+>?|\d{1,3}(\.\d{1,3}){3}|(?=.*(::|(:.*){7}))[0-9a-f:]{3,39}",
     re.IGNORECASE,
 )
+ADDRESS = r"[^@\s\",;]{1,64}@[^@\s\",;]{1,99}\.\w+"
+ADDRESSES = re.compile(rf"{ADDRESS}([,; ]+{ADDRESS})+[,; ]*")
+# Within a list or an object, as JSON or Python writes it.
+PERSON = re.compile(
+    r"""\w@[\w-]{1,63}\.\w|["'](e-?mail\w*|phone|author|(display|first|last|full|user|screen)_?name)["']:""",
+    re.IGNORECASE,
+)
 UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
 LANGUAGE = re.compile(r"(ar|de|en|es|fr|hi|it|ja|ko|mr|nl|pl|pt|ru|sv|tr|zh)([-_][A-Za-z]{2,4})?")
 # Scripts that put no spaces between words.
@@ -57,15 +64,38 @@ class Profile:
         return "?" in self.name or len(self.name.split()) >= 5
 
     def is_free_text(self) -> bool:
+        if self.values and set(self.values) <= set(self.column.labels[1:]):  # A box to tick.
+            return False
         enough = 2 if self.is_question() and len(self.values) >= 10 and self.variety > 0.6 else 3
         return self.is_wordy and self.variety >= 0.5 and self.words >= enough
 
     def is_personal(self) -> bool:
         return self.called("personal") or self.share(CONTACT.fullmatch) >= 0.5
 
+    def holds_people(self) -> bool:
+        """Whether it names people, alone or within lists and objects. A count of them does not."""
+        if names.is_within_person(self.name):
+            return not any(map(self.called, ["text", "title", "rating"]))
+        if names.is_about_people(self.name):
+            return self.share(dates.NUMBER.fullmatch) < 1 or self.share(lambda v: len(v) > 6) > 0
+        nested = [value for value in self.values if value[0] + value[-1] in ("[]", "{}")]
+        if any(PERSON.search(value[:20_000]) for value in nested):
+            return True
+        return self.share(lambda v: CONTACT.fullmatch(v) or ADDRESSES.fullmatch(v)) >= 0.3
+
+    def is_agents(self) -> bool:
+        return names.is_agents(self.name) or (self.called("reply") and not self.is_question())
+
+    def is_index(self) -> bool:
+        """Whether it holds the row numbers that pandas and R write."""
+        unnamed = self.column.is_unnamed or self.called("index")
+        return unnamed and self.variety == 1 and self.share(str.isdecimal) == 1
+
     def holds_names(self) -> bool:
         named = self.share(lambda value: len(value.split()) in (2, 3) and value.istitle())
-        return len(self.values) >= 5 and self.variety > 0.8 and named > 0.8
+        # With no name to go by, a few are enough.
+        enough = 2 if self.column.is_unnamed else 5
+        return len(self.values) >= enough and self.variety > 0.8 and named > 0.8
 
     def holds_dates(self) -> bool:
         return self.share(lambda v: not dates.NUMBER.fullmatch(v) and dates.is_date(v)) >= 0.8

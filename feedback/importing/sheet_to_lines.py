@@ -39,9 +39,12 @@ def _sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
     return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
-def _text(cell: object) -> str:
+def _text(cell: object) -> str | int:
+    """A number that is too large to be exact stays a number, so that it can be told from text."""
     if isinstance(cell, float) and cell.is_integer():
-        return str(int(cell))
+        return int(cell) if abs(cell) > 2**53 else str(int(cell))
+    if isinstance(cell, int) and abs(cell) > 2**53:
+        return cell
     return cell.isoformat() if isinstance(cell, date | time) else str(cell).replace("\0", "")
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from feedback.importing import headers
 from feedback.importing.headers import Line
+from feedback.importing.rounding import Inexact
 from feedback.importing.table import FileProblem, Table
 from feedback.models import fingerprint
 
@@ -28,6 +29,7 @@ def read(path: Path, sheet: str) -> Table:
     rows = partial(headers.rows, grid, header)
     others = ", ".join(sheets[1:])
     notes = [f"Only the sheet '{sheets[0]}' is read, not: {others}."] if others else []
+    notes += header.notes
     return Table("Spreadsheet", header.columns, rows, header.layout, sheets=sheets, notes=notes)
 
 
@@ -50,4 +52,4 @@ def _convert(path: Path, sheet: str, converted: Path) -> None:
 def _grid(converted: Path) -> Iterator[Line]:
     with converted.open() as file:
         next(file)
-        yield from enumerate(map(json.loads, file), 1)
+        yield from enumerate(map(json.JSONDecoder(parse_int=Inexact).decode, file), 1)

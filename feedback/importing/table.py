@@ -28,6 +28,7 @@ class Column:
     name: str
     # Its cells in each header row, where there are several.
     labels: tuple[str, ...] = ()
+    is_unnamed: bool = False  # The file gives it no name, so it is called by its position.
 
     def called(self) -> tuple[str, ...]:
         return (self.name, *self.labels)

@@ -29,6 +29,14 @@ def tidy(cell: Any) -> str:
     return text.strip()
 
 
+def tags(value: str, separator: str) -> list[str]:
+    """The tags in a cell, which may be a list as JSON or Python writes it."""
+    if value.startswith("[") and value.endswith("]"):
+        value, separator = value[1:-1], ","
+    found = (tag.strip().strip("\"'") for tag in value.split(separator))
+    return list(dict.fromkeys(filter(None, found)))
+
+
 @lru_cache
 def rating(value: str) -> float:
     """Raises ValueError."""

@@ -39,6 +39,8 @@ END_TAG = re.compile(r"</([\w:-]+)")
 UNSEEN = re.compile(
     r"<(script|style)[\s>].*?(</\1\s*>|\Z)|<!--.*?(-->|\Z)|<\?[^<>]*>", re.IGNORECASE | re.DOTALL
 )
+# The parser compares each attribute of a tag with all the others.
+CROWDED_TAG = re.compile(r"(<[\w:-]++)(?:[\s/\"']++[^<>\s/\"']++){2000}[^<>]*+")
 UNUSABLE = re.compile("[\0\ud800-\udfff\ufdd0\ufdd1]")
 
 # Unicode keeps these two for a program's own use. They mark where a quotation starts and ends.
@@ -64,7 +66,7 @@ def to_text(text: str) -> str:
     """
     if not _has_tags(text):
         return decode_entities(text)
-    source = _escaped(UNSEEN.sub("", UNUSABLE.sub("", text)))
+    source = _escaped(CROWDED_TAG.sub(r"\1", UNSEEN.sub("", UNUSABLE.sub("", text))))
     if not LAYOUT_TAG.search(source):
         source = _with_breaks(source)
     return "\n".join(_lines(_laid_out(source))).strip()

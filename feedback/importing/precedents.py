@@ -1,0 +1,71 @@
+"""What earlier imports of a file with the same columns settle for this one."""
+
+from dataclasses import dataclass, field, replace
+
+from feedback.importing import names, sides, values
+from feedback.importing.plan import Choices, Role
+from feedback.importing.table import Row, Table
+from feedback.models import Import
+from jobs.models import State
+
+# The roles that a record's identity is made from, with an id and without.
+WITH_ID = frozenset({Role.ID, Role.SOURCE})
+WITHOUT_ID = WITH_ID | {Role.TEXT, Role.TITLE, Role.DATE, Role.RATING}
+
+
+@dataclass(frozen=True)
+class Precedent:
+    memory: Choices = field(default_factory=Choices)
+    is_confirmed: bool = False
+    # Roles that only the remembered columns may have, or stored records would not be recognised.
+    fixed: frozenset[Role] = frozenset()
+
+
+def find(job: Import, signature: str, table: Table, sample: list[Row]) -> Precedent:
+    """What a person last confirmed, however many imports without a preview have come since."""
+    earlier = job.workspace.imports.filter(signature=signature, state=State.DONE).order_by("-id")
+    if confirmed := earlier.filter(was_previewed=True).first():
+        memory = Choices(**confirmed.memory)
+        if not memory.date_order:
+            given = earlier.filter(was_previewed=True).values_list("memory", flat=True)
+            orders = filter(None, (other.get("date_order") for other in given))
+            memory = replace(memory, date_order=next(orders, ""))
+        if "notes" not in confirmed.plan:  # Release 0.2.0 offered no role for such a column.
+            roles = [(c, r) for c, r in memory.roles if r != Role.METADATA or not sides.may_tell(c)]
+            memory = replace(memory, roles=roles)
+        return Precedent(memory, is_confirmed=True)
+
+    earlier = earlier.filter(undone=False)
+    if not (latest := earlier.first()):
+        return Precedent()
+    texts = [] if _guessed_agents_text(latest, table) else Choices(**latest.memory).roles
+    # Release 0.2.0, whose plans have no notes, chose columns by other rules.
+    older = earlier.exclude(plan__has_key="notes")
+    if not (old := older.filter(name=job.name).first() or older.first()):
+        return Precedent(Choices(texts))
+    roles = [(column, role) for column, role in old.plan["roles"]]
+    if _has_ids(roles, sample):
+        pairs = [*texts, *(pair for pair in roles if pair[1] in WITH_ID)]
+        return Precedent(Choices(pairs), fixed=WITH_ID)
+    if _guessed_agents_text(old, table):
+        return Precedent(Choices(texts))
+    return Precedent(Choices([pair for pair in roles if pair[1] in WITHOUT_ID]), fixed=WITHOUT_ID)
+
+
+def _has_ids(roles: list[tuple[str, str]], sample: list[Row]) -> bool:
+    column = next((column.casefold() for column, role in roles if role == Role.ID), None)
+    return all(
+        any(values.tidy(cell) for name, cell in row.cells.items() if name.casefold() == column)
+        for row in sample
+    )
+
+
+def _guessed_agents_text(earlier: Import, table: Table) -> bool:
+    """Whether it took, unasked, a column that is known to be the company's for the text."""
+    if any(role == Role.TEXT for _, role in earlier.choices.get("roles", [])):
+        return False
+    return "notes" not in earlier.plan and any(
+        names.is_agents(column) or table.layout.is_agents(column)
+        for column, role in earlier.plan["roles"]
+        if role == Role.TEXT
+    )

@@ -1,0 +1,103 @@
+"""What only a whole column shows: HTML, a mark for no answer, lists, rounded ids and replies."""
+
+from collections import Counter
+from dataclasses import replace
+
+from feedback.importing import names, rounding, sides, values
+from feedback.importing.plan import Plan, Role
+from feedback.importing.table import Row, Table
+from feedback.text import markup
+
+# As programs write "no value". People type some of them too.
+MARKERS = {"NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N"}
+# The first that a column has is its separator. The filter splits semicolon lists itself.
+SEPARATORS = ";,| "
+
+
+class Traits:
+    """Looks at rows, and adds what they show to a plan."""
+
+    def __init__(self, table: Table, plan: Plan) -> None:
+        self._plan = plan
+        exact = table.layout.verbatim
+        texts = [] if exact else [*plan.columns(Role.TEXT), *plan.columns(Role.TITLE)]
+        kept = [] if exact else plan.columns(Role.METADATA)
+        self._markup = {column: markup.Evidence() for column in texts}
+        self._markers: dict[str, Counter[str]] = {column: Counter() for column in texts}
+        self._separators: dict[str, set[str]] = {
+            column: set() for column in kept if names.suggests("tags", column)
+        }
+        self._rounding = rounding.Evidence(is_spreadsheet=bool(table.sheets))
+        self._numbers = [*plan.columns(Role.RATING), *plan.columns(Role.DATE)]
+        self._markers_for_numbers: set[str] = set()
+        self._has_replies = False
+
+    def add(self, rows: list[Row]) -> None:
+        def cells(column: str) -> list[str]:
+            return [cell.strip() for row in rows if isinstance(cell := row.cells.get(column), str)]
+
+        for column, evidence in self._markup.items():
+            texts = cells(column)
+            for text in texts:
+                evidence.add(text)
+            self._markers[column].update(text for text in texts if not text or text in MARKERS)
+        for column in self._numbers:
+            self._markers_for_numbers |= MARKERS.intersection(cells(column))
+        for column, seen in self._separators.items():
+            seen.update(set("".join(cells(column))).intersection(SEPARATORS))
+        if id_column := self._plan.column(Role.ID):
+            for row in rows:
+                self._rounding.add(row.cells.get(id_column))
+        if (side := self._plan.column(Role.SIDE)) and not self._has_replies:
+            said = {values.tidy(row.cells.get(side)) for row in rows}
+            self._has_replies = any(sides.is_company(side, value) for value in said)
+
+    def plan(self) -> Plan:
+        """What the plan had found from fewer rows stands, since a preview may have shown it."""
+        plan = self._plan
+        kinds = {column: kind for column, seen in self._markup.items() if (kind := seen.kind())}
+        shown = {column: kind for column, kind in plan.markup.items() if kind == markup.HTML}
+        markers = {column: found for column in self._markers if (found := self._marker(column))}
+        lists = {
+            column: next((mark for mark in SEPARATORS if mark in seen), " ")
+            for column, seen in self._separators.items()
+        }
+        plan = replace(
+            plan,
+            markup=plan.markup | kinds | shown,
+            markers=markers | plan.markers,
+            lists={column: mark for column, mark in lists.items() if mark != ";"},
+        )
+        notes = [*plan.notes, *self._notes(plan)]
+        if (column := plan.column(Role.ID)) and (example := self._rounding.example()):
+            plan = replace(plan, roles=plan.roles | {column: Role.IGNORE.value}, rounded_id=column)
+            notes.append(
+                f"The IDs in '{column}' were rounded by a spreadsheet ({example[:30]}), so they "
+                "are not used, and rows are recognised by their content. To use them, import the "
+                "original export without saving it from a spreadsheet."
+            )
+        return replace(plan, notes=list(dict.fromkeys(notes)))
+
+    def _marker(self, column: str) -> str:
+        """One NA among real answers is an answer. A program writes it for every empty cell."""
+        counts = self._markers[column]
+        for marker, count in counts.most_common():
+            recurs = count > 1 or marker in self._markers_for_numbers
+            is_common = count > 1 and count >= self._markup[column].filled / 5
+            if marker and (is_common or (recurs and not counts[""])):
+                return marker
+        return ""
+
+    def _notes(self, plan: Plan) -> list[str]:
+        notes = [
+            f"'{column}' holds HTML, which is read as plain text."
+            for column, kind in plan.markup.items()
+            if kind == markup.HTML
+        ]
+        notes += [f"In '{c}', {mark} is taken to mean no text." for c, mark in plan.markers.items()]
+        if self._has_replies:
+            notes.append(
+                f"The company's own replies, going by '{plan.column(Role.SIDE)}', are skipped. "
+                "To import them too, keep that column as a field."
+            )
+        return notes
