@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from feedback.importing import dates, names, sides, values
 from feedback.importing.plan import MANY, Role, list_columns
 from feedback.importing.profiles import LANGUAGE, UUID, Profile, is_rating
+from feedback.importing.rounding import SCIENTIFIC
 from feedback.importing.table import FileProblem, Row, Table
 
 Pairs = Sequence[Sequence[str]]
@@ -13,7 +14,7 @@ Pairs = Sequence[Sequence[str]]
 GUESSES: dict[Role, list[Callable[[Profile], bool]]] = {
     Role.ID: [
         lambda p: names.plain(p.name) == "external id",
-        lambda p: p.called("id") and p.variety > 0.5,
+        lambda p: p.called("id") and (p.variety > 0.5 or p.share(SCIENTIFIC.fullmatch) > 0),
         lambda p: (
             p.share(UUID.fullmatch) == 1 and p.variety == 1 and not p.name.lower().endswith("id")
         ),
@@ -73,6 +74,8 @@ def propose(
         known = table.layout.role_of(profile.column.called())
         # A survey's text box may ask for an e-mail address or a number.
         doubtful = known == Role.TEXT and table.layout.header_rows > 1
+        if known == Role.TEXT and table.layout.one_text and Role.TEXT in roles.values():
+            continue
         if known and not (doubtful and (profile.is_personal() or not profile.is_wordy)):
             give(name, known)
     if side := _side(table, free(), list(profiles.values()), sample):

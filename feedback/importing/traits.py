@@ -8,8 +8,9 @@ from feedback.importing.plan import Plan, Role
 from feedback.importing.table import Row, Table
 from feedback.text import markup
 
-# As programs write "no value". People type some of them too.
-MARKERS = {"NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N"}
+# As programs write "no value", and as people are more likely to type it.
+WRITTEN = {"NA", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N"}
+MARKERS = WRITTEN | {"N/A", "n/a", "N/a", "na", "Na"}
 # The first that a column has is its separator. The filter splits semicolon lists itself.
 SEPARATORS = ";,| "
 
@@ -79,12 +80,15 @@ class Traits:
         return replace(plan, notes=list(dict.fromkeys(notes)))
 
     def _marker(self, column: str) -> str:
-        """One NA among real answers is an answer. A program writes it for every empty cell."""
+        """The column's mark for no text, or "". One NA among real answers is an answer."""
         counts = self._markers[column]
         for marker, count in counts.most_common():
-            recurs = count > 1 or marker in self._markers_for_numbers
-            is_common = count > 1 and count >= self._markup[column].filled / 5
-            if marker and (is_common or (recurs and not counts[""])):
+            # A program leaves no cell empty, and spells its mark in one way.
+            is_alone = len(counts) == 1
+            if marker and is_alone and marker in self._markers_for_numbers:
+                return marker
+            is_usual = count > self._markup[column].filled / 3
+            if marker in WRITTEN and count > 1 and (is_alone or is_usual):
                 return marker
         return ""
 

@@ -7,12 +7,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
-import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 from odf import opendocument, table, text
 
 from feedback.importing import dates, formats, uploads, values
+from tests.feedback.samples import xlsx
 from tests.helpers import add, run_import, search, stored, texts
 
 INPUTS = Path(__file__).parent / "inputs"
@@ -31,16 +31,6 @@ EXPECTED = [
 def delimited(rows, **dialect):
     output = io.StringIO()
     csv.writer(output, **dialect).writerows(rows)
-    return output.getvalue()
-
-
-def xlsx(**sheets):
-    output = io.BytesIO()
-    with xlsxwriter.Workbook(output, {"default_date_format": "dd/mm/yy"}) as book:
-        for name, rows in sheets.items():
-            sheet = book.add_worksheet(name)
-            for number, row in rows.items() if isinstance(rows, dict) else enumerate(rows):
-                sheet.write_row(number, 0, row)
     return output.getvalue()
 
 
@@ -119,6 +109,7 @@ def test_awkward_text_stays_text(workspace):
     job = import_input(workspace, "awkward-text.csv")
     assert (job.created, job.skipped) == (6, 1)
     assert {"Screen froze after the update", "NA"} <= set(stored(workspace, "text"))
+    assert "<b>Broken</b> seal & missing <script>cap</script>" in stored(workspace, "text")
     add(workspace)
     for word in ["भुगतान", "A-77413", "E4012"]:
         assert word in texts(search(workspace, word))[0]
