@@ -54,5 +54,7 @@ def on_text_removed(removal: Removal, **_: Any) -> None:
 def _without(report: Any, texts: set[str]) -> Any:
     if isinstance(report, dict):
         is_gone = isinstance(report.get("query"), str) and report["query"] in texts
-        return {k: _without(v, texts) for k, v in report.items()} | ({"query": None} if is_gone else {})
+        return {k: _without(v, texts) for k, v in report.items()} | (
+            {"query": None} if is_gone else {}
+        )
     return [_without(item, texts) for item in report] if isinstance(report, list) else report

@@ -12,7 +12,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from feedback import erasure, ingest, limits
-from feedback.models import Feedback
+from feedback.models import Feedback, record_size
 from feedback.serializers import FiltersSerializer, RecordSerializer
 from workspaces.api import TooLarge, json_body, workspace_of
 from workspaces.database import writing
@@ -39,7 +39,7 @@ class FeedbackViewSet(
     queryset = Feedback.objects.none()
     serializer_class = RecordSerializer
     lookup_value_converter = "int"
-    row_size = Feedback.size()
+    row_size = record_size()
 
     def get_queryset(self) -> QuerySet[Feedback]:
         workspace = workspace_of(self.request)

@@ -24,7 +24,8 @@ def set_category(workspace: Workspace, ids: Sequence[int], category: str) -> int
                 alike[json.dumps(former)].append(pk)
                 count += 1
             for history, own in alike.items():
-                _replace_category(workspace, own, *json.loads(history), category)
+                old, overridden = json.loads(history)
+                _replace_category(workspace, own, old, overridden, category)
     return count
 
 

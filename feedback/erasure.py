@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet
 
 from feedback import field_names, keys, preparation
 from feedback.batches import batches
-from feedback.models import Change, Feedback, Rejection
+from feedback.models import Change, Feedback, Rejection, record_size
 from feedback.signals import Removal, text_removed
 from feedback.storage import texts_in
 from jobs import worker
@@ -24,7 +24,7 @@ def erase(workspace: Workspace, ids: Sequence[int], for_good: bool = True) -> in
     count = 0
     for start in range(0, len(ids), BATCH):
         records = workspace.feedback.filter(pk__in=ids[start : start + BATCH])
-        for some in batches(records.values_list("id", Feedback.size()), lambda row: row[1], BATCH):
+        for some in batches(records.values_list("id", record_size()), lambda row: row[1], BATCH):
             with writing(workspace.pk):
                 count += _erase(workspace, [pk for pk, _ in some], for_good)
     worker.wake("search.tasks.scrub")

@@ -45,4 +45,6 @@ def count(workspace_id: int, changes: Counter[str]) -> None:
 def offered(workspace: Workspace) -> list[str]:
     """In alphabetical order. Where there are too many for a page, the commonest."""
     names = workspace.field_names.order_by("-uses", "id").values_list("name", flat=True)
-    return sorted(next(batches(names, len, MOST_A_RECORD, OFFERED_CHARACTERS), []), key=str.casefold)
+    return sorted(
+        next(batches(names, len, MOST_A_RECORD, OFFERED_CHARACTERS), []), key=str.casefold
+    )

@@ -116,7 +116,9 @@ class Batch:
         row_keys = [keys.of_row(row) if self.door in FILES else [] for row in self.rows]
         every_key = [key for own in row_keys for key in own]
         known, results = self._existing(every_key), []
-        erasures = self.workspace.erasures.filter(key__in=[] if self.restores_deleted else every_key)
+        erasures = self.workspace.erasures.filter(
+            key__in=[] if self.restores_deleted else every_key
+        )
         erased = set(erasures.values_list("key", flat=True))
         oldest = self.workspace.oldest_kept() if self.door in FILES else None
         for row, own_keys in zip(self.rows, row_keys, strict=True):
@@ -137,9 +139,15 @@ class Batch:
         return results
 
     def _new(self, row: Fields) -> Feedback:
-        values = self._blank | {"metadata": {}, "overridden": {}} | dict(row)
+        values: dict[str, Any] = {
+            **self._blank,
+            "metadata": {},
+            "overridden": {},
+            **row,
+            "id": None,
+        }
         values.pop("unmasked_row_key", None)
-        return Feedback(*(values | {"id": None, "metadata": dict(values["metadata"])}).values())
+        return Feedback(*values.values())  # type: ignore[misc]
 
     def _existing(self, row_keys: list[str]) -> dict[Identity, Feedback]:
         def given(name: str) -> set[Any]:
@@ -150,7 +158,9 @@ class Batch:
         by_id = records.exclude(external_id="").filter(external_id__in=given("external_id"))
         by_row = records.exclude(row_key="").filter(row_key__in=row_keys)
         known: dict[Identity, Feedback] = {}
-        for record in {r.pk: r for r in [*by_id, *by_row, *records.filter(pk__in=given("id"))]}.values():
+        by_number = records.filter(pk__in=given("id"))
+        # One instance for each record, however it was found.
+        for record in {each.pk: each for each in [*by_id, *by_row, *by_number]}.values():
             own = [(record.source, record.external_id), (record.row_key,), (record.pk,)]
             known |= dict.fromkeys(own, record)
         return known

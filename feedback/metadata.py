@@ -24,7 +24,8 @@ _SQLITE = """EXISTS (SELECT 1 FROM json_each(metadata) AS field,
     json_each(CASE field.type WHEN 'array' THEN field.value ELSE '[0]' END) AS item
     WHERE field.key = %s AND CASE field.type WHEN 'array' THEN {item} ELSE {field} END)"""
 # With one space at most beside each semicolon, which is what `values_in` allows.
-_IN_TEXT = "replace(replace(';' || {} || ';', '; ', ';'), ' ;', ';')"
+_IN_TEXT = """CASE WHEN replace({0}, ';', '') = {0} THEN ''
+    ELSE replace(replace(';' || {0} || ';', '; ', ';'), ' ;', ';') END"""
 
 
 def has_value(name: str, value: str) -> Q:
@@ -38,8 +39,12 @@ def values_in(value: Any) -> list[str]:
     """The values by which a field can be filtered, as text."""
     items = value if isinstance(value, list) else [value]
     if isinstance(value, str) and ";" in value:
-        items = re.split(" ?; ?", value)
-    texts = [i if isinstance(i, str) else json.dumps(i) for i in items if isinstance(i, str | int | float)]
+        items = re.split(" ?; ?", f";{value};")
+    texts = [
+        i if isinstance(i, str) else json.dumps(i)
+        for i in items
+        if isinstance(i, str | int | float)
+    ]
     if any(len(text) >= LONGEST_VALUE for text in texts):
         return []
     return list(filter(None, texts))
@@ -60,9 +65,10 @@ def _on_postgres(name: str, value: str, scalar: Any) -> Q:
         found |= Q(metadata__contains={name: each}) | Q(metadata__contains={name: [each]})
     if ";" in value:
         return found
-    in_text = f"""jsonb_typeof(metadata -> %s::text) = 'string'
+    # The first condition is that of a partial index, so that no other record is read.
+    in_text = f"""strpos(metadata::text, ';') > 0 AND jsonb_typeof(metadata -> %s::text) = 'string'
         AND strpos({_IN_TEXT.format("(metadata ->> %s::text)")}, %s) > 0"""
-    return found | Q(RawSQL(in_text, [name, name, f";{value};"], BooleanField()))
+    return found | Q(RawSQL(in_text, [*[name] * 4, f";{value};"], BooleanField()))
 
 
 def _on_sqlite(name: str, value: str, scalar: Any) -> Q:

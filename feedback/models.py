@@ -32,6 +32,12 @@ def as_shown(value: Any) -> str:
     return fingerprint(json.dumps(value, sort_keys=True))[:12]
 
 
+def record_size(path: str = "") -> Combinable:
+    """A record's characters in all, as an expression. `path` leads to it from another model."""
+    texts = Length(f"{path}text") + Length(f"{path}quoted_text") + Length(f"{path}attached_text")
+    return texts + Length(Cast(f"{path}metadata", models.TextField()))
+
+
 class Feedback(models.Model):
     """Write through `feedback.ingest` or `save()`: `update()` would neither prepare nor embed."""
 
@@ -97,13 +103,6 @@ class Feedback(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("record", args=[self.workspace.slug, self.pk])
-
-    @staticmethod
-    def size(path: str = "") -> Combinable:
-        """A record's characters in all, as an expression. `path` leads to it from another model."""
-        metadata = Cast(f"{path}metadata", models.TextField())
-        texts = Length(f"{path}text") + Length(f"{path}quoted_text")
-        return texts + Length(f"{path}attached_text") + Length(metadata)
 
     @property
     def full_text(self) -> str:
@@ -184,7 +183,7 @@ class Import(Job):
     @property
     def can_be_corrected(self) -> bool:
         """Until the plan is settled, nothing has been stored."""
-        return self.state in (State.DRAFT, State.FAILED) and not self.plan
+        return self.state in (State.DRAFT, State.FAILED) and not self.plan and not self.is_zip
 
     @property
     def can_be_undone(self) -> bool:
@@ -217,7 +216,9 @@ class Change(models.Model):
 class Erasure(models.Model):
     """Keeps a deleted record from coming back with a later file. It holds only hashes."""
 
-    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="erasures", db_index=False)
+    workspace = models.ForeignKey(
+        Workspace, models.CASCADE, related_name="erasures", db_index=False
+    )
     key = models.CharField(max_length=32)
     text_digest = models.CharField(max_length=8)
 

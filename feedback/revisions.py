@@ -1,7 +1,7 @@
 """Compares and changes a record field by field, with each key of its metadata as a field.
 
 A record's `overridden` holds, for each field that a person or the API has changed, digests of the
-values that it had. A file that brings one of those again is out of date, and does not undo the edit.
+values that it had. A file that brings one of those again is out of date, and the edit stays.
 """
 
 import json
@@ -112,7 +112,9 @@ def release_from_undo(written: dict[int, Collection[str]]) -> None:
         names = {*written[change.feedback_id], *map(override_name, written[change.feedback_id])}
         before, after = (flat(side) for side in [change.before, change.after])
         if names & {*before, *after}:
-            rewrite(change, *({n: side[n] for n in side.keys() - names} for side in [before, after]))
+            rewrite(
+                change, *({n: side[n] for n in side.keys() - names} for side in [before, after])
+            )
 
 
 def rewrite(change: Change, before: Flat, after: Flat) -> None:

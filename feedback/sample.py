@@ -8,6 +8,7 @@ from importlib.resources import files
 from django.utils import timezone
 
 from feedback import ingest
+from feedback.preparation import Fields
 from workspaces.database import in_turn
 from workspaces.models import Workspace
 
@@ -28,7 +29,7 @@ def fill_once(name: str = NAME) -> Workspace | None:
     return workspace
 
 
-def _fields(row: dict[str, str]) -> ingest.Fields:
+def _fields(row: dict[str, str]) -> Fields:
     return {
         "text": row["text"],
         "source": row["source"],

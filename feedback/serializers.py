@@ -97,7 +97,9 @@ class RecordSerializer(serializers.Serializer[Any]):
         help_text="Quoted mail and signature, which are not searched. Unless it is sent, even "
         "empty, they are taken out of `text`.",
     )
-    attached_text = UnlessEmpty(None, read_only=True, allow_null=False, help_text="What its attachments say, if any do.")
+    attached_text = UnlessEmpty(
+        None, read_only=True, allow_null=False, help_text="What its attachments say, if any do."
+    )
     source = Label()  # type: ignore[assignment]
     category = Label()
     rating = rating_field(allow_null=True)

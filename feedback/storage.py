@@ -77,10 +77,14 @@ def _update(record: Feedback, before: Flat) -> bool:
         record.text_hash = fingerprint(record.full_text)
     if has_new_text or "language" in columns:
         stated = record.language if "language" in columns else None
-        found = languages.fields(record.full_text, stated, record.language, record.detected_language)
+        found = languages.fields(
+            record.full_text, stated, record.language, record.detected_language
+        )
         vars(record).update(found)
         columns |= {"text_hash", *found}
-    Feedback.objects.filter(pk=record.pk).update(**{name: getattr(record, name) for name in columns})
+    Feedback.objects.filter(pk=record.pk).update(
+        **{name: getattr(record, name) for name in columns}
+    )
     return has_new_text
 
 

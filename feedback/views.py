@@ -33,7 +33,9 @@ def add(request: HttpRequest, slug: str) -> HttpResponse:
             return to_preview(jobs)
     elif form.is_valid():
         shared = {"source": form.cleaned_data["source"], "submitted_at": timezone.now()}
-        stored = ingest.store(workspace, [shared | {"text": text} for text in form.texts], ingest.Door.PAGE)
+        stored = ingest.store(
+            workspace, [shared | {"text": text} for text in form.texts], ingest.Door.PAGE
+        )
         messages.success(request, f"Records added: {len(stored):,}.")
         return redirect("search", slug)
     page = Paginator(workspace.imports.order_by("-id"), 20).get_page(request.GET.get("page"))

@@ -11,7 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from feedback.models import Feedback
+from feedback.models import record_size
 from feedback.serializers import RecordSerializer
 from insights import groups, mapping, runs, suggesting
 from insights import serializers as s
@@ -223,7 +223,7 @@ class SuggestionViewSet(mixins.ListModelMixin, WorkspaceViewSet):
     queryset = Suggestion.objects.all()
     serializer_class = s.SuggestionSerializer
     pagination_class = ByRecord
-    row_size = Feedback.size("feedback__")
+    row_size = record_size("feedback__")
 
     def get_queryset(self) -> QuerySet[Suggestion]:
         query = s.SuggestionsQuerySerializer.from_query(self.request.query_params)

@@ -19,7 +19,9 @@ def on_text_removed(removal: Removal, **_: Any) -> None:
     themes = Theme.objects.filter(workspace=removal.workspace_id, is_filler=False)
     if removal.records:
         issues.filter(records=None).delete()
-    labels = [(issues, "label", label) for label in issues.values_list("label", flat=True)]
+    labels: list[tuple[Any, str, str]] = [
+        (issues, "label", label) for label in issues.values_list("label", flat=True)
+    ]
     labels += [(themes, "found_label", t) for t in themes.values_list("found_label", flat=True)]
     if not labels:
         return

@@ -4,7 +4,7 @@ from django.db.models import QuerySet
 from django.http import QueryDict
 from rest_framework import serializers
 
-from feedback.serializers import FiltersSerializer, Label, Number, RecordSerializer
+from feedback.serializers import Label, Number, RecordSerializer
 from insights import suggesting
 from insights.models import Alert, Run, Suggestion
 from insights.trends.periods import STEPS

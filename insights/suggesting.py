@@ -75,7 +75,9 @@ def last_accepted(workspace: Workspace) -> QuerySet[Suggestion]:
     """Those that were accepted together most lately, and whose records still have that category."""
     standing = workspace.suggestions.filter(feedback__category=F("category"))
     accepted = standing.exclude(accepted_at=None)
-    return accepted.filter(accepted_at=Subquery(accepted.order_by("-accepted_at").values("accepted_at")[:1]))
+    return accepted.filter(
+        accepted_at=Subquery(accepted.order_by("-accepted_at").values("accepted_at")[:1])
+    )
 
 
 def undo(workspace: Workspace, accepted_at: datetime) -> int:

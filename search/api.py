@@ -12,7 +12,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from feedback.exporting.writers import ExportProblem
-from feedback.models import Feedback
+from feedback.models import record_size
 from search import backlog, deployments, exports
 from search.models import Pending
 from search.query import retrieval
@@ -84,7 +84,7 @@ class FailuresView(ListAPIView[Pending]):
 
     queryset = Pending.objects.none()
     serializer_class = FailureSerializer
-    row_size = Feedback.size("feedback__")
+    row_size = record_size("feedback__")
 
     def get_queryset(self) -> QuerySet[Pending]:
         deployment = deployments.active(workspace_of(self.request))

@@ -25,9 +25,13 @@ def on_text_removed(removal: Removal, **_: Any) -> None:
     def is_lost(word: str) -> bool:
         if not _is_telling(word) or words.is_held(removal.workspace_id, word):
             return False
-        return not records.filter(Q(metadata__icontains=word) | Q(category__icontains=word)).exists()
+        return not records.filter(
+            Q(metadata__icontains=word) | Q(category__icontains=word)
+        ).exists()
 
-    traces.remove(removal, lambda text: [*filter(is_lost, removed.intersection(wording.words(text)))])
+    traces.remove(
+        removal, lambda text: [*filter(is_lost, removed.intersection(wording.words(text)))]
+    )
 
 
 def _is_telling(word: str) -> bool:

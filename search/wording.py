@@ -34,7 +34,7 @@ QUANTITY = regex.compile(r"[\d.:/-]{1,4}|\d{1,4}(?:\.\d+)?-?\p{L}{1,6}|\d+[.:]\d
 STOPWORDS = frozenset((files("search") / "data/stopwords.txt").read_text().split())
 MOST_TERMS = 32
 SHORT_QUERY = 4
-COMMON_USES = 2_500
+COMMON_USES = 1_200
 
 _local = threading.local()
 
@@ -103,7 +103,7 @@ def is_english(word: str) -> bool:
 
 
 def is_common(word: str) -> bool:
-    """Whether this lower-case word is among the ten thousand or so commonest in English."""
+    """Whether this lower-case word is among the fifteen thousand or so commonest in English."""
     return word in STOPWORDS or _dictionary().get(word, 0) >= COMMON_USES
 
 

@@ -55,6 +55,16 @@ def run_import(workspace, content, name="file.csv", **choices):
     return job
 
 
+def counts(job):
+    return {name: count for name, count in job.counts().items() if count}
+
+
+def undone(job):
+    running.start_undo(job)
+    running.run(job)
+    return job
+
+
 def stored(workspace, *fields):
     return list(workspace.feedback.order_by("id").values_list(*fields, flat=len(fields) == 1))
 

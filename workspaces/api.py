@@ -6,7 +6,6 @@ from typing import IO, Any, cast
 
 from django.conf import settings
 from django.contrib.auth.models import AnonymousUser
-from django.db.models import QuerySet
 from rest_framework import exceptions, pagination, parsers, permissions
 from rest_framework.authentication import TokenAuthentication
 from rest_framework.request import Request
@@ -114,12 +113,12 @@ class Pages(pagination.CursorPagination):
     max_page_size = 1000
 
     def paginate_queryset(
-        self, queryset: QuerySet[Any], request: Request, view: Any = None
+        self, queryset: Any, request: Request, view: Any = None
     ) -> list[Any] | None:
-        """A view's `row_size` is an expression for a row's characters. Long rows end a page early."""
+        """Long rows end a page early. A view's `row_size` gives a row's characters."""
         if size := getattr(view, "row_size", None):
             sizes = queryset.values("pk", str(self.ordering).lstrip("-"), size=size)
-            rows = super().paginate_queryset(sizes, request, view) or []
+            rows: list[Any] = super().paginate_queryset(sizes, request, view) or []
             in_order = reversed(rows) if self.cursor and self.cursor.reverse else rows
             totals = accumulate(row["size"] for row in in_order)
             self.max_page_size = self.page_size = sum(t <= PAGE_CHARACTERS for t in totals) or 1

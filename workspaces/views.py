@@ -110,6 +110,8 @@ def submission_key(request: HttpRequest) -> str:
     """Names one sending of one form, or is empty. Each page has its own spelling of the token."""
     if "csrfmiddlewaretoken" not in request.POST:
         return ""
-    files = [(file.name, file.size) for name in request.FILES for file in request.FILES.getlist(name)]
+    files = [
+        (file.name, file.size) for name in request.FILES for file in request.FILES.getlist(name)
+    ]
     sent = request.user.pk, request.get_full_path(), sorted(request.POST.lists()), files
     return salted_hmac(__name__, repr(sent), algorithm="sha256").hexdigest()

@@ -46,7 +46,7 @@ def measure(corpus: Corpus, url: str) -> tuple[Measured, dict[str, float]]:
     harness.start(folder_of(corpus, url), url)
     import scipy.fft  # noqa: F401
 
-    from feedback import editing
+    from feedback import erasure
     from feedback.filters import Filters
     from search.index import masks, spaces
     from search.query.scores import Scores
@@ -70,7 +70,7 @@ def measure(corpus: Corpus, url: str) -> tuple[Measured, dict[str, float]]:
         assert spaces.Space(deployment).contents  # This brings the index up to date.
 
     other["new_record_ms"] = 1000 * statistics.median(harness.seconds(one_more) for _ in range(51))
-    editing.erase(deployment.workspace, added)
+    erasure.erase(deployment.workspace, added)
     return found, other
 
 

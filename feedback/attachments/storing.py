@@ -169,7 +169,9 @@ def tidy() -> None:
     if not Attachment.objects.exists():  # It may be a new database that waits for its restore.
         return
     for folder in Path(settings.DATA_DIR, "attachments").glob("*"):
-        found = {file.stem for file in folder.iterdir() if file.stat().st_mtime < time.time() - 3600}
+        found = {
+            file.stem for file in folder.iterdir() if file.stat().st_mtime < time.time() - 3600
+        }
         for key in found - set(
             Attachment.objects.filter(key__startswith=folder.name).values_list("key", flat=True)
         ):

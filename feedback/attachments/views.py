@@ -38,7 +38,8 @@ def attach(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 def add_alone(request: HttpRequest, slug: str) -> HttpResponse:
     workspace = workspace_or_404(request, slug, Role.EDITOR)
     is_admin = cast(User, request.user).has_role(workspace, Role.ADMIN)
-    restores, outcomes, job = is_admin and "restore_deleted" in request.POST, [], None
+    restores = is_admin and "restore_deleted" in request.POST
+    outcomes, job = list[storing.Outcome](), None
     for upload in request.FILES.getlist("files"):
         with problems_shown(request, FileProblem):
             own, started = receiving.add(workspace, upload, restores)

@@ -122,7 +122,9 @@ class IdOverlap:
         }
         workspace = self._job.workspace
         records = workspace.feedback.only("source", "external_id", "row_key", "text", "overridden")
-        for record in records.exclude(external_id="").filter(external_id__in=numbered).iterator(100):
+        for record in (
+            records.exclude(external_id="").filter(external_id__in=numbered).iterator(100)
+        ):
             if place := places.pop(keys.of_id(record.source, record.external_id), None):
                 self._note(*place, partial(revisions.had_text, record))
         for some in batches(list(places), len, 10_000):

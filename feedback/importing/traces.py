@@ -77,7 +77,9 @@ def _has_all(cells: Mapping[str, object], fields: Mapping[str, str]) -> bool:
 
 def _waiting(workspace_id: int) -> list[Import]:
     """The imports whose file waits for a person."""
-    return list(Import.objects.filter(workspace=workspace_id, state__in=[State.DRAFT, State.FAILED]))
+    return list(
+        Import.objects.filter(workspace=workspace_id, state__in=[State.DRAFT, State.FAILED])
+    )
 
 
 def _discard_if_it_has_any(job: Import, texts: set[str], lost_words: Finder) -> None:

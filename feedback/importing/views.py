@@ -50,7 +50,9 @@ def preview(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 def to_preview(jobs: list[Import]) -> HttpResponse:
     """Leads to the first one's preview, and from there to the others'."""
     path = reverse("import-preview", args=[jobs[0].workspace.slug, jobs[0].pk])
-    return redirect(f"{path}?then={','.join(str(job.pk) for job in jobs[1:])}" if jobs[1:] else path)
+    return redirect(
+        f"{path}?then={','.join(str(job.pk) for job in jobs[1:])}" if jobs[1:] else path
+    )
 
 
 def _apply(

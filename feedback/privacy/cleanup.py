@@ -60,7 +60,7 @@ def examples(job: Cleanup) -> Iterator[tuple[str, str]]:
 
 def personal_fields(workspace: Workspace) -> list[str]:
     """The stored fields that an import would leave out today."""
-    return [name for name in field_names.offered(workspace) if names.is_personal(name)]
+    return [name for name in field_names.offered(workspace) if names.is_about_people(name)]
 
 
 def cleaned(job: Cleanup, fields: Fields) -> dict[str, Any]:

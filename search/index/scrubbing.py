@@ -56,11 +56,13 @@ def _run_if_quick() -> None:
 def _scrub_sqlite() -> bool:
     """False if a reader kept it from finishing."""
     with connection.cursor() as cursor:
-        # A negative number starts a merge of everything. A step that changes under two rows is idle.
+        # A negative number starts a merge of everything. An idle step changes under two rows.
         pages, changes = -PAGES, 2
         while changes >= 2:
             before = connection.connection.total_changes
-            cursor.execute(f"INSERT INTO search_terms (search_terms, rank) VALUES ('merge', {pages})")
+            cursor.execute(
+                f"INSERT INTO search_terms (search_terms, rank) VALUES ('merge', {pages})"
+            )
             pages, changes = PAGES, connection.connection.total_changes - before
         # Waiting for a long reader would block every writer, so it is left to the next run.
         (patience,) = cursor.execute("PRAGMA busy_timeout").fetchone()

@@ -13,22 +13,12 @@ from hypothesis import strategies as st
 from feedback.importing import running, undo, uploads
 from feedback.importing.plan import Choices
 from feedback.models import Import
-from tests.helpers import add, embed, run_import, search, stored, texts
-
-
-def counts(job):
-    return {name: count for name, count in job.counts().items() if count}
+from tests.helpers import add, counts, embed, run_import, search, stored, texts, undone
 
 
 def numbered(prefix, numbers, source=""):
     header = "id,text,source\n" if source else "id,text\n"
     return header + "".join(f"{n},{prefix} {n}{source and ',' + source}\n" for n in numbers)
-
-
-def undone(job):
-    running.start_undo(job)
-    running.run(job)
-    return job
 
 
 def test_two_customers_who_wrote_good_stay_two_however_often_imported(workspace):

@@ -9,7 +9,7 @@ from django.test.utils import CaptureQueriesContext
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from feedback import editing
+from feedback import erasure
 from feedback.filters import Filters
 from feedback.models import fingerprint
 from search import backlog, claims, embedding
@@ -58,7 +58,7 @@ class Corpus:
         return [record.pk for record in records]
 
     def remove(self, records):
-        editing.erase(self.workspace, records)
+        erasure.erase(self.workspace, records)
         for record in records:
             del self.vectors[record]
 

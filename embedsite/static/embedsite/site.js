@@ -96,11 +96,11 @@ function update(element, fresh) {
 }
 document.querySelectorAll("[data-poll]").forEach(poll);
 
-// A file is sent as soon as it is chosen or dropped, with its progress shown.
+// Files are sent as soon as they are chosen or dropped, with their progress shown.
 const drop = document.querySelector(".drop");
 drop?.addEventListener("change", ({ target }) => {
-  const tooLarge = target.files[0]?.size > Number(drop.dataset.limit);
-  target.setCustomValidity(tooLarge ? "This file is too large. Split it into smaller ones." : "");
+  const tooLarge = [...target.files].reduce((sum, file) => sum + file.size, 0) > Number(drop.dataset.limit);
+  target.setCustomValidity(tooLarge ? "This is too much at once. Send fewer or smaller files." : "");
   if (!drop.reportValidity()) return;
   const bar = drop.querySelector("progress");
   const request = new XMLHttpRequest();
@@ -109,7 +109,7 @@ drop?.addEventListener("change", ({ target }) => {
   request.upload.onload = () => bar.removeAttribute("value");
   // Sent again as a plain form if it fails, so that the server's own answer is shown.
   request.onloadend = () => {
-    if (request.responseURL.endsWith("/preview/")) location.href = request.responseURL;
+    if (request.responseURL.includes("/preview/")) location.href = request.responseURL;
     else drop.submit();
   };
   request.open("POST", location.pathname);
@@ -119,9 +119,9 @@ drop?.addEventListener("change", ({ target }) => {
 // The preview follows each correction in place, keeping the scroll position and the focus.
 const preview = document.querySelector("[data-refresh]");
 preview?.addEventListener("change", async ({ target }) => {
-  if (target.tagName !== "SELECT") return;
+  if (!target.matches("select, [type=checkbox]")) return;
   const body = new FormData(preview);
-  const response = await fetch(location.pathname, { method: "POST", body });
+  const response = await fetch(location.href, { method: "POST", body });
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   const fresh = page.querySelector("[data-refresh]");
   const unchanged = String([...new FormData(preview)]) === String([...body]);
@@ -130,6 +130,18 @@ preview?.addEventListener("change", async ({ target }) => {
   preview.replaceChildren(...page.querySelectorAll("main > .notice"), ...fresh.childNodes);
   document.getElementById(focused)?.focus({ preventScroll: true });
 });
+
+// The chosen field's common values are offered as one types.
+const values = document.querySelector("#field-values");
+const field = document.querySelector("select[name=field]");
+async function offerValues() {
+  const name = field.value;
+  const response = name && (await fetch(`${values.dataset.from}?${new URLSearchParams({ field: name })}`).catch(() => null));
+  const found = response?.ok ? (await response.json()).values : [];
+  if (name === field.value) values.replaceChildren(...found.map((value) => new Option(value)));
+}
+field?.addEventListener("change", offerValues);
+if (field?.value) offerValues();
 
 // How one query was to be read says nothing of the next, unless a person has just chosen it.
 const query = document.querySelector("[type=search][name=q]");

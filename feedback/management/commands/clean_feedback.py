@@ -27,7 +27,9 @@ class Command(WorkspaceCommand):
 
     def handle(self, *, workspace: str, verbosity: int, **options: Any) -> None:
         target = self.workspace_to_read(workspace)
-        if not any(options[name] for name in ["html", "quotes", "mask", "personal_fields", "field"]):
+        if not any(
+            options[name] for name in ["html", "quotes", "mask", "personal_fields", "field"]
+        ):
             raise CommandError("Give --html, --quotes, --mask, --personal-fields or --field.")
         personal = cleanup.personal_fields(target) if options["personal_fields"] else []
         job = Cleanup(

@@ -31,7 +31,9 @@ class Command(WorkspaceCommand):
         for path in tqdm(files, unit=" files", leave=False, disable=not verbosity):
             try:
                 with path.open("rb") as file:
-                    outcomes += storing.add_alone(target, path.name, file, options["restore_deleted"])
+                    outcomes += storing.add_alone(
+                        target, path.name, file, options["restore_deleted"]
+                    )
             except OSError as error:
                 outcomes.append(storing.Outcome(str(path), None, str(error.strerror)))
         failed = [f"{each.name}: {each.error}" for each in outcomes if each.error]

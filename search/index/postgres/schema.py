@@ -12,6 +12,8 @@ TABLES = {
         "CREATE INDEX terms_by_workspace ON search_terms (workspace_id)",
         """CREATE INDEX IF NOT EXISTS feedback_by_field
             ON feedback_feedback USING gin (metadata jsonb_path_ops)""",
+        """CREATE INDEX IF NOT EXISTS feedback_with_lists
+            ON feedback_feedback (workspace_id) WHERE strpos(metadata::text, ';') > 0""",
         """CREATE INDEX IF NOT EXISTS feedback_newest
             ON feedback_feedback (workspace_id, submitted_at DESC NULLS LAST, id DESC)""",
         # SQLite's indexes end in the row's id by themselves.
