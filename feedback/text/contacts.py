@@ -19,7 +19,8 @@ _NUMBER = re.compile(
     r"""(?<![A-Za-z\d_+])
     (?:\(?\+\ ?|\()? \d++
     (?: (?:\)[ .-]?|\ ?\(|\ ?[-/]\ ?|\.|\ (?!\d\d?[/.]\d\d?[/.](?:20)?\d\d\b(?!\.\d)|24/7))
-        \d++ (?![:,]\d\d\b|\ ?[ap]m\b) )*+""",
+        \d++ (?![:,]\d\d\b|\ ?[ap]m\b|(?<!\d{3})\ (?:Jan|Feb|Mar|Apr|May|Ju[nl]|Aug|Sep|Oct|Nov|Dec))
+    )*+""",
     re.VERBOSE,
 )
 _DIGITS = re.compile(r"\d+")
@@ -36,24 +37,30 @@ _NATIONAL = re.compile(
 )
 _OTHER_NUMBER = re.compile(
     r"""(?:\d\d?([./ -])\d\d?\1(?:19|20)\d\d | (?:19|20)\d\d([./ -])\d\d?\2\d\d?)\b  # A date
-    | \d\d?([./-])\d\d?\3\d\d(?:$|\ )
-    | \d\d?[.:]?[0-5]\d\ ?-\ ?\d\d?[.:]?[0-5]\d$ | (?:19|20)\d\d\ ?[/-]\ ?(?:19|20)\d\d$  # A range
+    | \d\d?([./-])\d\d?\3\d\d(?:$|\ ) | [01]\d[./]20\d\d(?:$|\D)
+    | 0\d{4}-\d{4}$  # A ZIP code
+    | (?:[0-2]\d|\d\d?\.)[0-5]\d\ ?-\ ?[0-2]?\d\.?[0-5]\d$  # Opening hours
+    | (?:19|20)\d\d\ ?[/-]\ ?(?:19|20)\d\d$  # Years
     | \d+\.\d\d?$ | [1-9]\d?(?:[ .]\d{3})+$ | \d{1,3}(?:[ .]\d{3})*[ .]000$  # An amount
     | \d{1,3}(?:\.\d{1,3}){3}$ | \d\d?\.\d\.[\d.]+$  # An IP address or a version""",
     re.VERBOSE,
 )
-_CODE_BEFORE = re.compile(r"(?:[$€£₹¥#] ?|[A-Za-z\d][_-]|\d[,:.]|\b(?:Rs\.?|USD|EUR|INR) )\Z")
+_CODE_BEFORE = re.compile(
+    r"(?:[$€£₹¥#] ?|[A-Za-z\d][_-]|\d[,:.]|\b(?:Rs\.?|USD|EUR|INR|1Z ?\w{3} ?\w{3}) )\Z"
+)
 _CODE_AFTER = re.compile(
     r"(?!x\d|ext)[A-Za-z_@]|-[A-Z\d]|,\d\d\b| ?(?:[$€£₹¥%円元]|(?i:usd|eur|euros?|dollars)\b)"
 )
 
 
 def find_emails(text: str) -> Iterator[tuple[int, int]]:
+    """Yields the span of each address."""
     if "@" in text:
         yield from (address.span() for address in _EMAIL.finditer(text))
 
 
 def find_phones(text: str) -> Iterator[tuple[int, int]]:
+    """Yields the span of each number."""
     for number in _NUMBER.finditer(text):
         start, limit = number.span()
         # Two numbers in a row read as one run of digits, but a longer run is a table or a code.
@@ -103,7 +110,9 @@ def _international_end(text: str, start: int, ends: list[int]) -> int | None:
             continue
         if phonenumbers.is_valid_number(parsed):
             return end
-        if "+" in text[start:end] and phonenumbers.is_possible_number(parsed):
+        # The library's ranges age, and people mistype, so the right length will do after a plus.
+        reason = phonenumbers.is_possible_number_with_reason(parsed)
+        if "+" in text[start:end] and reason == phonenumbers.ValidationResult.IS_POSSIBLE:
             possible = possible or end
     return possible
 
@@ -116,9 +125,9 @@ def _is_phone(text: str, start: int, end: int) -> bool:
     cue = cues.beside(text, start, end)
     if cue == (Subject.PHONE, True) and length <= 13:
         return True
-    if _CODE_BEFORE.search(text, max(0, start - 5), start):
+    if _CODE_BEFORE.search(text, max(0, start - 12), start):
         return False
-    if cue.subject is Subject.REFERENCE and (cue.direct or number.isdigit()):
+    if cue.subject in (Subject.REFERENCE, Subject.BANK) and (cue.direct or number.isdigit()):
         return False
     if number.startswith("00"):
         return _international_end(text, start, [end]) is not None

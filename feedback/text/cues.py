@@ -31,9 +31,9 @@ _WORDS = {
         | (?:kredit|bank|debit)?karte(?:n(?:nummer|nr)?)? | carte(?:\ bancaire|\ bleue)? | cb
         | tarjeta | carta | cart[aã]o | (?:credit)?(?:kaart|card|kort)nummer | kart[ayıi]?
         | карт[аыуеой]{1,2} | कार्ड | بطاقة | البطاقة""",
-    Subject.BANK: r"iban",
+    Subject.BANK: r"iban | account | acct | routing | konto(?:nummer)? | compte | cuenta | conto",
     Subject.PHONE: r"""(?:tele|cell)?phone(?:s|d|number)? | tel | ph | mob(?:ile?)? | cell | fax
-        | call(?:s|ed|ing|back)? | ring | rang | dial(?:l?ed)? | whatsapp | sms | text(?:ed)?
+        | call(?:s|ed|ing|back)? | ring | rang | dial(?:l?ed)? | whatsapp | sms | text\ me
         | (?:reach|contact)(?:ed)? | (?:hot|help|land)line | my\ (?:new\ |old\ )?number
         | (?:telefon|telefoon|handy|mobil|ruf|fax)(?:nummer|nr|u)? | anrufen | rufen | erreichbar
         | t[eé]l(?:[eé]phone)? | portable | r?appele[rz] | joindre | joignable | mon\ num[eé]ro
@@ -41,11 +41,9 @@ _WORDS = {
         | chiam(?:a|are|ate)(?:mi)? | lig(?:ue|ar) | m[ie]o?u?\ n[uú]mero | bel(?:len)?
         | тел(?:ефон[ау]?)? | п?о?звоните | फ़?ोन | मोबाइल | هاتف | الهاتف""",
     Subject.REFERENCE: r"""order(?:s|id|number|no)? | track(?:ing)?(?:id|number|no)? | parcels?
-        | packages? | shipments? | consignment | waybill | awb | invoices? | receipt | tickets?
-        | ref(?:erence)? | booking | reservation | confirmation | transactions? | txn | case | claim
-        | serial | s/n | imei | iccid | ean | upc | gtin | isbn | sku | barcode | item | product
-        | voucher | coupon | code | policy | rma | timestamp | version | build | error | uid | uuid
-        | (?<!card\ )id | (?:customer|member(?:ship)?|model|part)\ (?:number|no)
+        | packages? | shipments? | consignment | waybill | awb | invoices? | ref(?:erence)?
+        | serial | s/n | imei | iccid | ean | upc | gtin | isbn | sku | barcode | rma | timestamp
+        | uid | uuid | (?:customer|member(?:ship)?|model|part)\ (?:number|no)
         | usps | ups | fedex | dhl | dpd | gls | hermes | evri | royal\ mail
         | (?:bestell|auftrag|sendung|rechnung|paket|serien|vorgang|buchung|artikel)\w{0,16}
         | (?:kunden|klant|order|factuur|zending|pakket)(?:nummer|nr) | bestel\w{0,8} | pakket
@@ -62,29 +60,39 @@ _UNSPACED = {
     Subject.REFERENCE: "订单|訂單|单号|單號|快递|注文|追跡|伝票|주문|송장",
 }
 _LETTER = "[a-zß-ɏа-я]"
+# Too common in a sentence to say anything about a number further on.
+_WEAK_REFERENCE = r"""receipt | tickets? | booking | reservation | confirmation | transactions?
+    | txn | case | claim | item | product | voucher | coupon | code | policy | version | build
+    | error | (?<!card\ )id"""
 _CUE = re.compile(
     "|".join(
         f"(?P<{subject.name}>(?<!{_LETTER})(?:{words})(?!{_LETTER})"
         f"|{_UNSPACED.get(subject, '(?!)')})"
         for subject, words in _WORDS.items()
-    ),
+    )
+    + f"|(?<!{_LETTER})(?P<weak>{_WEAK_REFERENCE})(?!{_LETTER})",
     re.VERBOSE,
 )
 _FILLERS = re.compile(
     rf"""(?:[\W_] | 号码|號碼|番号|번호|नंबर|संख्या|[号號是为為はがの는은]
-    | (?:numbers?|num|nos?|nr|n[oº]?|id|is|was|are|s|details|me|us|them|back|please|at
+    | (?:(?:with|mit|avec|con)\ (?:(?:the|der|le|el)\ )?(?=n[uú]m)\w+|express
+      |numbers?|num|nos?|nr|n[oº]?|id|is|was|are|s|details|me|us|them|back|please|at
       |nummer|ist|lautet|sie|mich|unter|num[eé]ro|n[uú]mero|est|le|moi|au|de|di|do|es|el|al|[eèé]|il
       |cr[eé]dito?|d[eé]bito?|mij|op|numer|numaras[ıi]|номер|hai|رقم)(?!{_LETTER}))*+""",
     re.VERBOSE,
 )
-# "Refund the order to …" and "paid for the order with …" lead away from the order.
-_TURN = re.compile(
-    r"\b(?:to|with|using|used?|on|from|via|by|paid|pay|charged?|refund(?:ed)?"
-    r"|mit|auf|avec|sur|con|com|met)\b"
-)
-_BREAK = re.compile(rf"(?s:.*)(?:[\d{WALL}!?。]|\w{{5}}(?<!numer)\.\s|\n\s*\n)")
+# "Refund the order to …" and "I called about …" lead away from the order and the phone.
+_TURNS = {
+    Subject.REFERENCE: re.compile(
+        r"\b(?:to|with|using|used?|on|from|via|by|paid|pay|charged?|refund(?:ed)?|declined"
+        r"|(?:enter|typ|accept)\w*|mit|auf|avec|sur|con|com|met)\b"
+    ),
+    Subject.PHONE: re.compile(r"\b(?:about|regarding|costs?|wegen|sobre)\b"),
+}
+# Up to the last number, wall or end of a sentence. Short words before a stop may be abbreviations.
+_BREAK = re.compile(rf"(?s:.*)(?:[\d{WALL}!?。]|\w{{4}}\.+\s|\n\s*\n)")
 _LIST_GAP = re.compile(r"[\s,;/&#]{1,4}(?:(?:and|or|und|et|y|e|en) #?)?\Z")
-_NAMED_AFTER = re.compile(r" (?:(?:is|was) (?:my|the|our) |ist (?:meine|die) |\()")
+_NAMED_AFTER = re.compile(r" (?:(?:is|was) (?:my|our)|ist meine|est mon|es mi) ")
 _ZEROS = str.maketrans("123456789", "0" * 9)
 _URL = re.compile(r"://|www\.|\.[a-z]{2,6}/")
 _LAST_TOKEN = re.compile(r"[!-~]*")
@@ -92,25 +100,30 @@ _REACH = 48
 
 
 def beside(text: str, start: int, end: int) -> Cue:
-    """Finds the last telling word before a number, or else one in "… is my order number"."""
+    """Finds the telling word in "… is my order number", or else the last one before the number."""
+    after = text[end : end + _REACH].lower()
+    if (link := _NAMED_AFTER.match(after)) and (word := _CUE.match(after, link.end())):
+        return Cue(_subject(word), direct=True)
     before = _before_list(text, start, end)[-_REACH:].lower()
     if clause := _BREAK.match(before):
         before = before[clause.end() :]
-    if words := list(_CUE.finditer(before)):
-        subject, gap = Subject[str(words[-1].lastgroup)], before[words[-1].end() :]
-        if subject is Subject.PHONE:
-            gap = gap.replace(" on ", " ")
-        if not (subject is Subject.REFERENCE and _TURN.search(gap)):
-            return Cue(subject, direct=bool(_FILLERS.fullmatch(gap)))
-    after = text[end : end + _REACH].lower()
-    if (link := _NAMED_AFTER.match(after)) and (word := _CUE.match(after, link.end())):
-        return Cue(Subject[str(word.lastgroup)], direct=False)
+    for word in reversed(list(_CUE.finditer(before))):
+        subject, gap = _subject(word), before[word.end() :]
+        if _FILLERS.fullmatch(gap.replace(" on ", " ") if subject is Subject.PHONE else gap):
+            return Cue(subject, direct=True)
+        if word.lastgroup != "weak" and not (subject in _TURNS and _TURNS[subject].search(gap)):
+            return Cue(subject, direct=False)
     return Cue(Subject.NONE, direct=False)
 
 
 def in_url(text: str, start: int) -> bool:
+    """Tells whether what begins at `start` is part of a web address."""
     token = _LAST_TOKEN.match(text[max(0, start - 300) : start][::-1])
     return bool(token and _URL.search(token[0][::-1]))
+
+
+def _subject(word: re.Match[str]) -> Subject:
+    return Subject.REFERENCE if word.lastgroup == "weak" else Subject[str(word.lastgroup)]
 
 
 def _before_list(text: str, start: int, end: int) -> str:

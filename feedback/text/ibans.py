@@ -14,6 +14,7 @@ _CHARACTER = re.compile(r"[A-Za-z\d]")
 
 
 def find(text: str) -> Iterator[tuple[int, int]]:
+    """Yields the span of each IBAN."""
     done = 0
     for candidate in _CANDIDATE.finditer(text):
         start = candidate.start()

@@ -4,21 +4,23 @@ import re
 from typing import NamedTuple
 
 from feedback.text import mail_phrases as phrases
+from feedback.text.masking import PLACEHOLDERS, Kind
 
 
 class Line(NamedTuple):
     number: int
     text: str  # Without the space around it.
-    folded: str  # In lower case. Empty for a line too long to be a set phrase.
+    lower: str  # Empty for a line too long to be a set phrase.
 
 
 _LONGEST_PHRASE = 300
 _SIGNATURE_LINES = 8
 _ROUNDS = 8
 _STAMP = re.compile(r"\d[:h]\d\d|\w@\w")
+_YEAR_OR_ADDRESS = re.compile(r"20\d\d|\d[/.]\d\d?[/.]\d\d|\w@\w")
 _RULE = re.compile(r"[-_=*]{2,}")
 _CONTACT = re.compile(
-    r"\S*(?:@|www\.|https?://)\S+|\b[a-zé-]{1,9}[.:]{0,2} ?[+(]{0,2}\d[\d ()./-]{6,}"
+    r"\S*(?:@|www\.|https?://|\.(?:com|org|net)\b)\S*|\[[^]]+\]|\b[a-z]{1,6}[.:]{1,2}(?= ?[+(\[\d])"
 )
 _WORD = re.compile(r"[^\s,|/&()·•:-]+")
 _PARTICLE = re.compile("of|and|the|at|for|v[ao]n|de[lnr]?|d[aiu]|l[ae]|y|und")
@@ -34,10 +36,7 @@ def split(text: str) -> tuple[str, str]:
     ):
         return text, ""
     written = text.split("\n")
-    lines = [
-        Line(number, line, line.lower() if len(line) <= _LONGEST_PHRASE else "")
-        for number, line in enumerate(map(str.strip, written))
-    ]
+    lines = [_line(number, line.strip()) for number, line in enumerate(written)]
     own = _settled(_trimmed(lines))
     kept = {line.number for line in own}
     rest = [written[line.number] for line in lines if line.number not in kept]
@@ -46,11 +45,17 @@ def split(text: str) -> tuple[str, str]:
     return "\n".join(written[line.number] for line in own).strip(), "\n".join(rest).strip()
 
 
+def _line(number: int, text: str) -> Line:
+    lower = text.lower() if len(text) <= _LONGEST_PHRASE else ""
+    # A masked address marks a header as well as a real one does.
+    return Line(number, text, lower.replace(PLACEHOLDERS[Kind.EMAIL], "a@b"))
+
+
 def _settled(lines: list[Line]) -> list[Line]:
     """Folds until nothing is left to fold, since each layer can hide another."""
     for _ in range(_ROUNDS):
         own = _trimmed(_without_quotes(lines))
-        if all(not line.text or phrases.APP.fullmatch(line.folded) for line in own):
+        if all(not line.text or phrases.APP.fullmatch(line.lower) for line in own):
             break
         own = _trimmed(_without_signature(own))
         if len(own) == len(lines):
@@ -92,13 +97,13 @@ def _without_quotes(lines: list[Line]) -> list[Line]:
 
 def _attribution_size(lines: list[Line], index: int) -> int:
     """Returns how many lines "On … wrote:" takes here, which is two where it is wrapped."""
-    first = lines[index].folded
+    first = lines[index].lower
     if first.endswith((":", "：")):
         is_specific = phrases.ATTRIBUTION_START.match(first) or _STAMP.search(first)
         return 1 if is_specific and phrases.ATTRIBUTION.search(first) else 0
     if index + 1 == len(lines) or not phrases.ATTRIBUTION_START.match(first):
         return 0
-    second = lines[index + 1].folded
+    second = lines[index + 1].lower
     if not second.endswith((":", "：")) or phrases.ATTRIBUTION_START.match(second):
         return 0
     return 2 if _STAMP.search(first) and phrases.ATTRIBUTION.search(f"{first} {second}") else 0
@@ -111,29 +116,34 @@ def _quote_follows(lines: list[Line], index: int) -> bool:
 def _starts_earlier_mail(lines: list[Line], index: int, attribution_size: int) -> bool:
     """Tells whether a mail that is quoted without ">" begins here."""
     if attribution_size:
-        attribution = " ".join(line.folded for line in lines[index : index + attribution_size])
-        return bool(_STAMP.search(attribution)) and not phrases.FIRST_PERSON.search(attribution)
-    if phrases.DIVIDER.fullmatch(lines[index].folded):
+        attribution = " ".join(line.lower for line in lines[index : index + attribution_size])
+        # "On Monday at 10:30 the seller wrote:" is the customer telling a story.
+        return bool(_STAMP.search(attribution) and _YEAR_OR_ADDRESS.search(attribution))
+    if phrases.DIVIDER.fullmatch(lines[index].lower):
         return True
-    if not phrases.FROM.match(lines[index].folded):
+    if not phrases.FROM.match(lines[index].lower):
         return False
     # A journey has "From:", "To:" and "Date:" too, but neither a subject nor an address.
-    header = [line.folded for line in lines[index : index + 9]]
+    header = [line.lower for line in lines[index : index + 9]]
     is_dated = any(phrases.DATE.match(field) for field in header)
     has_subject = any(phrases.SUBJECT.match(field) for field in header)
     was_sent = any(field.startswith("sent:") and _STAMP.search(field) for field in header)
-    return was_sent or is_dated + has_subject + ("@" in header[0]) >= 2
+    # A header that the writer leads up to is a sample, and their words go on below it.
+    above = _trimmed(lines[max(0, index - 3) : index])
+    if above and above[-1].text.endswith(":"):
+        return False
+    return was_sent or (is_dated and (has_subject or "@" in header[0]))
 
 
 def _is_mail(quote: list[Line]) -> bool:
     """Tells a quoted mail from a Markdown quotation."""
-    lines = [line._replace(folded=line.folded.lstrip("> ")) for line in quote]
+    lines = [line._replace(lower=line.lower.lstrip("> ")) for line in quote]
     return any(
         _starts_earlier_mail(lines, index, _attribution_size(lines, index))
-        or phrases.GREETING.match(line.folded)
-        or phrases.FORMAL_CLOSING.match(line.folded)
+        or phrases.GREETING.match(line.lower)
+        or phrases.FORMAL_CLOSING.match(line.lower)
         for index, line in enumerate(lines)
-        if line.folded
+        if line.lower
     )
 
 
@@ -170,7 +180,7 @@ def _signature_start(lines: list[Line]) -> int:
     tail = filled[1:][-_SIGNATURE_LINES - 1 :]
     if not tail:
         return len(lines)
-    if phrases.APP.fullmatch(lines[tail[-1]].folded):
+    if phrases.APP.fullmatch(lines[tail[-1]].lower):
         return tail[-1]
     for index in reversed(filled[1:][-20:]):
         if phrases.DISCLAIMER.match(lines[index].text[:60].lower()) and _is_disclaimer(
@@ -192,20 +202,20 @@ def _is_disclaimer(lines: list[Line]) -> bool:
 
 def _is_signature(first: Line, below: list[Line]) -> bool:
     details = [line.text for line in below if not _RULE.fullmatch(line.text)]
-    if closing := phrases.FORMAL_CLOSING.match(first.folded):
+    if closing := phrases.FORMAL_CLOSING.match(first.lower):
         if name := first.text[closing.end() :]:
             details.insert(0, name)
-        # After so plain a closing, even a name in lower case is one.
-        if details and len(details[0].split()) <= 2:
-            details[0] = details[0].title()
+        elif details and len(details[0].split()) <= 2:
+            # Below so plain a closing, even a name in lower case is one.
+            details[0] = _CONTACT.sub("", details[0]).title()
         return all(map(_is_detail, details))
-    if first.text == "--" or phrases.CASUAL_CLOSING.match(first.folded):
+    if first.text == "--" or phrases.CASUAL_CLOSING.match(first.lower):
         return bool(details) and _is_name(details[0]) and all(map(_is_detail, details))
     return False
 
 
 def _is_name(line: str) -> bool:
-    is_plain = not line.isupper() and not re.search(r"[\d:]", line)
+    is_plain = not line.isupper() and not re.search(r"[\d:]|\w{4}\.$", line)
     return is_plain and len(line.split()) <= 4 and _is_detail(line)
 
 

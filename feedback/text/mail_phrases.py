@@ -11,7 +11,7 @@ def _any(*patterns: str) -> str:
 ATTRIBUTION = re.compile(
     r"(?:\b(?:wrote|a écrit|escribió|ha scritto|escreveu|napisał(?:\(a\)|a)?|yazdı|пишет|писал"
     r"|написал(?:\(а\)|а)?|ने लिखा)|写道|寫道|書きました|작성"
-    r"|\b(?:schrieb|schreef|geschreven|skrev)\b.{0,120}|\d:\d\d.{0,80}@[\w.-]+>) ?[:：]$"
+    r"|\b(?:schrieb|schreef|geschreven|skrev)\b.{0,120}|\d:\d\d.{0,80}@[\w.-]+>)\s?[:：]$"
 )
 ATTRIBUTION_START = re.compile(r"(?:on|am|le|el|il|em|op|den|w dniu) |在|\d")
 
@@ -44,7 +44,7 @@ DIVIDER = re.compile(
 
 
 def _field(names: str) -> re.Pattern[str]:
-    return re.compile(rf"\*{{0,2}}(?:{names}) ?[:：]")
+    return re.compile(rf"\*{{0,2}}(?:{names})\s?[:：]")
 
 
 FROM = _field("from|von|de|da|van|od|från|fra|от|kimden|发件人|寄件者|差出人|보낸 사람")
@@ -133,6 +133,7 @@ FIRST_PERSON = re.compile(r"\b(?:i(?= (?:am|have|was|had|did|do)\b|['’]m)|my|i
 REMARK = re.compile(
     r"\b(?:i|it|is|are|was|not|no|never|nothing|still|very|too|you|your|my|this|but|please|again"
     r"|help|fix|refund|cancel|urgent|broken|bad|worst|terrible|awful|useless|avoid|scam|good|great"
+    r"|disappoint\w*|rubbish|poor|rude|slow|unacceptable|ridiculous|horrible|excellent|nice|love"
     r"|late|wrong|missing|damaged|error|fail\w*|crash\w*|works?|waiting|stars?|order|edit|update"
     r"|nicht|nichts|kein\w*|kaputt|pas|rien|nada|nunca|non|niente|não|niet)\b"
 )

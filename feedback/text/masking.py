@@ -34,7 +34,8 @@ _FINDERS = {
     Kind.EMAIL: contacts.find_emails,
     Kind.PHONE: contacts.find_phones,
 }
-_MANY_DIGITS = re.compile(r"\d(?:\D{0,3}+\d){6}")
+# Seven digits close together, or the start of an IBAN that goes on in letters.
+_MANY_DIGITS = re.compile(r"\d(?:(?:\D{0,3}+\d){6}|\d ?[A-Za-z]{4} ?\d{4})")
 _VARIANT = re.compile(r"[^\S\0-\x7f]|[^\D0-9]|[\u200b-\u2015\u2212\uff01-\uff5e]|(?<=\d)ー")
 _LABEL_BREAK = re.compile(r"[\d_.@\[\]-]+|(?<=[a-z])(?=[A-Z])")
 # Masking one detail can lay bare its neighbour. The limit keeps a contrived chain of them cheap.
