@@ -19,7 +19,8 @@ _NUMBER = re.compile(
     r"""(?<![A-Za-z\d_+])
     (?:\(?\+\ ?|\()? \d++
     (?: (?:\)[ .-]?|\ ?\(|\ ?[-/]\ ?|\.|\ (?!\d\d?[/.]\d\d?[/.](?:20)?\d\d\b(?!\.\d)|24/7))
-        \d++ (?![:,]\d\d\b|\ ?[ap]m\b|(?<!\d{3})\ (?:Jan|Feb|Mar|Apr|May|Ju[nl]|Aug|Sep|Oct|Nov|Dec))
+        \d++ (?![:,]\d\d\b|\ ?[ap]m\b
+            | (?<!\d{3})\ (?:Jan|Feb|Mar|Apr|May|Ju[nl]|Aug|Sep|Oct|Nov|Dec))
     )*+""",
     re.VERBOSE,
 )

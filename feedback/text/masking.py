@@ -36,6 +36,7 @@ _FINDERS = {
 }
 # Seven digits close together, or the start of an IBAN that goes on in letters.
 _MANY_DIGITS = re.compile(r"\d(?:(?:\D{0,3}+\d){6}|\d ?[A-Za-z]{4} ?\d{4})")
+_NOT_DIGITS = bytes(set(range(256)) - set(b"0123456789"))
 _VARIANT = re.compile(r"[^\S\0-\x7f]|[^\D0-9]|[\u200b-\u2015\u2212\uff01-\uff5e]|(?<=\d)ー")
 _LABEL_BREAK = re.compile(r"[\d_.@\[\]-]+|(?<=[a-z])(?=[A-Z])")
 # Masking one detail can lay bare its neighbour. The limit keeps a contrived chain of them cheap.
@@ -48,7 +49,7 @@ def find(text: str, kinds: Set[Kind], label: str = "") -> list[Span]:
     `label` names the field that holds the text, and counts as the words before it.
     """
     has_address = ("@" in text or "＠" in text) and Kind.EMAIL in kinds
-    if not has_address and not _MANY_DIGITS.search(text):
+    if not has_address and not _has_long_number(text):
         return []
     lead = _LABEL_BREAK.sub(" ", label) + ": "
     plain = _plain(lead + text)
@@ -72,6 +73,13 @@ def mask(text: str, kinds: Set[Kind], label: str = "") -> str:
     if not (spans := find(text, kinds, label)):
         return text
     return _replace(text, [(start, end, PLACEHOLDERS[kind]) for start, end, kind in spans])
+
+
+def _has_long_number(text: str) -> bool:
+    # Counting is quicker than searching, and settles most texts.
+    if text.isascii() and len(text.encode().translate(None, _NOT_DIGITS)) < 6:
+        return False
+    return bool(_MANY_DIGITS.search(text))
 
 
 def _plain(text: str) -> str:
