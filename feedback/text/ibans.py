@@ -38,7 +38,12 @@ def _iban_end(text: str, start: int, limit: int) -> int | None:
     if not spec.regex.fullmatch(compact[4:]) or text[end : end + 1].isdecimal():
         return None
     cue = cues.beside(text, start, end)
-    if cue.subject is Subject.BANK:
+    if text[start + 2] == " ":
+        # Standing apart, "no", "es" and "at" are more often words than countries.
+        is_country = text[start : start + 2].isupper() and cue.subject is not Subject.REFERENCE
+        if not is_country and cue.subject is not Subject.BANK:
+            return None
+    elif cue.subject is Subject.BANK:
         return end  # Even with a mistyped digit.
     ungrouped = end - start == len(compact)
     if ungrouped and (cue == (Subject.REFERENCE, True) or _CHARACTER.match(text, end)):

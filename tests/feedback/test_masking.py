@@ -59,6 +59,7 @@ MASKED = {
         "«BE68 5390 0754 7034» then wait",
         "«FR14 2004 1010 0505 0001 3M02 606» merci",
         "«MT84 MALT 0110 0001 2345 MTLC AST0 01S»",
+        "«DE 89 3704 0044 0532 0130 00», iban «no 93 8601 1117 947»",
         "IBAN«DE89370400440532013000»",
         "IBAN: «DE89 3704 0044 0532 0130 01»",
         "账户«DE89370400440532013000»谢谢",
@@ -118,6 +119,7 @@ KEPT = [
     f"The order with number {VISA}, tracking (DHL Express): {SPACED}",
     "I called about 123456789",
     "01/2026 - 03/2026, Boston MA 02134-1234",
+    "Order no 9386011117947, ORDER NO 9386011117947, it should be 68539007547034",
     "ISBN 0-306-40615-2, 1234567890",
 ]
 
