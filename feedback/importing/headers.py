@@ -21,7 +21,9 @@ DATA = {
     "date": re.compile(r"\d{1,4}[./-](\d{1,2}|[^\W\d]{3,4})[./-]\d{2,4}\b.{0,25}|\d{4}-.*T\d.*"),
     "number": VALUE,
     "address": re.compile(r"[^@\s]+@[^@\s]+\.\w+|https?://\S+"),
-    "sentence": re.compile(r"(?!.*(\?|\b(?i:your?|please|tell|describe)\b))(\S+ ){3}.*[.!]"),
+    "sentence": re.compile(
+        r"(?!What|How|Which|Why|.*(\?|\b(?i:your?|please|tell|describe)\b))(\S+ ){3}.*[.!]"
+    ),
 }
 NO_HEADER = "The file has no header, so every row is read and its columns are called by number."
 
@@ -62,13 +64,14 @@ def find(grid: Grid) -> Header:
 
 def rows(grid: Grid, header: Header) -> Iterator[Row]:
     keys = [column.name for column in header.columns]
+    written = ["".join(column.labels[:1]) for column in header.columns]
     for line, cells in islice(filled(grid), header.rows_above_data, None):
         named = dict(zip(keys, cells, strict=False))
         if len(cells) > len(keys) and "".join(cells[len(keys) :]).strip():
             named["(beyond the header)"] = " | ".join(cells[len(keys) :])
             problem = "The row has more cells than the header. Is a separator not in quotes?"
             yield Row(line, named, problem)
-        elif cells != keys:  # Files that were joined end to end repeat their header.
+        elif cells not in (keys, written):  # Files that were joined end to end repeat their header.
             yield Row(line, named)
 
 
@@ -154,8 +157,10 @@ def _is_data(top: list[list[str]], position: int) -> bool:
             text for cells in top[position + 1 :] for text in cells[number : number + 1] if text
         ]
         kind = next((kind for kind, shape in DATA.items() if shape.fullmatch(cell[:300])), "")
-        if _is_familiar(cell):
+        if _is_familiar(cell) or names.suggests("personal", cell):
             familiar += 1
+        elif cell in below and len(set(below)) > 1 and top[position] not in top[position + 1 :]:
+            alike += 1
         elif kind == "sentence":  # Above answers that repeat, it is a statement to agree with.
             alike += len({text for text in below if text.count(" ") > 1}) > len(below) / 2
         elif kind and not (kind == "number" and familiar):  # Columns may be called 2025, 2026.
@@ -166,6 +171,9 @@ def _is_data(top: list[list[str]], position: int) -> bool:
 
 def _reads_as_names(top: list[list[str]], position: int) -> bool:
     given = [cell for cell in top[position] if cell]
+    numbered = ["", *map(str, range(len(given)))]
+    if given and top[position] == numbered and _index_cells(top, position):
+        return True  # So pandas calls columns that were given no names.
     if not given or _is_data(top, position):
         return False
     if any(len(cell) < 15 and _is_familiar(cell) for cell in given):

@@ -15,12 +15,12 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-LANGUAGES = "en de fr es pt it nl sv da nb fi pl cs ro el tr ru uk id hi ar"
+LANGUAGES = "en de fr es pt it nl sv da nb fi pl cs ro el tr ru uk id hi"
 # Java wrote these, and so Jira does.
 OTHER_MONTHS = {"mrz": 3, "sep": 9, "fev": 2}
 
 WEEKDAY = r"(?:[^\s\d]{2,15} )?"
-MONTH = r"(?P<month>[^\s\d.,/-]{3,15})\.?"
+MONTH = r"(?P<month>[^\s\d.,/-]{2,15})\.?"
 DAY = r"(?P<day>\d{1,2})(?:\.|\.?º|°|er|st|nd|rd|th)?"
 YEAR = r"(?P<year>\d{4}|\d\d)(?![\d:])(?P<rest>.*)"
 SHAPES = [
@@ -30,7 +30,7 @@ SHAPES = [
 # What stands between the date and the time is a word or two, such as "um" or "a las".
 CLOCK = re.compile(
     r"\D{0,12}?(?:(?P<hour>\d{1,2}) ?[:.h] ?(?P<minute>\d\d)(?:[:.](?P<second>\d\d))?"
-    r"(?: ?(?P<half>[ap])\.? ?m\b\.?| ?(?:uhr|uur|hs?|hrs)\b\.?)?,? ?(?P<zone>.*)| ?[гр]\.|)",
+    r"(?: ?(?P<half>[apπμ])\.? ?[mμ]\b\.?| ?(?:uhr|uur|hs?|hrs)\b\.?)?,? ?(?P<zone>.*)| ?[гр]\.|)",
     re.IGNORECASE,
 )
 
@@ -50,7 +50,7 @@ def at_time(day: datetime, rest: str) -> tuple[datetime, str]:
         raise ValueError
     hour, minute, second = (int(found[part] or 0) for part in ["hour", "minute", "second"])
     if found["half"]:
-        hour = hour % 12 + (12 if found["half"].lower() == "p" else 0)
+        hour = hour % 12 + (12 if found["half"].lower() in "pμ" else 0)
     return day.replace(hour=hour, minute=minute, second=second), (found["zone"] or "").strip("() ")
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
-from feedback.importing import dates, names, values
+from feedback.importing import dates, names, rounding, values
 from feedback.importing.table import Column
 
 CONTACT = re.compile(
@@ -96,6 +96,13 @@ class Profile:
         # With no name to go by, a few are enough.
         enough = 2 if self.column.is_unnamed else 5
         return len(self.values) >= enough and self.variety > 0.8 and named > 0.8
+
+    def holds_rounded(self) -> bool:
+        """Whether a spreadsheet has rounded it, so that ids which were distinct now repeat."""
+        evidence = rounding.Evidence(is_spreadsheet=False)
+        for value in self.values:
+            evidence.add(value)
+        return bool(evidence.example())
 
     def holds_dates(self) -> bool:
         return self.share(lambda v: not dates.NUMBER.fullmatch(v) and dates.is_date(v)) >= 0.8

@@ -167,6 +167,8 @@ def test_every_answer_is_kept_where_there_is_no_header(workspace):
         f"1,2026-01-01,complaint,{LATE}\n2,2026-01-02,praise,{WET}\n",
         f"pat@example.com,No,{LATE}\nsam@example.com,Yes,{WET}\n",
         f"Leeds,{LATE}.\nYork,{WET}.\n",
+        f"angry,{LATE}\nsad,{WET}\nangry,\n",
+        f",0\n0,{LATE}\n1,{WET}\n",
     ],
 )
 def test_a_row_of_data_is_not_taken_for_the_header(workspace, content):
@@ -292,6 +294,7 @@ def test_long_german_dates(workspace):
         "1 agosto 2026 alle ore 18:24 GMT+1",
         "1 sierpnia 2026 17:24",
         "1 августа 2026 г., 17:24",
+        "1 Αυγούστου 2026 - 5:24 μ.μ.",
         "1 Ağustos 2026 17:24",
         "1 अगस्त 2026, 5:24 pm",
         "August 1, 2026 at 10:24:00 AM Pacific Daylight Time",
