@@ -1,16 +1,14 @@
 """Opens a file as what it is, whatever it is called."""
 
 import re
-import tempfile
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from django.conf import settings
-
 from feedback.importing import delimited, json_files, spreadsheets, text_files
 from feedback.importing.table import UNPACKED_BYTES, FileProblem, Table
+from jobs import scratch
 
 ACCEPTED = "Embedsite reads CSV, TSV, Excel, ODS, JSON, JSON Lines and plain text."
 OLD_OFFICE = b"\xd0\xcf\x11\xe0"
@@ -92,7 +90,7 @@ def _wrong(kind: str) -> FileProblem:
 @contextmanager
 def small_table(name: str, chunks: Iterable[bytes]) -> Iterator[Table]:
     """An upload that is read at once, and not kept."""
-    with tempfile.TemporaryDirectory(dir=settings.DATA_DIR) as folder:
+    with scratch.folder() as folder:
         with (path := Path(folder, "file")).open("wb") as file:
             for chunk in chunks:
                 if file.write(chunk) and file.tell() > SMALL_BYTES:

@@ -137,7 +137,8 @@ class IdOverlap:
 
     def _note(self, scope: str, row: Row, is_its_text: Callable[[str], bool]) -> None:
         self._shared[scope] += 1
-        self._agreeing[scope] += any(map(is_its_text, self._reader.texts(row).values()))
+        texts = [*self._reader.texts(row).values(), *self._reader.raw_texts(row).values()]
+        self._agreeing[scope] += any(map(is_its_text, dict.fromkeys(texts)))
 
     def scope(self) -> str:
         related = [s for s, shared in self._shared.items() if self._agreeing[s] >= shared / 2]

@@ -24,6 +24,7 @@ class OptionsSerializer(serializers.Serializer[Any]):
     category_column = Label(2000)
     language_column = Label(2000)
     source_column = Label(2000)
+    side_column = Label(2000, help_text="says who wrote a row; the company's replies are skipped")
     keep_column = _columns("keep as a field, even if it looks personal; can be repeated")
     ignore_column = _columns("leave out; can be repeated")
     date_order = serializers.ChoiceField(

@@ -1,10 +1,9 @@
 """Understands an upload: quickly from its first rows, then for certain from all of them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import islice
-from typing import TypeVar
 
+from feedback.batches import batches
 from feedback.importing import dates, precedents, proposal, uploads, values
 from feedback.importing.entries import Reader
 from feedback.importing.identity import IdOverlap
@@ -13,9 +12,7 @@ from feedback.importing.table import FileProblem, Row, Table
 from feedback.importing.traits import Traits
 from feedback.models import Import, fingerprint
 
-T = TypeVar("T")
 SAMPLE_ROWS = 1_000
-SAMPLE_CHARACTERS = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -122,16 +119,3 @@ def memory(job: Import, plan: Plan) -> Choices:
 
 def row_size(row: Row) -> int:
     return sum(len(cell) for cell in row.cells.values() if isinstance(cell, str))
-
-
-def batches(items: Iterator[T], size: Callable[[T], int], most: int) -> Iterator[list[T]]:
-    """Bounded in characters too, so that long rows take no more memory than short ones."""
-    while True:
-        batch, characters = [], 0
-        for item in islice(items, most):
-            batch.append(item)
-            if (characters := characters + size(item)) > SAMPLE_CHARACTERS:
-                break
-        if not batch:
-            return
-        yield batch

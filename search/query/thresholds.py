@@ -23,6 +23,8 @@ LEAST_MATCHES, MATCHES_FOR_EACH = 5, 20
 # Carries the distance from the median to the 90th percentile on to about the 99th. The
 # true tail is not used: a workspace may really be about some of the probes.
 TAIL = 2.0
+# Half of all subjects come this high with the nearest of seven statements, by chance alone.
+FLOOR = 0.9
 # However many probes match, a score this far from unrelated towards identical always counts.
 CEILING = 0.7
 
@@ -38,7 +40,7 @@ class Chance:
 
     @classmethod
     def of(cls, off_topic: Vectors, feedback_topics: Vectors) -> Self:
-        floor = np.quantile(feedback_topics, 0.8)
+        floor = np.quantile(feedback_topics, FLOOR)
         return cls(float(off_topic.mean()), float(off_topic.std()), float(floor))
 
 

@@ -122,7 +122,7 @@ def test_a_hosted_model_is_sent_no_personal_detail(workspace, admin_api, provide
     admin_api.post(f"{url}activate/", {"force": True})
     search(workspace, "who is pat@example.com")
     sent = " ".join(service.inputs)
-    assert "who is [e-mail address]" in sent or "[e-mail address]" in service.inputs[-1]
+    assert "[e-mail address]" in service.inputs[-1]
     assert not [detail for detail in ["4111", "3704", "pat@", "7946"] if detail in sent]
     assert stored(workspace, "text")[0] == TEXT
 
