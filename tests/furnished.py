@@ -34,6 +34,7 @@ def furnish(workspace):
     workspace.channels.create(kind="email", address=f"{SECRET}@example.com", events=[])
     workspace.runs.create(kind="themes", state="done", report={"kept": 1, "chance": 0})
     workspace.training_runs.create(method="categories", settings={}, error=SECRET)
+    workspace.cleanups.create(state="done", removes_fields=[SECRET])
     picture = storing.attach(record, f"{SECRET}.png", files.picture())
     model = workspace.picture_models.create(version=deployments.default_version(), threshold=0)
     model.vectors.create(attachment=picture, vector=b"")

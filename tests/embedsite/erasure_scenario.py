@@ -152,11 +152,11 @@ def main():
         workspace.topics.all().delete()
 
     def edit_out(records):
+        assert_every_table_is_used()
         for attachment in workspace.attachments.all():
             api.delete(f"/api/v1/attachments/{attachment.pk}/")
         for record in records:
             api.patch(f"/api/v1/feedback/{record.pk}/", {"text": "Fine", "metadata": {}}, "json")
-        assert_every_table_is_used()
         workspace.topics.all().delete()
 
     def delete_workspace(_):

@@ -4,8 +4,9 @@ import pytest
 import xlsxwriter
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from evaluation import cases, set_files
+from evaluation import cases, marks, set_files
 from evaluation.models import EvaluationSet
+from feedback import erasure
 from feedback.importing.table import FileProblem
 from tests.helpers import FIVE, add, make_workspace, store
 
@@ -117,3 +118,14 @@ def test_categories_need_no_labelling_and_a_record_is_not_its_own_answer(workspa
     ]
     assert [len(case.relevant) for case in examples] == [3, 3, 4, 4, 4, 4]
     assert not any(case.example in case.relevant for case in examples)
+
+
+def test_deleting_the_marks_says_whose_they_are_and_is_confirmed(workspace, five, log_in):
+    marks.mark(five[0], "late", True)
+    marks.mark(five[1], "billing", True)
+    client, url = log_in("admin"), f"/w/shop/sets/{workspace.evaluation_sets.get().pk}/delete/"
+    assert "everyone's marks in this workspace: 2 marks" in client.post(url).text
+    erasure.erase(workspace, [five[0].pk])
+    assert [query.text for query in workspace.evaluation_sets.get().queries.all()] == ["billing"]
+    client.post(url, {"confirmed": "1"})
+    assert not workspace.evaluation_sets.exists()

@@ -133,3 +133,34 @@ def test_any_bytes_are_taken_or_refused_with_a_reason(start, rest):
     except FileProblem as problem:
         outcome = str(problem)
     assert outcome.startswith(("audio/", "image/", "The picture", "This is not"))
+
+
+def test_saving_an_unchanged_text_leaves_it_to_be_read_and_it_can_be_read_again(five, api, log_in):
+    attachment, client = storing.attach(five[0], "a.png", files.picture()), log_in("editor")
+    url, form = f"/w/shop/attachments/{attachment.pk}/edit/", {"seen": attachment.text_as_shown}
+    client.post(url, form | {"text": ""})
+    assert texts.store(attachment, only_in=["waiting"], state="done", text="Error 42")
+
+    client.post(url, form | {"text": ""})
+    assert "has changed meanwhile" in client.post(url, form | {"text": "Mine"}).text
+    assert Attachment.objects.get().text == "Error 42"
+    assert api.post(f"/api/v1/attachments/{attachment.pk}/read/").json()["state"] == "waiting"
+
+
+def test_deleting_a_records_only_content_says_so_and_it_stays_deleted(workspace, api, log_in):
+    upload(api, "attachments/", files.picture())
+    client, url = log_in("editor"), f"/w/shop/attachments/{Attachment.objects.get().pk}/edit/"
+    for unconfirmed in [{}, {"confirmed": "attachment"}]:
+        assert "and its record?" in client.post(url, {"remove": ""} | unconfirmed).text
+    assert workspace.feedback.get().submitted_at
+    client.post(url, {"remove": "", "confirmed": "record"})
+    [outcome] = upload(api, "attachments/", files.picture()).json()["results"]
+    assert (outcome["error"], workspace.feedback.count()) == (storing.DELETED_BEFORE, 0)
+
+
+def test_a_file_that_is_attached_by_a_double_click_is_attached_once(five, log_in):
+    client = log_in("editor")
+    for _ in range(2):
+        form = {"files": SimpleUploadedFile("a.png", files.picture()), "csrfmiddlewaretoken": "x"}
+        client.post(f"/w/shop/feedback/{five[0].pk}/attach/", form)
+    assert five[0].attachments.count() == 1

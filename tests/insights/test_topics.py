@@ -82,3 +82,30 @@ def test_suggestions_abstain_and_never_overwrite_a_label(analysed, api):
     analyse()
     assert declined not in [each["record"]["id"] for each in listed(api, "suggestions/")]
     assert listed(api, "suggestion-runs/")[0]["report"]["accuracy"] > 0.5
+
+
+def test_accept_all_keeps_to_the_search_is_confirmed_and_can_be_undone(analysed, api, log_in):
+    charged, changed, late = store(
+        analysed, "My card was charged twice", "I was billed two times", "My parcel is a week late"
+    )
+    analyse()
+    client, url = log_in("editor"), "/w/shop/suggestions/?q=charged+twice"
+    blank = set(analysed.feedback.filter(category="").values_list("id", flat=True))
+    shown = {each.pk for each in client.get(url).context["page"]}
+    assert {charged.pk, changed.pk} <= shown
+    assert late.pk in {each["record"]["id"] for each in listed(api, "suggestions/")} - shown
+
+    def categorised():
+        return set(
+            analysed.feedback.filter(pk__in=blank).exclude(category="").values_list("id", flat=True)
+        )
+
+    page = client.post(url, {"action": "accept-all"})
+    assert not categorised()
+    page = client.post(
+        url, {"action": "accept-all", "confirmed": page.context["shown"]}, follow=True
+    )
+    assert categorised() == shown
+    api.patch(f"/api/v1/feedback/{changed.pk}/", {"category": "Mine"})
+    client.post(url, {"action": "undo", "at": page.context["accepted"]["at"].isoformat()})
+    assert categorised() == {changed.pk}

@@ -106,3 +106,21 @@ def test_a_nul_or_a_long_text_is_no_error_at_any_door(log_in, api, workspace, fi
         "/admin/workspaces/membership/?role__exact=%00",
     ]:
         assert client.get(url).status_code < 500
+
+
+def test_the_only_superuser_cannot_lock_everyone_out(admin_client, admin_user):
+    url, form = f"/admin/workspaces/user/{admin_user.pk}/", {"username": "admin"}
+    for box in ["is_active", "is_superuser"]:
+        assert (
+            "needs an active superuser"
+            in admin_client.post(f"{url}change/", form | {box: "on"}).text
+        )
+    admin_client.post(f"{url}delete/", {"post": "yes"})
+    chosen = {"action": "delete_selected", "_selected_action": admin_user.pk, "post": "yes"}
+    admin_client.post("/admin/workspaces/user/", chosen)
+    assert User.objects.filter(is_superuser=True, is_active=True).exists()
+
+    User.objects.create_superuser("second")
+    assert admin_client.post(f"{url}change/", form | {"is_active": "on"}).status_code == 302
+    User.objects.update(is_superuser=False)
+    assert admin_client.get(first_admin.path()).url == "/login/"
