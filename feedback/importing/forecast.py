@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from feedback.batches import batches
-from feedback.importing import dates, identity, planning, running
+from feedback.importing import dates, identity, planning, reports, running
 from feedback.importing.entries import Reader
 from feedback.importing.plan import Choices, Role
 from feedback.models import Import
@@ -17,6 +17,7 @@ ROWS = 5_000
 @dataclass(frozen=True)
 class Forecast:
     counts: dict[str, int]  # By the names in Import.COUNTS and Import.DETAILS.
+    conflicting: list[int]  # The first few records.
     rows: int
     is_whole: bool
 
@@ -35,6 +36,10 @@ def forecast(job: Import, draft: planning.Draft, whole: bool = False) -> Forecas
         if plan.column(Role.ID) and not choices.source:
             overlap.add(some)
     reader, counts = Reader(table, replace(plan, scope=overlap.scope())), Counter[str]()
+    conflicting = []
     for outcomes in running.in_batches(identity.identified(reader)):
-        counts += running.tally(outcomes, running.prepared(job, reader, outcomes).outcomes())
-    return Forecast({name: counts[name] for name in Import.COUNTS + Import.DETAILS}, rows, whole)
+        stored = running.prepared(job, reader, outcomes).outcomes()
+        counts += running.tally(outcomes, stored)
+        conflicting += [each.record.pk for each in stored if each.is_conflict]
+    every = {name: counts[name] for name in Import.COUNTS + Import.DETAILS}
+    return Forecast(every, conflicting[: reports.CONFLICTS_LISTED], rows, whole)

@@ -13,16 +13,25 @@ from feedback.models import Import
 
 DETAILS = {
     "edits_kept": "Records that keep an edit made here, as the file still has the old value: {:,}.",
-    "conflicts": "Conflicts, where the file has changed a field that was also edited here: {:,}. "
-    "The file's value wins, and undoing the import brings the edit back.",
     "deleted_before": "Rows skipped because their records were deleted here: {:,}. "
     "Only an admin can bring them back.",
     "too_old": "Rows skipped because they are older than this workspace keeps feedback: {:,}.",
+    "conflicts": "Conflicts, where the file has changed a field that was also edited here: {:,}. "
+    "The file's value wins, and undoing the import brings the edit back.",
 }
+CONFLICTS_LISTED = 50
 
 
 def details(counts: Mapping[str, int]) -> list[str]:
     return [words.format(counts[name]) for name, words in DETAILS.items() if counts[name]]
+
+
+def conflicting(job: Import) -> list[int]:
+    """The first records in which it replaced an edit."""
+    changes = job.changes.filter(before__has_key="overridden").order_by("id")
+    return (
+        list(changes.values_list("feedback", flat=True)[:CONFLICTS_LISTED]) if job.conflicts else []
+    )
 
 
 def roles(job: Import) -> list[tuple[str, list[str]]]:

@@ -112,6 +112,7 @@ def _context(job: Import) -> dict[str, Any]:
         "job": job,
         "roles": reports.roles(job),
         "details": reports.details(vars(job)),
+        "conflicting": reports.conflicting(job),
         "rejections": job.rejections.order_by("id")[:5],
         "file_is_kept": uploads.is_kept(job),
     }

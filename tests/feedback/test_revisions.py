@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from feedback import editing
-from feedback.importing import running
+from feedback.importing import reports, running
 from feedback.models import Feedback, Import
 from tests.helpers import counts, run_import, store, stored, undone
 
@@ -52,6 +52,7 @@ def test_edits_stay_until_the_source_changes_that_field(workspace, api, log_in):
     assert re.search(r"<strong>1</strong> conflict<", page.text)
     job = run_import(workspace, newer, "newer.csv")
     assert (counts(job), job.conflicts) == ({"updated": 2}, 1)
+    assert page.context["forecast"].conflicting == reports.conflicting(job) == [first.pk]
     assert stored(workspace, "text", "category", "metadata") == [
         ("The zipper broke", "Returns", {"note": "called"}),
         ("Late again", "Mine", {"shop": "Hull"}),
