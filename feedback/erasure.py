@@ -64,11 +64,13 @@ def _erase(workspace: Workspace, ids: list[int], for_good: bool) -> int:
 
 
 def _remember(workspace: Workspace, records: list[Feedback]) -> None:
-    rows = []
+    """One that is too old to be kept needs no key: its date keeps it out of every import."""
+    rows, oldest = [], workspace.oldest_kept()
     for record in records:
-        current = preparation.digest(record.text)
-        as_in_its_file = record.overridden.get("text", [current])[0]
-        rows += [(workspace.pk, key, as_in_its_file) for key in keys.of_record(record, current)]
+        if not (oldest and record.submitted_at and record.submitted_at < oldest):
+            # The first is the text as its file has it.
+            texts = [*record.overridden.get("text", []), preparation.digest(record.text)]
+            rows += [(workspace.pk, key, texts[0]) for key in keys.of_record(record, texts)]
     with connection.cursor() as cursor:
         cursor.executemany(
             """INSERT INTO feedback_erasure (workspace_id, key, text_digest) VALUES (%s, %s, %s)

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from django.db import IntegrityError
+
 from feedback import keys, preparation, revisions, storage
-from feedback.models import Feedback
+from feedback.models import Feedback, Import
 from feedback.preparation import Fields
 from feedback.revisions import ABSENT, Flat
 from workspaces.database import writing
@@ -47,6 +49,7 @@ class Stored:
     before: Flat = field(default_factory=dict)
     after: Flat = field(default_factory=dict)
     written: Iterable[str] = ()  # The fields that were given, whether they changed or not.
+    settled: Flat = field(default_factory=dict)  # Overrides that are no longer needed.
     keeps_edit: bool = False
     is_conflict: bool = False
 
@@ -78,6 +81,8 @@ def save(record: Feedback, only: Iterable[str] | None = None) -> None:
             unfolded = {"quoted_text": stored.quoted_text} | fields
             change(record.workspace, [(stored, unfolded)], Door.PAGE)
         else:
+            if record.clashes():
+                raise IntegrityError("Another record has this source and external id.")
             given = {name: value for name, value in fields.items() if value != ""}
             stored = store(record.workspace, [{"text": ""} | given], Door.PAGE)[0].record
     vars(record).update(vars(stored))
@@ -95,13 +100,14 @@ class Batch:
         workspace: Workspace,
         rows: Sequence[Fields],
         door: Door,
-        import_id: int | None = None,
-        restores_deleted: bool = False,
+        job: Import | None = None,
     ) -> None:
-        self.workspace, self.door, self.restores_deleted = workspace, door, restores_deleted
+        self.workspace, self.door = workspace, door
+        self.restores_deleted = bool(job and job.restores_deleted)
+        self.keeps_edits = not (job and job.replaces_edits)
         kinds = preparation.masked_kinds(workspace)
         self.rows = [preparation.prepare(row, kinds) for row in rows]
-        template = Feedback(workspace_id=workspace.pk, imported_by_id=import_id)
+        template = Feedback(workspace_id=workspace.pk, imported_by=job)
         # In field order: a model is built several times faster from positional values.
         self._blank = {f.attname: getattr(template, f.attname) for f in Feedback._meta.fields}
 
@@ -126,7 +132,7 @@ class Batch:
                 given = {name: value for name, value in row.items() if name not in KEYS}
                 if not given.get("external_id"):
                     given.pop("external_id", None)
-                results.append(_updated(record, given, self.door))
+                results.append(_updated(record, given, self.door, self.keeps_edits))
                 continue
             record, outcome = self._new(row), Outcome.CREATED
             if erased and erased.intersection(own_keys):
@@ -174,7 +180,7 @@ def _match(row: Fields, row_keys: list[str], known: dict[Identity, Feedback]) ->
     return found or next((known[key,] for key in row_keys if (key,) in known), None)
 
 
-def _updated(record: Feedback, fields: Fields, door: Door) -> Stored:
+def _updated(record: Feedback, fields: Fields, door: Door, keeps_edits: bool = True) -> Stored:
     """Changes the record in memory."""
     values = revisions.flat(fields)
     if values.get("rating") is not None:
@@ -183,22 +189,34 @@ def _updated(record: Feedback, fields: Fields, door: Door) -> Stored:
         values = {f"metadata.{key}": ABSENT for key in record.metadata} | values
     if values.get("language") == "" and record.language == record.detected_language:
         del values["language"]  # None is stated, so the detected one stays.
+    if door is Door.EXPORT and "attached_text" not in record.metadata:
+        values.pop("metadata.attached_text", None)  # The record has the attachments themselves.
     result = Stored(record, Outcome.UNCHANGED, written=values)
     changes = revisions.differences(record, values)
-    if door in FILES and (outdated := revisions.outdated(record, changes)):
+    if door is Door.FILE:
+        # The source has caught up with these edits, so its next change to them counts.
+        agreed = revisions.edited(record, values.keys() - changes.keys())
+        result.settled = revisions.apply(record, _without_overrides(agreed))
+    if door in FILES and keeps_edits and (outdated := revisions.outdated(record, changes)):
         changes = {name: value for name, value in changes.items() if name not in outdated}
         result.keeps_edit = True
     if not changes:
         return result
-    if door is Door.FILE:
-        overwritten = revisions.edited(record, changes)
-        changes |= dict.fromkeys(map(revisions.override_name, overwritten), ABSENT)
+    if door in FILES:
+        # An export may be older than the record, so only its categories are taken for edits.
+        edits = {n: changes[n] for n in changes if n == "category" and door is Door.EXPORT}
+        overwritten = revisions.edited(record, changes.keys() - edits.keys())
+        changes |= _without_overrides(overwritten) | revisions.overrides(record, edits)
         result.is_conflict = bool(overwritten)
     elif door is not Door.UPKEEP and record.pk:
         changes |= revisions.overrides(record, changes) | _alias(record, changes)
     result.outcome, result.after = Outcome.UPDATED, changes
     result.before = revisions.apply(record, changes)
     return result
+
+
+def _without_overrides(names: Iterable[str]) -> Flat:
+    return dict.fromkeys(map(revisions.override_name, names), ABSENT)
 
 
 def _alias(record: Feedback, changes: Flat) -> Flat:
@@ -216,11 +234,11 @@ def _write(workspace: Workspace, results: list[Stored], door: Door) -> None:
         # The sender now counts on these records, so undoing an import leaves them.
         adopted = [each.record.pk for each in earlier if each.record.imported_by_id]
         workspace.feedback.filter(pk__in=adopted).update(imported_by=None)
+    new = [result.record for result in results if result.outcome is Outcome.CREATED]
+    changed = [(r.record, r.settled | r.before) for r in earlier if r.settled or r.before]
+    storage.write(workspace.pk, new, changed, for_good=door not in FILES)
     if door in (Door.PAGE, Door.API) and earlier:
         written: dict[int, Any] = {each.record.pk: set() for each in earlier}
         for each in earlier:
             written[each.record.pk].update(each.written if door is Door.API else each.before)
         revisions.release_from_undo(written)
-    new = [result.record for result in results if result.outcome is Outcome.CREATED]
-    changed = [(result.record, result.before) for result in earlier if result.before]
-    storage.write(workspace.pk, new, changed, for_good=door not in FILES)

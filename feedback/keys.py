@@ -15,12 +15,12 @@ def of_row(fields: Fields) -> list[str]:
     return [*found, _of_number(fields["id"], digest(fields["text"]))] if "id" in fields else found
 
 
-def of_record(record: Feedback, text_digest: str) -> list[str]:
+def of_record(record: Feedback, text_digests: list[str]) -> list[str]:
     if record.external_id:
-        own = of_id(record.source, record.external_id)
-    else:  # It is in Embedsite's own exports under its number.
-        own = _of_number(record.pk, text_digest)
-    return [own, record.row_key] if record.row_key else [own]
+        own = [of_id(record.source, record.external_id)]
+    else:  # Embedsite's own exports have it under its number, with any text that it has had.
+        own = [_of_number(record.pk, each) for each in text_digests]
+    return [*own, record.row_key] if record.row_key else own
 
 
 def _of_number(pk: int, text_digest: str) -> str:

@@ -139,6 +139,7 @@ class Import(Job):
     notes = models.JSONField(default=list)
     was_previewed = models.BooleanField(default=False)
     restores_deleted = models.BooleanField(default=False)
+    replaces_edits = models.BooleanField(default=False)
     is_zip = models.BooleanField(default=False)  # Of pictures and recordings, one to a row.
 
     created = models.PositiveBigIntegerField(default=0)

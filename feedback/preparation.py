@@ -12,6 +12,8 @@ from workspaces.models import Workspace
 
 Fields = Mapping[str, Any]
 TEXTS = ["text", "quoted_text", "attached_text"]
+LONG = 5_000
+SHORTEST_CARD = 10**12
 
 
 def prepare(fields: Fields, kinds: frozenset[Kind]) -> dict[str, Any]:
@@ -23,8 +25,9 @@ def prepare(fields: Fields, kinds: frozenset[Kind]) -> dict[str, Any]:
         prepared[name] = masking.mask(limits.without_nul(prepared[name]), kinds)
     if "text" in prepared and "quoted_text" not in prepared:
         prepared["text"], prepared["quoted_text"] = mail.split(prepared["text"])
-    if prepared.get("metadata"):
-        prepared["metadata"] = masked(prepared["metadata"], kinds)
+    for name in ["metadata", "category"]:
+        if prepared.get(name):
+            prepared[name] = masked(prepared[name], kinds)
     return prepared
 
 
@@ -42,6 +45,9 @@ def masked(value: Any, kinds: frozenset[Kind], name: str = "") -> Any:
     """Masks every text within a JSON value. A field's name helps to tell what it holds."""
     if isinstance(value, str):
         return masking.mask(value, kinds, name)
+    if isinstance(value, int) and value >= SHORTEST_CARD:
+        text = masking.mask(str(value), kinds & masking.PAYMENT, name)
+        return value if text.isdecimal() else text
     if isinstance(value, dict):
         return {key: masked(item, kinds, key) for key, item in value.items()}
     return [masked(item, kinds, name) for item in value] if isinstance(value, list) else value
@@ -52,7 +58,12 @@ def readable(text: str) -> str:
 
 
 def digest(value: Any, name: str = "text") -> str:
-    """A short hash of a field's value, which converting, folding and masking do not change."""
+    """A short hash of a field's value, which converting, folding and masking do not change.
+
+    Those would take too long for a long value, which is hashed as it is.
+    """
+    if len(whole := value if isinstance(value, str) else json.dumps(value, sort_keys=True)) > LONG:
+        return fingerprint(whole)[:8]
     if name == "text":
         value = mail.split(readable(value))[0]
     value = masked(value, masking.EVERYTHING, "" if name in TEXTS else name.partition(".")[2])

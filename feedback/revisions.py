@@ -15,9 +15,12 @@ from feedback.preparation import Fields, digest
 # By a field's name, or by "metadata.KEY". Dates are ISO text, so that all of it can be logged.
 Flat = dict[str, Any]
 
+TEXT_PARTS = {"text", "quoted_text"}
 NESTED = ["metadata", "overridden"]
 ABSENT: Any = type("Absent", (), {})()
 FORMER_VALUES = 8
+# Edits to further keys of a record's metadata are not remembered.
+MOST_OVERRIDES = 200
 
 
 def flat(fields: Fields) -> Flat:
@@ -51,6 +54,8 @@ def is_same(old: Any, new: Any) -> bool:
     """Unlike `==`, this tells true from 1, at any depth."""
     if old != new or old is ABSENT or isinstance(old, str):
         return bool(old == new)
+    if isinstance(new, float) and abs(new) >= 1e15:  # PostgreSQL gives it back as an integer.
+        return True
     return json.dumps(old, sort_keys=True) == json.dumps(new, sort_keys=True)
 
 
@@ -64,6 +69,7 @@ def apply(record: Feedback, changes: Flat) -> Flat:
     for name, value in changes.items():
         field, dot, key = name.partition(".")
         if not dot:
+            assert value is not ABSENT
             is_date = name == "submitted_at" and value
             setattr(record, name, datetime.fromisoformat(value) if is_date else value)
         elif value is ABSENT:
@@ -75,8 +81,11 @@ def apply(record: Feedback, changes: Flat) -> Flat:
 
 def overrides(record: Feedback, changes: Flat) -> Flat:
     """The further changes by which the record remembers that these are edits."""
-    found = {}
+    found: Flat = {}
     for name, new in changes.items():
+        is_full = len(record.overridden) + len(found) >= MOST_OVERRIDES
+        if is_full and "." in name:
+            continue
         former = [*_former(record, name), _digest(value_of(record, name), name)]
         # The first is the file's own, so it is always kept.
         former = list(dict.fromkeys([former[0], *former[-FORMER_VALUES:]]))
@@ -109,12 +118,20 @@ def override_name(name: str) -> str:
 def release_from_undo(written: dict[int, Collection[str]]) -> None:
     """Takes these fields of these records out of the imports' undo logs, old words and all."""
     for change in Change.objects.filter(feedback__in=written).iterator(100):
-        names = {*written[change.feedback_id], *map(override_name, written[change.feedback_id])}
+        names = set(written[change.feedback_id])
+        if names & TEXT_PARTS:  # A signature has the name that was taken out of the text.
+            names |= TEXT_PARTS
         before, after = (flat(side) for side in [change.before, change.after])
-        if names & {*before, *after}:
-            rewrite(
-                change, *({n: side[n] for n in side.keys() - names} for side in [before, after])
-            )
+        if not names & {*before, *after}:
+            continue
+        record = Feedback.objects.only("overridden").get(pk=change.feedback_id)
+        # The file before that import is out of date too, even once the import is undone.
+        for name in edited(record, names & before.keys()):
+            former = dict.fromkeys([*_former(record, name), _digest(before[name], name)])
+            apply(record, {override_name(name): list(former)})
+        Feedback.objects.filter(pk=record.pk).update(overridden=record.overridden)
+        names |= set(map(override_name, names))
+        rewrite(change, *({n: side[n] for n in side.keys() - names} for side in [before, after]))
 
 
 def rewrite(change: Change, before: Flat, after: Flat) -> None:

@@ -16,28 +16,32 @@ from feedback.importing.views import to_preview
 from feedback.limits import without_nul
 from jobs.submissions import once
 from workspaces.database import writing
-from workspaces.models import Role
+from workspaces.models import Role, Workspace
 from workspaces.views import problems_shown, workspace_or_404
 
 
-@once
 def add(request: HttpRequest, slug: str) -> HttpResponse:
-    workspace = workspace_or_404(request, slug, Role.EDITOR)
-    form = PasteForm(request.POST if "text" in request.POST else None)
-    if files := request.FILES.getlist("file"):
-        jobs = []
-        for file in files:
-            with problems_shown(request, FileProblem):
-                jobs.append(uploads.receive(workspace, file.name or "", file.chunks(), Choices()))
-        if jobs:
-            return to_preview(jobs)
-    elif form.is_valid():
-        shared = {"source": form.cleaned_data["source"], "submitted_at": timezone.now()}
-        stored = ingest.store(
-            workspace, [shared | {"text": text} for text in form.texts], ingest.Door.PAGE
-        )
-        messages.success(request, f"Records added: {len(stored):,}.")
-        return redirect("search", slug)
+    workspace, jobs = workspace_or_404(request, slug, Role.EDITOR), []
+    if "text" in request.POST:
+        return _paste(request, workspace)
+    for file in request.FILES.getlist("file"):
+        with problems_shown(request, FileProblem):
+            jobs.append(uploads.receive(workspace, file.name or "", file.chunks(), Choices()))
+    return to_preview(jobs) if jobs else _add_page(request, workspace, PasteForm())
+
+
+@once
+def _paste(request: HttpRequest, workspace: Workspace) -> HttpResponse:
+    if not (form := PasteForm(request.POST)).is_valid():
+        return _add_page(request, workspace, form)
+    shared = {"source": form.cleaned_data["source"], "submitted_at": timezone.now()}
+    rows = [shared | {"text": text} for text in form.texts]
+    stored = ingest.store(workspace, rows, ingest.Door.PAGE)
+    messages.success(request, f"Records added: {len(stored):,}.")
+    return redirect("search", workspace.slug)
+
+
+def _add_page(request: HttpRequest, workspace: Workspace, form: PasteForm) -> HttpResponse:
     page = Paginator(workspace.imports.order_by("-id"), 20).get_page(request.GET.get("page"))
     context = {"workspace": workspace, "form": form, "page": page, "limit": FILE_BYTES}
     context["reads_attachments"] = settings.READS_ATTACHMENTS

@@ -29,7 +29,7 @@ def once(view: View) -> View:
                 messages.info(request, "This was sent twice, and done once.")
                 return HttpResponseRedirect(earlier.location)
             response = view(request, *args, **kwargs)
-            if isinstance(response, HttpResponseRedirect) and not _has_errors(request):
+            if isinstance(response, HttpResponseRedirect) and not _was_refused(request):
                 Submission.objects.filter(created_at__lt=timezone.now() - REMEMBERED_FOR).delete()
                 Submission.objects.create(key=key, location=response.url)
             return response
@@ -37,9 +37,9 @@ def once(view: View) -> View:
     return guarded
 
 
-def _has_errors(request: HttpRequest) -> bool:
-    """A form that was refused may be tried again."""
+def _was_refused(request: HttpRequest) -> bool:
+    """Whether the view has told of errors and of nothing else. Such a form may be tried again."""
     shown: Any = messages.get_messages(request)
-    found = any(message.level == messages.ERROR for message in shown)
+    levels = {message.level for message in shown}
     shown.used = False
-    return found
+    return levels == {messages.ERROR}

@@ -19,19 +19,19 @@ def on_text_removed(removal: Removal, **_: Any) -> None:
     if not removal.for_good or not traces.are_possible(removal.workspace_id):
         return
     removed = {word for text in removal.texts for word in wording.words(text)}
+    telling = set(filter(_is_telling, removed))
     records = Feedback.objects.filter(workspace=removal.workspace_id)
 
     @cache
     def is_lost(word: str) -> bool:
-        if not _is_telling(word) or words.is_held(removal.workspace_id, word):
-            return False
-        return not records.filter(
-            Q(metadata__icontains=word) | Q(category__icontains=word)
-        ).exists()
+        in_fields = Q(metadata__icontains=word) | Q(category__icontains=word)
+        return not (words.is_held(removal.workspace_id, word) or records.filter(in_fields).exists())
 
-    traces.remove(
-        removal, lambda text: [*filter(is_lost, removed.intersection(wording.words(text)))]
-    )
+    def lost_words(text: str) -> list[str]:
+        return list(filter(is_lost, telling.intersection(wording.words(text))))
+
+    if telling or removal.records:
+        traces.remove(removal, telling, lost_words)
 
 
 def _is_telling(word: str) -> bool:

@@ -117,10 +117,10 @@ class Pages(pagination.CursorPagination):
     ) -> list[Any] | None:
         """Long rows end a page early. A view's `row_size` gives a row's characters."""
         if size := getattr(view, "row_size", None):
-            sizes = queryset.values("pk", str(self.ordering).lstrip("-"), size=size)
+            sizes = queryset.values("pk", str(self.ordering).lstrip("-"), row_size=size)
             rows: list[Any] = super().paginate_queryset(sizes, request, view) or []
             in_order = reversed(rows) if self.cursor and self.cursor.reverse else rows
-            totals = accumulate(row["size"] for row in in_order)
+            totals = accumulate(row["row_size"] for row in in_order)
             self.max_page_size = self.page_size = sum(t <= PAGE_CHARACTERS for t in totals) or 1
         return super().paginate_queryset(queryset, request, view)
 

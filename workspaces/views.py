@@ -1,3 +1,4 @@
+import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, cast
@@ -110,8 +111,14 @@ def submission_key(request: HttpRequest) -> str:
     """Names one sending of one form, or is empty. Each page has its own spelling of the token."""
     if "csrfmiddlewaretoken" not in request.POST:
         return ""
-    files = [
-        (file.name, file.size) for name in request.FILES for file in request.FILES.getlist(name)
-    ]
+    files = [_hashed(file) for name in request.FILES for file in request.FILES.getlist(name)]
     sent = request.user.pk, request.get_full_path(), sorted(request.POST.lists()), files
     return salted_hmac(__name__, repr(sent), algorithm="sha256").hexdigest()
+
+
+def _hashed(file: Any) -> tuple[str, str]:
+    content = hashlib.blake2b()
+    for chunk in file.chunks():
+        content.update(chunk)
+    file.seek(0)
+    return file.name, content.hexdigest()

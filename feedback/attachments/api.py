@@ -3,6 +3,7 @@ from typing import Any
 from django.db.models.functions import Length
 from django.http import HttpResponseBase
 from django.shortcuts import get_object_or_404
+from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import exceptions, mixins, parsers, serializers
 from rest_framework.decorators import action
@@ -91,12 +92,13 @@ class AttachmentViewSet(
     parser_classes = [BoundedJSONParser, parsers.MultiPartParser]
 
     @extend_schema(
-        request=AloneSerializer, responses={200: listing(OutcomeSerializer), 202: ImportSerializer}
+        request=AloneSerializer,
+        responses={200: listing(OutcomeSerializer), 202: OpenApiTypes.OBJECT},
     )
     def create(self, request: Request) -> Response:
         """Make a record of one file, or of each file in a zip. A bad file fails alone.
 
-        A large zip gives 202 and an import, which does the work in the background.
+        A large zip gives 202 and an `import`, which does the rest in the background.
         """
         given = AloneSerializer(data=request.data)
         file, restores = given.given(), given.validated_data["restore_deleted"]
@@ -105,9 +107,10 @@ class AttachmentViewSet(
             outcomes, job = receiving.add(workspace_of(request), file, restores)
         except FileProblem as problem:
             raise exceptions.ValidationError({"file": [str(problem)]}) from None
+        answer = {"results": OutcomeSerializer(outcomes, many=True).data, "next": None}
         if job:
-            return Response(ImportSerializer(job).data, 202)
-        return Response({"results": OutcomeSerializer(outcomes, many=True).data, "next": None})
+            return Response(answer | {"import": ImportSerializer(job).data}, 202)
+        return Response(answer)
 
     @extend_schema(request=CorrectionSerializer)
     def partial_update(self, request: Request, **_: Any) -> Response:

@@ -6,7 +6,7 @@ from typing import Any
 from django.core.files.uploadedfile import UploadedFile
 
 from feedback.attachments import storing
-from feedback.importing import running, uploads
+from feedback.importing import running, uploads, zips
 from feedback.importing.plan import Choices
 from feedback.importing.table import FileProblem
 from feedback.models import Import
@@ -21,7 +21,7 @@ MOST_SECONDS = 5
 def add(
     workspace: Workspace, file: "UploadedFile[Any]", restores_deleted: bool
 ) -> tuple[list[storing.Outcome], Import | None]:
-    """What became of each file or, for a large zip, the import that will make its records."""
+    """What became of each file so far and, for a large zip, the import that does the rest."""
     outcomes, deadline = [], time.monotonic() + MOST_SECONDS
     is_zip = storing.is_zip(file)
     if not (is_zip and _is_large(file)):
@@ -34,8 +34,12 @@ def add(
             return outcomes, None
     flags = {"is_zip": True, "restores_deleted": restores_deleted}
     job = uploads.receive(workspace, file.name or "", file.chunks(), Choices(), **flags)
+    for outcome in outcomes:
+        zips.count(job, outcome)
+    early = [each.attachment.feedback_id for each in outcomes if each.attachment and each.is_new]
+    workspace.feedback.filter(pk__in=early).update(imported_by=job)
     running.start(job)
-    return [], job
+    return outcomes, job
 
 
 def _is_large(file: "UploadedFile[Any]") -> bool:

@@ -17,7 +17,7 @@ from feedback import ingest, keys
 from feedback.attachments import cleaning
 from feedback.importing.table import FileProblem
 from feedback.limits import without_nul
-from feedback.models import Attachment, Feedback
+from feedback.models import Attachment, Feedback, Import
 from jobs import worker
 from workspaces.database import writing
 from workspaces.models import Workspace
@@ -52,6 +52,8 @@ def attach(record: Feedback, name: str, content: bytes) -> Attachment:
         if record.attachments.count() >= MOST_A_RECORD:
             _unlink(attachment.key)
             raise FileProblem(f"A record can have {MOST_A_RECORD} attachments.")
+        # Undoing the record's import must not take this file with it.
+        Feedback.objects.filter(pk=record.pk).update(imported_by=None)
         return _saved(attachment, record)
 
 
@@ -94,14 +96,14 @@ def add_member(
     archive: ZipFile,
     member: ZipInfo,
     restores_deleted: bool,
-    import_id: int | None = None,
+    job: Import | None = None,
 ) -> Outcome:
     try:
         with archive.open(member) as inner:
             content = read(inner)
     except Exception:  # Each kind of compression has errors of its own.
         return Outcome(member.filename, None, "It is damaged, or has a password.")
-    return _alone(workspace, member.filename, content, restores_deleted, import_id)
+    return _alone(workspace, member.filename, content, restores_deleted, job)
 
 
 def is_litter(name: str) -> bool:
@@ -115,7 +117,7 @@ def _alone(
     name: str,
     content: bytes,
     restores_deleted: bool,
-    import_id: int | None = None,
+    job: Import | None = None,
 ) -> Outcome:
     identity = {"source": SOURCE, "external_id": hashlib.sha256(content).hexdigest()[:32]}
     twins = workspace.attachments.filter(
@@ -135,7 +137,7 @@ def _alone(
             return Outcome(name, known)
         known_record = workspace.feedback.exclude(external_id="").filter(**identity).first()
         fields = identity | {"text": "", "submitted_at": timezone.now()}
-        new = ingest.Batch(workspace, [fields], ingest.Door.PAGE, import_id)
+        new = ingest.Batch(workspace, [fields], ingest.Door.PAGE, job)
         record = known_record or new.store()[0].record
         return Outcome(name, _saved(attachment, record), is_new=True)
 

@@ -28,6 +28,7 @@ def attach(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     for upload in request.FILES.getlist("files"):
         try:
             storing.attach(record, upload.name or "", storing.read(upload))
+            messages.success(request, f"{upload.name} has been attached.")
         except FileProblem as problem:
             messages.error(request, f"{upload.name}: {problem}")
     return redirect(record)
@@ -43,7 +44,7 @@ def add_alone(request: HttpRequest, slug: str) -> HttpResponse:
     for upload in request.FILES.getlist("files"):
         with problems_shown(request, FileProblem):
             own, started = receiving.add(workspace, upload, restores)
-            outcomes, job = outcomes + own, started or job
+            outcomes, job = outcomes + ([] if started else own), started or job
     failed, added = [each for each in outcomes if each.error], sum(each.is_new for each in outcomes)
     for outcome in failed[:PROBLEMS_SHOWN]:
         messages.error(request, f"{outcome.name}: {outcome.error}")

@@ -51,11 +51,10 @@ class ImportViewSet(viewsets.ReadOnlyModelViewSet[Import]):
             raise TooLarge({"file": [uploads.TOO_LARGE]})
         upload = UploadSerializer(data=request.data)
         choices, file = upload.choices(), upload.validated_data["file"]
-        restores = upload.validated_data["restore_deleted"]
-        check_may_restore(request, restores)
+        check_may_restore(request, upload.validated_data["restore_deleted"])
         try:
             job = uploads.receive(
-                workspace_of(request), file.name, file.chunks(), choices, restores_deleted=restores
+                workspace_of(request), file.name, file.chunks(), choices, **upload.flags()
             )
         except FileProblem as problem:
             raise exceptions.ValidationError({"file": [str(problem)]}) from None

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta, tzinfo
 
 from dateutil import parser
 
+from feedback import limits
 from feedback.importing import local_dates
 
 DAY, MONTH = "day", "month"
@@ -54,8 +55,9 @@ def parse(value: str, order: str, zone: tzinfo) -> datetime:
     """`zone` applies to a value that names none. Raises ValueError."""
     try:
         moment = _moment(value[:150], order)
-        if 1 < moment.year < 9999:
-            return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
+        moment = moment if moment.tzinfo else moment.replace(tzinfo=zone)
+        if moment.year > 1 and limits.EARLIEST <= moment < limits.LATEST:
+            return moment.astimezone(UTC)
     except (ValueError, OverflowError, parser.ParserError):
         pass
     except KeyError as error:

@@ -8,13 +8,12 @@ from feedback.importing.plan import Choices
 from feedback.importing.table import FileProblem
 from feedback.models import Import
 
-SAVED = ["choices", "was_previewed", "restores_deleted", "error"]
+SAVED = ["choices", "was_previewed", "restores_deleted", "replaces_edits", "error"]
 
 
-def confirm(job: Import, choices: Choices, restores_deleted: bool) -> planning.Draft:
+def confirm(job: Import, choices: Choices) -> planning.Draft:
     """Choices with which the file cannot be read are not saved, so the form can be tried again."""
     job.choices, job.was_previewed, job.error = asdict(choices), True, ""
-    job.restores_deleted = restores_deleted
     draft = planning.draft(job)
     job.save(update_fields=SAVED)
     return draft
@@ -33,5 +32,5 @@ def alike(draft: planning.Draft, others: list[Import]) -> list[Import]:
 def set_up_like(job: Import, example: Import) -> None:
     choices = replace(Choices(**example.choices), encoding="", sheet="")
     job.choices, job.was_previewed = asdict(choices), True
-    job.restores_deleted = example.restores_deleted
+    job.restores_deleted, job.replaces_edits = example.restores_deleted, example.replaces_edits
     job.save(update_fields=SAVED)

@@ -40,6 +40,17 @@ class OptionsSerializer(serializers.Serializer[Any]):
     restore_deleted = serializers.BooleanField(
         default=False, help_text="bring back rows whose records were deleted; admins only"
     )
+    replace_edits = serializers.BooleanField(
+        default=False, help_text="take the file's values even where they were edited away here"
+    )
+
+    def flags(self) -> dict[str, bool]:
+        """The fields of the import that these set."""
+        given = self.validated_data
+        return {
+            "restores_deleted": given["restore_deleted"],
+            "replaces_edits": given["replace_edits"],
+        }
 
     def validate_time_zone(self, name: str) -> str:
         if name and name not in available_timezones():

@@ -35,10 +35,12 @@ def draft(job: Import) -> Draft:
     precedent = precedents.find(job, signature, table, sample)
     memory, chosen = precedent.memory, _chosen_roles(choices, table)
     roles = proposal.propose(table, sample, chosen, memory.roles, precedent.fixed)
+    removed = precedents.removed_fields(job, signature) - {column for column, _ in chosen}
+    left_out = {c: Role.IGNORE.value for c in removed if roles.get(c) == Role.METADATA}
     remembered_source = "" if choices.source or choices.forgets_source else memory.source
     dated = (column.labels for column in table.columns if roles[column.name] == Role.DATE)
     plan = Plan(
-        roles=roles,
+        roles=roles | left_out,
         source=choices.source or remembered_source or table.layout.default_source,
         source_is_remembered=bool(remembered_source),
         date_order=choices.date_order or memory.date_order or table.layout.date_order,

@@ -32,7 +32,7 @@ def find(job: Import, signature: str, table: Table, sample: list[Row]) -> Preced
             memory = replace(memory, date_order=next(orders, ""))
         if "notes" not in confirmed.plan:  # Release 0.2.0 offered no role for such a column.
             roles = [(c, r) for c, r in memory.roles if r != Role.METADATA or not sides.may_tell(c)]
-            memory = replace(memory, roles=roles)
+            memory = replace(memory, roles=roles, source=confirmed.choices.get("source", ""))
         return Precedent(memory, is_confirmed=True)
 
     earlier = earlier.filter(undone=False)
@@ -50,6 +50,15 @@ def find(job: Import, signature: str, table: Table, sample: list[Row]) -> Preced
     if _guessed_agents_text(old, table):
         return Precedent(Choices(texts))
     return Precedent(Choices([pair for pair in roles if pair[1] in WITHOUT_ID]), fixed=WITHOUT_ID)
+
+
+def removed_fields(job: Import, signature: str) -> set[str]:
+    """Those that an admin has had removed, since a person last confirmed these columns."""
+    cleanups = job.workspace.cleanups.all()
+    confirmed = job.workspace.imports.filter(signature=signature, was_previewed=True)
+    if last := confirmed.filter(state=State.DONE).order_by("id").last():
+        cleanups = cleanups.filter(created_at__gt=last.created_at)
+    return {name for own in cleanups.values_list("removes_fields", flat=True) for name in own}
 
 
 def _has_ids(roles: list[tuple[str, str]], sample: list[Row]) -> bool:

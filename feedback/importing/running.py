@@ -93,7 +93,7 @@ def prepared(job: Import, reader: Reader, batch: list[Outcome]) -> ingest.Batch:
     if reader.verbatim:
         rows = [tables.as_stored(row) for row in rows]
     door = ingest.Door.EXPORT if reader.verbatim else ingest.Door.FILE
-    return ingest.Batch(job.workspace, rows, door, job.pk, job.restores_deleted)
+    return ingest.Batch(job.workspace, rows, door, job)
 
 
 def tally(batch: list[Outcome], stored: list[ingest.Stored]) -> Counter[str]:

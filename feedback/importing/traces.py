@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from functools import partial
 
 from django.db import transaction
+from django.db.models import Q
 
 from feedback.importing import uploads, values
 from feedback.importing.formats import SMALL_BYTES
@@ -20,6 +21,7 @@ WIPED = "Its content has been deleted, along with the record that it was about."
 # A shorter text or id may be another customer's too.
 DISTINCTIVE_WORDS = 5
 DISTINCTIVE_ID = 5
+MOST_SIEVED = 50
 
 # Gives those words of a text that have just left the workspace.
 Finder = Callable[[str], Collection[str]]
@@ -30,8 +32,8 @@ def are_possible(workspace_id: int) -> bool:
     return rejections.exists() or any(map(uploads.is_kept, _waiting(workspace_id)))
 
 
-def remove(removal: Removal, lost_words: Finder) -> None:
-    """Wipes a deleted record's own rejected rows, and strikes its rare words from the others."""
+def remove(removal: Removal, words: set[str], lost_words: Finder) -> None:
+    """Wipes a deleted record's own rejected rows, and strikes lost `words` from the others."""
     texts = {
         part
         for _, text, _ in removal.records
@@ -46,19 +48,25 @@ def remove(removal: Removal, lost_words: Finder) -> None:
             for external_id, _, imported_by in removal.records
             if external_id and (len(external_id) >= DISTINCTIVE_ID or imported_by == job.pk)
         }
-        for row in job.rejections.iterator(100):
+        for row in job.rejections.filter(_may_hold({*words, *ids, *texts})).iterator(100):
             cells = {name: values.tidy(cell) for name, cell in row.cells.items()}
             if texts & {*cells.values()} or ids & {cells.get(name) for name in id_columns}:
                 _wipe(row)
-            elif words := lost_words(" ".join([row.reason, *row.cells.values()])):
-                row.cells = {name: _struck(cell, words) for name, cell in row.cells.items()}
-                row.reason = _struck(row.reason, words)
+            elif lost := lost_words(" ".join([row.reason, *row.cells.values()])):
+                row.cells = {name: _struck(cell, lost) for name, cell in row.cells.items()}
+                row.reason = _struck(row.reason, lost)
                 row.save(update_fields=["cells", "reason"])
     for job in imports.exclude(error=""):
-        if words := lost_words(job.error):
-            imports.filter(pk=job.pk).update(error=_struck(job.error, words))
+        if lost := lost_words(job.error):
+            imports.filter(pk=job.pk).update(error=_struck(job.error, lost))
+
+    def has_any(cells: Mapping[str, object]) -> bool:
+        own = [values.tidy(cell) for cell in cells.values()]
+        return bool(texts.intersection(own) or lost_words(" ".join([*cells, *own])))
+
     for job in filter(uploads.is_kept, _waiting(removal.workspace_id)):
-        transaction.on_commit(partial(_discard_if_it_has_any, job, texts, lost_words), robust=True)
+        check = partial(_discard_if, job, has_any, in_doubt=bool(removal.records))
+        transaction.on_commit(check, robust=True)
 
 
 def wipe_rows_with(workspace: Workspace, fields: Mapping[str, str]) -> None:
@@ -67,7 +75,7 @@ def wipe_rows_with(workspace: Workspace, fields: Mapping[str, str]) -> None:
         if _has_all(row.cells, fields):
             _wipe(row)
     for job in filter(uploads.is_kept, _waiting(workspace.pk)):
-        _discard_if(job, partial(_has_all, fields=fields))
+        _discard_if(job, partial(_has_all, fields=fields), in_doubt=True)
 
 
 def _has_all(cells: Mapping[str, object], fields: Mapping[str, str]) -> bool:
@@ -82,23 +90,29 @@ def _waiting(workspace_id: int) -> list[Import]:
     )
 
 
-def _discard_if_it_has_any(job: Import, texts: set[str], lost_words: Finder) -> None:
-    def has_any(cells: Mapping[str, object]) -> bool:
-        own = [values.tidy(cell) for cell in cells.values()]
-        return bool(texts.intersection(own) or lost_words(" ".join([*cells, *own])))
+def _may_hold(texts: set[str]) -> Q:
+    """Lets the database pass over most rows, by a part of each text that JSON spells as it is."""
+    parts = {max(re.findall("[A-Za-z0-9]+", text), key=len, default="") for text in texts}
+    if "" in parts or len(parts) > MOST_SIEVED:
+        return Q()
+    found = Q(pk__in=[])
+    for part in parts:
+        found |= Q(cells__icontains=part) | Q(reason__icontains=part)
+    return found
 
-    _discard_if(job, has_any)
 
-
-def _discard_if(job: Import, test: Callable[[Mapping[str, object]], bool]) -> None:
-    """A file that is too large to read at once, or cannot be read, is taken to pass the test."""
+def _discard_if(job: Import, test: Callable[[Mapping[str, object]], bool], in_doubt: bool) -> None:
+    """`in_doubt` decides for a file that is too large to read at once, or cannot be read."""
     try:
-        is_small = uploads.path(job).stat().st_size <= SMALL_BYTES
-        if is_small and not any(test(row.cells) for row in uploads.table(job).rows()):
-            return
-    except (FileProblem, FileNotFoundError):
-        pass
-    uploads.discard(job)
+        if uploads.path(job).stat().st_size > SMALL_BYTES:
+            discards = in_doubt
+        else:
+            discards = any(test(row.cells) for row in uploads.table(job).rows())
+    except FileProblem:
+        discards = in_doubt or test({"": uploads.path(job).read_bytes().decode(errors="replace")})
+    # It may have been started meanwhile.
+    if discards and job in _waiting(job.workspace_id):
+        uploads.discard(job)
 
 
 def _wipe(row: Rejection) -> None:

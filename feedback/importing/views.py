@@ -59,8 +59,10 @@ def _apply(
     request: HttpRequest, job: Import, choices: Choices, others: list[Import]
 ) -> HttpResponse:
     is_admin = cast(User, request.user).has_role(job.workspace, Role.ADMIN)
+    job.restores_deleted = is_admin and "restore_deleted" in request.POST
+    job.replaces_edits = "replace_edits" in request.POST
     try:
-        draft = drafts.confirm(job, choices, is_admin and "restore_deleted" in request.POST)
+        draft = drafts.confirm(job, choices)
     except FileProblem as problem:
         messages.error(request, str(problem))
         return redirect(request.get_full_path())

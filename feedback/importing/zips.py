@@ -7,25 +7,27 @@ from feedback.attachments import storing
 from feedback.importing import uploads
 from feedback.limits import without_nul
 from feedback.models import Import
+from workspaces.database import writing
 
 
 def run(job: Import, on_progress: Callable[[], object]) -> None:
     with uploads.path(job).open("rb") as file, storing.opened_zip(file) as (archive, members):
         job.advance(total=len(members), plan={"roles": [], "scope": ""})
         for member in islice(members, job.done, None):
-            outcome = storing.add_member(
-                job.workspace, archive, member, job.restores_deleted, job.pk
-            )
-            counts = ["created"] if outcome.is_new else ["unchanged"]
-            if outcome.error == storing.DELETED_BEFORE:
-                counts = ["skipped", "deleted_before"]
-            elif outcome.error:
-                counts = ["rejected"]
-                job.rejections.create(
-                    line=job.done + 1,
-                    column=without_nul(outcome.name),
-                    reason=outcome.error,
-                    cells={},
-                )
-            job.advance(done=job.done + 1, **{name: getattr(job, name) + 1 for name in counts})
+            outcome = storing.add_member(job.workspace, archive, member, job.restores_deleted, job)
+            with writing(job.workspace_id):
+                job.check_running()
+                count(job, outcome)
             on_progress()
+
+
+def count(job: Import, outcome: storing.Outcome) -> None:
+    counts = ["created"] if outcome.is_new else ["unchanged"]
+    if outcome.error == storing.DELETED_BEFORE:
+        counts = ["skipped", "deleted_before"]
+    elif outcome.error:
+        counts, name = ["rejected"], without_nul(outcome.name)
+        job.rejections.create(line=job.done + 1, column=name, reason=outcome.error, cells={})
+    for each in ["done", *counts]:
+        setattr(job, each, getattr(job, each) + 1)
+    job.save(update_fields=["done", *counts])

@@ -6,6 +6,21 @@ from django.db import migrations, models
 
 import feedback.limits
 
+# SQLite rebuilds the table, and would then give a deleted record's id to the next one.
+NOTE_LAST_ID = "UPDATE sqlite_sequence SET name = 'last_record' WHERE name = 'feedback_feedback'"
+RESTORE_LAST_ID = [
+    "DELETE FROM sqlite_sequence WHERE name = 'feedback_feedback'",
+    "UPDATE sqlite_sequence SET name = 'feedback_feedback' WHERE name = 'last_record'",
+]
+
+
+def on_sqlite(*statements: str) -> Any:
+    def run(apps: Any, schema_editor: Any) -> None:
+        for statement in statements if schema_editor.connection.vendor == "sqlite" else []:
+            schema_editor.execute(statement)
+
+    return run
+
 
 def count_field_names(apps: Any, schema_editor: Any) -> None:
     alias = schema_editor.connection.alias
@@ -32,6 +47,10 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.RunPython(on_sqlite(NOTE_LAST_ID), migrations.RunPython.noop),
+        migrations.AddField(
+            model_name="import", name="replaces_edits", field=models.BooleanField(default=False)
+        ),
         migrations.AddField(
             model_name="feedback",
             name="overridden",
@@ -181,5 +200,6 @@ class Migration(migrations.Migration):
                 ],
             },
         ),
+        migrations.RunPython(on_sqlite(*RESTORE_LAST_ID), migrations.RunPython.noop),
         migrations.RunPython(count_field_names, migrations.RunPython.noop),
     ]

@@ -7,7 +7,6 @@ from feedback import field_names, ingest, preparation, revisions
 from feedback.attachments import texts
 from feedback.batches import batches
 from feedback.importing import names
-from feedback.importing.plan import Role
 from feedback.models import Change, Cleanup, Feedback, Rejection
 from feedback.preparation import Fields
 from feedback.text import mail
@@ -21,7 +20,7 @@ TASK = "feedback.tasks.run_cleanups"
 BATCH = 200
 CHARACTERS = 500_000
 TRIED = 2_000
-FIELDS = ["text", "quoted_text", "metadata"]
+FIELDS = ["text", "quoted_text", "category", "metadata"]
 
 
 def start(job: Cleanup) -> Cleanup:
@@ -32,14 +31,15 @@ def start(job: Cleanup) -> Cleanup:
 
 
 def run(job: Cleanup, on_progress: Callable[[], object] = lambda: None) -> None:
-    """The caller holds the lock. Cleaning twice changes no more than cleaning once."""
+    """The caller holds the lock. A restart carries on after the last batch."""
     job.move(State.RUNNING, [State.QUEUED])
     with failing_on(job):
-        _clean_imports(job)
+        _clean_rejections(job)
         while True:
             with writing(job.workspace_id):
                 rest = job.workspace.feedback.filter(pk__gt=job.last_record).order_by("id")
-                records = next(batches(rest[:BATCH].iterator(20), _size, BATCH, CHARACTERS), [])
+                some = batches(rest[:BATCH].iterator(20), Feedback.characters, BATCH, CHARACTERS)
+                records = next(some, [])
                 if not records:
                     break
                 changed = job.changed + _clean(job, records)
@@ -89,8 +89,7 @@ def _clean(job: Cleanup, records: list[Feedback]) -> int:
     ingest.change(job.workspace, edits, ingest.Door.UPKEEP)
     changed = {record.pk for record, _ in edits}
     for change in Change.objects.filter(feedback__in=records).iterator(20):
-        sides = (revisions.flat(cleaned(job, side)) for side in [change.before, change.after])
-        revisions.rewrite(change, *sides)
+        _clean_change(job, change)
     if job.masks:
         for attachment in job.workspace.attachments.filter(feedback__in=records).exclude(text=""):
             if texts.mask_again(attachment):
@@ -98,20 +97,20 @@ def _clean(job: Cleanup, records: list[Feedback]) -> int:
     return len(changed)
 
 
-def _clean_imports(job: Cleanup) -> None:
-    """Their rejected rows hold the same details, and their memory would keep the same columns."""
-    for row in Rejection.objects.filter(job__workspace=job.workspace).iterator(100):
-        fields = cleaned(job, {"metadata": row.cells, "quoted_text": row.reason})
-        if (fields["metadata"], fields["quoted_text"]) != (row.cells, row.reason):
-            own = Rejection.objects.filter(pk=row.pk)
-            own.update(cells=fields["metadata"], reason=fields["quoted_text"])
-    for earlier in job.workspace.imports.all() if job.removes_fields else []:
-        earlier.memory["roles"] = [
-            (name, Role.IGNORE if role == Role.METADATA and name in job.removes_fields else role)
-            for name, role in earlier.memory.get("roles", [])
-        ]
-        earlier.save(update_fields=["memory"])
+def _clean_change(job: Cleanup, change: Change) -> None:
+    sides = [cleaned(job, change.before), cleaned(job, change.after)]
+    if any("quoted_text" in side for side in sides):
+        sides = [{"quoted_text": ""} | side for side in sides]
+    revisions.rewrite(change, *map(revisions.flat, sides))
 
 
-def _size(record: Feedback) -> int:
-    return len(record.text) + len(record.quoted_text)
+def _clean_rejections(job: Cleanup) -> None:
+    kinds = preparation.masked_kinds(job.workspace) if job.masks else frozenset()
+    rows = Rejection.objects.filter(job__workspace=job.workspace)
+    for some in batches(list(rows.values_list("id", flat=True)), lambda _: 0, BATCH):
+        with writing(job.workspace_id):
+            for row in rows.filter(pk__in=some).iterator(20):
+                kept = {n: cell for n, cell in row.cells.items() if n not in job.removes_fields}
+                reason, cells = preparation.masked([row.reason, kept], kinds)
+                if (reason, cells) != (row.reason, row.cells):
+                    Rejection.objects.filter(pk=row.pk).update(reason=reason, cells=cells)

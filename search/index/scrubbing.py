@@ -15,9 +15,11 @@ from jobs import scratch, worker
 from jobs.locks import unless_busy
 from search.index import following
 from workspaces.database import IS_POSTGRES
+from workspaces.raw import fetch
 
-# Up to this many records, a run takes so little time that nobody need wait for the worker.
-AT_ONCE_UP_TO = 2_000
+# Up to this many records and bytes, a run is so short that nobody need wait for the worker.
+AT_ONCE_UP_TO, AT_ONCE_BYTES = 2_000, 32 * 2**20
+SIZE = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
 # Of the word index, in one transaction. Other writers get their turn in between.
 PAGES = 500
 
@@ -49,7 +51,8 @@ def _run() -> None:
 
 
 def _run_if_quick() -> None:
-    if not Feedback.objects.all()[AT_ONCE_UP_TO:].exists():
+    is_large = not IS_POSTGRES and fetch(SIZE)[0][0] > AT_ONCE_BYTES
+    if not is_large and not Feedback.objects.all()[AT_ONCE_UP_TO:].exists():
         run_if_needed()
 
 

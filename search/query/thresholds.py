@@ -23,8 +23,8 @@ LEAST_MATCHES, MATCHES_FOR_EACH = 5, 20
 # Carries the distance from the median to the 90th percentile on to about the 99th. The
 # true tail is not used: a workspace may really be about some of the probes.
 TAIL = 2.0
-# Half of all subjects come this high with the nearest of seven statements, by chance alone.
-FLOOR = 0.9
+# The quantiles of unrelated subjects' scores between which a small workspace's floor lies.
+FLOOR = 0.8, 0.9
 # However many probes match, a score this far from unrelated towards identical always counts.
 CEILING = 0.7
 
@@ -40,7 +40,8 @@ class Chance:
 
     @classmethod
     def of(cls, off_topic: Vectors, feedback_topics: Vectors) -> Self:
-        floor = np.quantile(feedback_topics, FLOOR)
+        # What the nearest of so many statements reaches by chance, for half of all subjects.
+        floor = np.quantile(feedback_topics, np.clip(0.5 ** (1 / feedback_topics.shape[1]), *FLOOR))
         return cls(float(off_topic.mean()), float(off_topic.std()), float(floor))
 
 

@@ -9,7 +9,8 @@ from django.utils import timezone
 
 from feedback import erasure, tasks
 from feedback.attachments import storing, texts
-from feedback.importing import running
+from feedback.importing import running, traces, uploads
+from feedback.importing.plan import Choices
 from feedback.models import Feedback, Rejection
 from insights.learning import phrases
 from tests import files
@@ -185,3 +186,38 @@ def test_feedback_is_kept_only_as_long_as_the_workspace_says(workspace, log_in):
     workspace.refresh_from_db()
     assert run_import(workspace, f"text,date\nOlder,{old:%Y-%m-%d}\n").too_old == 1
     assert stored(workspace, "text") == ["New"]
+
+
+def test_an_import_from_before_quotes_were_folded_can_be_undone_after_a_cleanup(workspace):
+    run_import(workspace, "id,text,handle\nt-1,First,pat\n")
+    job = run_import(workspace, content := "id,text,handle\nt-1,Second,pat\n")
+    workspace.feedback.update(text=MAIL)
+    job.changes.update(after={"text": MAIL})
+    call_command("clean_feedback", "--workspace=shop", "--quotes", "--field=handle", verbosity=0)
+    undone(job)
+    assert stored(workspace, "text", "quoted_text") == [("First", "")]
+    run_import(workspace, content)
+    assert stored(workspace, "metadata") == [{}]
+
+
+def test_a_card_is_masked_in_any_field_but_a_long_id_is_not(workspace):
+    number = int(CARD.replace(" ", ""))
+    fields = {"card_number": number, "order_id": number, "conversationId": str(number)}
+    store(workspace, {"text": "a", "category": CARD, "metadata": fields})
+    expected = fields | {"card_number": "[card number]"}
+    assert stored(workspace, "category", "metadata") == [("[card number]", expected)]
+
+
+def test_an_upload_outlasts_an_edit_or_deletion_of_other_words(
+    workspace, api, monkeypatch, django_capture_on_commit_callbacks
+):
+    [record] = store(workspace, "The quokka and the wombat were late")
+    small, large = (
+        uploads.receive(workspace, "a.csv", [b"text\nThe parcel was late\n" * n], Choices())
+        for n in [1, 9]
+    )
+    monkeypatch.setattr(traces, "SMALL_BYTES", 100)
+    for method, kept in [(api.patch, [True, True]), (api.delete, [True, False])]:
+        with django_capture_on_commit_callbacks(execute=True):
+            method(f"/api/v1/feedback/{record.pk}/", {"text": "The wombat was late"})
+        assert [uploads.is_kept(small), uploads.is_kept(large)] == kept

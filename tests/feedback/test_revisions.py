@@ -199,3 +199,41 @@ def test_a_value_that_python_calls_equal_is_still_stored(workspace, api, old, ne
     for value in [old, new]:
         api.post("/api/v1/feedback/", {"text": "a", "external_id": "1", "metadata": {"v": value}})
     assert repr(stored(workspace, "metadata")) == repr([{"v": new}])
+
+
+def test_a_source_that_has_caught_up_with_an_edit_can_change_back(workspace, api):
+    run_import(workspace, FILE)
+    patch(api, workspace.feedback.earliest("id"), category="Returns")
+    assert counts(run_import(workspace, FILE.replace("Quality", "Returns"))) == {"unchanged": 2}
+    assert (run_import(workspace, FILE).conflicts, stored(workspace, "category")[0]) == (
+        0,
+        "Quality",
+    )
+
+
+def test_an_old_export_does_not_outlast_the_source_and_edits_can_be_given_up(workspace, api):
+    run_import(workspace, FILE)
+    export, newer = api.get("/api/v1/export/").getvalue(), FILE.replace("The zip", "The lid")
+    for content in [newer, export, newer]:
+        run_import(workspace, content)
+    assert stored(workspace, "text")[0] == "The lid broke"
+
+    editing.set_category(workspace, stored(workspace, "id"), "Oops")
+    sent = {"file": SimpleUploadedFile("a.csv", newer.encode()), "replace_edits": True}
+    api.post("/api/v1/imports/", sent, "multipart")
+    running.run_all()
+    assert stored(workspace, "category")[0] == "Quality"
+
+
+def test_an_edit_outlasts_undoing_the_import_before_it(workspace):
+    run_import(workspace, FILE)
+    job = run_import(workspace, FILE.replace("Quality", "Returns"))
+    editing.set_category(workspace, stored(workspace, "id"), "Mine")
+    undone(job)
+    run_import(workspace, FILE)
+    assert stored(workspace, "category") == ["Mine", "Mine"]
+
+
+def test_a_date_beyond_the_calendar_rejects_its_row_alone(workspace):
+    job = run_import(workspace, "text,date\na,2026-01-01\nb,9998-12-31T23:59:59-05:00\n")
+    assert counts(job) == {"created": 1, "rejected": 1}

@@ -3,6 +3,7 @@
 import io
 import zipfile
 
+import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from feedback.attachments import receiving
@@ -58,8 +59,11 @@ def test_records_with_thousands_of_fields_leave_the_search_page_small(workspace,
     assert "shop" in page.context["field_filter"]["values"]
 
 
-def test_a_large_zip_is_unpacked_in_the_background(workspace, api, log_in, monkeypatch):
-    monkeypatch.setattr(receiving, "MOST_BYTES", 1_000)
+@pytest.mark.parametrize(("limit", "at_once"), [("MOST_BYTES", 0), ("MOST_SECONDS", 1)])
+def test_a_large_zip_is_unpacked_in_the_background(
+    workspace, api, log_in, monkeypatch, limit, at_once
+):
+    monkeypatch.setattr(receiving, limit, -1)
     with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
         for name, content in {
             "a.png": files.picture(),
@@ -69,9 +73,9 @@ def test_a_large_zip_is_unpacked_in_the_background(workspace, api, log_in, monke
             archive.writestr(name, content)
     upload = SimpleUploadedFile("all.zip", buffer.getvalue())
     answer = api.post("/api/v1/attachments/", {"file": upload}, "multipart")
-    assert (answer.status_code, workspace.feedback.count()) == (202, 0)
+    assert (answer.status_code, workspace.feedback.count()) == (202, at_once)
     running.run_all()
-    job = workspace.imports.get(pk=answer.json()["id"])
+    job = workspace.imports.get(pk=answer.json()["import"]["id"])
     assert (job.state, job.created, job.rejected, job.done) == ("done", 2, 1, 3)
     assert "c: This is not a JPEG" in log_in("editor").get(job.get_absolute_url()).text
     assert all(record.submitted_at for record in workspace.feedback.all())

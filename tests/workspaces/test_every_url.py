@@ -15,7 +15,8 @@ from workspaces.models import ApiKey, Membership, User
 PUBLIC = r"/(healthz|readyz|login/|logout/)$"
 # What takes more than a viewer's role even to read, or more than an editor's to change.
 EDITORS_PAGES = r"/w/shop/(add/|imports/|.*/edit/|.*/teach/)"
-ADMINS_PAGES = r"/admin/|/w/shop/(models/(?!.*/vocabulary/)|comparisons/|sets/|alerts/channels/|training/|privacy/)"
+ADMINS_PAGES = r"/admin/|/w/shop/(models/(?!.*/vocabulary/)|comparisons/|sets/|alerts/channels/)"
+ADMINS_PAGES += "|/w/shop/(training|privacy)/"
 ADMINS_PAGES += "|/api/v1/(channels/|privacy/|cleanups/|training-runs/.*/download/)"
 ADMINS_CALLS = r"/api/v1/(deployments|evaluation-sets|comparisons|training-runs|picture-models)/"
 # Runs of all kinds share their ids, and the one with ID finds themes.

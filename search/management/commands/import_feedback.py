@@ -33,8 +33,8 @@ class Command(WorkspaceCommand):
         parser.add_argument("--no-embed", action="store_true", help="leave that to the server")
 
     def handle(self, *, files: list[Path], workspace: str, no_embed: bool, **options: Any) -> None:
-        choices = parsed(OptionsSerializer, options).choices()
-        self.restores_deleted = options["restore_deleted"]
+        given = parsed(OptionsSerializer, options)
+        choices, self.flags = given.choices(), given.flags()
         target = self.workspace_to_write(workspace)
         self.bar = partial(tqdm, leave=False, disable=not options["verbosity"])
         problems = []
@@ -53,9 +53,7 @@ class Command(WorkspaceCommand):
             raise FileProblem(uploads.TOO_LARGE)
         with path.open("rb") as file:
             chunks = iter(partial(file.read, 2**20), b"")
-            job = uploads.receive(
-                workspace, path.name, chunks, choices, restores_deleted=self.restores_deleted
-            )
+            job = uploads.receive(workspace, path.name, chunks, choices, **self.flags)
         with (
             exclusive(lock_name(Import, workspace.pk)),
             self.bar(desc="Reading", unit=" rows") as bar,
