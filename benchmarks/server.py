@@ -63,6 +63,15 @@ class Server:
     def post_file(self, path: str, content: bytes) -> Any:
         return self._call("POST", path, files={"file": ("file", content)})
 
+    def store_with(self, key: str, text: str) -> None:
+        """Stores a record in the workspace of another key."""
+        self._call(
+            "POST", "feedback/", json={"text": text}, headers={"Authorization": f"Bearer {key}"}
+        )
+
+    def check_health(self) -> None:
+        self._call("GET", "../../healthz")
+
     def _call(self, method: str, path: str, **options: Any) -> Any:
         if not hasattr(self._local, "session"):
             self._local.session = requests.Session()
@@ -70,4 +79,4 @@ class Server:
             self._local.session.headers["Authorization"] = f"Bearer {self._key.strip()}"
         response = self._local.session.request(method, f"{self._address}/api/v1/{path}", **options)
         response.raise_for_status()
-        return response.json() if response.content else None
+        return response.json() if "json" in response.headers.get("Content-Type", "") else None

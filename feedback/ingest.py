@@ -8,7 +8,7 @@ from typing import Any
 from django.db import IntegrityError
 
 from feedback import keys, preparation, revisions, storage
-from feedback.models import Feedback, Import
+from feedback.models import Feedback, Import, fingerprint
 from feedback.preparation import Fields
 from feedback.revisions import ABSENT, Flat
 from workspaces.database import writing
@@ -19,7 +19,7 @@ Identity = tuple[object, ...]
 EDITABLE = ["external_id", "text", "quoted_text", "source", "category", "rating", "language"]
 EDITABLE += ["submitted_at", "metadata"]
 # These say which record a row is, and are not values of it.
-KEYS = ["id", "row_key", "unmasked_row_key"]
+KEYS = ["id", "row_key", "unmasked_row_key", "rounded_id"]
 
 
 class Door(StrEnum):
@@ -92,7 +92,7 @@ class Batch:
     """Rows that are prepared at once, so that this work keeps no other writer waiting.
 
     A row is a stored record if they have the same source and external id. A file's row may also
-    have its `row_key`, or its own `id` and its text.
+    have its `row_key`, or its text and either its own `id` or one that was rounded.
     """
 
     def __init__(
@@ -153,6 +153,7 @@ class Batch:
             "id": None,
         }
         values.pop("unmasked_row_key", None)
+        values.pop("rounded_id", None)
         return Feedback(*values.values())  # type: ignore[misc]
 
     def _existing(self, row_keys: list[str]) -> dict[Identity, Feedback]:
@@ -165,9 +166,14 @@ class Batch:
         by_row = records.exclude(row_key="").filter(row_key__in=row_keys)
         known: dict[Identity, Feedback] = {}
         by_number = records.filter(pk__in=given("id"))
+        # A row whose id was rounded may have been stored from a file in which it was whole.
+        texts = [fingerprint(row["text"]) for row in self.rows if "rounded_id" in row]
+        by_text = records.exclude(external_id="").filter(text_hash__in=texts)
         # One instance for each record, however it was found.
-        for record in {each.pk: each for each in [*by_id, *by_row, *by_number]}.values():
+        for record in {each.pk: each for each in [*by_id, *by_row, *by_number, *by_text]}.values():
             own = [(record.source, record.external_id), (record.row_key,), (record.pk,)]
+            if texts:
+                own.append((record.source, keys.leading_digits(record.external_id), record.text))
             known |= dict.fromkeys(own, record)
         return known
 
@@ -175,6 +181,10 @@ class Batch:
 def _match(row: Fields, row_keys: list[str], known: dict[Identity, Feedback]) -> Feedback | None:
     if external_id := row.get("external_id"):
         found = known.get((row.get("source", ""), external_id))
+    elif "rounded_id" in row:
+        found = known.get(
+            (row.get("source", ""), keys.leading_digits(row["rounded_id"]), row["text"])
+        )
     elif (found := known.get((row.get("id"),))) and not revisions.had_text(found, row["text"]):
         found = None
     return found or next((known[key,] for key in row_keys if (key,) in known), None)

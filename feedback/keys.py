@@ -23,5 +23,13 @@ def of_record(record: Feedback, text_digests: list[str]) -> list[str]:
     return [*own, record.row_key] if record.row_key else own
 
 
+def leading_digits(external_id: str) -> str:
+    """What is left of a long number in any spreadsheet's rounding."""
+    try:
+        return f"{float(external_id.replace(',', '.')):.1e}"
+    except ValueError:
+        return external_id
+
+
 def _of_number(pk: int, text_digest: str) -> str:
     return fingerprint(repr(("record", pk, text_digest)))

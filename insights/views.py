@@ -18,6 +18,7 @@ from insights.pages import Context
 from insights.serializers import SuggestionsQuerySerializer
 from insights.trends import series
 from insights.trends.subjects import Survey
+from jobs.submissions import once
 from search import pages as search_pages
 from search.selection import Selection
 from workspaces.models import Workspace
@@ -73,6 +74,7 @@ def map_text(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     return JsonResponse({"text": record.full_text.strip()[:300]})
 
 
+@once
 def suggestions(request: HttpRequest, slug: str) -> HttpResponse:
     workspace = workspace_to_change(request, slug)
     query = SuggestionsQuerySerializer.from_query(search_pages.as_api_query(request.GET))

@@ -10,6 +10,7 @@ from django.views.decorators.http import require_POST
 from feedback import editing, erasure, filters, limits
 from feedback.importing import traces
 from feedback.models import fingerprint
+from jobs.submissions import once
 from search import pages
 from workspaces.models import Role
 from workspaces.views import posted_ids, workspace_or_404
@@ -24,6 +25,7 @@ class BulkForm(forms.Form):
 
 
 @require_POST
+@once
 def bulk(request: HttpRequest, slug: str) -> HttpResponse:
     workspace = workspace_or_404(request, slug, Role.EDITOR)
     selection, form = pages.selection(workspace, request.GET), BulkForm(request.POST)

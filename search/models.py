@@ -192,7 +192,7 @@ class Pending(models.Model):
 
 
 class Unindexed(models.Model):
-    """A record of a large write, whose words are indexed once that has been committed."""
+    """A record of a large write, whose words the worker has yet to index."""
 
     feedback = models.OneToOneField(Feedback, models.CASCADE, primary_key=True, related_name="+")
 

@@ -20,8 +20,7 @@ logger = logging.getLogger(__name__)
 
 def one_round(lane: Lane) -> bool:
     """Give each deployment one batch, so that none starves. True if there was any work."""
-    if lane is Lane.ACTIVE:  # In case the process that stored them has died.
-        words.catch_up()
+    worked = lane is Lane.ACTIVE and words.catch_up()
     for workspace in deployments.workspaces_without() if lane is Lane.ACTIVE else []:
         try:
             deployments.ensure(workspace)
@@ -29,7 +28,6 @@ def one_round(lane: Lane) -> bool:
             if error.__cause__:  # Without a cause, it repeats a failure that has been logged.
                 logger.warning("%s", error)
     due = Deployment.objects.filter(state__in=backlog.KEPT_CURRENT, is_paused=False)
-    worked = False
     for deployment in due.exclude(retry_at__gt=timezone.now()).select_related("version"):
         if Lane.of(deployment) is lane:
             with suppress(ModelError):

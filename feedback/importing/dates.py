@@ -14,6 +14,7 @@ DAY, MONTH = "day", "month"
 AMBIGUOUS = re.compile(r"(\d{1,2})[./-] ?(\d{1,2})[./-] ?(\d{4}|\d\d)(?!\d)(.*)")
 YEAR_FIRST = re.compile(r"(\d{4})[./年년-] ?(\d{1,2})[./月월-] ?(\d{1,2})(?!\d)[日일]?(.*)")
 NUMBER = re.compile(r"\d+([.,]\d+)?")
+HALF_OF_DAY = re.compile("(?P<am>午前|上午|오전)|午後|下午|오후")
 MONTH_NAME = re.compile(r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.IGNORECASE)
 # dateutil would read GMT+5 the POSIX way, as five hours behind.
 NAMED_OFFSET = re.compile(r"(?:GMT|UTC) ?(?=[+-]\d)")
@@ -101,6 +102,8 @@ def _year(digits: str) -> int:
 
 def _with_time(year: int, month: int, day: int, rest: str) -> datetime:
     midnight = datetime(year, month, day)  # noqa: DTZ001
+    if half := HALF_OF_DAY.search(rest):
+        rest = f" {rest.replace(half[0], '').strip()} {'AM' if half['am'] else 'PM'}"
     text = f"{midnight:%Y-%m-%d}{rest}"
     with suppress(ValueError):
         return datetime.fromisoformat(text)

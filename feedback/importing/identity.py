@@ -49,6 +49,8 @@ def identified(reader: Reader) -> Iterator[Entry | Skipped | Rejected]:
                     fields["row_key"] = row_key(entry, masked)
                     if masked != entry.raw_text:  # As it was stored before there was masking.
                         fields["unmasked_row_key"] = row_key(entry, entry.raw_text)
+                    if reader.plan.rounded_id:
+                        fields["rounded_id"] = reader.cell(row, reader.plan.rounded_id)
                     if (number := reader.cell(row, reader.single.get(Role.RECORD))).isdecimal():
                         fields["id"] = int(number[:18])
                     yield entry

@@ -47,9 +47,7 @@ def draft(job: Import) -> Draft:
         time_zone=choices.time_zone or table.layout.time_zone(next(dated, ())) or memory.time_zone,
     )
     if remembered_source:
-        plan.notes.append(
-            f"Its source is '{remembered_source}', as for the last file with these columns."
-        )
+        plan.notes.append(f"Its source is '{remembered_source}', as for the last file like it.")
     if precedent.fixed and roles != proposal.propose(table, sample, chosen, memory.roles):
         plan.notes.append(
             "Its columns are used as in an earlier import, so that those records are recognised. "

@@ -11,6 +11,7 @@ from jobs.models import State
 # The roles that a record's identity is made from, with an id and without.
 WITH_ID = frozenset({Role.ID, Role.SOURCE})
 WITHOUT_ID = WITH_ID | {Role.TEXT, Role.TITLE, Role.DATE, Role.RATING}
+LOOKED_BACK = 50
 
 
 @dataclass(frozen=True)
@@ -32,17 +33,20 @@ def find(job: Import, signature: str, table: Table, sample: list[Row]) -> Preced
             memory = replace(memory, date_order=next(orders, ""))
         if "notes" not in confirmed.plan:  # Release 0.2.0 offered no role for such a column.
             roles = [(c, r) for c, r in memory.roles if r != Role.METADATA or not sides.may_tell(c)]
-            memory = replace(memory, roles=roles, source=confirmed.choices.get("source", ""))
+            memory = replace(memory, roles=roles)
+            if confirmed == earlier.first():  # Later files were imported without its source.
+                memory = replace(memory, source=confirmed.choices.get("source", ""))
         return Precedent(memory, is_confirmed=True)
 
     earlier = earlier.filter(undone=False)
     if not (latest := earlier.first()):
-        return Precedent()
+        return Precedent(Choices(source=_source_of_similar(job, table)))
     texts = [] if _guessed_agents_text(latest, table) else Choices(**latest.memory).roles
     # Release 0.2.0, whose plans have no notes, chose columns by other rules.
     older = earlier.exclude(plan__has_key="notes")
     if not (old := older.filter(name=job.name).first() or older.first()):
-        return Precedent(Choices(texts))
+        source = latest.plan["source"] if latest.plan.get("source_is_remembered") else ""
+        return Precedent(Choices(texts, source=source))
     roles = [(column, role) for column, role in old.plan["roles"]]
     if _has_ids(roles, sample):
         pairs = [*texts, *(pair for pair in roles if pair[1] in WITH_ID)]
@@ -59,6 +63,17 @@ def removed_fields(job: Import, signature: str) -> set[str]:
     if last := confirmed.filter(state=State.DONE).order_by("id").last():
         cleanups = cleanups.filter(created_at__gt=last.created_at)
     return {name for own in cleanups.values_list("removes_fields", flat=True) for name in own}
+
+
+def _source_of_similar(job: Import, table: Table) -> str:
+    """The source that was confirmed for the same export, before it gained or lost a few columns."""
+    now = {column.name.casefold() for column in table.columns}
+    confirmed = job.workspace.imports.filter(state=State.DONE, was_previewed=True, undone=False)
+    for memory in confirmed.order_by("-id").values_list("memory", flat=True)[:LOOKED_BACK]:
+        before = {column.casefold() for column, _ in memory.get("roles", [])}
+        if len(now & before) >= 2 / 3 * len(now | before):
+            return str(memory.get("source", ""))
+    return ""
 
 
 def _has_ids(roles: list[tuple[str, str]], sample: list[Row]) -> bool:

@@ -12,7 +12,7 @@ from feedback.importing.plan import Role
 from feedback.models import Import
 
 DETAILS = {
-    "edits_kept": "Records that keep an edit made here, as the file still has the old value: {:,}.",
+    "edits_kept": "Records that stay as they were edited, though the file differs: {:,}.",
     "deleted_before": "Rows skipped because their records were deleted here: {:,}. "
     "Only an admin can bring them back.",
     "too_old": "Rows skipped because they are older than this workspace keeps feedback: {:,}.",

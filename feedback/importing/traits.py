@@ -74,8 +74,8 @@ class Traits:
             plan = replace(plan, roles=plan.roles | {column: Role.IGNORE.value}, rounded_id=column)
             notes.append(
                 f"The IDs in '{column}' were rounded by a spreadsheet ({example[:30]}), so they "
-                "are not used, and rows are recognised by their content. To use them, import the "
-                "original export without saving it from a spreadsheet."
+                "are not used, and rows are recognised by their content. To use them, discard or "
+                "undo this import, and take the original export, not saved from a spreadsheet."
             )
         return replace(plan, notes=list(dict.fromkeys(notes)))
 

@@ -39,9 +39,8 @@ def preview(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
         context |= first_outcomes(draft, choices)
         kinds = preparation.masked_kinds(job.workspace)
         context["records"] = [preparation.prepare(row, kinds) for row in context["records"]]
-        if job.workspace.feedback.exists() or job.workspace.erasures.exists():
-            context["forecast"] = expected = forecast(job, draft, "whole" in request.GET)
-            context["details"] = reports.details(expected.counts)
+        context["forecast"] = expected = forecast(job, draft, "whole" in request.GET)
+        context["details"] = reports.details(expected.counts)
     except FileProblem as problem:
         context["problem"] = str(problem)
     return render(request, "feedback/preview.html", context)

@@ -16,6 +16,7 @@ class Line(NamedTuple):
 _LONGEST_PHRASE = 300
 _SIGNATURE_LINES = 8
 _ROUNDS = 8
+_COVER_NOTE_WORDS = 12
 _STAMP = re.compile(r"\d[:h]\d\d|\w@\w")
 _YEAR_OR_ADDRESS = re.compile(r"20\d\d|\d[/.]\d\d?[/.]\d\d|\w@\w")
 _RULE = re.compile(r"[-_=*]{2,}")
@@ -37,7 +38,7 @@ def split(text: str) -> tuple[str, str]:
         return text, ""
     written = text.split("\n")
     lines = [_line(number, line.strip()) for number, line in enumerate(written)]
-    own = _settled(_trimmed(lines))
+    own = _settled(_trimmed(_without_company_turns(lines)))
     kept = {line.number for line in own}
     rest = [written[line.number] for line in lines if line.number not in kept]
     if not own or not any(map(str.strip, rest)):
@@ -69,6 +70,21 @@ def _trimmed(lines: list[Line]) -> list[Line]:
     return lines[filled[0] : filled[-1] + 1] if filled else []
 
 
+def _without_company_turns(lines: list[Line]) -> list[Line]:
+    """Drops the company's side of a chat in which each line names who speaks."""
+    if not any(phrases.CUSTOMER_TURN.match(line.text[:80].lower()) for line in lines):
+        return lines
+    return [line for line in lines if not phrases.COMPANY_TURN.match(line.text[:80].lower())]
+
+
+def _is_passed_on(divider: Line, above: list[Line]) -> bool:
+    """Tells whether the forwarded mail is the feedback, with a mere "see below" above it."""
+    if not phrases.FORWARD.search(divider.lower):
+        return False
+    note = " ".join(line.text.lower() for line in _without_signature(_trimmed(above)))
+    return len(note.split()) <= _COVER_NOTE_WORDS and bool(phrases.COVER_NOTE.search(note))
+
+
 def _without_quotes(lines: list[Line]) -> list[Line]:
     own: list[Line] = []
     is_reply = in_code = False
@@ -86,7 +102,8 @@ def _without_quotes(lines: list[Line]) -> list[Line]:
         elif (size := _attribution_size(lines, index)) and _quote_follows(lines, index + size):
             is_reply, end = True, index + size
         elif _starts_earlier_mail(lines, index, size):
-            if any(phrases.INLINE.search(above.text.lower()) for above in own):
+            has_answers = any(phrases.INLINE.search(above.text.lower()) for above in own)
+            if has_answers or _is_passed_on(line, own):
                 return own + lines[index:]
             return _without_rule(own)
         else:

@@ -142,3 +142,20 @@ REMARK = re.compile(
 OPENING = re.compile(
     rf"\n[^\S\n]*+(?:[-_=*#>~<\[]|{_APP}|{_FORMAL}|{_CASUAL}|{_DISCLAIMER}|{_REPLY_MARKER})"
 )
+
+FORWARD = re.compile("forwarded|weitergeleitet|transféré|reenviado|inoltrato|encaminhada")
+COVER_NOTE = re.compile(
+    r"\b(?:fyi|fwd?|forward(?:ing|ed)|see below|from a customer|z\.? ?k|zur (?:info|kenntnis)"
+    r"|siehe unten|pour info|ci-dessous|para tu información)\b"
+)
+
+_TIME = r"(?:\W{0,2}[\d:./ -]{4,20}(?:[ap]m)?\W{1,3})?"
+_NAME = r"(?: ?[(\[]?[\w.]{1,20}(?: \w{1,20})?[)\]]?)?"
+CUSTOMER_TURN = re.compile(
+    rf"{_TIME}(?:customer|visitor|user|client|guest|kund(?:e|in)|besucher"
+    rf"|cliente|visiteur)\b{_NAME} ?: "
+)
+COMPANY_TURN = re.compile(
+    rf"{_TIME}(?:(?:agent|support|(?:chat)?bot|operator|advis[eo]r|assistant|system|mitarbeiter"
+    rf"|berater|agente|conseiller)\b{_NAME} ?: |.{{0,40}} (?:joined|left) the chat\W*$)"
+)

@@ -69,7 +69,7 @@ def _scrub_sqlite() -> bool:
             pages, changes = PAGES, connection.connection.total_changes - before
         # Waiting for a long reader would block every writer, so it is left to the next run.
         (patience,) = cursor.execute("PRAGMA busy_timeout").fetchone()
-        cursor.execute("PRAGMA busy_timeout = 500")
+        cursor.execute("PRAGMA busy_timeout = 100")
         try:
             busy, _, _ = cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
         finally:

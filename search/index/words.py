@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from operator import itemgetter
 from typing import Any, Protocol
 
-from django.db import connection, transaction
+from django.db import connection
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import QuerySet, Sum
 from django.db.models.expressions import RawSQL
@@ -56,29 +56,28 @@ def on_text_changed(created: Sequence[int], edited: Sequence[int], **_: Any) -> 
     if size <= CHARACTERS:
         _store(connection, _documents(records))
         return
-    # Cutting so much text into words would keep every other writer waiting.
+    # Cutting so much text into words would keep every other writer waiting, so the worker does it.
     _store(connection, [(*row, []) for row in records.values_list("id", "workspace")])
     Unindexed.objects.bulk_create(
         [Unindexed(feedback_id=pk) for pk in [*created, *edited]], ignore_conflicts=True
     )
-    transaction.on_commit(catch_up, robust=True)
 
 
-def catch_up() -> None:
-    """Indexes the records of large writes, a few at a time."""
-    while True:
-        first = Unindexed.objects.order_by("pk").values_list("pk", Length("feedback__text"))
-        if not (some := next(batches(first[:AT_ONCE], itemgetter(1), AT_ONCE, CHARACTERS), [])):
-            return
-        records = Feedback.objects.filter(pk__in=[pk for pk, _ in some])
-        hashes, documents = set(records.values_list("id", "text_hash")), _documents(records)
-        for workspace_id in {own for _, own, _ in documents}:
-            with writing(workspace_id):
-                # One that has been edited or deleted meanwhile is left for the next round.
-                now = records.filter(workspace=workspace_id).values_list("id", "text_hash")
-                same = {pk for pk, _ in hashes.intersection(now)}
-                _store(connection, [each for each in documents if each[0] in same])
-                Unindexed.objects.filter(pk__in=same).delete()
+def catch_up() -> bool:
+    """Indexes some records of large writes. False if none is left."""
+    first = Unindexed.objects.order_by("pk").values_list("pk", Length("feedback__text"))
+    if not (some := next(batches(first[:AT_ONCE], itemgetter(1), AT_ONCE, CHARACTERS), [])):
+        return False
+    records = Feedback.objects.filter(pk__in=[pk for pk, _ in some])
+    hashes, documents = set(records.values_list("id", "text_hash")), _documents(records)
+    for workspace_id in {own for _, own, _ in documents}:
+        with writing(workspace_id):
+            # One that has been edited or deleted meanwhile is left for the next round.
+            now = records.filter(workspace=workspace_id).values_list("id", "text_hash")
+            same = {pk for pk, _ in hashes.intersection(now)}
+            _store(connection, [each for each in documents if each[0] in same])
+            Unindexed.objects.filter(pk__in=same).delete()
+    return True
 
 
 def fill(target: BaseDatabaseWrapper) -> None:

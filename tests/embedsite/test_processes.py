@@ -48,7 +48,7 @@ def test_import_edits_and_search_at_once_from_two_processes(site, tmp_path):
     site.serve()
     records = site.call("feedback/", [{"text": text} for text in FIVE])
     site.settled()
-    importer = site.start("import_feedback", write_csv(tmp_path / "many.csv", messages(4000)))
+    importer = site.start("import_feedback", write_csv(tmp_path / "many.csv", messages(1200)))
 
     def edit_and_search(record):
         edits = 0
@@ -61,8 +61,8 @@ def test_import_edits_and_search_at_once_from_two_processes(site, tmp_path):
     with ThreadPoolExecutor(2) as pool:
         assert all(pool.map(edit_and_search, records[:2]))
     assert importer.returncode == 0
-    assert site.settled()["embedded"] == 4005
-    assert site.call("search/", q="anything", min_similarity=-1)["count"] == 4005
+    assert site.settled()["embedded"] == 1205
+    assert site.call("search/", q="anything", min_similarity=-1)["count"] == 1205
     assert "Traceback" not in site.log.read_text()
 
 

@@ -127,3 +127,18 @@ def test_repetitive_text_is_quick(unit):
     started = time.process_time()
     split("a:\n" + unit * (30_000 // len(unit)) + "a")
     assert time.process_time() - started < 1
+
+
+def test_the_companys_side_of_a_chat_is_folded():
+    own = "(10:00:01) Visitor 12: My lamp is broken\n(10:02:40) Visitor 12: It never worked"
+    theirs = "(10:00:09) *** Bo joined the chat ***\n[10:01] Agent (Bo): I am sorry to hear that"
+    first, last = own.split("\n")
+    assert split(f"{first}\n{theirs}\n{last}") == (own, theirs)
+    assert split(review := "Food: good\nSupport: slow\nSystem: Android") == (review, "")
+
+
+def test_a_forwarded_mail_is_the_feedback_if_little_stands_above_it():
+    forwarded = "---------- Forwarded message ---------\nFrom: a@example.com\n\nThe blender burned."
+    assert "The blender burned." in split(f"FYI see below\n\n{forwarded}")[0]
+    own = "You promised this below, and nothing has arrived since."
+    assert split(f"{own}\n\n{forwarded}") == (own, forwarded)

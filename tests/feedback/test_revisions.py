@@ -237,3 +237,30 @@ def test_an_edit_outlasts_undoing_the_import_before_it(workspace):
 def test_a_date_beyond_the_calendar_rejects_its_row_alone(workspace):
     job = run_import(workspace, "text,date\na,2026-01-01\nb,9998-12-31T23:59:59-05:00\n")
     assert counts(job) == {"created": 1, "rejected": 1}
+
+
+def test_a_source_is_remembered_when_its_export_gains_a_column(workspace, log_in):
+    client = log_in("editor")
+    url, _ = previewed(client, "id,text\nt-1,The zip broke\n")
+    client.post(url, {"role0": "id", "role1": "text", "source": "Helpdesk", "import": "1"})
+    running.run_all()
+    assert counts(run_import(workspace, "id,text,status\nt-1,The zip broke,open\n")) == {
+        "updated": 1
+    }
+    assert run_import(workspace, "id,text,status\nt-1,The zip broke,shut\n").updated == 1
+    run_import(workspace, "text,stars,shop\nLate,1,York\n")
+    assert stored(workspace, "source") == ["Helpdesk", ""]
+
+
+def test_rows_whose_ids_were_rounded_since_are_recognised(workspace):
+    run_import(workspace, "id,text\n790123456789012345,It froze\n790123456789012346,Late\n")
+    rounded = "id,text\n7.90123E+17,It froze\n7.90123E+17,Cold\n8.1E+17,Late\n"
+    assert counts(run_import(workspace, rounded)) == {"unchanged": 1, "created": 2}
+
+
+def test_a_ticket_stays_one_when_its_channel_changes(workspace):
+    row = "Ticket ID,Subject,Description,Source,CCs,Created time\n8801,Late,Very late,{},Ann,{}\n"
+    for channel in ["Email", "Portal"]:
+        run_import(workspace, row.format(channel, "2026/03/10 9:15 午後"))
+    record = workspace.feedback.get()
+    assert (record.metadata, record.submitted_at.hour) == ({"Source": "Portal"}, 21)

@@ -12,7 +12,7 @@ from search.index import words
 from search.models import Unindexed
 from search.query import retrieval
 from tests import files
-from tests.helpers import FIVE, add, store, undone
+from tests.helpers import FIVE, add, embed, store, undone
 from workspaces import api as workspaces_api
 
 
@@ -35,15 +35,13 @@ def test_long_results_end_an_answer_early(workspace, api, monkeypatch):
     assert "Use offset" in answer["notice"]
 
 
-def test_a_large_write_is_indexed_after_its_transaction(
-    workspace, api, monkeypatch, django_capture_on_commit_callbacks
-):
+def test_a_large_write_is_left_to_the_worker_to_index(workspace, api, monkeypatch):
     monkeypatch.setattr(words, "CHARACTERS", 30)
     store(workspace, {"text": "quokka", "external_id": "0"})
-    with django_capture_on_commit_callbacks(execute=True):
-        api.post("/api/v1/feedback/", [{"text": t, "external_id": n} for n, t in enumerate(FIVE)])
-        assert Unindexed.objects.count() == 5
-        assert not words.is_held(workspace.pk, "quokka")
+    api.post("/api/v1/feedback/", [{"text": t, "external_id": n} for n, t in enumerate(FIVE)])
+    assert Unindexed.objects.count() == 5
+    assert not words.is_held(workspace.pk, "quokka")
+    embed()
     assert not Unindexed.objects.exists()
     assert all(words.is_held(workspace.pk, text) for text in FIVE)
 

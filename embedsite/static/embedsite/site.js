@@ -17,8 +17,13 @@ document.querySelector(".segments")?.addEventListener("click", (event) => {
 });
 
 const main = document.querySelector("main");
-addEventListener("submit", ({ defaultPrevented, submitter }) => {
+// A double click sends a form once, so that the first answer is the one that is shown.
+let sent = {};
+addEventListener("submit", (event) => {
+  const { defaultPrevented, submitter, target, timeStamp } = event;
   if (defaultPrevented) return;
+  if (target.method === "post" && sent.target === target && timeStamp - sent.timeStamp < 1000) return event.preventDefault();
+  sent = { target, timeStamp };
   main.setAttribute("aria-busy", "true");
   if (!submitter?.dataset.busy) return;
   const note = Object.assign(document.createElement("p"), { className: "notice busy", role: "status" });

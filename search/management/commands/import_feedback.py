@@ -16,6 +16,7 @@ from jobs.models import State
 from jobs.running import lock_name
 from search import backlog, deployments
 from search.encoders.spec import ModelError
+from search.index import words
 from search.management.progress import embed_with_bar, show_job
 from workspaces.management.base import WorkspaceCommand, add_options, parsed, printable
 from workspaces.models import Workspace
@@ -43,6 +44,8 @@ class Command(WorkspaceCommand):
                 self.report(self.store(target, path, choices))
             except (FileProblem, OSError) as problem:
                 problems.append(f"{path}: {getattr(problem, 'strerror', problem)}")
+        while words.catch_up():
+            pass
         if not no_embed and target.feedback.exists():
             self.embed(target, bool(options["verbosity"]))
         if problems:
