@@ -11,6 +11,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from benchmarks import datasets, harness
@@ -34,41 +35,44 @@ def main() -> None:
     os.environ["REDIS_URL"] = arguments.redis
     for name, checkout in {"The earlier release": arguments.earlier, "Now": Path()}.items():
         folder = Path(tempfile.mkdtemp())
-        with Server(folder, checkout=checkout) as server:
+        with (server := Server(folder, checkout=checkout)):
             other = run(folder, "", checkout, "create_api_key", "--workspace", "other").strip()
             print(f"{name}:")
-            _measure(server, other, texts)
+            _store(server, other, texts)
+        with server:  # Started anew, since a process seldom gives memory back.
+            listing = partial(server.get, "feedback/", page_size=1_000)
+            _report(server, other, "Listing 1,000 such records", listing)
         shutil.rmtree(folder)
 
 
-def _measure(server: Server, other_key: str, texts: list[str]) -> None:
+def _store(server: Server, other_key: str, texts: list[str]) -> None:
     def post(first_id: int, some: list[str]) -> None:
         records = [{"external_id": n, "text": text} for n, text in enumerate(some, first_id)]
         server.send("POST", "feedback/", records)
 
-    def report(name: str, call: Callable[[], object]) -> None:
-        Path(f"/proc/{server.process.pid}/clear_refs").write_text("5")
-        before, started = _memory(server, "VmRSS"), time.perf_counter()
-        writes, checks = [0.0], [0.0]
-        with ThreadPoolExecutor() as pool:
-            running = pool.submit(call)
-            while not running.done():
-                writes.append(harness.seconds(lambda: server.store_with(other_key, "Fine")))
-                checks.append(harness.seconds(server.check_health))
-                time.sleep(0.02)
-            running.result()
-        print(
-            f"  {name}: {time.perf_counter() - started:.1f} s, "
-            f"{_memory(server, 'VmHWM') - before} MiB more; the longest other write "
-            f"{max(writes):.2f} s, and /healthz {max(checks):.2f} s"
-        )
-
-    server.store_with(other_key, "Warming up")
-    report("Storing 30 MB", lambda: post(0, texts[:A_CALL]))
-    report("Replacing it", lambda: post(0, texts[RECORDS:]))
+    _report(server, other_key, "Storing 30 MB", partial(post, 0, texts[:A_CALL]))
+    _report(server, other_key, "Replacing it", partial(post, 0, texts[RECORDS:]))
     for start in range(A_CALL, RECORDS, A_CALL):
         post(start, texts[start:RECORDS][:A_CALL])
-    report("Listing 1,000 such records", lambda: server.get("feedback/", page_size=1_000))
+
+
+def _report(server: Server, other_key: str, name: str, call: Callable[[], object]) -> None:
+    server.store_with(other_key, "Warming up")
+    Path(f"/proc/{server.process.pid}/clear_refs").write_text("5")
+    before, started = _memory(server, "VmRSS"), time.perf_counter()
+    writes, checks = [0.0], [0.0]
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(call)
+        while not running.done():
+            writes.append(harness.seconds(lambda: server.store_with(other_key, "Fine")))
+            checks.append(harness.seconds(server.check_health))
+            time.sleep(0.02)
+        running.result()
+    print(
+        f"  {name}: {time.perf_counter() - started:.1f} s, "
+        f"{_memory(server, 'VmHWM') - before} MiB more; the longest other write "
+        f"{max(writes):.2f} s, and /healthz {max(checks):.2f} s"
+    )
 
 
 def _memory(server: Server, name: str) -> int:

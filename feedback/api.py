@@ -61,6 +61,9 @@ class FeedbackViewSet(
         serializer = RecordSerializer(data=body, many=many)
         serializer.is_valid(raise_exception=True)
         batch = serializer.validated_data if many else [serializer.validated_data]
+        if sum(len(fields.get("metadata", {})) for fields in batch) > limits.FIELDS_PER_CALL:
+            most = f"Send at most {limits.FIELDS_PER_CALL:,} fields of metadata a call."
+            raise TooLarge({"body": [most]})
         stored = ingest.store(workspace_of(request), batch)
         records, outcomes = [each.record for each in stored], {each.outcome for each in stored}
         answer = RecordSerializer(records if many else records[0], many=many)

@@ -56,7 +56,7 @@ def _erase(workspace: Workspace, ids: list[int], for_good: bool) -> int:
     field_names.count(workspace.pk, names)
     if for_good:
         _remember(workspace, records)
-    workspace.feedback.filter(pk__in=ids).only("id").delete()
+    workspace.feedback.filter(pk__in=ids).only("workspace").delete()
     texts = list(dict.fromkeys(texts_in([values, [list(each.values()) for each in earlier]])))
     gone = [(record.external_id, record.text, record.imported_by_id) for record in records]
     text_removed.send(Feedback, removal=Removal(workspace.pk, texts, for_good, gone))

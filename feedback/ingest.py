@@ -122,10 +122,10 @@ class Batch:
         row_keys = [keys.of_row(row) if self.door in FILES else [] for row in self.rows]
         every_key = [key for own in row_keys for key in own]
         known, results = self._existing(every_key), []
-        erasures = self.workspace.erasures.filter(
-            key__in=[] if self.restores_deleted else every_key
-        )
-        erased = set(erasures.values_list("key", flat=True))
+        erased = set()
+        if not self.restores_deleted and self.workspace.erasures.exists():
+            erasures = self.workspace.erasures.filter(key__in=every_key)
+            erased = set(erasures.values_list("key", flat=True))
         oldest = self.workspace.oldest_kept() if self.door in FILES else None
         for row, own_keys in zip(self.rows, row_keys, strict=True):
             if record := _match(row, own_keys, known):
@@ -163,7 +163,8 @@ class Batch:
         records = self.workspace.feedback
         # The exclusions repeat the conditions of the partial indexes, or they would not be used.
         by_id = records.exclude(external_id="").filter(external_id__in=given("external_id"))
-        by_row = records.exclude(row_key="").filter(row_key__in=row_keys)
+        keyed = records.exclude(row_key="")
+        by_row = keyed.filter(row_key__in=row_keys if row_keys and keyed.exists() else [])
         known: dict[Identity, Feedback] = {}
         by_number = records.filter(pk__in=given("id"))
         # A row whose id was rounded may have been stored from a file in which it was whole.

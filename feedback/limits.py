@@ -14,6 +14,7 @@ RATING = 1_000
 METADATA_CHARACTERS = 200_000
 METADATA_DEPTH = 10
 RECORDS_PER_CALL = 1_000
+FIELDS_PER_CALL = 500_000  # Each is compared and counted while other writers wait.
 # The calendar's first and last year overflow when moved between time zones.
 EARLIEST, LATEST = datetime(2, 1, 1, tzinfo=UTC), datetime(9999, 1, 1, tzinfo=UTC)
 

@@ -123,7 +123,7 @@ class IdOverlap:
             for scope in self._candidates
         }
         workspace = self._job.workspace
-        records = workspace.feedback.only("source", "external_id", "row_key", "text", "overridden")
+        records = workspace.feedback.defer("metadata", "quoted_text", "attached_text")
         for record in (
             records.exclude(external_id="").filter(external_id__in=numbered).iterator(100)
         ):

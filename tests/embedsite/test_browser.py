@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests import files
-from tests.helpers import until
+from tests.helpers import until, write_csv
 
 pytestmark = pytest.mark.sqlite
 
@@ -61,7 +61,9 @@ def test_from_upload_to_search_to_export(site, page, sign_up, tmp_path):
     site.serve()
     sign_up()
     page.get_by_role("main").get_by_role("link", name="Add feedback").click()
-    page.get_by_label("Drop a file here").set_input_files(tmp_path / "Umfrage.csv")
+    dropped = [write_csv(tmp_path / "wrong.csv", ["Not this one"]), tmp_path / "Umfrage.csv"]
+    page.get_by_label("Drop files here").set_input_files(dropped)
+    page.get_by_role("button", name="Discard").click()
 
     expect(page.get_by_role("alert")).to_contain_text("day or the month")
     expect(page.get_by_label("E-Mail")).to_have_value("ignore")

@@ -6,13 +6,14 @@ import zipfile
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from feedback import erasure, limits
 from feedback.attachments import receiving
 from feedback.importing import running
 from search.index import words
 from search.models import Unindexed
 from search.query import retrieval
 from tests import files
-from tests.helpers import FIVE, add, embed, store, undone
+from tests.helpers import FIVE, add, embed, run_import, store, stored, undone
 from workspaces import api as workspaces_api
 
 
@@ -79,3 +80,18 @@ def test_a_large_zip_is_unpacked_in_the_background(
     assert all(record.submitted_at for record in workspace.feedback.all())
     undone(job)
     assert not workspace.attachments.exists()
+
+
+def test_a_call_with_too_many_fields_is_refused_whole(workspace, api, monkeypatch):
+    monkeypatch.setattr(limits, "FIELDS_PER_CALL", 3)
+    answer = api.post("/api/v1/feedback/", [{"text": "a", "metadata": {"a": 1, "b": 2}}] * 2)
+    assert (answer.status_code, workspace.feedback.count()) == (413, 0)
+
+
+def test_importing_again_and_deleting_take_no_query_for_each_record(
+    workspace, django_assert_max_num_queries
+):
+    run_import(workspace, content := "id,text\n" + "".join(f"{n},Late {n}\n" for n in range(200)))
+    with django_assert_max_num_queries(150):
+        assert run_import(workspace, content).unchanged == 200
+        assert erasure.erase(workspace, stored(workspace, "id")) == 200
