@@ -16,6 +16,7 @@ from workspaces.models import Workspace
 
 NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,30})(\.[0-9]{1,30})?(e[-+]?[0-9]{1,2})?")
 LONGEST_VALUE = 500
+MOST_ITEMS = 100
 MOST_VALUES = 30
 RECORDS_READ = 5_000
 
@@ -36,18 +37,14 @@ def has_value(name: str, value: str) -> Q:
 
 
 def values_in(value: Any) -> list[str]:
-    """The values by which a field can be filtered, as text."""
+    """The field's values as text, to offer as filters. Nothing, unless all of them would suit."""
     items = value if isinstance(value, list) else [value]
     if isinstance(value, str) and ";" in value:
         items = re.split(" ?; ?", f";{value};")
-    texts = [
-        i if isinstance(i, str) else json.dumps(i)
-        for i in items
-        if isinstance(i, str | int | float)
-    ]
-    if any(len(text) >= LONGEST_VALUE for text in texts):
+    if len(items) > MOST_ITEMS or not all(isinstance(item, str | int | float) for item in items):
         return []
-    return list(filter(None, texts))
+    texts = [item if isinstance(item, str) else json.dumps(item) for item in items]
+    return [] if any(len(text) >= LONGEST_VALUE for text in texts) else list(filter(None, texts))
 
 
 def common_values(workspace: Workspace, name: str) -> list[str]:

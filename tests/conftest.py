@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import hypothesis
 import numpy as np
@@ -164,13 +165,24 @@ def log_in(client, workspace):
     return log_in_as
 
 
+@pytest.fixture(scope="session")
+def migrated(tmp_path_factory):
+    """An empty site to copy, since migrating takes seconds."""
+    with services.database(os.environ.get("DATABASE_URL")) as url:
+        empty = Site(tmp_path_factory.mktemp("migrated") / "data", url)
+        empty.run("migrate")
+        yield empty
+
+
 @pytest.fixture
-def site(tmp_path, encoder):
+def site(tmp_path, encoder, migrated):
     """On the database that the suite is running on."""
     with (
-        services.database(os.environ.get("DATABASE_URL")) as url,
+        services.database(os.environ.get("DATABASE_URL"), migrated.env["DATABASE_URL"]) as url,
         Site(tmp_path / "data", url) as made,
     ):
+        if not url:
+            shutil.copy(migrated.folder / "db.sqlite3", made.folder)
         yield made
 
 

@@ -22,14 +22,15 @@ def free_port():
 
 
 @contextmanager
-def database(server_url):
-    """The address of a new, empty database, or None for SQLite."""
+def database(server_url, template_url=None):
+    """The address of a new database, empty or a copy, or None for SQLite."""
     if not server_url:
         yield None
         return
     name = f"test_site_{uuid4().hex}"
     with psycopg.connect(server_url, autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name}")
+        template = urlsplit(template_url).path[1:] if template_url else "template1"
+        connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         try:
             yield urlsplit(server_url)._replace(path=f"/{name}").geturl()
         finally:

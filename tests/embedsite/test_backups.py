@@ -71,12 +71,10 @@ def test_a_database_from_the_first_release_opens_whole(site, tmp_path):
                 """,
                 ['{"shop": "York"}'],
             )
-            database.execute("UPDATE sqlite_sequence SET seq = 7 WHERE name = 'feedback_feedback'")
         site.run("restore", old.folder / "db.sqlite3")
         for each in [old, site]:
             assert "was late" in each.run("search_feedback", "parcel").stdout
             assert each.sql("SELECT name, uses FROM feedback_fieldname") == [("shop", 1)]
-        assert old.sql("SELECT seq FROM sqlite_sequence WHERE name = 'feedback_feedback'") == [(7,)]
 
 
 @pytest.mark.sqlite

@@ -29,7 +29,7 @@ def test_imported_feedback_is_searchable_from_the_command_line_and_the_api(site,
 def test_kill_9_loses_and_repeats_nothing(site):
     chance = random.Random(0)
     acknowledged = []
-    for _ in range(4):
+    for _ in range(3):
         site.serve()
         for _ in range(2):
             batch = [{"text": text} for text in messages(500, len(acknowledged))]

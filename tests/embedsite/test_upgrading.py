@@ -5,6 +5,8 @@ hosted model, which was the tests' own loopback service.
 """
 
 import json
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -33,6 +35,8 @@ def test_a_released_site_stays_searchable_and_keeps_what_people_gave_it(site, pr
     else:
         with ZipFile(BACKUP) as archive:
             archive.extractall(site.folder)
+        with closing(sqlite3.connect(site.folder / "db.sqlite3")) as database, database:
+            database.execute("UPDATE sqlite_sequence SET seq = 99 WHERE name = 'feedback_feedback'")
 
     before = searched(site, "slow delivery")
     assert (before["pending"], before["count_is_estimate"]) == (9, True)
@@ -71,3 +75,5 @@ def test_a_released_site_stays_searchable_and_keeps_what_people_gave_it(site, pr
     assert (first["passage"], first["tone"]) == ("The delivery was painfully slow.", "complaint")
     assert service.inputs.count("Lovely pan.") == 1
     assert "Delivery was really fast." not in service.inputs
+    if way == "in place":  # The ids of deleted records are not given out again.
+        assert site.call("feedback/", {"text": "New"})["id"] == 100

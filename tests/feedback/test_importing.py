@@ -231,6 +231,7 @@ def test_a_viewer_cannot_import_or_change(workspace, log_in):
 @pytest.mark.parametrize("content", ["id,text\n1,a\n2,b\n", "text\na\nb\n"])
 @pytest.mark.sqlite
 def test_finding_earlier_rows_seeks_instead_of_scanning(workspace, content):
+    run_import(workspace, content)
     with CaptureQueriesContext(connection) as queries:
         run_import(workspace, content)
     lookups = [q["sql"] for q in queries if re.search(r'(external_id|row_key)" IN', q["sql"])]

@@ -7,11 +7,12 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
 from django.utils import timezone
 
-from feedback import erasure, tasks
+from feedback import erasure
 from feedback.attachments import storing, texts
 from feedback.importing import running, traces, uploads
 from feedback.importing.plan import Choices
 from feedback.models import Feedback, Rejection
+from feedback.privacy import cleanup
 from insights.learning import phrases
 from tests import files
 from tests.helpers import add, counts, deploy, embed, run_import, search, store, stored, undone
@@ -103,7 +104,7 @@ def test_a_cleanup_is_confirmed_and_reaches_the_undo_log(workspace, log_in):
     assert "Call [phone number]" in client.post("/w/shop/privacy/clean/", {"masks": "on"}).text
     assert not workspace.cleanups.exists()
     client.post("/w/shop/privacy/clean/", {"masks": "True", "confirmed": "1"})
-    tasks.run_cleanups()
+    cleanup.run(workspace.cleanups.get())
     assert "changed 1 of 1 record" in client.get("/w/shop/privacy/").text
     undone(job)
     assert stored(workspace, "text") == ["Write to [e-mail address]"]
@@ -179,10 +180,10 @@ def test_feedback_is_kept_only_as_long_as_the_workspace_says(workspace, log_in):
     store(workspace, {"text": "Old", "submitted_at": old}, "Stored long ago", "New")
     workspace.feedback.filter(text="Stored long ago").update(created_at=old)
     assert "Delete 2 records now?" in client.post("/w/shop/privacy/", {"keep_days": 30}).text
-    tasks.erase_expired()
+    erasure.erase_expired()
     assert workspace.feedback.count() == 3
     client.post("/w/shop/privacy/", {"keep_days": 30, "confirmed": "1"})
-    tasks.erase_expired()
+    erasure.erase_expired()
     workspace.refresh_from_db()
     assert run_import(workspace, f"text,date\nOlder,{old:%Y-%m-%d}\n").too_old == 1
     assert stored(workspace, "text") == ["New"]
