@@ -104,6 +104,7 @@ def test_a_cleanup_is_confirmed_and_reaches_the_undo_log(workspace, log_in):
     assert "Call [phone number]" in client.post("/w/shop/privacy/clean/", {"masks": "on"}).text
     assert not workspace.cleanups.exists()
     client.post("/w/shop/privacy/clean/", {"masks": "True", "confirmed": "1"})
+    workspace.refresh_from_db()
     cleanup.run(workspace.cleanups.get())
     assert "changed 1 of 1 record" in client.get("/w/shop/privacy/").text
     undone(job)
