@@ -8,15 +8,13 @@ from django.db.models import Q, QuerySet
 
 from feedback import field_names, keys, preparation
 from feedback.batches import batches
+from feedback.editing import BATCH
 from feedback.models import Change, Feedback, Rejection, record_size
 from feedback.signals import Removal, text_removed
 from feedback.storage import texts_in
 from jobs import worker
 from workspaces.database import writing
 from workspaces.models import Workspace
-
-# Short transactions let other writers in between.
-BATCH = 2_000
 
 
 def erase(workspace: Workspace, ids: Sequence[int], for_good: bool = True) -> int:

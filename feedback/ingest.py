@@ -59,8 +59,8 @@ def store(workspace: Workspace, rows: Sequence[Fields], door: Door = Door.API) -
     return Batch(workspace, rows, door).store()
 
 
-def change(workspace: Workspace, edits: Sequence[tuple[Feedback, Fields]], door: Door) -> int:
-    """Gives records new values, and returns how many differ. Load them within `writing`."""
+def change(workspace: Workspace, edits: Sequence[tuple[Feedback, Fields]], door: Door) -> None:
+    """Gives records new values. Load them within `writing`."""
     kinds = preparation.masked_kinds(workspace)
     results = []
     for record, fields in edits:
@@ -69,7 +69,6 @@ def change(workspace: Workspace, edits: Sequence[tuple[Feedback, Fields]], door:
         results.append(_updated(record, preparation.prepare(fields, kinds), door))
     with writing(workspace.pk):
         _write(workspace, results, door)
-    return sum(result.outcome is Outcome.UPDATED for result in results)
 
 
 def save(record: Feedback, only: Iterable[str] | None = None) -> None:

@@ -1,5 +1,3 @@
-from typing import cast
-
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
@@ -8,9 +6,10 @@ from django.views.decorators.http import require_POST
 from feedback import limits
 from feedback.attachments import receiving, serving, storing, texts
 from feedback.importing.table import FileProblem
+from feedback.importing.views import restores_deleted
 from feedback.models import Attachment, as_shown
 from jobs.submissions import once
-from workspaces.models import Role, User
+from workspaces.models import Role
 from workspaces.views import problems_shown, workspace_or_404
 
 PROBLEMS_SHOWN = 20
@@ -38,8 +37,7 @@ def attach(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 @once
 def add_alone(request: HttpRequest, slug: str) -> HttpResponse:
     workspace = workspace_or_404(request, slug, Role.EDITOR)
-    is_admin = cast(User, request.user).has_role(workspace, Role.ADMIN)
-    restores = is_admin and "restore_deleted" in request.POST
+    restores = restores_deleted(request, workspace)
     outcomes, job = list[storing.Outcome](), None
     for upload in request.FILES.getlist("files"):
         with problems_shown(request, FileProblem):

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
-from itertools import islice
 
 from feedback.batches import batches
 from feedback.importing import dates, identity, planning, reports, running
@@ -25,11 +24,11 @@ class Forecast:
 def forecast(job: Import, draft: planning.Draft, whole: bool = False) -> Forecast:
     choices, table = Choices(**job.choices), draft.table
     if not whole:
-        top = next(batches(table.rows(), planning.row_size, ROWS), [])
-        whole = not any(islice(table.rows(), len(top), None))
+        rest = table.rows()
+        top = next(batches(rest, planning.row_size, ROWS), [])
+        whole = next(rest, None) is None
         table = replace(table, rows=lambda: iter(top))
-    order = choices.date_order or draft.date_evidence().order() or draft.plan.date_order
-    plan = replace(draft.plan, date_order=order or dates.DAY)
+    plan = replace(draft.plan, date_order=draft.date_order(choices) or dates.DAY)
     overlap, rows = identity.IdOverlap(job, Reader(table, plan)), 0
     for some in batches(table.rows(), planning.row_size, running.BATCH):
         rows += len(some)

@@ -139,8 +139,8 @@ class IdOverlap:
 
     def _note(self, scope: str, row: Row, is_its_text: Callable[[str], bool]) -> None:
         self._shared[scope] += 1
-        texts = [*self._reader.texts(row).values(), *self._reader.raw_texts(row).values()]
-        self._agreeing[scope] += any(map(is_its_text, dict.fromkeys(texts)))
+        readings = (read(row) for read in [self._reader.texts, self._reader.raw_texts])
+        self._agreeing[scope] += any(is_its_text(t) for texts in readings for t in texts.values())
 
     def scope(self) -> str:
         related = [s for s, shared in self._shared.items() if self._agreeing[s] >= shared / 2]

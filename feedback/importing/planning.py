@@ -27,6 +27,10 @@ class Draft:
         column = self.plan.column(Role.DATE) or ""
         return dates.Evidence(values.tidy(row.cells.get(column)) for row in self.sample)
 
+    def date_order(self, choices: Choices) -> str:
+        """As far as the first rows tell. Empty if they leave it open."""
+        return choices.date_order or self.date_evidence().order() or self.plan.date_order
+
 
 def draft(job: Import) -> Draft:
     table, choices = uploads.table(job), Choices(**job.choices)

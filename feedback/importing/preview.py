@@ -119,13 +119,12 @@ class PreviewForm(forms.Form):
 
 
 def first_outcomes(draft: Draft, choices: Choices) -> dict[str, Any]:
-    evidence = draft.date_evidence()
-    order = choices.date_order or evidence.order() or draft.plan.date_order
+    order = draft.date_order(choices)
     reader = Reader(draft.table, replace(draft.plan, date_order=order or dates.DAY))
     outcomes = [outcome for row in draft.sample for outcome in reader.read(row)]
     entries = (outcome.fields for outcome in outcomes if isinstance(outcome, Entry))
     return {
         "records": list(islice(entries, RECORDS_SHOWN)),
         "rejections": [outcome for outcome in outcomes if isinstance(outcome, Rejected)],
-        "unclear_date": "" if order else next(iter(evidence.examples.values())),
+        "unclear_date": "" if order else next(iter(draft.date_evidence().examples.values())),
     }

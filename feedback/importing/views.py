@@ -13,7 +13,7 @@ from feedback.importing.preview import PreviewForm, first_outcomes
 from feedback.importing.table import FileProblem
 from feedback.models import Import
 from jobs.models import State
-from workspaces.models import Role, User
+from workspaces.models import Role, User, Workspace
 from workspaces.views import workspace_or_404
 
 
@@ -54,11 +54,16 @@ def to_preview(jobs: list[Import]) -> HttpResponse:
     )
 
 
+def restores_deleted(request: HttpRequest, workspace: Workspace) -> bool:
+    """Whether an admin has ticked the box that brings deleted records back."""
+    is_ticked = "restore_deleted" in request.POST
+    return is_ticked and cast(User, request.user).has_role(workspace, Role.ADMIN)
+
+
 def _apply(
     request: HttpRequest, job: Import, choices: Choices, others: list[Import]
 ) -> HttpResponse:
-    is_admin = cast(User, request.user).has_role(job.workspace, Role.ADMIN)
-    job.restores_deleted = is_admin and "restore_deleted" in request.POST
+    job.restores_deleted = restores_deleted(request, job.workspace)
     job.replaces_edits = "replace_edits" in request.POST
     try:
         draft = drafts.confirm(job, choices)

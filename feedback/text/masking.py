@@ -75,6 +75,11 @@ def mask(text: str, kinds: Set[Kind], label: str = "") -> str:
     return _replace(text, [(start, end, PLACEHOLDERS[kind]) for start, end, kind in spans])
 
 
+def impersonal(text: str) -> str:
+    """Masks every kind, whatever a workspace stores. For labels, and for what leaves the site."""
+    return mask(text, EVERYTHING)
+
+
 def _has_long_number(text: str) -> bool:
     # Counting is quicker than searching, and settles most texts.
     if text.isascii() and len(text.encode().translate(None, _NOT_DIGITS)) < 6:

@@ -48,7 +48,7 @@ def _post(delivery: Delivery) -> None:
         "data": {
             "id": alert.pk,
             "workspace": alert.workspace.slug,
-            "subject": _impersonal(alert.subject),
+            "subject": masking.impersonal(alert.subject),
             "summary": alert.summary,
             "size": alert.size,
             "url": link,
@@ -61,7 +61,7 @@ def _mail(delivery: Delivery) -> None:
     if not settings.SENDS_EMAIL:
         raise webhooks.Undelivered(NO_EMAIL)
     alert, channel = delivery.alert, delivery.channel
-    title = _impersonal(str(alert))
+    title = masking.impersonal(str(alert))
     message = EmailMessage(
         " ".join(f"[{alert.workspace}] {title}".split()),
         f"{title}\n{alert.summary}\n\nRead them: {channel.site}{alert.get_absolute_url()}\n",
@@ -73,11 +73,6 @@ def _mail(delivery: Delivery) -> None:
     except (OSError, ValueError) as error:
         reason = f"The mail server did not take it ({type(error).__name__})."
         raise webhooks.Undelivered(reason) from None
-
-
-def _impersonal(subject: str) -> str:
-    """A topic is named after its search, which may have been for an address or a number."""
-    return masking.mask(subject, masking.EVERYTHING)
 
 
 def _message_id(delivery: Delivery) -> str:

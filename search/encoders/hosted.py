@@ -54,7 +54,9 @@ class HostedEncoder(Encoder):
         return list(by_text(spans, self._embed(inputs)))
 
     def short_queries(self, texts: Sequence[str]) -> Vectors:
-        return unit(self._embed([self.spec.query_prefix + _impersonal(text) for text in texts]))
+        return unit(
+            self._embed([self.spec.query_prefix + masking.impersonal(text) for text in texts])
+        )
 
     def _query_parts(self, text: str) -> Vectors:
         # After a failure, searches do not each wait for a time-out of their own.
@@ -73,7 +75,7 @@ class HostedEncoder(Encoder):
     def _split(self, texts: Sequence[str], prefix: str) -> tuple[list[list[Span]], list[str]]:
         room = self.spec.token_limit - usage.most_tokens(prefix)
         spans, inputs = [], []
-        for text in map(_impersonal, texts):
+        for text in map(masking.impersonal, texts):
             parts = [(0, len(text))]
             if len(_squeezed(text).encode()) > room:
                 pieces = [match.span() for match in PIECE.finditer(text)]
@@ -159,11 +161,6 @@ def _client(provider: Provider, name: str, dimensions: int | None) -> "Client":
 
 def _fingerprint(vector: Vectors) -> str:
     return base64.b64encode(vector.astype("<f4").tobytes()).decode()
-
-
-def _impersonal(text: str) -> str:
-    """Whatever a workspace stores, no card, account, address or phone number leaves the site."""
-    return masking.mask(text, masking.EVERYTHING)
 
 
 def _squeezed(text: str) -> str:
