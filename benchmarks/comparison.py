@@ -10,21 +10,25 @@ REFERENCE = {harness.MINILM: 0.865, harness.E5: 0.849}
 def main() -> None:
     arguments = harness.parser(__doc__).parse_args()
     harness.start(arguments.keep)
-    from evaluation import comparing
+    from evaluation import comparisons
     from evaluation.models import EvaluationSet
-    from search import migrating, registration, working
+    from search.embed import runner
+    from search.registry import lifecycle, model_versions
 
     rows = datasets.banking77(arguments.data)
     workspace = harness.workspace("comparison", [{"text": t, "category": c} for t, c in rows])
-    list(working.drain(migrating.add(workspace, registration.register(harness.E5))))
-    job = comparing.start(EvaluationSet.of_kind(workspace, EvaluationSet.Kind.NAMES), [], 10)
-    comparing.run(job)
+    list(runner.drain(lifecycle.add(workspace, model_versions.register(harness.E5))))
+    job = comparisons.start(EvaluationSet.of_kind(workspace, EvaluationSet.Kind.NAMES), [], 10)
+    comparisons.run(job)
     assert job.report, job.error
 
     texts, labels = map(np.array, zip(*rows, strict=True))
     queries, wanted = map(np.array, zip(*datasets.topic_queries(rows), strict=True))
     for model in job.report["models"]:
-        version, stock = registration.register(model["model"]), harness.stock_model(model["model"])
+        version, stock = (
+            model_versions.register(model["model"]),
+            harness.stock_model(model["model"]),
+        )
         corpus = stock.encode(
             texts.tolist(), prompt=version.passage_prefix, normalize_embeddings=True
         )

@@ -17,17 +17,17 @@ def main() -> None:
     harness.start(arguments.keep)
     from django.conf import settings
 
-    from search import registration
-    from search.encoders import loading, openvino_runtime
+    from search.encoders import loader, openvino_runtime
+    from search.registry import model_versions
 
     texts = random.Random(0).sample([text for text, _ in datasets.banking77(arguments.data)], 4000)
     complaints = [text for text, _ in datasets.cfpb(arguments.data)[:200]]
-    spec = registration.register(arguments.model).spec
+    spec = model_versions.register(arguments.model).spec
     encode = partial(
         harness.stock_model(spec.name).encode, prompt=spec.passage_prefix, normalize_embeddings=True
     )
     for precision in openvino_runtime.precisions():
-        encoder = loading.load(spec, settings.MODEL_COPIES, settings.MODEL_CACHE, precision)
+        encoder = loader.load(spec, settings.MODEL_COPIES, settings.MODEL_CACHE, precision)
         pieces, vectors = [], []
         sample = texts + complaints
         for text, found in zip(sample, encoder.passages(sample), strict=True):

@@ -39,7 +39,7 @@ def start(keep: Path | None, database_url: str = "") -> None:
     os.environ.update(EMBEDSITE_DATA_DIR=str(folder), DJANGO_SETTINGS_MODULE="embedsite.settings")
     os.environ.update(REDIS_URL="", DATABASE_URL=database_url)
     django.setup()
-    from workspaces.management.base import migrate
+    from core.commands import migrate
 
     migrate()
 
@@ -48,25 +48,26 @@ def workspace(name: str, records: Sequence[dict[str, Any]], model: str = MINILM)
     from django.test import override_settings
 
     from feedback import ingest
-    from search import deployments, working
+    from search.embed import runner
+    from search.registry import deployments
     from workspaces.models import Workspace
 
     space, _ = Workspace.objects.get_or_create(name=name, slug=name)
     for first in range(space.feedback.count(), len(records), 2000):
         ingest.store(space, records[first : first + 2000])
     with override_settings(FIRST_MODEL=model):
-        list(working.drain(deployments.ensure(space)))
+        list(runner.drain(deployments.ensure(space)))
     return space
 
 
 def analyse(workspace: "Workspace", kind: str) -> None:
-    from insights import runs, working
+    from insights import analysis, runs
     from insights.models import Run
-    from search import deployments
     from search.index import spaces
+    from search.registry import deployments
 
     job = runs.request(workspace, Run.Kind(kind))
-    working.run(job, spaces.Space(deployments.ensure(workspace)))
+    analysis.run(job, spaces.Space(deployments.ensure(workspace)))
     assert job.state == "done", job.error
 
 

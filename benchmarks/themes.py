@@ -37,14 +37,14 @@ def bertopic(data: Path) -> None:
     os.environ["TOKENIZERS_PARALLELISM"] = "false"
     from bertopic import BERTopic
 
-    from search import deployments
-    from search.index import stored
+    from search.index import stored_vectors
+    from search.registry import deployments
 
     rows = datasets.banking77(data)
     texts = [text for text, _ in rows]
     workspace = harness.workspace("banking77-minilm", [{"text": text} for text in texts])
     deployment = deployments.ensure(workspace)
-    vectors = np.array(stored.whole(deployment, stored.every_record(deployment))[1])
+    vectors = np.array(stored_vectors.whole(deployment, stored_vectors.every_record(deployment))[1])
     for turn in ["first run", "second run, already compiled"]:
         ours, model = harness.seconds(partial(_find, workspace)), BERTopic()
         theirs = harness.seconds(partial(model.fit, texts, vectors))

@@ -19,8 +19,8 @@ def main() -> None:
 
 
 def topics(name: str, rows: datasets.Labelled, every: int) -> None:
-    from insights.topics import counting, teaching
-    from search import deployments
+    from insights.topics import learner, tagger
+    from search.registry import deployments
 
     workspace = harness.workspace(name, [{"text": text} for text, _ in rows])
     workspace.topics.all().delete()
@@ -29,12 +29,12 @@ def topics(name: str, rows: datasets.Labelled, every: int) -> None:
     for query, label in datasets.topic_queries(rows)[::every]:
         topic = workspace.topics.create(name=label, query=query)
         for _ in range(MARKS):
-            [record] = teaching.questions(topic, deployment, 1)
-            teaching.mark(topic, record, label_of[record.pk] == label)
+            [record] = learner.questions(topic, deployment, 1)
+            learner.mark(topic, record, label_of[record.pk] == label)
     harness.analyse(workspace, "topics")
     scores, is_covered, errors = [], [], []
     for topic in workspace.topics.all():
-        truth, tally = {pk for pk in label_of if label_of[pk] == topic.name}, counting.tally(topic)
+        truth, tally = {pk for pk in label_of if label_of[pk] == topic.name}, tagger.tally(topic)
         tagged = set(topic.tags.filter(likelihood__gte=0.5).values_list("feedback", flat=True))
         scores.append(2 * len(truth & tagged) / (len(truth) + len(tagged)))
         is_covered.append(tally.low <= len(truth) <= tally.high)
@@ -46,7 +46,7 @@ def topics(name: str, rows: datasets.Labelled, every: int) -> None:
 
 
 def suggestions(data: Path) -> None:
-    from insights.suggesting import CONFIDENT
+    from insights.suggester import CONFIDENT
 
     known = [{"text": text, "category": label} for text, label in datasets.banking77(data)]
     test, off_topic = datasets.banking77(data, "test"), datasets.clinc(data, "oos_test")

@@ -110,20 +110,20 @@ def parallel(method: str, data: Path) -> None:
 
 
 def _trained(workspace: Any, **wish: Any) -> tuple["TrainingRun", "Encoder", "Encoder"]:
-    from search import loaded
-    from training import running
+    from search.registry import encoder_cache
+    from training import pipeline
     from training.serializers import WishSerializer
 
     job = WishSerializer(data=wish).start(workspace)
-    seconds = harness.seconds(lambda: running.run(job))
+    seconds = harness.seconds(lambda: pipeline.run(job))
     assert job.base and job.deployment and job.report, job.error  # noqa: PT018
     own = [f"{t['name']} {t['before']:.2f} to {t['after']:.2f}" for t in job.report["tests"]]
     print(f"{job.method}: {seconds:.0f} s, {job.total} steps. {job.conclusion} {own}", flush=True)
-    return job, loaded.encoder(job.base), loaded.encoder(job.deployment.version)
+    return job, encoder_cache.encoder(job.base), encoder_cache.encoder(job.deployment.version)
 
 
 def _encoded(encoder: "Encoder", queries: datasets.Labelled, rows: datasets.Labelled) -> Any:
-    from training.examining import passages
+    from training.assessment import passages
 
     right = np.array([label for _, label in queries])[:, None] == [label for _, label in rows]
     asked = encoder.short_queries([text[:400] for text, _ in queries])

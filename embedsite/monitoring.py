@@ -18,8 +18,9 @@ from redis import RedisError
 
 from embedsite.guards import View
 from jobs.models import UNFINISHED, kinds
-from search import backlog, deployments
+from search.embed import backlog
 from search.models import Deployment
+from search.registry import deployments
 from workspaces.models import Workspace
 
 logger = logging.getLogger("embedsite.requests")

@@ -10,11 +10,11 @@ import waitress
 from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
 
-from feedback.importing.table import FILE_BYTES
+from feedback.importing.readers.table import FILE_BYTES
 from jobs import worker
-from search import deployments, loaded, registration
 from search.encoders.spec import ModelError
 from search.models import ModelVersion
+from search.registry import deployments, encoder_cache, model_versions
 from workspaces import first_admin
 
 
@@ -31,10 +31,10 @@ def listen(host: str, port: int) -> tuple[socket.socket, str]:
 
 def prepare_model(say: Callable[[str], None]) -> None:
     """Do the download where its progress can be seen. Without it, words can still be searched."""
-    if not ModelVersion.objects.filter(name=(name := registration.default_name())).exists():
+    if not ModelVersion.objects.filter(name=(name := model_versions.default_name())).exists():
         say(f"Getting the model {name} ready. This happens once.")
     try:
-        loaded.encoder(deployments.default_version())
+        encoder_cache.encoder(deployments.default_version())
     except ModelError as error:
         say(f"{error}\nEmbedsite will keep trying. Until then, search matches words only.")
 

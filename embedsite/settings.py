@@ -42,6 +42,7 @@ INSTALLED_APPS = [
     "feedback",
     "search",
     "evaluation",
+    "modeladmin",
     "insights",
     "training",
     "media",
@@ -131,9 +132,9 @@ REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["workspaces.api.KeyAuthentication"],
     "DEFAULT_PERMISSION_CLASSES": ["workspaces.api.RoleAllows"],
     "DEFAULT_THROTTLE_CLASSES": ["workspaces.api.KeyThrottle"],
-    "DEFAULT_PARSER_CLASSES": ["workspaces.api.BoundedJSONParser"],
+    "DEFAULT_PARSER_CLASSES": ["core.api.BoundedJSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_PAGINATION_CLASS": "workspaces.api.Pages",
+    "DEFAULT_PAGINATION_CLASS": "core.api.Pages",
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
 }
 SPECTACULAR_SETTINGS = {

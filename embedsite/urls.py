@@ -11,14 +11,15 @@ from feedback.importing.api import ImportViewSet
 from feedback.privacy.api import CleanupViewSet, PolicyView
 from insights import api as insights_api
 from media.api import PictureModelViewSet, PictureSearchView
-from search import api as search_api
+from modeladmin.api import CatalogueView, DeploymentViewSet
+from search.web import api as search_api
 from training.api import TrainingViewSet
 
 router = SimpleRouter(use_regex_path=False)
 router.register("feedback", FeedbackViewSet, basename="feedback")
 router.register("imports", ImportViewSet, basename="imports")
 router.register("cleanups", CleanupViewSet, basename="cleanups")
-router.register("deployments", evaluation_api.DeploymentViewSet, basename="deployments")
+router.register("deployments", DeploymentViewSet, basename="deployments")
 router.register("evaluation-sets", evaluation_api.SetViewSet, basename="evaluation-sets")
 router.register("comparisons", evaluation_api.ComparisonViewSet, basename="comparisons")
 router.register("training-runs", TrainingViewSet, basename="training-runs")
@@ -45,7 +46,7 @@ api = [
     path("feedback/<int:id>/attachments/", RecordAttachmentsView.as_view()),
     path("pictures/search/", PictureSearchView.as_view()),
     path("privacy/", PolicyView.as_view()),
-    path("models/", evaluation_api.CatalogueView.as_view()),
+    path("models/", CatalogueView.as_view()),
     path("search/", search_api.SearchView.as_view()),
     path("export/", search_api.ExportView.as_view()),
     path("status/", search_api.StatusView.as_view()),
@@ -63,8 +64,9 @@ urlpatterns = [
     path("metrics", monitoring.metrics),
     path("", include("workspaces.urls")),
     path("w/<str:slug>/", include("feedback.urls")),
-    path("w/<str:slug>/", include("search.urls")),
+    path("w/<str:slug>/", include("search.web.urls")),
     path("w/<str:slug>/", include("evaluation.urls")),
+    path("w/<str:slug>/", include("modeladmin.urls")),
     path("w/<str:slug>/", include("insights.urls")),
     path("w/<str:slug>/", include("training.urls")),
     path("w/<str:slug>/", include("media.urls")),

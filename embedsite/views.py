@@ -8,8 +8,8 @@ from django.template.loader import render_to_string
 from django.views import defaults
 from drf_spectacular.views import SpectacularSwaggerSplitView
 
+from core.database import is_passing
 from feedback.models import Feedback
-from workspaces.database import is_passing
 from workspaces.models import User
 
 

@@ -8,15 +8,15 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from django.db.models import Count, QuerySet
 
+from core.arrays import Ids
 from evaluation import metrics
 from evaluation.models import EvaluationSet, Judgment, TrainedOn
 from feedback import languages
 from feedback.models import Feedback, fingerprint
-from search import wording
-from search.encoders.spec import Ids
 from search.index import ids
 from search.models import Deployment
-from search.serializers import QUERY_LENGTH
+from search.query import keywords
+from search.web.serializers import QUERY_LENGTH
 from workspaces.models import Workspace
 
 Kind = EvaluationSet.Kind
@@ -59,7 +59,7 @@ class Case:
 
 def text_key(text: str) -> str:
     """The same for texts that differ only in case, spacing and punctuation."""
-    return fingerprint(" ".join(wording.words(text)) or text)
+    return fingerprint(" ".join(keywords.words(text)) or text)
 
 
 def of(evaluation_set: EvaluationSet, models: Sequence[Deployment]) -> list[Case]:

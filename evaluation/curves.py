@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from search.encoders.spec import Vectors
+from core.arrays import Vectors
 
 STEP = 0.002
 THRESHOLDS = np.round(np.arange(-1, 1 + STEP / 2, STEP), 3)

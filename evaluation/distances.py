@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from search.encoders.spec import Ids, Vectors
+from core.arrays import Ids, Vectors
 
 # Record ids and raw vectors. The parts of a record are next to each other, in one block.
 Blocks = Callable[[], Iterable[tuple[Ids, Vectors]]]

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from core.database import writing
 from evaluation.models import Comparison, EvaluationSet, Judgment, Query
 from feedback.models import Feedback
 from feedback.signals import Removal
-from workspaces.database import writing
 from workspaces.models import Workspace
 
 MARKS = EvaluationSet.Kind.MARKS

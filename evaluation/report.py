@@ -9,9 +9,9 @@ import numpy as np
 
 from evaluation import curves, metrics
 from evaluation.cases import Case
-from evaluation.measuring import Bench, Outcome
-from search import costs
+from evaluation.measurement import Bench, Outcome
 from search.query.options import Mode
+from search.registry import costs
 
 Json = dict[str, Any]
 # Below this, a single right answer is not among the first three.

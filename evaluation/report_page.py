@@ -5,7 +5,7 @@ from typing import Any
 
 from django.utils.translation import get_language_info
 
-from evaluation import marks, metrics, wording
+from evaluation import captions, marks, metrics
 from evaluation.models import Comparison
 from evaluation.report import Json
 
@@ -21,7 +21,7 @@ def context(job: Comparison) -> dict[str, Any]:
     deployed = job.workspace.deployments.in_bulk(job.deployments)
     for model in models:
         model["now"] = deployed.get(model["deployment"])
-        model["in_words"] = model["verdict"] and wording.verdict(model, models[0])
+        model["in_words"] = model["verdict"] and captions.verdict(model, models[0])
         model["chart"] = model["curve"] and _chart(model["curve"])
         model["failures"] = _failures(job, model["failures"])
     for row in report["by_language"]:
@@ -31,9 +31,9 @@ def context(job: Comparison) -> dict[str, Any]:
     return {
         "report": report,
         "models": models,
-        "headings": wording.headings(job.k),
-        "methods": _rows(models, "modes", wording.METHODS),
-        "distances": _rows(models, "distances", wording.DISTANCES),
+        "headings": captions.headings(job.k),
+        "methods": _rows(models, "modes", captions.METHODS),
+        "distances": _rows(models, "distances", captions.DISTANCES),
         "breakdowns": [
             (name, rows[:FIRST_ROWS], rows[FIRST_ROWS:]) for name, rows in groups.items() if rows
         ],

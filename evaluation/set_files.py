@@ -6,12 +6,13 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
+from core.database import writing
 from evaluation import marks
 from evaluation.models import EvaluationSet, Judgment, Query
-from feedback.importing import formats, values
-from feedback.importing.table import FileProblem, Table
-from search.serializers import QUERY_LENGTH
-from workspaces.database import writing
+from feedback.importing import values
+from feedback.importing.readers import formats
+from feedback.importing.readers.table import FileProblem, Table
+from search.web.serializers import QUERY_LENGTH
 from workspaces.models import Workspace
 
 MOST_QUERIES = 5_000

@@ -1,10 +1,10 @@
 from celery import shared_task
 
-from evaluation import comparing
+from evaluation import comparisons
 from evaluation.models import Comparison
-from jobs.running import run_waiting
+from jobs.runner import run_waiting
 
 
 @shared_task
 def run_comparisons() -> None:
-    run_waiting(Comparison, comparing.run)
+    run_waiting(Comparison, comparisons.run)

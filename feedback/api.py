@@ -11,11 +11,12 @@ from rest_framework import exceptions, mixins, viewsets
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from core.api import TooLarge, json_body
+from core.database import writing
 from feedback import erasure, ingest, limits
 from feedback.models import Feedback, record_size
 from feedback.serializers import FiltersSerializer, RecordSerializer
-from workspaces.api import TooLarge, json_body, workspace_of
-from workspaces.database import writing
+from workspaces.api import workspace_of
 
 ONE_OR_MANY = PolymorphicProxySerializer(
     "Records", [RecordSerializer, RecordSerializer(many=True)], None, many=False

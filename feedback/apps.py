@@ -6,9 +6,9 @@ class FeedbackConfig(AppConfig):
     name = "feedback"
 
     def ready(self) -> None:
-        from feedback.attachments import storing
+        from feedback.attachments import attachment_files
         from feedback.importing import uploads
         from feedback.models import Attachment, Import
 
-        post_delete.connect(storing.on_deleted, sender=Attachment)
+        post_delete.connect(attachment_files.on_deleted, sender=Attachment)
         post_delete.connect(uploads.on_deleted, sender=Import)

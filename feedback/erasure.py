@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from django.db import connection
 from django.db.models import Q, QuerySet
 
+from core.database import writing
 from feedback import field_names, keys, preparation
 from feedback.batches import batches
-from feedback.editing import BATCH
+from feedback.bulk_edits import BATCH
 from feedback.models import Change, Feedback, Rejection, record_size
 from feedback.signals import Removal, text_removed
 from feedback.storage import texts_in
 from jobs import worker
-from workspaces.database import writing
 from workspaces.models import Workspace
 
 

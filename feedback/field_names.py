@@ -5,10 +5,10 @@ from collections.abc import Collection
 
 from django.db import connection
 
+from core import sql
 from feedback import limits
 from feedback.batches import batches
 from feedback.models import FieldName
-from workspaces import raw
 from workspaces.models import Workspace
 
 # As many as a file can have columns. A record with more would crowd out everyone else's.
@@ -37,7 +37,7 @@ def count(workspace_id: int, changes: Counter[str]) -> None:
     common = changes.most_common(MOST_KEPT)
     new = [(workspace_id, name, uses) for name, uses in common if uses > 0 and name not in known]
     if new := new[: max(MOST_KEPT - len(known), 0)]:
-        raw.insert(connection, "feedback_fieldname", ["workspace_id", "name", "uses"], new)
+        sql.insert(connection, "feedback_fieldname", ["workspace_id", "name", "uses"], new)
     if any(changes[name] < 0 for name in known):
         own.filter(uses__lte=0).delete()
 

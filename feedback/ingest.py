@@ -7,11 +7,11 @@ from typing import Any
 
 from django.db import IntegrityError
 
+from core.database import writing
 from feedback import keys, preparation, revisions, storage
 from feedback.models import Feedback, Import, fingerprint
 from feedback.preparation import Fields
 from feedback.revisions import ABSENT, Flat
-from workspaces.database import writing
 from workspaces.models import Workspace
 
 Identity = tuple[object, ...]

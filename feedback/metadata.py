@@ -11,7 +11,7 @@ from typing import Any
 from django.db.models import BooleanField, Q
 from django.db.models.expressions import RawSQL
 
-from workspaces.database import IS_POSTGRES
+from core.database import IS_POSTGRES
 from workspaces.models import Workspace
 
 NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,30})(\.[0-9]{1,30})?(e[-+]?[0-9]{1,2})?")

@@ -7,9 +7,9 @@ from importlib.resources import files
 
 from django.utils import timezone
 
+from core.database import in_turn
 from feedback import ingest
 from feedback.preparation import Fields
-from workspaces.database import in_turn
 from workspaces.models import Workspace
 
 NAME = "demo"

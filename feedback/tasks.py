@@ -1,24 +1,24 @@
 from celery import shared_task
 
 from feedback import erasure
-from feedback.attachments import storing
-from feedback.importing import running, uploads
+from feedback.attachments import attachment_files
+from feedback.importing import importer, uploads
 from feedback.models import Cleanup
 from feedback.privacy import cleanup
 from jobs import scratch
 from jobs.locks import unless_busy
-from jobs.running import run_waiting
+from jobs.runner import run_waiting
 
 
 @shared_task
 def run_imports() -> None:
-    running.run_all()
+    importer.run_all()
 
 
 @shared_task
 def tidy_uploads() -> None:
     uploads.tidy()
-    storing.tidy()
+    attachment_files.tidy()
     scratch.tidy()
 
 

@@ -7,17 +7,18 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 
+from core.database import writing
+from core.forms import problems_shown
 from feedback import ingest, metadata
 from feedback.forms import EditForm, PasteForm
 from feedback.importing import uploads
 from feedback.importing.plan import Choices
-from feedback.importing.table import FILE_BYTES, FileProblem
+from feedback.importing.readers.table import FILE_BYTES, FileProblem
 from feedback.importing.views import to_preview
 from feedback.limits import without_nul
 from jobs.submissions import once
-from workspaces.database import writing
 from workspaces.models import Role, Workspace
-from workspaces.views import problems_shown, workspace_or_404
+from workspaces.views import workspace_or_404
 
 
 def add(request: HttpRequest, slug: str) -> HttpResponse:

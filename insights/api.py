@@ -11,25 +11,26 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from core.api import Conflict, Pages, json_body, listing
 from feedback.models import record_size
 from feedback.serializers import RecordSerializer
-from insights import groups, mapping, runs, suggesting
+from insights import groups, map_data, runs, suggester
 from insights import serializers as s
 from insights.alerts.serializers import ChannelSerializer
 from insights.models import Alert, Channel, Issue, Run, Suggestion, Theme, Topic
 from insights.themes import tree
-from insights.themes.editing import EditSerializer
-from insights.topics import teaching
+from insights.themes.serializers import EditSerializer
+from insights.topics import learner
 from insights.topics.serializers import NewTopicSerializer, TopicChangeSerializer, TopicSerializer
-from insights.trends import comparing, series
+from insights.trends import differences, series
 from insights.trends.subjects import Subject, Survey
-from search import deployments
 from search.encoders.spec import ModelError
-from search.selection import Selection
-from search.serializers import ToneCorrectionSerializer
+from search.query.selection import Selection
+from search.registry import deployments
 from search.statements import corrections
-from workspaces.api import AdminsOnly, Conflict, Pages, json_body, workspace_of
-from workspaces.viewsets import WorkspaceViewSet, listing
+from search.web.serializers import ToneCorrectionSerializer
+from workspaces.api import AdminsOnly, workspace_of
+from workspaces.viewsets import WorkspaceViewSet
 
 QUESTIONS = 10
 
@@ -152,7 +153,7 @@ class TopicViewSet(
         """The records that it is least sure of. Mark the first, and ask again."""
         topic, deployment = self.get_object(), deployments.active(workspace_of(request))
         try:
-            records = teaching.questions(topic, deployment, QUESTIONS) if deployment else []
+            records = learner.questions(topic, deployment, QUESTIONS) if deployment else []
         except ModelError as error:
             raise Conflict(str(error)) from None
         return _unpaged(RecordSerializer(records, many=True).data)
@@ -163,7 +164,7 @@ class TopicViewSet(
         topic, given = self.get_object(), s.TopicMarkSerializer(data=json_body(request))
         given.is_valid(raise_exception=True)
         record = get_object_or_404(topic.workspace.feedback, pk=given.validated_data["feedback"])
-        teaching.mark(topic, record, given.validated_data["match"])
+        learner.mark(topic, record, given.validated_data["match"])
         return self.retrieve(request)
 
 
@@ -233,7 +234,7 @@ class SuggestionViewSet(mixins.ListModelMixin, WorkspaceViewSet):
     @action(detail=False, methods=["post"])
     def accept(self, request: Request) -> Response:
         """Give these records their suggested category, unless they have one by now."""
-        return Response({"changed": suggesting.accept(workspace_of(request), self._chosen())})
+        return Response({"changed": suggester.accept(workspace_of(request), self._chosen())})
 
     @extend_schema(request=s.ChoiceOfRecordsSerializer, responses=s.ChangedSerializer)
     @action(detail=False, methods=["post"])
@@ -244,7 +245,7 @@ class SuggestionViewSet(mixins.ListModelMixin, WorkspaceViewSet):
         given = s.ChoiceOfRecordsSerializer(data=json_body(self.request))
         given.is_valid(raise_exception=True)
         records = workspace_of(self.request).feedback.filter(pk__in=given.validated_data["ids"])
-        return suggesting.open_among(records)
+        return suggester.open_among(records)
 
 
 STATEMENTS = listing(s.StatementSerializer)
@@ -287,11 +288,11 @@ class ComparisonView(APIView):
         sides = (
             s.side(request.query_params, name).selection(workspace_of(request)) for name in "ab"
         )
-        return Response(s.DifferencesSerializer(comparing.compare(*sides)).data)
+        return Response(s.DifferencesSerializer(differences.compare(*sides)).data)
 
 
 class MapView(APIView):
     @extend_schema(parameters=[s.SelectionSerializer], responses=s.MapSerializer)
     def get(self, request: Request) -> Response:
         """A place for each record, from 0 to 65,535. `day` counts from 1970."""
-        return Response(mapping.points(_selection(request)))
+        return Response(map_data.points(_selection(request)))

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from django.db import connection
 
-from insights import suggesting
+from core import sql
+from core.database import writing
+from insights import suggester
 from insights.models import Arrival, Placement, Suggestion
-from insights.themes import placing
-from insights.topics import counting
-from search import backlog
-from search.index import ids, stored
+from insights.themes import assignment
+from insights.topics import tagger
+from search.embed import backlog
+from search.index import ids, stored_vectors
 from search.models import Deployment
-from workspaces import raw
-from workspaces.database import writing
 from workspaces.models import Workspace
 
 AT_ONCE = 2_000
@@ -27,7 +27,7 @@ def on_text_changed(
     Suggestion.objects.filter(pk__in=edited).delete()
     rows = [(workspace_id, pk, True) for pk in created]
     rows += [(workspace_id, pk, False) for pk in edited]
-    raw.insert(connection, Arrival._meta.db_table, ["workspace_id", "feedback_id", "is_new"], rows)
+    sql.insert(connection, Arrival._meta.db_table, ["workspace_id", "feedback_id", "is_new"], rows)
 
 
 def are_waiting(workspace: Workspace) -> bool:
@@ -44,14 +44,14 @@ def take_some(deployment: Deployment) -> bool:
     unready = set(waiting.values_list("feedback", flat=True))
     if not (ready := [row for row in first if row[1] not in unready]):
         return False
-    records, vectors = stored.whole(deployment, np.unique([row[1] for row in ready]))
+    records, vectors = stored_vectors.whole(deployment, np.unique([row[1] for row in ready]))
     if len(records):
-        placing.place_arrivals(deployment, records, vectors)
-        suggesting.suggest_for_arrivals(deployment, records, vectors)
-    found = counting.of_arrivals(deployment, records, vectors)
+        assignment.place_arrivals(deployment, records, vectors)
+        suggester.suggest_for_arrivals(deployment, records, vectors)
+    found = tagger.of_arrivals(deployment, records, vectors)
     # Together, so that a match is announced once however this is interrupted.
     with writing(workspace.pk):
         new = [pk for _, pk, is_new in ready if is_new]
-        counting.tag_arrivals(found, records, new)
+        tagger.tag_arrivals(found, records, new)
         queue.filter(pk__in=ids.subquery(row[0] for row in ready)).delete()
     return True

@@ -6,10 +6,10 @@ import numpy as np
 from django.db.models import FloatField, Func, QuerySet
 from numpy.typing import NDArray
 
+from core.arrays import Ids
+from core.database import IS_POSTGRES
+from core.sql import fetch
 from feedback.models import Feedback
-from search.encoders.spec import Ids
-from workspaces.database import IS_POSTGRES
-from workspaces.raw import fetch
 
 
 class Seconds(Func):

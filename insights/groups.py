@@ -10,7 +10,7 @@ from feedback.filters import Grouping
 from feedback.models import Feedback
 from insights.models import Alert, Issue, Tag, Theme, Topic
 from insights.themes.tree import Tree
-from search.selection import Selection
+from search.query.selection import Selection
 from workspaces.models import Workspace
 
 ID = "[0-9]{1,18}"

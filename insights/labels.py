@@ -7,10 +7,10 @@ from typing import Any
 
 from feedback import filters
 from feedback.signals import Removal
-from insights.learning.phrases import NO_LABEL
+from insights.algorithms.phrases import NO_LABEL
 from insights.models import Issue, Theme
-from search import wording
 from search.index import words
+from search.query import keywords
 from workspaces.models import Workspace
 
 
@@ -25,10 +25,10 @@ def on_text_removed(removal: Removal, **_: Any) -> None:
     labels += [(themes, "found_label", t) for t in themes.values_list("found_label", flat=True)]
     if not labels:
         return
-    removed = {word for text in removal.texts for word in wording.words(text.replace("_", " "))}
+    removed = {word for text in removal.texts for word in keywords.words(text.replace("_", " "))}
     is_held = holder(removal.workspace_id)
     for rows, field, label in labels:
-        kept = pruned(label, lambda part: not removed >= set(wording.words(part)) or is_held(part))
+        kept = pruned(label, lambda part: not removed >= set(keywords.words(part)) or is_held(part))
         if kept != label:
             rows.filter(**{field: label}).update(**{field: kept})
 

@@ -11,8 +11,10 @@ from insights.models import Run
 from insights.serializers import SelectionSerializer
 from insights.topics.serializers import savable
 from jobs.models import State
-from search import backlog, deployments, pages
-from search.selection import Selection
+from search.embed import backlog
+from search.query.selection import Selection
+from search.registry import deployments
+from search.web import pages
 from workspaces.models import Workspace
 
 Context = dict[str, Any]

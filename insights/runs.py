@@ -1,9 +1,9 @@
 """Asks for analysis, and finds the last that was done."""
 
+from core.database import writing
 from insights.models import Run
 from jobs import worker
 from jobs.models import State
-from workspaces.database import writing
 from workspaces.models import Workspace
 
 TASK = "insights.tasks.analyse"

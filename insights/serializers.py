@@ -5,11 +5,11 @@ from django.http import QueryDict
 from rest_framework import serializers
 
 from feedback.serializers import Label, Number, RecordSerializer
-from insights import suggesting
+from insights import suggester
 from insights.models import Alert, Run, Suggestion
 from insights.trends.periods import STEPS
-from search.selection import Selection
-from search.serializers import QUERY_LENGTH, TONE_NAMES, MatchingSerializer
+from search.query.selection import Selection
+from search.web.serializers import QUERY_LENGTH, TONE_NAMES, MatchingSerializer
 from workspaces.models import Workspace
 
 
@@ -30,11 +30,11 @@ class TrendQuerySerializer(SelectionSerializer):
 
 
 class SuggestionsQuerySerializer(SelectionSerializer):
-    min_confidence = Number(default=suggesting.CONFIDENT, min_value=0, max_value=1)
+    min_confidence = Number(default=suggester.CONFIDENT, min_value=0, max_value=1)
     suggested = Label(allow_null=False, help_text="Only those for this category.")
 
     def suggestions(self, workspace: Workspace) -> QuerySet[Suggestion]:
-        found = suggesting.open_among(self.selection(workspace).unfolded().records())
+        found = suggester.open_among(self.selection(workspace).unfolded().records())
         given = self.validated_data
         found = found.filter(confidence__gte=given["min_confidence"])
         return found.filter(category=given["suggested"]) if given.get("suggested") else found

@@ -1,15 +1,15 @@
 from celery import shared_task
 
-from insights import working
-from insights.alerts import sending
+from insights import analysis
+from insights.alerts import dispatcher
 from jobs.locks import repeat_here
 
 
 @shared_task
 def analyse() -> None:
-    repeat_here("analysing", working.one_round)
+    repeat_here("analysing", analysis.one_round)
 
 
 @shared_task
 def send_alerts() -> None:
-    sending.send_due()
+    dispatcher.send_due()

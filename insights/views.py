@@ -11,18 +11,19 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.dateparse import parse_datetime
 from django.views.decorators.gzip import gzip_page
 
+from core.forms import posted_ids
 from feedback.models import fingerprint
-from insights import groups, mapping, pages, runs, suggesting
+from insights import groups, map_data, pages, runs, suggester
 from insights.models import Run, Suggestion
 from insights.pages import Context
 from insights.serializers import SuggestionsQuerySerializer
 from insights.trends import series
 from insights.trends.subjects import Survey
 from jobs.submissions import once
-from search import pages as search_pages
-from search.selection import Selection
+from search.query.selection import Selection
+from search.web import pages as search_pages
 from workspaces.models import Workspace
-from workspaces.views import posted_ids, workspace_or_404, workspace_to_change
+from workspaces.views import workspace_or_404, workspace_to_change
 
 SHOWN = 6
 
@@ -66,7 +67,7 @@ def map_page(request: HttpRequest, slug: str) -> HttpResponse:
 @gzip_page
 def map_points(request: HttpRequest, slug: str) -> HttpResponse:
     selection = search_pages.selection(workspace_or_404(request, slug), request.GET)
-    return JsonResponse(mapping.points(selection), json_dumps_params={"separators": (",", ":")})
+    return JsonResponse(map_data.points(selection), json_dumps_params={"separators": (",", ":")})
 
 
 def map_text(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
@@ -90,7 +91,7 @@ def suggestions(request: HttpRequest, slug: str) -> HttpResponse:
             "page": Paginator(ordered, 30).get_page(request.GET.get("page")),
             "blank": selection.unfolded().records().filter(category="").count(),
             "done": runs.last_done(workspace, Run.Kind.CATEGORIES),
-            "accepted": suggesting.last_accepted(workspace).aggregate(
+            "accepted": suggester.last_accepted(workspace).aggregate(
                 count=Count("pk"), at=Max("accepted_at")
             ),
             "least": query.validated_data["min_confidence"],
@@ -117,8 +118,8 @@ def _act(request: HttpRequest, workspace: Workspace, offered: QuerySet[Suggestio
     elif action == "undo":
         with suppress(ValueError):
             if moment := parse_datetime(request.POST.get("at", "")):
-                count = suggesting.undo(workspace, moment)
+                count = suggester.undo(workspace, moment)
                 messages.success(request, f"Categories taken off again: {count:,}.")
     else:
-        messages.success(request, f"Records changed: {suggesting.accept(workspace, chosen):,}.")
+        messages.success(request, f"Records changed: {suggester.accept(workspace, chosen):,}.")
     return redirect(request.get_full_path())

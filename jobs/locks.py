@@ -10,8 +10,8 @@ from django.conf import settings
 from django.db import Error
 from filelock import FileLock, Timeout
 
-from workspaces.database import IS_POSTGRES, lock_key
-from workspaces.raw import fetch
+from core.database import IS_POSTGRES, lock_key
+from core.sql import fetch
 
 _here: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 _wanted: set[str] = set()

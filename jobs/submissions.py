@@ -9,9 +9,9 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils import timezone
 
+from core.forms import submission_key
 from jobs.locks import exclusive
 from workspaces.models import Submission
-from workspaces.views import submission_key
 
 View = Callable[..., HttpResponse]
 REMEMBERED_FOR = timedelta(days=1)

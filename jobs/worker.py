@@ -17,7 +17,7 @@ from django.conf import settings
 from django.db import connections, transaction
 from kombu.exceptions import OperationalError
 
-from workspaces.outages import Outage
+from core.outages import Outage
 
 logger = logging.getLogger(__name__)
 

@@ -7,14 +7,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from evaluation.api import ManagedViewSet
+from core.api import json_body
 from media import picture_models
 from media import serializers as s
 from media.models import PictureModel
-from media.searching import PictureQuerySerializer
-from workspaces.api import RoleAllows, json_body, workspace_of
+from media.picture_search import PictureQuerySerializer
+from workspaces.api import RoleAllows, workspace_of
 from workspaces.models import Role
-from workspaces.viewsets import WorkspaceViewSet
+from workspaces.viewsets import AdminViewSet
 
 
 class AnyKey(RoleAllows):
@@ -40,7 +40,7 @@ class PictureSearchView(APIView):
         return Response(s.PictureAnswerSerializer(query.answer(workspace_of(request))).data)
 
 
-class PictureModelViewSet(mixins.DestroyModelMixin, ManagedViewSet, WorkspaceViewSet):
+class PictureModelViewSet(mixins.DestroyModelMixin, AdminViewSet):
     """The models for pictures. One is active, and the others are kept up to date."""
 
     queryset = PictureModel.objects.all()

@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 from django.conf import settings
 
+from core.database import in_turn, writing
+from core.errors import Refused
 from jobs import worker
 from media.models import PictureModel
-from media.reading.pictures import Eye
-from search import loaded, registration
+from media.readers.pictures import Eye
 from search.encoders import folders, hub
 from search.encoders.spec import ModelError, Origin
-from search.migrating import Refused
 from search.models import ModelVersion
-from workspaces.database import in_turn, writing
+from search.registry import encoder_cache, model_versions
 from workspaces.models import Workspace
 
 
@@ -63,12 +63,12 @@ def loaded_for(model: PictureModel) -> Eye:
 
 def add(workspace: Workspace, name: str) -> PictureModel:
     """The first one is put to use at once."""
-    origin, name = registration.resolve(name, any_folder=False)
+    origin, name = model_versions.resolve(name, any_folder=False)
     if origin is Origin.HOSTED or not settings.READS_ATTACHMENTS:
         raise ModelError(
             NOT_INSTALLED if origin is not Origin.HOSTED else "Name one that runs here."
         )
-    with loaded.attempt(name):
+    with encoder_cache.attempt(name):
         is_hub = origin is Origin.HUB
         folder = hub.snapshot(name) if is_hub else folders.copy(Path(name), settings.MODEL_COPIES)
     model, offer = eye(folder), CATALOGUE.get(name, UNKNOWN)

@@ -1,9 +1,9 @@
 from celery import shared_task
 
 from jobs.locks import repeat_here
-from media import working
+from media import extraction
 
 
 @shared_task
 def read_attachments() -> None:
-    repeat_here("reading", working.one_round)
+    repeat_here("reading", extraction.one_round)

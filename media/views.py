@@ -5,13 +5,14 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
+from core.errors import Refused
+from core.forms import posted_ids, problems_shown
 from media import picture_models
-from media.searching import PictureQuerySerializer
+from media.picture_search import PictureQuerySerializer
 from media.serializers import PictureModelSerializer, PictureThresholdsSerializer
-from search import pages
-from search.migrating import Refused
+from search.web import pages
 from workspaces.models import Role
-from workspaces.views import posted_ids, problems_shown, workspace_or_404
+from workspaces.views import workspace_or_404
 
 
 def pictures(request: HttpRequest, slug: str) -> HttpResponse:

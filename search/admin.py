@@ -9,10 +9,11 @@ from django.http import HttpRequest
 from feedback import erasure
 from feedback.forms import RecordForm
 from feedback.models import Feedback
-from search import backlog, wording
+from search.embed import backlog
 from search.index import words
-from search.models import Deployment, ModelVersion, Pending
-from workspaces.admin_site import ReadOnlyAdmin, ScopedAdmin, WorkspaceFilter
+from search.models import Deployment, Pending
+from search.query import keywords
+from workspaces.admin_site import ScopedAdmin, WorkspaceFilter
 from workspaces.models import Workspace
 
 ACTIVE = Deployment.State.ACTIVE
@@ -56,7 +57,7 @@ class RecordAdmin(ScopedAdmin[Feedback]):
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[Feedback], search_term: str
     ) -> tuple[QuerySet[Feedback], bool]:
-        if terms := wording.terms(search_term):
+        if terms := keywords.terms(search_term):
             return queryset.filter(pk__in=words.containing_all(terms)), False
         return queryset.none() if search_term else queryset, False
 
@@ -79,12 +80,3 @@ class RecordAdmin(ScopedAdmin[Feedback]):
         for deployment in Deployment.objects.filter(state=ACTIVE):
             backlog.embed_again(deployment, queryset)
         self.message_user(request, "The records will be embedded again.")
-
-
-@admin.register(ModelVersion)
-class ModelVersionAdmin(ReadOnlyAdmin[ModelVersion]):
-    workspace_path = "deployments__workspace"
-    list_display = ["name", "revision", "dimension", "token_limit", "pooling", "licence"]
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[ModelVersion]:
-        return super().get_queryset(request).distinct()

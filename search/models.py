@@ -173,7 +173,7 @@ class Pending(models.Model):
     feedback = models.ForeignKey(Feedback, models.CASCADE, related_name="pending", db_index=False)
     reason = models.SmallIntegerField(choices=Reason)
     error = models.TextField(blank=True)
-    # Names the lock of the worker that is encoding it. See search.claims.
+    # Names the lock of the worker that is encoding it. See search.embed.claims.
     slot = models.SmallIntegerField(null=True)
 
     class Meta:

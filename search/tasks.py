@@ -3,10 +3,11 @@ from functools import partial
 from celery import shared_task
 
 from jobs.locks import repeat_here, unless_busy
-from search import backlog, loaded, migrating, registration, working
-from search.backlog import Lane
-from search.index import following, scrubbing, spaces
+from search.embed import backlog, runner
+from search.embed.backlog import Lane
+from search.index import followers, scrubber, spaces
 from search.models import Deployment, ModelVersion
+from search.registry import encoder_cache, lifecycle, model_versions
 from search.statements import corrections
 
 
@@ -32,8 +33,8 @@ def learn_tones() -> None:
 
 @shared_task
 def tidy() -> None:
-    following.tidy()
-    unless_busy("removing", migrating.delete_unused_vectors)
+    followers.tidy()
+    unless_busy("removing", lifecycle.delete_unused_vectors)
 
 
 @shared_task
@@ -46,13 +47,15 @@ def maintain_indexes() -> None:
 def unload_models() -> None:
     unused = ModelVersion.objects.exclude(deployments__state__in=backlog.KEPT_CURRENT)
     for_tone = Deployment.objects.exclude(tone_version=None).values("tone_version")
-    loaded.forget(unused.exclude(name=registration.default_name()).exclude(pk__in=for_tone))
+    encoder_cache.forget(
+        unused.exclude(name=model_versions.default_name()).exclude(pk__in=for_tone)
+    )
 
 
 @shared_task
 def scrub() -> None:
-    scrubbing.run_if_needed()
+    scrubber.run_if_needed()
 
 
 def _work(lane: Lane) -> None:
-    repeat_here(lane.value, partial(working.one_round, lane))
+    repeat_here(lane.value, partial(runner.one_round, lane))

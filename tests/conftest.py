@@ -8,20 +8,20 @@ from django.conf import settings
 from django.core.cache import cache
 from rest_framework.test import APIClient
 
+from core.database import IS_POSTGRES
 from feedback import sample
-from insights.themes import placing
-from insights.topics import teaching
-from search import loaded
-from search.encoders import catalogue, loading
+from insights.themes import assignment
+from insights.topics import learner
+from search.encoders import catalogue, loader
 from search.encoders.hosted import HostedEncoder
-from search.index import following, masks
+from search.index import filter_cache, followers
 from search.query import spelling
+from search.registry import encoder_cache
 from search.statements import examples
 from tests import services
 from tests.helpers import FIVE, add, embed, load, make_workspace, spec_of
 from tests.provider import Service
 from tests.site import Site
-from workspaces.database import IS_POSTGRES
 from workspaces.models import ApiKey, Membership, User
 
 hypothesis.settings.register_profile(
@@ -56,17 +56,17 @@ def pytest_collection_modifyitems(config, items):
 @pytest.fixture(autouse=True)
 def _forget_process_state():
     # A rolled-back test's ids are used again by the next.
-    for remembered in [following._followers, masks._known, cache]:
+    for remembered in [followers._followers, filter_cache._known, cache]:
         remembered.clear()
-    placing._recent.clear()
+    assignment._recent.clear()
     spelling._vocabulary.cache_clear()
-    teaching._raw_query.cache_clear()
-    teaching._read_sample.cache_clear()
-    following.delete_files()
-    loaded._failures.clear()
-    for spec, encoder in list(loaded._encoders.items()):
+    learner._raw_query.cache_clear()
+    learner._read_sample.cache_clear()
+    followers.delete_files()
+    encoder_cache._failures.clear()
+    for spec, encoder in list(encoder_cache._encoders.items()):
         if isinstance(encoder, HostedEncoder):
-            del loaded._encoders[spec]
+            del encoder_cache._encoders[spec]
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -93,12 +93,12 @@ def _teach_tone_briefly_to_other_models():
 def encoder():
     """The default model, the same object that the product uses in this process."""
     spec = spec_of(catalogue.STANDARD)
-    return loaded._encoders.setdefault(spec, load(spec))
+    return encoder_cache._encoders.setdefault(spec, load(spec))
 
 
 @pytest.fixture(scope="session")
 def stock_model(encoder):
-    return loading.stock_model(encoder.spec, settings.MODEL_COPIES)
+    return loader.stock_model(encoder.spec, settings.MODEL_COPIES)
 
 
 @pytest.fixture

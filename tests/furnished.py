@@ -3,13 +3,13 @@
 from django.apps import apps
 from django.db import connection
 
-from evaluation import comparing, marks
+from core.database import IS_POSTGRES
+from evaluation import comparisons, marks
 from evaluation.models import EvaluationSet
-from feedback.attachments import storing
-from search import deployments
+from feedback.attachments import attachment_files
+from search.registry import deployments
 from tests import files
 from tests.helpers import FIVE, add, run_import
-from workspaces.database import IS_POSTGRES
 from workspaces.models import ApiKey, Membership, User
 
 ID = 900_000
@@ -22,8 +22,8 @@ def furnish(workspace):
     [record, *_] = add(workspace, *({"text": f"{t} in {SECRET}", "category": SECRET} for t in FIVE))
     run_import(workspace, f"text,date\n{SECRET},never\nx,2026-01-01", f"{SECRET}.csv")
     marks.mark(record, f"late in {SECRET}", True)
-    comparing.run(
-        comparing.start(EvaluationSet.objects.get(pk=ID), [deployments.active(workspace)], 10)
+    comparisons.run(
+        comparisons.start(EvaluationSet.objects.get(pk=ID), [deployments.active(workspace)], 10)
     )
     theme = workspace.themes.create(found_label=SECRET)
     workspace.placements.create(feedback=record, theme=theme, x=1, y=1)
@@ -35,7 +35,7 @@ def furnish(workspace):
     workspace.runs.create(kind="themes", state="done", report={"kept": 1, "chance": 0})
     workspace.training_runs.create(method="categories", settings={}, error=SECRET)
     workspace.cleanups.create(state="done", removes_fields=[SECRET])
-    picture = storing.attach(record, f"{SECRET}.png", files.picture())
+    picture = attachment_files.attach(record, f"{SECRET}.png", files.picture())
     model = workspace.picture_models.create(version=deployments.default_version(), threshold=0)
     model.vectors.create(attachment=picture, vector=b"")
     ApiKey(workspace=workspace, name=SECRET).issue()

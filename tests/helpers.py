@@ -7,12 +7,12 @@ from django.conf import settings
 
 from feedback import ingest
 from feedback.filters import Filters
-from feedback.importing import running, uploads
+from feedback.importing import importer, uploads
 from feedback.importing.plan import Choices
-from insights import working as insights
-from search import working
-from search.backlog import Lane
-from search.encoders import hub, loading, probing
+from insights import analysis as insights
+from search.embed import runner
+from search.embed.backlog import Lane
+from search.encoders import hub, inspection, loader
 from search.encoders.spec import Origin, Settings
 from search.query import retrieval
 from search.query.options import Mode, Options
@@ -31,11 +31,11 @@ LONG = FILLER * 36 + "Then the blender caught fire and filled the kitchen with s
 
 
 def spec_of(name):
-    return probing.probe(Origin.HUB, name, hub.snapshot(name), Settings())
+    return inspection.probe(Origin.HUB, name, hub.snapshot(name), Settings())
 
 
 def load(spec, precision=None, cache=None):
-    return loading.load(spec, settings.MODEL_COPIES, cache or settings.MODEL_CACHE, precision)
+    return loader.load(spec, settings.MODEL_COPIES, cache or settings.MODEL_CACHE, precision)
 
 
 def make_workspace(name):
@@ -50,8 +50,8 @@ def store(workspace, *records):
 def run_import(workspace, content, name="file.csv", **choices):
     data = content.encode() if isinstance(content, str) else content
     job = uploads.receive(workspace, name, [data], Choices(**choices))
-    running.start(job)
-    running.run(job)
+    importer.start(job)
+    importer.run(job)
     return job
 
 
@@ -60,8 +60,8 @@ def counts(job):
 
 
 def undone(job):
-    running.start_undo(job)
-    running.run(job)
+    importer.start_undo(job)
+    importer.run(job)
     return job
 
 
@@ -70,7 +70,7 @@ def stored(workspace, *fields):
 
 
 def embed():
-    while sum(map(working.one_round, Lane)):
+    while sum(map(runner.one_round, Lane)):
         pass
 
 

@@ -7,18 +7,12 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from core.api import BoundedJSONParser, Conflict, json_body
 from search.encoders.spec import ModelError
 from training import files
 from training.models import TrainingRun
 from training.serializers import TrainingRunSerializer, WishSerializer
-from workspaces.api import (
-    AdminChanges,
-    AdminsOnly,
-    BoundedJSONParser,
-    Conflict,
-    json_body,
-    workspace_of,
-)
+from workspaces.api import AdminChanges, AdminsOnly, workspace_of
 from workspaces.viewsets import WorkspaceViewSet
 
 

@@ -13,7 +13,7 @@ from django.db.models import ProtectedError
 from django.http import FileResponse
 
 from jobs.models import UNFINISHED
-from search.encoders import folders, loading
+from search.encoders import folders, loader
 from search.encoders.spec import ModelError, Origin
 from search.models import ModelVersion
 from training.models import TrainingRun
@@ -62,7 +62,7 @@ def tidy() -> None:
     for version in ModelVersion.objects.filter(provider=Origin.TRAINED, deployments=None):
         with suppress(ProtectedError):  # Its vectors have yet to be deleted.
             version.delete()
-            leftovers.append(loading.cache_of(version.spec, settings.MODEL_CACHE))
+            leftovers.append(loader.cache_of(version.spec, settings.MODEL_CACHE))
     in_use = set(ModelVersion.objects.values_list("revision", flat=True))
     for folder in leftovers + [copy for copy in copies if copy.name not in in_use]:
         shutil.rmtree(folder, ignore_errors=True)

@@ -13,8 +13,8 @@ from evaluation.cases import text_key
 from evaluation.models import Judgment, TrainedOn
 from feedback.models import Feedback, fingerprint
 from insights.models import TopicMark
-from training.fitting.lesson import Group
 from training.models import TrainingRun
+from training.trainer.lesson import Group
 
 Method = TrainingRun.Method
 HELD_OUT = 5  # One in so many.

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 
 from feedback import languages
-from feedback.importing import formats, values
-from feedback.importing.table import FileProblem
+from feedback.importing import values
+from feedback.importing.readers import formats
+from feedback.importing.readers.table import FileProblem
 
 MOST_PAIRS = 50_000
 LONGEST = 1_000

@@ -3,14 +3,14 @@ from typing import Any
 from rest_framework import serializers
 
 from feedback import languages
-from feedback.importing.table import FileProblem
+from feedback.importing.readers.table import FileProblem
 from feedback.serializers import Number
 from jobs import worker
 from jobs.models import State
-from search import deployments, registration
 from search.encoders import catalogue
 from search.encoders.spec import ModelError
 from search.models import ModelVersion
+from search.registry import deployments, model_versions
 from training import material, pair_files
 from training.models import TrainingRun
 from workspaces.models import Workspace
@@ -76,7 +76,7 @@ class WishSerializer(serializers.Serializer[Any]):
             if given["method"] == Method.PARALLEL and (
                 base.is_hosted or base.languages == languages.ENGLISH
             ):
-                return registration.pinned(catalogue.MULTILINGUAL)
+                return model_versions.pinned(catalogue.MULTILINGUAL)
             # Training again starts afresh, or there would be less and less to hold out.
             if base.training and base.training["method"] == given["method"]:
                 base = ModelVersion.objects.filter(pk=base.training["base"]).first() or base

@@ -1,6 +1,7 @@
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 
+from core.forms import problems_shown
 from insights import charts
 from jobs.submissions import once
 from search.encoders.spec import ModelError
@@ -8,7 +9,7 @@ from training import files
 from training.models import TrainingRun
 from training.serializers import WishSerializer
 from workspaces.models import Role
-from workspaces.views import problems_shown, workspace_or_404
+from workspaces.views import workspace_or_404
 
 
 @once

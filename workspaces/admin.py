@@ -14,10 +14,10 @@ from django.template.response import TemplateResponse
 from django.utils import timezone
 from django.utils.http import urlsafe_base64_encode
 
+from core.database import in_turn
+from core.forms import submission_key
 from workspaces.admin_site import ScopedAdmin, WorkspaceFilter
-from workspaces.database import in_turn
 from workspaces.models import SECRET_PREFIX, ApiKey, Membership, User, Workspace
-from workspaces.views import submission_key
 
 # Access follows from membership alone.
 admin.site.unregister(Group)

@@ -12,7 +12,7 @@ from django.db import models
 from django.http import HttpRequest, HttpResponse
 from django.utils.decorators import method_decorator
 
-from workspaces.database import writing
+from core.database import writing
 from workspaces.models import Role, User, Workspace
 
 M = TypeVar("M", bound=models.Model)

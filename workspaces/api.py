@@ -1,21 +1,16 @@
-"""What every API call shares: its key, its role, its body and its paging."""
+"""Authenticates an API call by its key, and checks the key's role and rate."""
 
-from collections.abc import Mapping
-from itertools import accumulate
-from typing import IO, Any, cast
+from typing import cast
 
 from django.conf import settings
 from django.contrib.auth.models import AnonymousUser
-from rest_framework import exceptions, pagination, parsers, permissions
+from rest_framework import exceptions, permissions
 from rest_framework.authentication import TokenAuthentication
 from rest_framework.request import Request
 from rest_framework.throttling import BaseThrottle
 
+from core.rate_limits import Limit
 from workspaces.models import ApiKey, Role, Workspace
-from workspaces.throttling import Limit
-
-# Of records in one answer.
-PAGE_CHARACTERS = 10_000_000
 
 
 class KeyAuthentication(TokenAuthentication):
@@ -64,71 +59,3 @@ class KeyThrottle(BaseThrottle):
 
 def workspace_of(request: Request) -> Workspace:
     return cast(ApiKey, request.auth).workspace
-
-
-def first_error(error: exceptions.ValidationError) -> tuple[str, str]:
-    """The field and its message, for a page or a command that shares a serializer."""
-    name, message = next(iter(cast(dict[str, Any], error.detail).items()))
-    while not isinstance(message, str):
-        message = next(iter(message.values() if isinstance(message, dict) else message))
-    return name, message
-
-
-class TooLarge(exceptions.APIException):
-    status_code = 413
-
-
-class Conflict(exceptions.APIException):
-    status_code = 409
-
-
-class BoundedJSONParser(parsers.JSONParser):
-    def parse(
-        self,
-        stream: IO[Any],
-        media_type: str | None = None,
-        parser_context: Mapping[str, Any] | None = None,
-    ) -> Any:
-        try:
-            return super().parse(stream, media_type, {"encoding": "utf-8-sig"})
-        except RecursionError:
-            raise exceptions.ValidationError({"body": ["The JSON is nested too deeply."]}) from None
-        except exceptions.ParseError as error:
-            raise exceptions.ValidationError({"body": [error.detail]}) from None
-
-
-def json_body(request: Request) -> Any:
-    limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
-    if int(request.META.get("CONTENT_LENGTH") or 0) > limit:
-        raise TooLarge({"body": [f"A request may be at most {limit // 2**20} MiB."]})
-    return request.data
-
-
-class Pages(pagination.CursorPagination):
-    """A cursor costs the same at any depth, and skips nothing while records arrive."""
-
-    ordering = "-id"
-    page_size = 100
-    page_size_query_param = "page_size"
-    max_page_size = 1000
-
-    def paginate_queryset(
-        self, queryset: Any, request: Request, view: Any = None
-    ) -> list[Any] | None:
-        """Long rows end a page early. A view's `row_size` gives a row's characters."""
-        if size := getattr(view, "row_size", None):
-            sizes = queryset.values("pk", str(self.ordering).lstrip("-"), row_size=size)
-            rows: list[Any] = super().paginate_queryset(sizes, request, view) or []
-            in_order = reversed(rows) if self.cursor and self.cursor.reverse else rows
-            totals = accumulate(row["row_size"] for row in in_order)
-            self.max_page_size = self.page_size = sum(t <= PAGE_CHARACTERS for t in totals) or 1
-        return super().paginate_queryset(queryset, request, view)
-
-    def decode_cursor(self, request: Request) -> pagination.Cursor | None:
-        try:
-            cursor = super().decode_cursor(request)
-            if cursor and cursor.position is not None:
-                int(cursor.position)
-        except (exceptions.NotFound, ValueError):
-            raise exceptions.ValidationError({"cursor": ["Follow a `next` link."]}) from None
-        return cursor

@@ -9,7 +9,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.text import slugify
 
-from workspaces.raw import raw_get, raw_one
+from core.sql import raw_get, raw_one
 
 DEFAULT_NAME = "default"
 SECRET_PREFIX = "es_"

@@ -1,33 +1,16 @@
-import hashlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, cast
 
-from django.contrib import messages
 from django.contrib.auth import forms, login
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import LoginView
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils.crypto import salted_hmac
-from rest_framework.exceptions import ValidationError as Invalid
 
-from workspaces import first_admin, throttling
-from workspaces.api import first_error
-from workspaces.database import in_turn
+from core.database import in_turn
+from core.rate_limits import Limit
+from workspaces import first_admin
 from workspaces.models import DEFAULT_NAME, Role, User, Workspace
-
-# Fields whose messages make sense without their name.
-SELF_EXPLAINING = [
-    "accept_licence",
-    "address",
-    "evaluation_set",
-    "file",
-    "merged_into",
-    "method",
-    "model",
-]
 
 
 class FirstAdminForm(forms.UserCreationForm[User]):
@@ -40,7 +23,7 @@ class FirstAdminForm(forms.UserCreationForm[User]):
 class LoginForm(forms.AuthenticationForm):
     def clean(self) -> dict[str, Any]:
         address = self.request.META.get("REMOTE_ADDR", "") if self.request else ""
-        limits = throttling.login_limits(self.cleaned_data.get("username", ""), address)
+        limits = login_limits(self.cleaned_data.get("username", ""), address)
         # Counted before the password is checked, or guesses sent at once would all be tried.
         if not all(limit.take() for limit in limits):
             raise ValidationError("Too many failed attempts. Try again in 15 minutes.", "throttled")
@@ -90,35 +73,11 @@ def workspace_to_change(request: HttpRequest, slug: str) -> Workspace:
     return workspace_or_404(request, slug, Role.EDITOR if request.method == "POST" else Role.VIEWER)
 
 
-@contextmanager
-def problems_shown(request: HttpRequest, *explained: type[Exception]) -> Iterator[None]:
-    """For a page that shares a serializer with the API."""
-    try:
-        yield
-    except Invalid as error:
-        name, message = first_error(error)
-        label = f"{name.replace('_', ' ').capitalize()}: "
-        messages.error(request, message if name in SELF_EXPLAINING else label + message)
-    except explained as problem:
-        messages.error(request, str(problem))
-
-
-def posted_ids(request: HttpRequest, name: str = "ids") -> list[int]:
-    return [int(pk[:18]) for pk in request.POST.getlist(name) if pk.isdecimal()]
-
-
-def submission_key(request: HttpRequest) -> str:
-    """Names one sending of one form, or is empty. Each page has its own spelling of the token."""
-    if "csrfmiddlewaretoken" not in request.POST:
-        return ""
-    files = [_hashed(file) for name in request.FILES for file in request.FILES.getlist(name)]
-    sent = request.user.pk, request.get_full_path(), sorted(request.POST.lists()), files
-    return salted_hmac(__name__, repr(sent), algorithm="sha256").hexdigest()
-
-
-def _hashed(file: Any) -> tuple[str, str]:
-    content = hashlib.blake2b()
-    for chunk in file.chunks():
-        content.update(chunk)
-    file.seek(0)
-    return file.name, content.hexdigest()
+def login_limits(username: str, address: str) -> list[Limit]:
+    """The tight one includes the address, so that a stranger cannot use it to lock a user out."""
+    name = username.casefold()
+    return [
+        Limit(f"login {address} {name}", 10, 900),
+        Limit(f"login-from {address}", 100, 900),
+        Limit(f"login-as {name}", 200, 900),
+    ]

@@ -1,9 +1,12 @@
 from typing import Any
 
 from django.db.models import QuerySet
-from rest_framework import serializers, viewsets
+from rest_framework import mixins, viewsets
+from rest_framework.response import Response
 
-from workspaces.api import workspace_of
+from core.api import Conflict
+from core.errors import Refused
+from workspaces.api import AdminChanges, workspace_of
 
 
 class WorkspaceViewSet(viewsets.GenericViewSet[Any]):
@@ -16,10 +19,11 @@ class WorkspaceViewSet(viewsets.GenericViewSet[Any]):
             return super().get_queryset().none()
         return super().get_queryset().filter(workspace=workspace_of(self.request))
 
+    def handle_exception(self, exc: Exception) -> Response:
+        return super().handle_exception(Conflict(str(exc)) if isinstance(exc, Refused) else exc)
 
-def listing(item: type[serializers.Serializer[Any]]) -> type[serializers.Serializer[Any]]:
-    """For the schema of a list that is never paged."""
-    fields = {"results": item(many=True), "next": serializers.URLField(allow_null=True)}
-    return type(
-        f"{item.__name__.removesuffix('Serializer')}List", (serializers.Serializer,), fields
-    )
+
+class AdminViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, WorkspaceViewSet):
+    """Lets any key read, and only an admin's key change."""
+
+    permission_classes = [AdminChanges]

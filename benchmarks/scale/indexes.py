@@ -22,7 +22,7 @@ def build(corpus: Corpus, url: str) -> None:
     harness.start(folder_of(corpus, url), url)
     from django.core.management import call_command
 
-    from insights import working
+    from insights import analysis
     from search.index import spaces
     from search.query import calibration
     from workspaces.models import Workspace
@@ -38,7 +38,7 @@ def build(corpus: Corpus, url: str) -> None:
     print(f"Building its index: {harness.seconds(spaces.Space(deployment).maintain):.0f} s")
     calibration.settle(deployment)
     # Or a server would start on it in the middle of a measurement.
-    analysing = harness.seconds(lambda: list(iter(working.one_round, False)))
+    analysing = harness.seconds(lambda: list(iter(analysis.one_round, False)))
     print(f"Themes and the other insights: {analysing:.0f} s")
 
 
@@ -48,14 +48,16 @@ def measure(corpus: Corpus, url: str) -> tuple[Measured, dict[str, float]]:
 
     from feedback import erasure
     from feedback.filters import Filters
-    from search.index import masks, spaces
+    from search.index import filter_cache, spaces
     from search.query.scores import Scores
 
     deployment, before = _deployment(), private_bytes()
 
     def top_ten(filters: Filters, query: Any) -> list[int]:
         scores = Scores(spaces.Space(deployment).contents, query)
-        rows = scores.nearest_records(10, partial(masks.passing, deployment.workspace_id, filters))
+        rows = scores.nearest_records(
+            10, partial(filter_cache.passing, deployment.workspace_id, filters)
+        )
         return list((scores.statements.records[rows] - 1).tolist())
 
     for filters in FILTERS.values():
@@ -80,27 +82,27 @@ def private_bytes(process: int | str = "self") -> int:
 
 
 def _deployment() -> "Deployment":
-    from search import deployments
+    from search.registry import deployments
 
     return deployments.ensure(harness.workspace("default", []))
 
 
 def _add(corpus: Corpus, deployment: "Deployment", numbers: range) -> list[int]:
     """The usual path, with the corpus's vectors in place of the model's."""
+    from core.database import writing
     from feedback import ingest
-    from search import claims, embedding
+    from search.embed import claims, embedder
     from search.index import terms
     from search.statements.tone import NEUTRAL
-    from workspaces.database import writing
 
     records = [corpus.record(n) for n in numbers]
     with writing(deployment.workspace_id):
         ids = [each.record.pk for each in ingest.store(deployment.workspace, records)]
         with claims.batch(deployment, len(ids), 10**9) as items:
-            encoded: embedding.Encoded = {}
+            encoded: embedder.Encoded = {}
             for item, number in zip(items, numbers, strict=True):
                 whole = 0, len(item.text), item.text_hash, corpus.vectors[number].tobytes(), 1
                 words = terms.signature(terms.document(item.text))
-                encoded[item] = [embedding.Part(*whole, NEUTRAL, 1, words)]
-            embedding.store(deployment, encoded)
+                encoded[item] = [embedder.Part(*whole, NEUTRAL, 1, words)]
+            embedder.store(deployment, encoded)
     return ids

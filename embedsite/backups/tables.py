@@ -11,8 +11,8 @@ from django.core.management import call_command
 from django.core.management.color import no_style
 from django.db import connections, models
 
+from core import sql
 from embedsite import databases
-from workspaces import raw
 
 ARCHIVED = "archived"
 # It only serves the site that is running.
@@ -52,7 +52,7 @@ def copy(source: str, target: str, on_rows: Callable[[int], object]) -> None:
         rows = stored.values_list(*(field.attname for field in fields)).iterator(AT_ONCE)
         while chunk := list(islice(rows, AT_ONCE)):
             prepared = [list(map(prepare, fields, row)) for row in chunk]
-            raw.insert(connection, table, [str(field.column) for field in fields], prepared)
+            sql.insert(connection, table, [str(field.column) for field in fields], prepared)
             on_rows(len(chunk))
     with connection.cursor() as cursor:
         for statement in connection.ops.sequence_reset_sql(no_style(), _models()):

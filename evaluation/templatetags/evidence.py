@@ -1,7 +1,7 @@
 from django import template
 
 from evaluation import marks
-from search import costs
+from search.registry import costs
 from workspaces.models import Workspace
 
 register = template.Library()

@@ -11,14 +11,15 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from core.api import BoundedJSONParser, json_body, listing
 from feedback import limits
-from feedback.attachments import receiving, serving, storing, texts
+from feedback.attachments import attachment_files, downloads, intake, texts
 from feedback.importing.api import ImportSerializer, check_may_restore
-from feedback.importing.table import FileProblem
+from feedback.importing.readers.table import FileProblem
 from feedback.models import Attachment
 from feedback.serializers import Label
-from workspaces.api import BoundedJSONParser, json_body, workspace_of
-from workspaces.viewsets import WorkspaceViewSet, listing
+from workspaces.api import workspace_of
+from workspaces.viewsets import WorkspaceViewSet
 
 
 class AttachmentSerializer(serializers.ModelSerializer[Attachment]):
@@ -77,7 +78,7 @@ class RecordAttachmentsView(APIView):
         record = get_object_or_404(workspace_of(request).feedback, pk=id)
         file = FileSerializer(data=request.data).given()
         try:
-            attachment = storing.attach(record, file.name, storing.read(file))
+            attachment = attachment_files.attach(record, file.name, attachment_files.read(file))
         except FileProblem as problem:
             raise exceptions.ValidationError({"file": [str(problem)]}) from None
         return Response(AttachmentSerializer(attachment).data, 201)
@@ -104,7 +105,7 @@ class AttachmentViewSet(
         file, restores = given.given(), given.validated_data["restore_deleted"]
         check_may_restore(request, restores)
         try:
-            outcomes, job = receiving.add(workspace_of(request), file, restores)
+            outcomes, job = intake.add(workspace_of(request), file, restores)
         except FileProblem as problem:
             raise exceptions.ValidationError({"file": [str(problem)]}) from None
         answer = {"results": OutcomeSerializer(outcomes, many=True).data, "next": None}
@@ -133,4 +134,4 @@ class AttachmentViewSet(
     @extend_schema(responses={(200, "*/*"): bytes})
     @action(detail=True)
     def file(self, request: Request, **_: Any) -> HttpResponseBase:
-        return serving.respond(self.get_object(), request.headers.get("Range", ""))
+        return downloads.respond(self.get_object(), request.headers.get("Range", ""))

@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from difflib import SequenceMatcher
 from typing import Any
 
+from core.database import writing
 from feedback import erasure, ingest, limits, preparation
-from feedback.attachments.storing import READING
+from feedback.attachments.attachment_files import READING
 from feedback.models import BREAK, Attachment, Feedback
 from feedback.signals import Removal, text_removed
 from feedback.text import masking
 from jobs import worker
-from workspaces.database import writing
 
 State = Attachment.State
 Moments = list[tuple[int, float]]

@@ -3,21 +3,22 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
+from core.forms import problems_shown
 from feedback import limits
-from feedback.attachments import receiving, serving, storing, texts
-from feedback.importing.table import FileProblem
+from feedback.attachments import attachment_files, downloads, intake, texts
+from feedback.importing.readers.table import FileProblem
 from feedback.importing.views import restores_deleted
 from feedback.models import Attachment, as_shown
 from jobs.submissions import once
 from workspaces.models import Role
-from workspaces.views import problems_shown, workspace_or_404
+from workspaces.views import workspace_or_404
 
 PROBLEMS_SHOWN = 20
 
 
 def file(request: HttpRequest, slug: str, pk: int) -> HttpResponseBase:
     attachment = get_object_or_404(workspace_or_404(request, slug).attachments, pk=pk)
-    return serving.respond(attachment, request.headers.get("Range", ""), "small" in request.GET)
+    return downloads.respond(attachment, request.headers.get("Range", ""), "small" in request.GET)
 
 
 @require_POST
@@ -26,7 +27,7 @@ def attach(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     record = get_object_or_404(workspace_or_404(request, slug, Role.EDITOR).feedback, pk=pk)
     for upload in request.FILES.getlist("files"):
         try:
-            storing.attach(record, upload.name or "", storing.read(upload))
+            attachment_files.attach(record, upload.name or "", attachment_files.read(upload))
             messages.success(request, f"{upload.name} has been attached.")
         except FileProblem as problem:
             messages.error(request, f"{upload.name}: {problem}")
@@ -38,10 +39,10 @@ def attach(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 def add_alone(request: HttpRequest, slug: str) -> HttpResponse:
     workspace = workspace_or_404(request, slug, Role.EDITOR)
     restores = restores_deleted(request, workspace)
-    outcomes, job = list[storing.Outcome](), None
+    outcomes, job = list[attachment_files.Outcome](), None
     for upload in request.FILES.getlist("files"):
         with problems_shown(request, FileProblem):
-            own, started = receiving.add(workspace, upload, restores)
+            own, started = intake.add(workspace, upload, restores)
             outcomes, job = outcomes + ([] if started else own), started or job
     failed, added = [each for each in outcomes if each.error], sum(each.is_new for each in outcomes)
     for outcome in failed[:PROBLEMS_SHOWN]:

@@ -8,12 +8,13 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from feedback.importing import reports, running, undo, uploads
+from core.api import Conflict, TooLarge
+from feedback.importing import importer, reports, undo, uploads
 from feedback.importing.options import OptionsSerializer
-from feedback.importing.table import FILE_BYTES, FileProblem
+from feedback.importing.readers.table import FILE_BYTES, FileProblem
 from feedback.models import Import
 from jobs.models import State
-from workspaces.api import AdminsOnly, Conflict, TooLarge, workspace_of
+from workspaces.api import AdminsOnly, workspace_of
 
 
 class UploadSerializer(OptionsSerializer):
@@ -58,14 +59,14 @@ class ImportViewSet(viewsets.ReadOnlyModelViewSet[Import]):
             )
         except FileProblem as problem:
             raise exceptions.ValidationError({"file": [str(problem)]}) from None
-        running.start(job)
+        importer.start(job)
         return Response(ImportSerializer(job).data, status=202)
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])
     def cancel(self, request: Request, **_: Any) -> Response:
         """Stop the import. What it has stored stays."""
-        running.cancel(job := self.get_object())
+        importer.cancel(job := self.get_object())
         return Response(ImportSerializer(job).data)
 
     @extend_schema(request=None, responses={202: ImportSerializer})
@@ -73,7 +74,7 @@ class ImportViewSet(viewsets.ReadOnlyModelViewSet[Import]):
     def undo(self, request: Request, **_: Any) -> Response:
         """Delete the records that it created and restore those that it changed."""
         try:
-            running.start_undo(job := self.get_object())
+            importer.start_undo(job := self.get_object())
         except undo.CannotUndo as reason:
             raise Conflict(str(reason)) from None
         return Response(ImportSerializer(job).data, status=202)

@@ -3,23 +3,23 @@
 from contextlib import suppress
 from dataclasses import asdict, replace
 
-from feedback.importing import planning, uploads
+from feedback.importing import planner, uploads
 from feedback.importing.plan import Choices
-from feedback.importing.table import FileProblem
+from feedback.importing.readers.table import FileProblem
 from feedback.models import Import
 
 SAVED = ["choices", "was_previewed", "restores_deleted", "replaces_edits", "error"]
 
 
-def confirm(job: Import, choices: Choices) -> planning.Draft:
+def confirm(job: Import, choices: Choices) -> planner.Draft:
     """Choices with which the file cannot be read are not saved, so the form can be tried again."""
     job.choices, job.was_previewed, job.error = asdict(choices), True, ""
-    draft = planning.draft(job)
+    draft = planner.draft(job)
     job.save(update_fields=SAVED)
     return draft
 
 
-def alike(draft: planning.Draft, others: list[Import]) -> list[Import]:
+def alike(draft: planner.Draft, others: list[Import]) -> list[Import]:
     """Those of the others that have the same columns."""
     wanted, found = {column.name for column in draft.table.columns}, []
     for other in others:

@@ -12,7 +12,7 @@ from django.core.exceptions import ValidationError
 from feedback import formulas, limits
 from feedback.importing import dates, names, sides, values
 from feedback.importing.plan import Plan, Role
-from feedback.importing.table import Row, Table
+from feedback.importing.readers.table import Row, Table
 from feedback.models import fingerprint
 from feedback.text import markup
 

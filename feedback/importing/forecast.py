@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 
 from feedback.batches import batches
-from feedback.importing import dates, identity, planning, reports, running
+from feedback.importing import dates, identity, importer, planner, reports
 from feedback.importing.entries import Reader
 from feedback.importing.plan import Choices, Role
 from feedback.models import Import
@@ -21,24 +21,24 @@ class Forecast:
     is_whole: bool
 
 
-def forecast(job: Import, draft: planning.Draft, whole: bool = False) -> Forecast:
+def forecast(job: Import, draft: planner.Draft, whole: bool = False) -> Forecast:
     choices, table = Choices(**job.choices), draft.table
     if not whole:
         rest = table.rows()
-        top = next(batches(rest, planning.row_size, ROWS), [])
+        top = next(batches(rest, planner.row_size, ROWS), [])
         whole = next(rest, None) is None
         table = replace(table, rows=lambda: iter(top))
     plan = replace(draft.plan, date_order=draft.date_order(choices) or dates.DAY)
     overlap, rows = identity.IdOverlap(job, Reader(table, plan)), 0
-    for some in batches(table.rows(), planning.row_size, running.BATCH):
+    for some in batches(table.rows(), planner.row_size, importer.BATCH):
         rows += len(some)
         if plan.column(Role.ID) and not choices.source:
             overlap.add(some)
     reader, counts = Reader(table, replace(plan, scope=overlap.scope())), Counter[str]()
     conflicting = []
-    for outcomes in running.in_batches(identity.identified(reader)):
-        stored = running.prepared(job, reader, outcomes).outcomes()
-        counts += running.tally(outcomes, stored)
+    for outcomes in importer.in_batches(identity.identified(reader)):
+        stored = importer.prepared(job, reader, outcomes).outcomes()
+        counts += importer.tally(outcomes, stored)
         conflicting += [each.record.pk for each in stored if each.is_conflict]
     every = {name: counts[name] for name in Import.COUNTS + Import.DETAILS}
     return Forecast(every, conflicting[: reports.CONFLICTS_LISTED], rows, whole)

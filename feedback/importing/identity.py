@@ -12,7 +12,7 @@ from feedback.batches import batches
 from feedback.importing import names, values
 from feedback.importing.entries import Entry, Reader, Rejected, Skipped
 from feedback.importing.plan import Role
-from feedback.importing.table import Row
+from feedback.importing.readers.table import Row
 from feedback.models import Import, fingerprint
 from feedback.text import masking
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from django.db.models import TextChoices
 
-from feedback.importing.table import FileProblem, Table
+from feedback.importing.readers.table import FileProblem, Table
 
 
 class Role(TextChoices):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from feedback.importing import names, sides, values
 from feedback.importing.plan import Choices, Role
-from feedback.importing.table import Row, Table
+from feedback.importing.readers.table import Row, Table
 from feedback.models import Import
 from jobs.models import State
 

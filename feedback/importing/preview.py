@@ -12,7 +12,7 @@ from feedback import limits
 from feedback.importing import dates
 from feedback.importing.entries import Entry, Reader, Rejected
 from feedback.importing.plan import Choices, Role
-from feedback.importing.planning import Draft
+from feedback.importing.planner import Draft
 
 ENCODINGS = {
     "utf-8": "Unicode (UTF-8)",

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
-from feedback.importing import dates, names, rounding, values
-from feedback.importing.table import Column
+from feedback.importing import dates, names, rounded_ids, values
+from feedback.importing.readers.table import Column
 
 CONTACT = re.compile(
     r"([^<>]*<)?[^@\s]+@[^@\s]+\.\w+>?|\d{1,3}(\.\d{1,3}){3}|(?=.*(::|(:.*){7}))[0-9a-f:]{3,39}",
@@ -99,7 +99,7 @@ class Profile:
 
     def holds_rounded(self) -> bool:
         """Whether a spreadsheet has rounded it, so that ids which were distinct now repeat."""
-        evidence = rounding.Evidence(is_spreadsheet=False)
+        evidence = rounded_ids.Evidence(is_spreadsheet=False)
         for value in self.values:
             evidence.add(value)
         return bool(evidence.example())

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from feedback.importing import dates, names, sides, text_columns, values
 from feedback.importing.plan import MANY, Role, list_columns
 from feedback.importing.profiles import LANGUAGE, UUID, Profile, is_rating
-from feedback.importing.table import FileProblem, Row, Table
+from feedback.importing.readers.table import FileProblem, Row, Table
 
 Pairs = Sequence[Sequence[str]]
 

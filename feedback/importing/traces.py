@@ -8,9 +8,9 @@ from django.db import transaction
 from django.db.models import Q
 
 from feedback.importing import uploads, values
-from feedback.importing.formats import SMALL_BYTES
 from feedback.importing.plan import Role
-from feedback.importing.table import FileProblem
+from feedback.importing.readers.formats import SMALL_BYTES
+from feedback.importing.readers.table import FileProblem
 from feedback.models import Import, Rejection
 from feedback.signals import Removal
 from jobs.models import State

@@ -3,9 +3,9 @@
 from collections import Counter
 from dataclasses import replace
 
-from feedback.importing import names, rounding, sides, values
+from feedback.importing import names, rounded_ids, sides, values
 from feedback.importing.plan import Plan, Role
-from feedback.importing.table import Row, Table
+from feedback.importing.readers.table import Row, Table
 from feedback.text import markup
 
 # As programs write "no value", and as people are more likely to type it.
@@ -28,7 +28,7 @@ class Traits:
         self._separators: dict[str, set[str]] = {
             column: set() for column in kept if names.suggests("tags", column)
         }
-        self._rounding = rounding.Evidence(is_spreadsheet=bool(table.sheets))
+        self._rounding = rounded_ids.Evidence(is_spreadsheet=bool(table.sheets))
         self._numbers = [*plan.columns(Role.RATING), *plan.columns(Role.DATE)]
         self._markers_for_numbers: set[str] = set()
         self._has_replies = False

@@ -1,10 +1,10 @@
 """Takes an import back: deletes what it created, and restores what it changed."""
 
+from core.database import writing
 from feedback import erasure, ingest, revisions, storage
 from feedback.models import Change, Import
 from feedback.revisions import ABSENT, Flat
 from jobs.models import State
-from workspaces.database import writing
 
 BATCH = 1_000
 RESTORED_AT_ONCE = 100

@@ -14,9 +14,9 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from feedback.importing import formats
 from feedback.importing.plan import Choices
-from feedback.importing.table import FILE_BYTES, FileProblem, Table
+from feedback.importing.readers import formats
+from feedback.importing.readers.table import FILE_BYTES, FileProblem, Table
 from feedback.models import Import
 from jobs.models import State
 from workspaces.models import Workspace

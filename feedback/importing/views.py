@@ -6,11 +6,11 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
 from feedback import preparation
-from feedback.importing import drafts, planning, reports, running, undo, uploads
+from feedback.importing import drafts, importer, planner, reports, undo, uploads
 from feedback.importing.forecast import forecast
 from feedback.importing.plan import Choices
 from feedback.importing.preview import PreviewForm, first_outcomes
-from feedback.importing.table import FileProblem
+from feedback.importing.readers.table import FileProblem
 from feedback.models import Import
 from jobs.models import State
 from workspaces.models import Role, User, Workspace
@@ -30,7 +30,7 @@ def preview(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     context: dict[str, Any] = {"workspace": job.workspace, "job": job, "problem": job.error}
     context["others"], choices = others, Choices(**job.choices)
     try:
-        draft = planning.draft(job)
+        draft = planner.draft(job)
         form = PreviewForm(draft, choices, request.POST or None)
         if form.is_valid():
             return _apply(request, job, form.choices(), others)
@@ -77,7 +77,7 @@ def _apply(
         drafts.set_up_like(other, job)
     started = [job, *alike] if request.POST["import"] == "all" else [job]
     for each in started:
-        running.start(each)
+        importer.start(each)
     if others:
         messages.success(request, f"Importing {', '.join(each.name for each in started)}.")
     if rest := [other for other in others if other not in started]:
@@ -92,7 +92,7 @@ def detail(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     if request.method != "POST":
         return render(request, "feedback/import.html", _context(job))
     try:
-        actions = {"cancel": running.cancel, "undo": running.start_undo, "resume": running.start}
+        actions = {"cancel": importer.cancel, "undo": importer.start_undo, "resume": importer.start}
         if action := actions.get(request.POST.get("action", "")):
             action(job)
     except undo.CannotUndo as reason:

@@ -3,27 +3,32 @@
 from collections.abc import Callable
 from itertools import islice
 
-from feedback.attachments import storing
+from core.database import writing
+from feedback.attachments import attachment_files
 from feedback.importing import uploads
 from feedback.limits import without_nul
 from feedback.models import Import
-from workspaces.database import writing
 
 
 def run(job: Import, on_progress: Callable[[], object]) -> None:
-    with uploads.path(job).open("rb") as file, storing.opened_zip(file) as (archive, members):
+    with (
+        uploads.path(job).open("rb") as file,
+        attachment_files.opened_zip(file) as (archive, members),
+    ):
         job.advance(total=len(members), plan={"roles": [], "scope": ""})
         for member in islice(members, job.done, None):
-            outcome = storing.add_member(job.workspace, archive, member, job.restores_deleted, job)
+            outcome = attachment_files.add_member(
+                job.workspace, archive, member, job.restores_deleted, job
+            )
             with writing(job.workspace_id):
                 job.check_running()
                 count(job, outcome)
             on_progress()
 
 
-def count(job: Import, outcome: storing.Outcome) -> None:
+def count(job: Import, outcome: attachment_files.Outcome) -> None:
     counts = ["created"] if outcome.is_new else ["unchanged"]
-    if outcome.error == storing.DELETED_BEFORE:
+    if outcome.error == attachment_files.DELETED_BEFORE:
         counts = ["skipped", "deleted_before"]
     elif outcome.error:
         counts, name = ["rejected"], without_nul(outcome.name)

@@ -6,10 +6,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from core.api import json_body
 from feedback.models import Cleanup
 from feedback.privacy import cleanup, policy
 from feedback.serializers import Label
-from workspaces.api import AdminsOnly, json_body, workspace_of
+from workspaces.api import AdminsOnly, workspace_of
 from workspaces.models import Workspace
 from workspaces.viewsets import WorkspaceViewSet
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from core.database import writing
 from feedback import field_names, ingest, preparation, revisions
 from feedback.attachments import texts
 from feedback.batches import batches
@@ -12,8 +13,7 @@ from feedback.preparation import Fields
 from feedback.text import mail
 from jobs import worker
 from jobs.models import State
-from jobs.running import failing_on
-from workspaces.database import writing
+from jobs.runner import failing_on
 from workspaces.models import Workspace
 
 TASK = "feedback.tasks.run_cleanups"

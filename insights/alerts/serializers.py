@@ -6,7 +6,7 @@ from django.http import HttpRequest
 from rest_framework import serializers
 from rest_framework.request import Request
 
-from insights.alerts import sending, webhooks
+from insights.alerts import dispatcher, webhooks
 from insights.models import Alert, Channel
 from workspaces.models import Workspace
 
@@ -32,7 +32,7 @@ class ChannelSerializer(serializers.Serializer[Any]):
             else:
                 validate_email(address)
                 if not settings.SENDS_EMAIL:
-                    raise webhooks.Undelivered(sending.NO_EMAIL)
+                    raise webhooks.Undelivered(dispatcher.NO_EMAIL)
         except webhooks.Undelivered as reason:
             raise serializers.ValidationError(str(reason)) from None
         return address

@@ -3,14 +3,15 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
+from core.forms import posted_ids, problems_shown
 from insights import groups, pages
 from insights.alerts.serializers import ChannelSerializer
 from insights.models import Alert
 from insights.pages import Context
 from jobs.submissions import once
-from search.selection import Selection
+from search.query.selection import Selection
 from workspaces.models import Role
-from workspaces.views import posted_ids, problems_shown, workspace_or_404, workspace_to_change
+from workspaces.views import workspace_or_404, workspace_to_change
 
 
 def alerts(request: HttpRequest, slug: str) -> HttpResponse:

@@ -3,7 +3,7 @@ from typing import Any
 from django import template
 
 from feedback.models import Feedback
-from insights import charts, suggesting
+from insights import charts, suggester
 from insights.models import Tag, Topic
 from insights.themes.tree import theme_of
 
@@ -24,9 +24,9 @@ def percent(share: float | None) -> str:
 
 @register.inclusion_tag("insights/record.html")
 def insights_of(record: Feedback) -> dict[str, Any]:
-    suggestions = suggesting.open_among(Feedback.objects.filter(pk=record.pk))
+    suggestions = suggester.open_among(Feedback.objects.filter(pk=record.pk))
     return {
         "theme": theme_of(record),
         "topics": Topic.objects.filter(tags__feedback=record, tags__likelihood__gte=Tag.MATCH),
-        "suggestion": suggestions.filter(confidence__gte=suggesting.CONFIDENT).first(),
+        "suggestion": suggestions.filter(confidence__gte=suggester.CONFIDENT).first(),
     }

@@ -2,14 +2,15 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
+from core.forms import problems_shown
 from insights import pages, runs
 from insights.models import Run
 from insights.pages import Context
-from insights.themes.editing import EditSerializer
+from insights.themes.serializers import EditSerializer
 from insights.trends import series
 from insights.trends.subjects import Survey
-from search.selection import Selection
-from workspaces.views import problems_shown, workspace_to_change
+from search.query.selection import Selection
+from workspaces.views import workspace_to_change
 
 
 def themes(request: HttpRequest, slug: str) -> HttpResponse:

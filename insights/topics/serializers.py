@@ -6,8 +6,8 @@ from feedback.filters import GROUPINGS
 from feedback.serializers import METADATA, Text
 from insights import runs
 from insights.models import NAME, Run, Topic
-from insights.topics import counting
-from search.serializers import QUERY_LENGTH, MatchingSerializer
+from insights.topics import tagger
+from search.web.serializers import QUERY_LENGTH, MatchingSerializer
 from workspaces.models import Workspace
 
 MOST_TOPICS = 500
@@ -75,5 +75,5 @@ class TopicSerializer(serializers.Serializer[Any]):
     def to_representation(self, instance: Topic) -> dict[str, Any]:
         records = self.context.get("records")
         return super().to_representation(
-            {"topic": instance, "tally": counting.tally(instance, records)}
+            {"topic": instance, "tally": tagger.tally(instance, records)}
         )

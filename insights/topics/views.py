@@ -3,22 +3,23 @@ from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
+from core.forms import problems_shown
 from insights import pages
-from insights.learning.boundary import ENOUGH_MARKS
+from insights.algorithms.boundary import ENOUGH_MARKS
 from insights.models import Run
 from insights.pages import Context
 from insights.serializers import TopicMarkSerializer
-from insights.topics import counting, teaching
+from insights.topics import learner, tagger
 from insights.topics.serializers import NewTopicSerializer, TopicChangeSerializer, savable
 from insights.trends import series
 from insights.trends.subjects import Survey
 from jobs.submissions import once
-from search import deployments
-from search import pages as search_pages
 from search.encoders.spec import ModelError
-from search.selection import Selection
+from search.query.selection import Selection
+from search.registry import deployments
+from search.web import pages as search_pages
 from workspaces.models import Role
-from workspaces.views import problems_shown, workspace_or_404, workspace_to_change
+from workspaces.views import workspace_or_404, workspace_to_change
 
 
 @once
@@ -33,7 +34,7 @@ def topics(request: HttpRequest, slug: str) -> HttpResponse:
         return redirect("topics", slug)
 
     def content(selection: Selection) -> Context:
-        return {"topics": [(each, counting.tally(each.of)) for each in Survey(selection).topics()]}  # type: ignore[arg-type]
+        return {"topics": [(each, tagger.tally(each.of)) for each in Survey(selection).topics()]}  # type: ignore[arg-type]
 
     is_counting = workspace.runs.unfinished().filter(kind=Run.Kind.TOPICS).exists()
     return pages.show(
@@ -59,7 +60,7 @@ def topic(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
         own = selection.within("topic", pk)
         return {
             "topic": shown,
-            "tally": counting.tally(shown, selection.records()),
+            "tally": tagger.tally(shown, selection.records()),
             "count": own.records().count(),
             "series": series.of(own),
             "quotes": own.newest_first()[:5],
@@ -77,11 +78,11 @@ def teach(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
         if not (given := TopicMarkSerializer(data=request.POST.dict())).is_valid():
             raise BadRequest
         if record := workspace.feedback.filter(pk=given.validated_data["feedback"]).first():
-            teaching.mark(shown, record, given.validated_data["match"])
+            learner.mark(shown, record, given.validated_data["match"])
         return redirect(request.get_full_path())
     skipped = request.GET.get("skip", "")
     skip = min(int(skipped[:3]), 100) if skipped.isdecimal() else 0
-    context = {"workspace": workspace, "topic": shown, "tally": counting.tally(shown)}
+    context = {"workspace": workspace, "topic": shown, "tally": tagger.tally(shown)}
     context |= {
         "enough": ENOUGH_MARKS,
         "skip": skip + 1,
@@ -90,7 +91,7 @@ def teach(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     try:
         if deployment := deployments.active(workspace):
             context["record"] = next(
-                iter(teaching.questions(shown, deployment, skip + 1)[skip:]), None
+                iter(learner.questions(shown, deployment, skip + 1)[skip:]), None
             )
     except ModelError as error:
         context["problem"] = str(error)

@@ -8,7 +8,7 @@ import numpy as np
 from dateutil.relativedelta import relativedelta
 from django.utils import timezone
 
-from search.encoders.spec import Ids
+from core.arrays import Ids
 
 STEPS = {
     "day": relativedelta(days=1),

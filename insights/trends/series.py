@@ -6,14 +6,14 @@ from urllib.parse import urlencode
 
 import numpy as np
 
+from core.arrays import Ids
 from feedback.filters import Filters
-from insights.learning import anomalies
+from insights.algorithms import anomalies
 from insights.trends.periods import Periods, start_of
 from insights.trends.subjects import EARLIER_WEEKS, facts_of
-from search import deployments
-from search.encoders.spec import Ids
-from search.query import collapsing
-from search.selection import Selection
+from search.query import duplicates
+from search.query.selection import Selection
+from search.registry import deployments
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def of(selection: Selection, interval: str = "") -> Series:
         places, deployment = periods.places(own.seconds), deployments.active(workspace)
         for place in np.flatnonzero(counts):
             folded[place] = sum(
-                collapsing.collapse(deployment, own.records[places == place]).values()
+                duplicates.collapse(deployment, own.records[places == place]).values()
             )
     counts, totals = counts - folded, totals - folded
     points = [

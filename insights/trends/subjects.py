@@ -9,15 +9,15 @@ from django.core.cache import caches
 
 from feedback.models import Feedback
 from insights import facts
+from insights.algorithms import anomalies
 from insights.facts import Facts
-from insights.learning import anomalies
 from insights.models import Tag, Theme, Topic
 from insights.themes.tree import Tree
 from insights.trends.periods import Periods
-from search import deployments
-from search.query import collapsing
+from search.query import duplicates
 from search.query.options import Options
-from search.selection import Selection
+from search.query.selection import Selection
+from search.registry import deployments
 from workspaces.models import Workspace
 
 TREND_PERIODS = 26
@@ -158,7 +158,7 @@ class Survey:
         """Among themselves, as the list that their number leads to folds them."""
         if not self._folds:
             return own
-        kept = collapsing.collapse(deployments.active(self.workspace), own.records)
+        kept = duplicates.collapse(deployments.active(self.workspace), own.records)
         return own.where(np.isin(own.records, list(kept)))
 
 

@@ -5,11 +5,11 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from insights import groups, pages
 from insights.pages import Context
 from insights.serializers import side
-from insights.trends import comparing, series
+from insights.trends import differences, series
 from insights.trends.periods import STEPS
 from insights.trends.subjects import Survey
-from search import pages as search_pages
-from search.selection import Selection
+from search.query.selection import Selection
+from search.web import pages as search_pages
 from workspaces.views import workspace_or_404
 
 SEGMENTS = ["since", "until", "source", "category", "language", "rating_min", "rating_max"]
@@ -44,7 +44,10 @@ def compare(request: HttpRequest, slug: str) -> HttpResponse:
         if len(selections) < 2:
             return {"sides": sides, "errors": ["Check the dates and ratings of both sides."]}
         is_asked = sides[0]["given"] != sides[1]["given"]
-        return {"sides": sides, "comparison": comparing.compare(*selections) if is_asked else None}
+        return {
+            "sides": sides,
+            "comparison": differences.compare(*selections) if is_asked else None,
+        }
 
     return pages.show(request, workspace_or_404(request, slug), "compare", content)
 

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from search.encoders.spec import ModelSpec, Vectors
-from search.encoders.splitting import Span
+from core.arrays import Vectors
+from search.encoders.chunker import Span
+from search.encoders.spec import ModelSpec
 
 
 @dataclass(frozen=True)

@@ -10,20 +10,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from core.arrays import Vectors
 from feedback.text import masking
 from search.encoders import catalogue, usage
+from search.encoders.chunker import Span, split
 from search.encoders.encoder import Encoder, Passages, by_text, unit
 from search.encoders.providers import Provider
-from search.encoders.spec import (
-    ModelChanged,
-    ModelError,
-    ModelSpec,
-    Origin,
-    Settings,
-    TextRefused,
-    Vectors,
-)
-from search.encoders.splitting import Span, split
+from search.encoders.spec import ModelChanged, ModelError, ModelSpec, Origin, Settings, TextRefused
 
 if TYPE_CHECKING:
     from search.encoders.protocol import Client

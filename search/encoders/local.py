@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from core.arrays import Vectors
+from search.encoders.chunker import Span, split
 from search.encoders.encoder import Encoder, Passages, by_text, unit
-from search.encoders.spec import Batch, ModelSpec, Runtime, Vectors
-from search.encoders.splitting import Span, split
+from search.encoders.spec import Batch, ModelSpec, Runtime
 
 if TYPE_CHECKING:
     from tokenizers import Tokenizer

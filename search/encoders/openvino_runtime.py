@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import openvino as ov
 
-from search.encoders.spec import Batch, Vectors
+from core.arrays import Vectors
+from search.encoders.spec import Batch
 
 if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 import openai
 
+from core.arrays import Vectors
 from search.encoders import usage
 from search.encoders.providers import Provider
-from search.encoders.spec import ModelError, RateLimited, TextRefused, Vectors
+from search.encoders.spec import ModelError, RateLimited, TextRefused
 
 # A person is waiting for a query. A batch can wait, and is tried again as the provider asks.
 QUERY_SECONDS = 5.0

@@ -3,11 +3,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Protocol
 
-import numpy as np
-from numpy.typing import NDArray
+from core.arrays import Ids, Vectors
 
-Vectors = NDArray[np.float32]
-Ids = NDArray[np.int64]
 # Token ids and their attention mask, one row a text.
 Batch = tuple[Ids, Ids]
 

@@ -3,7 +3,8 @@ from collections.abc import Iterable
 import torch
 from sentence_transformers.base.modules import Normalize
 
-from search.encoders.spec import Batch, Vectors
+from core.arrays import Vectors
+from search.encoders.spec import Batch
 
 
 class Pipeline(torch.nn.Module):

@@ -10,7 +10,7 @@ import numpy as np
 import simsimd
 from numpy.typing import NDArray
 
-from search.encoders.spec import Vectors
+from core.arrays import Vectors
 
 # Over this many bytes, a second thread earns the cost of starting it.
 THREADED = 50_000_000

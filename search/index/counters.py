@@ -3,9 +3,9 @@
 import numpy as np
 from django.db import connection
 
-from search.encoders.spec import Ids
+from core.arrays import Ids
+from core.sql import fetch
 from search.models import Deployment
-from workspaces.raw import fetch
 
 # Each count has a few rows, its shards, so that workers do not wait for each other.
 _SIZES = [

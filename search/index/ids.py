@@ -7,9 +7,9 @@ import numpy as np
 from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
 
-from search.encoders.spec import Ids
-from workspaces.database import IS_POSTGRES
-from workspaces.raw import fetch
+from core.arrays import Ids
+from core.database import IS_POSTGRES
+from core.sql import fetch
 
 NONE = np.empty(0, np.int64)
 # A table of the ids that `listed` gives, in a column called value.

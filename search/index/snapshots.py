@@ -6,7 +6,7 @@ from zipfile import ZipFile
 
 import numpy as np
 
-from search.index.compact import Contents, Distinct, Statements
+from search.index.compact_index import Contents, Distinct, Statements
 
 logger = logging.getLogger(__name__)
 

@@ -2,8 +2,8 @@
 
 from functools import cached_property
 
-from search.index import counters, following
-from search.index.compact import Contents
+from search.index import counters, followers
+from search.index.compact_index import Contents
 from search.models import Deployment
 
 
@@ -14,9 +14,9 @@ class Space:
 
     @cached_property
     def contents(self) -> Contents:
-        return following.of(self.deployment).current(self.turnover)
+        return followers.of(self.deployment).current(self.turnover)
 
     def maintain(self) -> None:
         """Saves a large index, so that a restart is quick. Searches go on meanwhile."""
-        if self.size >= following.SAVED_FROM:
-            following.of(self.deployment).save()
+        if self.size >= followers.SAVED_FROM:
+            followers.of(self.deployment).save()

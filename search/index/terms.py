@@ -8,11 +8,11 @@ from itertools import combinations, islice
 
 import regex
 
-from search import wording
+from search.query import keywords
 
 # Each letter of an unspaced script is a term, and a word is found as a phrase of its letters.
 TOKEN = regex.compile(
-    rf"{wording.SPACED_WORD}|[{wording.UNSPACED}--\p{{P}}]|\p{{Extended_Pictographic}}", regex.V1
+    rf"{keywords.SPACED_WORD}|[{keywords.UNSPACED}--\p{{P}}]|\p{{Extended_Pictographic}}", regex.V1
 )
 IGNORED = regex.compile(r"[™®©\u00ad\u200c\u200d\ufe00-\ufe0f\u20e3]")
 ACCENTS = regex.compile(r"(?<=[\p{Latin}\p{Greek}])\p{M}+")
@@ -30,7 +30,7 @@ MOST_GROUPS = 8
 MOST_EXTRA = 5_000
 LONGEST_TERM = 200
 SIGNATURE_WORDS = 4
-STOP_TERMS = frozenset(wording.stems(wording.STOPWORDS))
+STOP_TERMS = frozenset(keywords.stems(keywords.STOPWORDS))
 
 
 def folded(text: str) -> str:
@@ -42,19 +42,19 @@ def folded(text: str) -> str:
 
 
 def tokens(text: str) -> list[str]:
-    return wording.words(text) if text.isascii() else TOKEN.findall(folded(text))
+    return keywords.words(text) if text.isascii() else TOKEN.findall(folded(text))
 
 
 def phrase(text: str) -> list[str]:
     """The text's terms, in order."""
-    return [stem[:LONGEST_TERM] for stem in wording.stems(tokens(text))]
+    return [stem[:LONGEST_TERM] for stem in keywords.stems(tokens(text))]
 
 
 def document(text: str) -> list[str]:
     """The text's terms, and then its codes and numbers once more without their separators."""
     numbers = _unseparated(folded(text)) if DIGIT.search(text) else []
     extra = dict.fromkeys(islice(numbers, MOST_EXTRA))
-    return phrase(text) + [term[:LONGEST_TERM] for term in wording.stems(extra)]
+    return phrase(text) + [term[:LONGEST_TERM] for term in keywords.stems(extra)]
 
 
 def spellings(text: str) -> list[list[str]]:
@@ -84,10 +84,10 @@ def _bits(term: str) -> int:
 def _unseparated(text: str) -> Iterator[str]:
     for code in JOINED.findall(text):
         if DIGIT.search(code) and not code.isalnum() and not DECIMAL.fullmatch(code):
-            yield "".join(wording.words(code))
+            yield "".join(keywords.words(code))
     yield from LONG_NUMBER.findall(text)
     for number in DIGIT_GROUPS.findall(text):
-        groups = [] if DECIMAL.fullmatch(number) else wording.words(number)[:MOST_GROUPS]
+        groups = [] if DECIMAL.fullmatch(number) else keywords.words(number)[:MOST_GROUPS]
         # Any run of groups, since another number may stand next to this one.
         for first, last in combinations(range(len(groups)), 2):
             if len(joined := "".join(groups[first : last + 1])) >= 4:

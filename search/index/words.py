@@ -10,14 +10,14 @@ from django.db.models import QuerySet, Sum
 from django.db.models.expressions import RawSQL
 from django.db.models.functions import Length
 
+from core.arrays import Ids
+from core.database import writing
 from feedback.batches import batches
 from feedback.models import Feedback
-from search.encoders.spec import Ids
 from search.index import ids, terms
 from search.index.postgres import words as postgres
 from search.index.sqlite import words as sqlite
 from search.models import Unindexed
-from workspaces.database import writing
 
 AT_ONCE = 2_000
 # Of text in one transaction.

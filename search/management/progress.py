@@ -3,7 +3,7 @@ from typing import Any
 from tqdm import tqdm
 
 from jobs.models import Job
-from search import backlog, working
+from search.embed import backlog, runner
 from search.models import Deployment
 
 
@@ -12,7 +12,7 @@ def embed_with_bar(deployment: Deployment, visible: bool) -> None:
     with tqdm(
         desc="Embedding", total=waiting, unit=" records", leave=False, disable=not visible
     ) as bar:
-        for left in working.drain(deployment):
+        for left in runner.drain(deployment):
             bar.update(max(waiting - left - bar.n, 0))
 
 

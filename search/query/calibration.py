@@ -6,15 +6,15 @@ from threading import Lock
 
 import numpy as np
 
-from search import loaded, wording
 from search.encoders.spec import ModelError
-from search.index import stored as vectors
+from search.index import stored_vectors as vectors
 from search.index import terms
 from search.index.spaces import Space
 from search.models import Deployment
-from search.query import probes, thresholds
+from search.query import keywords, probes, thresholds
 from search.query.scores import Scores
 from search.query.thresholds import Bounds, Calibration, Chance
+from search.registry import encoder_cache
 
 # Shares of the index added or removed. The worker acts early so that searches seldom have to.
 WORKER_DRIFT = 0.05
@@ -67,7 +67,7 @@ def best_with_words(scores: Scores, spread: float) -> float:
 
 def _measure(space: Space) -> Calibration:
     deployment, contents = space.deployment, space.contents
-    queries = probes.of(loaded.encoder(deployment.version))
+    queries = probes.of(encoder_cache.encoder(deployment.version))
     statements = contents.statements
     rows = np.flatnonzero(np.isin(statements.slots, contents.sampled(SAMPLE)) & statements.alive)
     rows = rows[np.unique(statements.slots[rows], return_index=True)[1]]
@@ -77,7 +77,7 @@ def _measure(space: Space) -> Calibration:
     chance = Chance.of(queries.off_topic @ sample.T, queries.feedback_topics @ sample.T)
     best = []
     for text, vector in zip(probes.OFF_TOPIC, queries.off_topic, strict=True):
-        scores = Scores(contents, vector, terms.phrase(" ".join(wording.terms(text))))
+        scores = Scores(contents, vector, terms.phrase(" ".join(keywords.terms(text))))
         best.append((scores.best, best_with_words(scores, chance.spread)))
     return Calibration(
         semantic=Bounds.of([semantic for semantic, _ in best], chance),

@@ -8,11 +8,11 @@ import regex
 from django.db.models import Q
 from numpy.typing import NDArray
 
+from core.arrays import Ids
 from feedback.models import Feedback
-from search import wording
-from search.encoders.spec import Ids
 from search.index import ids, words
-from search.query.parsing import Query
+from search.query import keywords
+from search.query.parser import Query
 
 # A name in a longer query is one detail among many, so it does not jump the queue.
 NAME_QUERY = 2
@@ -24,7 +24,7 @@ AMOUNT = regex.compile(r"\p{Sc}\d{1,3}\b(?![.,]\d)")
 class Lookups:
     def __init__(self, workspace_id: int, query: Query) -> None:
         self._workspace_id, self._query = workspace_id, query
-        self.terms = wording.terms(query.subject)
+        self.terms = keywords.terms(query.subject)
 
     def allowed(self, records: Ids) -> NDArray[np.bool_]:
         """Whether each record has the quoted phrases, and none of the words that are left out."""
@@ -41,7 +41,7 @@ class Lookups:
         if query.without_words:
             allowed &= ~np.isin(records, self.containing(*query.without_words))
         if query.without_subject:
-            each = map(self.containing, wording.terms(query.without_subject))
+            each = map(self.containing, keywords.terms(query.without_subject))
             allowed &= ~np.isin(records, reduce(np.intersect1d, each))
         return allowed
 
@@ -56,8 +56,8 @@ class Lookups:
     def identified(self) -> Ids:
         """The records whose external id is the query, or one of its codes."""
         subject = self._query.subject.strip()
-        codes = {*wording.codes(subject), *self._query.looked_up}
-        typed = [term for term in wording.TERM.findall(subject) if term.lower() in codes]
+        codes = {*keywords.codes(subject), *self._query.looked_up}
+        typed = [term for term in keywords.TERM.findall(subject) if term.lower() in codes]
         forms = list({f for each in [subject, *typed] for f in [each, each.upper(), each.lower()]})
         return ids.from_sql(
             f"""SELECT id FROM feedback_feedback WHERE workspace_id = %s
@@ -78,7 +78,7 @@ class Lookups:
     def named(self, size: int, is_known: Callable[[str], bool]) -> tuple[Ids, Ids]:
         """The records that come first for a code or a name, and those that only match for one."""
         subject = self._query.subject
-        codes, names = wording.codes(subject), wording.names(subject, is_known)
+        codes, names = keywords.codes(subject), keywords.names(subject, is_known)
         leading, trailing = (names, []) if len(self.terms) <= NAME_QUERY else ([], names)
         first = np.concatenate([self.identified, self._rare(codes + leading, size)])
         return first, self._rare(trailing, size)
@@ -86,7 +86,7 @@ class Lookups:
     def as_typed(self) -> Ids:
         """A short query is also found as typed, however far the rest of the text leads from it."""
         subject = self._query.subject
-        return self.containing(subject) if wording.is_short(subject) else ids.NONE
+        return self.containing(subject) if keywords.is_short(subject) else ids.NONE
 
     def containing(self, *phrases: str) -> Ids:
         return words.containing(self._workspace_id, phrases)

@@ -5,9 +5,9 @@ from enum import StrEnum
 
 from feedback.filters import Filters
 from feedback.models import Feedback
-from search.encoders.splitting import Span
-from search.query import parsing
-from search.query.parsing import Query
+from search.encoders.chunker import Span
+from search.query import parser
+from search.query.parser import Query
 from search.statements.tone import Tone
 
 
@@ -42,8 +42,8 @@ class Options:
 
     def parse(self, text: str) -> Query:
         if self.as_typed:
-            return parsing.literal(text)
-        return parsing.parse(text, reads_questions=self.mode is not Mode.KEYWORD)
+            return parser.literal(text)
+        return parser.parse(text, reads_questions=self.mode is not Mode.KEYWORD)
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from search.encoders import keeping
+from core.arrays import Vectors
+from search.encoders import array_cache
 from search.encoders.encoder import Encoder
-from search.encoders.spec import Vectors
 
 OFF_TOPIC = (files("search") / "data/off_topic.txt").read_text().splitlines()
 FEEDBACK_TOPICS = (files("search") / "data/feedback_topics.txt").read_text().splitlines()
@@ -42,7 +42,7 @@ def of(encoder: Encoder) -> Probes:
 def _vectors(encoder: Encoder, texts: list[str]) -> Vectors:
     if not encoder.folder:
         return encoder.short_queries(texts)
-    path = keeping.arrays(
+    path = array_cache.arrays(
         encoder.folder, "probes", texts, lambda: {"vectors": encoder.short_queries(texts)}
     )
     with np.load(path) as saved:

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from core.arrays import Flags, Ids, Vectors
 from feedback.models import Feedback
-from search.encoders.spec import Ids, Vectors
-from search.encoders.splitting import Span
-from search.index import compact, masks, stored
-from search.query import collapsing, thresholds
-from search.query.matching import Candidates, Flags, Matcher, opposite_of
+from search.encoders.chunker import Span
+from search.index import compact_index, filter_cache, stored_vectors
+from search.query import duplicates, thresholds
+from search.query.matcher import Candidates, Matcher, opposite_of
 from search.query.options import Confidence, Match, Mode, Result
 from search.query.scores import best_of_each, leading
 from search.statements.filters import ANY
@@ -64,20 +64,21 @@ class Ranking:
             matches = matches.where(matches.is_clear == (self.options.confidence == "clear"))
         if self.options.collapse:
             ordered = self._first(matches, len(matches.records))
-            self.duplicates = collapsing.collapse(self.matcher.deployment, ordered.records)
+            self.duplicates = duplicates.collapse(self.matcher.deployment, ordered.records)
             matches = matches.where(np.isin(matches.records, list(self.duplicates)))
         return matches
 
     def tones(self) -> dict[str, int]:
         """How many records would match with each tone. A record can have several."""
         rows = self._filtered.rows
-        if self.options.collapse or compact.NO_TONE in self._statements.tones[rows]:
+        if self.options.collapse or compact_index.NO_TONE in self._statements.tones[rows]:
             return {}
         owners = self._statements.records[rows]
         counts = {
-            t.value: len(compact.starts(owners[self._has_tone(rows, t.number)])) for t in TONES
+            t.value: len(compact_index.starts(owners[self._has_tone(rows, t.number)]))
+            for t in TONES
         }
-        return {ANY: len(compact.starts(owners))} | counts
+        return {ANY: len(compact_index.starts(owners))} | counts
 
     def margins(self) -> tuple[Ids, Vectors]:
         """Every record, and how far it is from the end of the matches, in standard deviations.
@@ -126,7 +127,7 @@ class Ranking:
         for start in range(0, len(matches.rows), AT_ONCE):
             some = matches.where(np.arange(start, min(start + AT_ONCE, len(matches.rows))))
             embeddings, cosines = statements.embeddings[some.rows], self.matcher.exact(some.rows)
-            passages = stored.passages(workspace, embeddings)
+            passages = stored_vectors.passages(workspace, embeddings)
             if keeps_changed and len(passages) < len(embeddings):
                 passages = _wholes(workspace, embeddings, some.records) | passages
             for place, embedding in enumerate(embeddings.tolist()):
@@ -142,7 +143,7 @@ class Ranking:
                     (0, len(record.full_text)) if is_twin else span,
                     float(cosines[place]),
                     Match.KEYWORD if some.by_words[place] else Match.MEANING,
-                    None if tone == compact.NO_TONE else TONES[tone],
+                    None if tone == compact_index.NO_TONE else TONES[tone],
                     Confidence.CLEAR if some.is_clear[place] else Confidence.LIKELY,
                     self.duplicates.get(record.pk, 0),
                 )
@@ -197,13 +198,15 @@ class Ranking:
 
     def _passes(self, owners: Ids) -> Flags:
         filters = self.options.filters.without("tone")
-        return masks.passing(self.matcher.deployment.workspace_id, filters, owners)
+        return filter_cache.passing(self.matcher.deployment.workspace_id, filters, owners)
 
     def _has_tone(self, rows: Ids, number: int) -> Flags:
         """A passage whose tone is not known yet is hidden by none, if it matches a subject."""
         tones = self._statements.tones[rows]
         found: Flags = tones == number
-        return found if self.matcher.query.is_only_a_tone else found | (tones == compact.NO_TONE)
+        return (
+            found if self.matcher.query.is_only_a_tone else found | (tones == compact_index.NO_TONE)
+        )
 
     def _best(self, found: Candidates, scores: NDArray[Any], is_clear: Flags) -> Matches:
         owners = self._statements.records[found.rows]

@@ -7,20 +7,22 @@ from dataclasses import replace
 
 import numpy as np
 
+from core.api import PAGE_CHARACTERS
+from core.arrays import Ids
 from feedback.batches import batches
 from feedback.models import Feedback
-from search import backlog, deployments
-from search.encoders.spec import Ids, ModelError
-from search.index import ids, masks
+from search.embed import backlog
+from search.encoders.spec import ModelError
+from search.index import filter_cache, ids
 from search.index.spaces import Space
 from search.models import Deployment
-from search.query import collapsing, parsing
+from search.query import duplicates, parser
 from search.query.lookups import Lookups
-from search.query.matching import Matcher
+from search.query.matcher import Matcher
 from search.query.options import Answer, Confidence, Match, Mode, Options, Result
 from search.query.ranking import AT_ONCE, Ranking
+from search.registry import deployments
 from search.statements.tone import Tone
-from workspaces.api import PAGE_CHARACTERS
 from workspaces.models import Workspace
 
 MISSES = 3
@@ -88,7 +90,7 @@ def _answer(
         model=backlog.model_name(deployment),
         pending=backlog.unsearchable(workspace, deployment),
         awaits_splitting=bool(deployment and deployment.awaits_splitting),
-        query=parsing.literal(text),
+        query=parser.literal(text),
         min_similarity=options.min_similarity,
         tone=Tone(chosen) if chosen else None,
     )
@@ -138,24 +140,24 @@ def _with_model(
     return answer, ranking.results(ranking.page(), keeps_changed)
 
 
-def _by_words(workspace: Workspace, query: parsing.Query, options: Options) -> dict[int, int]:
+def _by_words(workspace: Workspace, query: parser.Query, options: Options) -> dict[int, int]:
     """The matches when there is no model, best first, each with its number of duplicates."""
     lookups = Lookups(workspace.pk, query)
     found, weights = lookups.by_words(query.looked_up or lookups.terms)
     found = found[np.lexsort((-found, -weights))]
-    found = found[lookups.allowed(found) & masks.passing(workspace.pk, options.filters, found)]
+    found = found[
+        lookups.allowed(found) & filter_cache.passing(workspace.pk, options.filters, found)
+    ]
     if options.confidence is Confidence.LIKELY:
         return {}
     return (
-        collapsing.collapse(None, found) if options.collapse else dict.fromkeys(found.tolist(), 0)
+        duplicates.collapse(None, found) if options.collapse else dict.fromkeys(found.tolist(), 0)
     )
 
 
-def _unscored(
-    workspace: Workspace, page: list[int], duplicates: dict[int, int]
-) -> Iterator[Result]:
+def _unscored(workspace: Workspace, page: list[int], repeats: dict[int, int]) -> Iterator[Result]:
     for start in range(0, len(page), AT_ONCE):
         records = workspace.feedback.in_bulk(chunk := page[start : start + AT_ONCE])
         for record in filter(None, map(records.get, chunk)):
             span = 0, len(record.full_text)
-            yield Result(record, span, None, Match.KEYWORD, duplicates=duplicates[record.pk])
+            yield Result(record, span, None, Match.KEYWORD, duplicates=repeats[record.pk])

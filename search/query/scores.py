@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from search.encoders.spec import Ids, Vectors
-from search.index import codes, compact, terms
-from search.index.compact import Contents, Places
+from core.arrays import Ids, Vectors
+from search.index import codes, compact_index, terms
+from search.index.compact_index import Contents, Places
 
 
 class Scores:
@@ -76,7 +76,7 @@ class Scores:
         if not len(rows):
             return np.empty(0, np.float32), rows
         places = self.contents.record_places[rows]
-        firsts = compact.starts(places)
+        firsts = compact_index.starts(places)
         own, sizes = self.contents.rows_at(places[firsts]), self.contents.sizes[places[firsts]]
         sums = np.add.reduceat(
             self.cosines[own] * self.statements.weights[own], sizes.cumsum() - sizes
@@ -108,7 +108,7 @@ class Scores:
 
 def are_best(records: Ids, scores: NDArray[Any]) -> NDArray[np.bool_]:
     """Whether each score is the highest of its record's, which are next to each other."""
-    if not len(firsts := compact.starts(records)):
+    if not len(firsts := compact_index.starts(records)):
         return np.zeros(0, bool)
     best = np.repeat(np.maximum.reduceat(scores, firsts), np.diff(firsts, append=len(records)))
     found: NDArray[np.bool_] = scores == best
@@ -118,7 +118,7 @@ def are_best(records: Ids, scores: NDArray[Any]) -> NDArray[np.bool_]:
 def best_of_each(records: Ids, scores: NDArray[Any]) -> Ids:
     """The place of each record's highest score."""
     places = np.flatnonzero(are_best(records, scores))
-    return places[compact.starts(records[places])]
+    return places[compact_index.starts(records[places])]
 
 
 def leading(scores: NDArray[Any], ties: Ids, count: int) -> Ids:

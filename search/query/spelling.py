@@ -10,9 +10,9 @@ from functools import lru_cache
 from django.db.models.functions import Left
 
 from feedback.models import Feedback
-from search import wording
 from search.index import terms, words
-from search.query.parsing import Query
+from search.query import keywords
+from search.query.parser import Query
 from search.statements import hinglish
 
 CANDIDATE = re.compile(r"(?<![\w'’@./-])[A-Za-z]{4,30}(?![\w'’@/-]|\.\w)")
@@ -30,11 +30,11 @@ def corrected(
     """Leaves alone quoted phrases, names and words that exist, in the workspace or not."""
     if len(query.subject.split()) > MOST_WORDS:
         return query
-    kept = {word for phrase in query.phrases for word in wording.words(phrase)}
-    kept |= set(wording.names(query.subject, lambda _: True))
+    kept = {word for phrase in query.phrases for word in keywords.words(phrase)}
+    kept |= set(keywords.names(query.subject, lambda _: True))
     corrections = {}
     for word in {word.lower() for word in CANDIDATE.findall(query.subject)} - kept:
-        exists = is_known(word) or wording.is_english(word) or hinglish.is_hindi(word)
+        exists = is_known(word) or keywords.is_english(word) or hinglish.is_hindi(word)
         if not exists and (better := _nearest(word, workspace_id, turnover)):
             corrections[word] = better
     if not corrections:
@@ -53,7 +53,7 @@ def _nearest(word: str, workspace_id: int, turnover: int) -> str | None:
     near = process.extract(word, list(counts), scorer=OSA.distance, score_cutoff=most, limit=None)
     # A slip seldom hits the first letter, and another word often differs in just that.
     ranked = sorted(
-        (distance, not wording.is_english(other), -counts[other], other)
+        (distance, not keywords.is_english(other), -counts[other], other)
         for other, distance, _ in near
         if distance and other[0] == word[0]
     )
@@ -69,5 +69,5 @@ def _vocabulary(workspace_id: int, age: int) -> Counter[str]:
     latest = Feedback.objects.filter(workspace=workspace_id).order_by("-id")[:RECORDS_READ]
     counts: Counter[str] = Counter()
     for text in latest.values_list(Left("text", 2_000), flat=True):
-        counts.update(wording.words(text))
+        counts.update(keywords.words(text))
     return Counter({word: n for word, n in counts.items() if word.isalpha() and len(word) > 2})

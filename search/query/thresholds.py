@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from search.encoders.spec import Vectors
+from core.arrays import Vectors
 
 # These are in standard deviations of unrelated scores, so that they suit any model.
 STRICTNESS = {"broad": -1.0, "balanced": 0.0, "strict": 1.5}

@@ -7,17 +7,18 @@ import numpy as np
 from django.db import connection
 from django.db.models import F
 
+from core import sql
+from core.database import writing
 from feedback.models import Feedback, fingerprint
 from jobs import worker
-from search import backlog, deployments
+from search.embed import backlog
 from search.encoders.spec import ModelError
-from search.index import ids, stored
+from search.index import ids, stored_vectors
 from search.models import Deployment, Embedding
-from search.statements import records, splitting
+from search.registry import deployments
+from search.statements import records, splitter
 from search.statements.readers import Reader, Record
 from search.statements.tone import TONES, Tone
-from workspaces import raw
-from workspaces.database import writing
 
 TASK = "search.tasks.learn_tones"
 AT_ONCE = 2_000
@@ -41,7 +42,7 @@ def listed(record: Feedback) -> list[Listed]:
     read = {start: TONES[n] for start, n in rows.values_list("start", "tone") if n is not None}
     corrected = dict(record.tone_corrections.values_list("statement_hash", "tone"))
     found = []
-    for start, end in splitting.split(record.full_text):
+    for start, end in splitter.split(record.full_text):
         given = corrected.get(fingerprint(text := record.full_text[start:end]))
         found.append(
             Listed(start, end, text, Tone(given) if given else read.get(start), bool(given))
@@ -78,7 +79,7 @@ def learn_all() -> bool:
 
 def _learn(deployment: Deployment) -> bool:
     """Reads every tone again. A newer correction, or a crash, means starting over."""
-    revision, every = deployment.tone_revision, stored.every_record(deployment)
+    revision, every = deployment.tone_revision, stored_vectors.every_record(deployment)
     is_current = Deployment.objects.filter(pk=deployment.pk, tone_revision=revision)
     try:
         for start in range(0, len(every), AT_ONCE):
@@ -122,4 +123,4 @@ def _replace(tones: dict[int, tuple[int, float]]) -> None:
         row.tone, row.certainty = tones.get(row.pk, (row.tone, row.certainty))
     Embedding.objects.filter(pk__in=ids.subquery(row.pk for row in old)).delete()
     values = [[getattr(row, name) for name in kept] for row in old]
-    raw.insert(connection, Embedding._meta.db_table, kept, values)
+    sql.insert(connection, Embedding._meta.db_table, kept, values)

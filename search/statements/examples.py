@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from search.encoders import keeping
+from core.arrays import Ids, Vectors
+from search.encoders import array_cache
 from search.encoders.encoder import Encoder
-from search.encoders.spec import Ids, Vectors
 from search.statements.tone import NEUTRAL, VERDICTS, Classifier, Tone
 
 # Raise it whenever the classifier changes.
@@ -49,7 +49,7 @@ def fitted(encoder: Encoder | None, cache_folder: Path) -> Fitted:
     said, asked = _statements(), _queries()
     inputs = FORMAT, VERDICTS, said.texts, said.tones.tobytes(), asked.texts, asked.tones.tobytes()
     folder = (encoder and encoder.folder) or cache_folder
-    path = keeping.arrays(folder, "tone", inputs, lambda: _fit(encoder, said, asked))
+    path = array_cache.arrays(folder, "tone", inputs, lambda: _fit(encoder, said, asked))
     with np.load(path) as saved:
         statements, queries = (
             Classifier(saved[f"{name}_by_vector"], saved[f"{name}_by_word"])
@@ -66,7 +66,7 @@ def vectors_of(encoder: Encoder | None, texts: list[str]) -> Vectors:
     return np.array([nothing if isinstance(each, str) else each.vector for each in found])
 
 
-def _fit(encoder: Encoder | None, said: Examples, asked: Examples) -> keeping.Arrays:
+def _fit(encoder: Encoder | None, said: Examples, asked: Examples) -> array_cache.Arrays:
     vectors = vectors_of(encoder, said.texts)
     statements = Classifier.fit(said.texts, vectors, said.tones)
 

@@ -4,7 +4,7 @@ import re
 from functools import cache, lru_cache
 from importlib.resources import files
 
-from search import wording
+from search.query import keywords
 
 WORD = re.compile(r"[^\W\d_]+(?:['’][a-z]+)?")
 LONGEST_PHRASE = 4
@@ -41,13 +41,13 @@ def gloss(text: str) -> str:
 @lru_cache(100_000)
 def is_hindi(word: str) -> bool:
     """Whether this lower-case word is in the glossary and is not English as well."""
-    return len(word) > 1 and _form(word) in _glossary()[0] and not wording.is_english(word)
+    return len(word) > 1 and _form(word) in _glossary()[0] and not keywords.is_english(word)
 
 
 def _is_hinglish(words: list[str], hindi: list[bool]) -> bool:
     """Other languages share a few short words with Hindi, among many that are unknown."""
     known = [word for word, is_known in zip(words, hindi, strict=True) if is_known]
-    unknown = sum(not wording.is_english(word.lower()) for word in words) - len(known)
+    unknown = sum(not keywords.is_english(word.lower()) for word in words) - len(known)
     if len(known) > 1:
         return len(known) >= unknown
     is_name = not known[0].islower() and known[0] != words[0]
@@ -58,7 +58,7 @@ def _is_hinglish(words: list[str], hindi: list[bool]) -> bool:
 def _form(word: str) -> str:
     """The glossary's spelling of the word."""
     glossary, by_sound = _glossary()
-    if word not in glossary and len(word) >= LEAST_BY_SOUND and not wording.is_english(word):
+    if word not in glossary and len(word) >= LEAST_BY_SOUND and not keywords.is_english(word):
         word = by_sound.get(_sound(word), word)
     return NOT if glossary.get(word) == "not" else word
 

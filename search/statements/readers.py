@@ -11,13 +11,14 @@ import numpy as np
 from django.conf import settings
 from django.db.models import F, QuerySet
 
+from core.arrays import Vectors
 from feedback.models import Feedback, fingerprint
-from search import deployments, loaded, registration
 from search.encoders import catalogue
 from search.encoders.encoder import Encoder
-from search.encoders.spec import ModelError, Vectors
+from search.encoders.spec import ModelError
 from search.models import Deployment, ToneCorrection
-from search.statements import examples, hinglish, splitting, tone
+from search.registry import deployments, encoder_cache, model_versions
+from search.statements import examples, hinglish, splitter, tone
 from search.statements.records import Statement
 from search.statements.tone import TONES, Classifier, Tone
 
@@ -116,7 +117,7 @@ def _corrected(encoder: Encoder | None, rows: tuple[tuple[int, str, str], ...]) 
     texts = {
         fingerprint(said := record.full_text[start:end]): hinglish.gloss(said)
         for record in records.only("text", "attached_text")
-        for start, end in splitting.split(record.full_text)
+        for start, end in splitter.split(record.full_text)
     }
     # A statement that has been edited since is no longer there.
     if not (kept := [(texts[key], Tone(name).number) for _, key, name in rows if key in texts]):
@@ -128,16 +129,16 @@ def _corrected(encoder: Encoder | None, rows: tuple[tuple[int, str, str], ...]) 
 def _local_encoder(deployment: Deployment) -> Encoder | None:
     """Its own or, for a hosted model, a small one that suits the workspace's language."""
     if not deployment.version.is_hosted:
-        return loaded.encoder(deployment.version)
+        return encoder_cache.encoder(deployment.version)
     try:
         if not deployment.tone_version:
             is_foreign = deployments.is_multilingual(deployment.workspace)
             name = catalogue.MULTILINGUAL if is_foreign else catalogue.STANDARD
-            version = registration.pinned(name)
+            version = model_versions.pinned(name)
             # Tones that were read from words alone, while it was away, are then read again.
             deployment.change(tone_version=version, tone_revision=F("tone_revision") + 1)
             deployment.tone_version = version
-        return loaded.encoder(deployment.tone_version)
+        return encoder_cache.encoder(deployment.tone_version)
     except ModelError as error:
         if error.__cause__:  # Without a cause, it repeats a failure that has been logged.
             logger.warning("Tone is read from words alone. %s", error)

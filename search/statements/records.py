@@ -5,7 +5,7 @@ from typing import NamedTuple
 from feedback.models import fingerprint
 from feedback.text import masking
 from search.models import ModelVersion
-from search.statements import hinglish, splitting
+from search.statements import hinglish, splitter
 
 CONTEXT = 100
 
@@ -23,7 +23,7 @@ class Statement(NamedTuple):
 
 def statements(version: ModelVersion, full_text: str) -> list[Statement]:
     """An attachment's text starts on a new line, so no statement runs into or out of one."""
-    return [at(version, full_text, *span) for span in splitting.split(full_text)]
+    return [at(version, full_text, *span) for span in splitter.split(full_text)]
 
 
 def at(version: ModelVersion, full_text: str, start: int, end: int) -> Statement:

@@ -16,8 +16,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from search import wording
-from search.encoders.spec import Ids, Vectors
+from core.arrays import Ids, Vectors
+from search.query import keywords
 
 
 class Tone(StrEnum):
@@ -105,7 +105,7 @@ def is_praise(word: str) -> bool:
 def denies_praise(query: str) -> bool:
     """Whether its one verdict is like "not easy", which a vector takes for "easy"."""
     match = NEGATED.search(query := query.lower())
-    verdicts = [word for word in wording.words(query) if word in VERDICTS]
+    verdicts = [word for word in keywords.words(query) if word in VERDICTS]
     return bool(match and verdicts == [match[1]] and is_praise(match[1]))
 
 
@@ -143,7 +143,7 @@ def _features(texts: Sequence[str]) -> tuple[Ids, Vectors, Ids]:
 def _grams(text: str) -> list[str]:
     """Stems, marked where they follow a negation, pairs of them, and words of praise and blame."""
     words = TOKEN.findall(text.lower().replace("'", "").replace("’", ""))
-    stems = wording.stems(["not" if word in NEGATIONS else word for word in words])
+    stems = keywords.stems(["not" if word in NEGATIONS else word for word in words])
     grams, verdicts, negated = ["^"], [], 0
     for word, stem in zip(words, stems, strict=True):
         mark = "¬" if negated and stem != "not" else ""
@@ -161,8 +161,8 @@ def _grams(text: str) -> list[str]:
 
 
 def is_english(text: str) -> bool:
-    words = [word for word in wording.words(text) if not word.isdigit()]
-    return 2 * sum(word in VERDICTS or wording.is_english(word) for word in words) >= len(words)
+    words = [word for word in keywords.words(text) if not word.isdigit()]
+    return 2 * sum(word in VERDICTS or keywords.is_english(word) for word in words) >= len(words)
 
 
 def _bucket(gram: str) -> int:

@@ -19,21 +19,21 @@ from django.test import Client
 from django.utils import timezone
 from rest_framework.test import APIClient
 
-from evaluation import comparing, marks
+from core.commands import migrate
+from evaluation import comparisons, marks
 from feedback import sample
-from feedback.attachments import storing, texts
+from feedback.attachments import attachment_files, texts
 from feedback.importing import uploads
 from feedback.importing.plan import Choices
 from feedback.models import Cleanup
 from feedback.privacy import cleanup
-from insights import runs, working
-from insights.topics import teaching
-from search import deployments
+from insights import analysis, runs
+from insights.topics import learner
+from search.registry import deployments
 from search.statements import corrections
 from search.statements.tone import Tone
 from tests import files
 from tests.helpers import analyse, run_import
-from workspaces.management.base import migrate
 from workspaces.models import ApiKey, Membership, User
 
 COMPLAINTS = [
@@ -81,17 +81,19 @@ def plant(workspace, word, client, api):
     mail = f"{records[0].text}\n\nOn 3 March 2026 at 10:29 Shop wrote:\n> Try {word} again"
     change = {"text": mail, "metadata": {word: word}}
     assert api.patch(f"/api/v1/feedback/{records[0].pk}/", change, "json").status_code == 200
-    texts.correct(storing.attach(records[1], f"{word}.png", files.picture()), f"Code {word}")
+    texts.correct(
+        attachment_files.attach(records[1], f"{word}.png", files.picture()), f"Code {word}"
+    )
     form = {"text": f"Pasted: {word} fails", "split": "whole", "csrfmiddlewaretoken": word}
     client.post(f"/w/{workspace.slug}/add/", form)
     topic = api.post("/api/v1/topics/", {"q": "coupon refused"}, "json").json()
     workspace.channels.create(kind="email", address="team@example.com", events=["issue", "spike"])
     analyse()
-    teaching.mark(workspace.topics.get(pk=topic["id"]), records[2], True)
+    learner.mark(workspace.topics.get(pk=topic["id"]), records[2], True)
     corrections.correct(records[3], 0, Tone.REQUEST)
     marks.mark(records[4], "coupon", True)
     marked = workspace.evaluation_sets.get()
-    comparing.run(comparing.start(marked, [deployments.active(workspace)], 10))
+    comparisons.run(comparisons.start(marked, [deployments.active(workspace)], 10))
     cleanup.run(cleanup.start(Cleanup(workspace=workspace, masks=True)))
     runs.request(workspace, "themes")
     analyse()
@@ -136,7 +138,7 @@ def places(word):
 
 def main():
     migrate()
-    working.PAUSE = working.PAUSE_A_RECORD = timedelta(0)
+    analysis.PAUSE = analysis.PAUSE_A_RECORD = timedelta(0)
     client = Client(headers={"Host": "localhost"})
     client.force_login(user := User.objects.create_superuser("admin"))
     workspace = sample.fill_once()

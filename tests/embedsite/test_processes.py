@@ -97,7 +97,7 @@ def test_a_model_on_disk_needs_no_network_and_nothing_reports_home(site, tmp_pat
 def test_help_loads_no_heavy_library(site):
     site.env["PYTHONPROFILEIMPORTTIME"] = "1"
     imported = site.run("import_feedback", "--help").stderr
-    assert "search.embedding" in imported
+    assert "search.embed.embedder" in imported
     assert not re.search(r"\| +(torch|openvino|sentence_transformers|av|rapidocr)$", imported, re.M)
 
 

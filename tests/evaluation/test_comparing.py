@@ -4,11 +4,12 @@ import json
 import pytest
 from django.core.management import CommandError, call_command
 
-from evaluation import comparing, set_files
+from evaluation import comparisons, set_files
 from evaluation.models import Comparison
-from jobs.running import run_waiting
-from search import deployments, wording
+from jobs.runner import run_waiting
 from search.encoders.local import LocalEncoder
+from search.query import keywords
+from search.registry import deployments
 from tests import checkpoints
 from tests.helpers import E5, FIVE, add, deploy, make_workspace, search
 from tests.provider import Refusal
@@ -24,7 +25,7 @@ def noise(reviews, admin_api, settings, tmp_path):
 def compare(api, **options):
     response = api.post("/api/v1/comparisons/", options)
     assert response.status_code == 202, response.text
-    run_waiting(Comparison, comparing.run)
+    run_waiting(Comparison, comparisons.run)
     return api.get(f"/api/v1/comparisons/{response.json()['id']}/").json()
 
 
@@ -74,7 +75,7 @@ def test_a_rate_limit_does_not_let_a_worse_model_through(
     service = provide()
     admin_api.post(f"{deploy(admin_api, 'openai:x')}activate/")
     some = reviews.feedback.order_by("id")[:60]
-    rows = "".join(f"{' '.join(wording.terms(r.text)[::-1])},{r.pk}\n" for r in some)
+    rows = "".join(f"{' '.join(keywords.terms(r.text)[::-1])},{r.pk}\n" for r in some)
     set_files.read(reviews, "a.csv", [f"query,record_ids\n{rows}".encode()])
     service.faults = [Refusal(429, retry_after=pause)]
     refusal = admin_api.post(f"{noise}activate/")
@@ -149,9 +150,11 @@ def test_a_comparison_can_be_cancelled_and_restarts_after_a_crash(reviews, admin
     for _ in range(2):
         admin_api.post("/api/v1/comparisons/", {})
     cancelled, crashed = Comparison.objects.order_by("id")
-    comparing.run(cancelled, lambda: admin_api.post(f"/api/v1/comparisons/{cancelled.pk}/cancel/"))
+    comparisons.run(
+        cancelled, lambda: admin_api.post(f"/api/v1/comparisons/{cancelled.pk}/cancel/")
+    )
     Comparison.objects.filter(pk=crashed.pk).update(state="running", done=7)
-    run_waiting(Comparison, comparing.run)
+    run_waiting(Comparison, comparisons.run)
     cancelled, crashed = Comparison.objects.order_by("id")
     assert (cancelled.state, cancelled.report, crashed.state) == ("cancelled", None, "done")
 

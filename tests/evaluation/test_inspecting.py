@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 import torch
 
-from evaluation.inspecting import hard_words, pairs, vocabulary_map
-from evaluation.inspecting.tokens import Vocabulary
-from search import deployments, layout
+from core import projection
+from evaluation.inspector import hard_words, pairs, vocabulary_map
+from evaluation.inspector.tokens import Vocabulary
 from search.query.options import Options
+from search.registry import deployments
 from tests.helpers import FIVE, LONG, add, deploy, make_workspace, search
 
 pytestmark = pytest.mark.sqlite
@@ -63,14 +64,14 @@ def test_nearest_tokens(encoder):
 
 @pytest.mark.parametrize("exact", [1000, 100])
 def test_the_layout_keeps_a_family_of_tokens_together(monkeypatch, exact):
-    monkeypatch.setattr(layout, "EXACT", exact)
-    monkeypatch.setattr(layout, "GROUP", 20)
+    monkeypatch.setattr(projection, "EXACT", exact)
+    monkeypatch.setattr(projection, "GROUP", 20)
     chance = np.random.default_rng(0)
     families = np.arange(600) % 6
     vectors = (chance.normal(size=(6, 24))[families] + chance.normal(0, 0.3, (600, 24))).astype(
         "f4"
     )
-    points = layout.positions(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+    points = projection.positions(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
     nearest = np.linalg.norm(points[:, None] - points, axis=2).argsort()[:, 1]
     assert np.mean(families[nearest] == families) > 0.98
     assert (points.min(), points.max()) == pytest.approx((0, 1), abs=1e-6)

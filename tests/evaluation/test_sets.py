@@ -7,7 +7,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from evaluation import cases, marks, set_files
 from evaluation.models import EvaluationSet
 from feedback import erasure
-from feedback.importing.table import FileProblem
+from feedback.importing.readers.table import FileProblem
 from tests.helpers import FIVE, add, make_workspace, store
 
 

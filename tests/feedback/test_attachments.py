@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import ExifTags, Image
 
-from feedback.attachments import cleaning, storing, texts
-from feedback.importing.table import FileProblem
+from feedback.attachments import attachment_files, sanitizer, texts
+from feedback.importing.readers.table import FileProblem
 from feedback.models import Attachment
 from tests import files
 from tests.helpers import embed, listed
@@ -51,7 +51,7 @@ def test_a_photo_is_upright_has_no_place_and_goes_with_its_record(
     assert "<code>media</code> extra" in client.get(five[0].get_absolute_url()).text
     assert api.get("/api/v1/status/").json()["pending"] == 0
 
-    folder = storing.path_of(key := Attachment.objects.get().key).parent
+    folder = attachment_files.path_of(key := Attachment.objects.get().key).parent
     assert len(list(folder.glob(f"{key}*"))) == 2
     with django_capture_on_commit_callbacks(execute=True):
         api.delete(f"/api/v1/feedback/{five[0].pk}/")
@@ -61,7 +61,10 @@ def test_a_photo_is_upright_has_no_place_and_goes_with_its_record(
 @pytest.mark.parametrize(("container", "codec"), [("ipod", "aac"), ("mp3", "libmp3lame")])
 def test_a_recording_loses_its_tags(container, codec):
     content = files.encoded(files.speech("hello"), container, codec, comment="Zanzibar")
-    assert (b"Zanzibar" in content, b"Zanzibar" in cleaning.clean(content).content) == (True, False)
+    assert (b"Zanzibar" in content, b"Zanzibar" in sanitizer.clean(content).content) == (
+        True,
+        False,
+    )
 
 
 def test_each_file_of_a_zip_or_folder_is_a_record_once_and_a_bad_one_fails_alone(
@@ -101,7 +104,7 @@ def test_each_file_of_a_zip_or_folder_is_a_record_once_and_a_bad_one_fails_alone
 
 
 def test_a_corrected_text_is_searchable_beside_the_records_own(five, api):
-    attachment = storing.attach(five[3], "note.wav", files.wav(1))
+    attachment = attachment_files.attach(five[3], "note.wav", files.wav(1))
     said = "Hello there.\n\nThe soup arived cold. Code X-4471."
     texts.store(attachment, text=said, moments=[[0, 0], [14, 31.5]])
     api.patch(
@@ -129,14 +132,17 @@ def test_a_corrected_text_is_searchable_beside_the_records_own(five, api):
 )
 def test_any_bytes_are_taken_or_refused_with_a_reason(start, rest):
     try:
-        outcome = cleaning.clean(start + rest).content_type
+        outcome = sanitizer.clean(start + rest).content_type
     except FileProblem as problem:
         outcome = str(problem)
     assert outcome.startswith(("audio/", "image/", "The picture", "This is not"))
 
 
 def test_saving_an_unchanged_text_leaves_it_to_be_read_and_it_can_be_read_again(five, api, log_in):
-    attachment, client = storing.attach(five[0], "a.png", files.picture()), log_in("editor")
+    attachment, client = (
+        attachment_files.attach(five[0], "a.png", files.picture()),
+        log_in("editor"),
+    )
     url, form = f"/w/shop/attachments/{attachment.pk}/edit/", {"seen": attachment.text_as_shown}
     client.post(url, form | {"text": ""})
     assert texts.store(attachment, only_in=["waiting"], state="done", text="Error 42")
@@ -155,7 +161,7 @@ def test_deleting_a_records_only_content_says_so_and_it_stays_deleted(workspace,
     assert workspace.feedback.get().submitted_at
     client.post(url, {"remove": "", "confirmed": "record"})
     [outcome] = upload(api, "attachments/", files.picture()).json()["results"]
-    assert (outcome["error"], workspace.feedback.count()) == (storing.DELETED_BEFORE, 0)
+    assert (outcome["error"], workspace.feedback.count()) == (attachment_files.DELETED_BEFORE, 0)
 
 
 def test_a_file_that_is_attached_by_a_double_click_is_attached_once(five, log_in):

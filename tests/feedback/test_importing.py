@@ -10,7 +10,7 @@ from django.test.utils import CaptureQueriesContext
 from hypothesis import given
 from hypothesis import strategies as st
 
-from feedback.importing import running, undo, uploads
+from feedback.importing import importer, undo, uploads
 from feedback.importing.plan import Choices
 from feedback.models import Import
 from tests.helpers import add, counts, embed, run_import, search, stored, texts, undone
@@ -92,7 +92,7 @@ def test_every_row_is_accounted_for_and_rejections_can_be_downloaded(api):
         "/api/v1/imports/", {"file": SimpleUploadedFile("a.csv", MESSY.encode())}, "multipart"
     )
     assert (answer.status_code, answer.json()["state"]) == (202, "queued")
-    running.run_all()
+    importer.run_all()
     url = f"/api/v1/imports/{answer.json()['id']}/"
     job = api.get(url).json()
     assert [job[name] for name in ["state", *Import.COUNTS, "total"]] == ["done", 2, 0, 0, 2, 5, 9]
@@ -140,9 +140,9 @@ def test_an_oversized_upload_is_refused_unread(api):
 
 @pytest.fixture
 def started(workspace, monkeypatch):
-    monkeypatch.setattr(running, "BATCH", 2)
+    monkeypatch.setattr(importer, "BATCH", 2)
     job = uploads.receive(workspace, "a.csv", [b"text,x\n" + b"good,1\n,1\n" * 5], Choices())
-    running.start(job)
+    importer.start(job)
     return job
 
 
@@ -152,18 +152,18 @@ def test_an_interrupted_import_carries_on_where_it_was(workspace, started):
 
     for _ in range(3):
         with pytest.raises(KeyboardInterrupt):
-            running.run(Import.objects.get(), crash)
-    running.run_all()
+            importer.run(Import.objects.get(), crash)
+    importer.run_all()
     assert counts(Import.objects.get(state="done")) == {"created": 5, "skipped": 5}
     assert workspace.feedback.count() == 5
 
 
 def test_a_cancelled_import_stops_and_can_be_undone(workspace, started, api):
     url = f"/api/v1/imports/{started.pk}/"
-    running.run(started, lambda: api.post(f"{url}cancel/"))
+    importer.run(started, lambda: api.post(f"{url}cancel/"))
     assert (api.get(url).json()["state"], workspace.feedback.count()) == ("cancelled", 1)
     assert api.post(f"{url}undo/").status_code == 202
-    running.run_all()
+    importer.run_all()
     assert (api.get(url).json()["undone"], workspace.feedback.count()) == (True, 0)
     assert api.post(f"{url}undo/").status_code == 409
 
@@ -177,7 +177,7 @@ def test_undo_restores_what_was_there_and_spares_later_edits(workspace):
     )
     workspace.feedback.update(category="Mine")
     with pytest.raises(undo.CannotUndo, match=r"b\.csv"):
-        running.start_undo(first)
+        importer.start_undo(first)
     assert undone(second).undone
     assert stored(workspace, *fields) == [(*before[:3], "Mine")]
     embed()
@@ -202,7 +202,7 @@ def test_corrections_are_remembered_for_the_next_file_of_that_layout(workspace, 
     assert not workspace.feedback.exists()
     form = {"role0": "date", "role1": "text", "role2": "category", "date_order": "month"}
     client.post(page.redirect_chain[-1][0], form | {"import": "1"})
-    running.run_all()
+    importer.run_all()
 
     run_import(workspace, "TEAM,when,text\nSouth,05/06/2026,Broken\n", "next.csv")
     found = stored(workspace, "category", "submitted_at")

@@ -10,9 +10,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from feedback.importing import dates, json_files, planning, uploads
+from feedback.importing import dates, planner, uploads
 from feedback.importing.entries import Reader
 from feedback.importing.plan import Choices
+from feedback.importing.readers import json_files
 from tests.feedback.samples import LATE, WET, notes, xlsx
 from tests.helpers import run_import, stored
 
@@ -35,7 +36,7 @@ def test_a_column_of_html(workspace):
 
 
 def test_html_that_starts_late_and_is_longer_than_a_text_may_be(workspace, monkeypatch):
-    monkeypatch.setattr(planning, "SAMPLE_ROWS", 2)
+    monkeypatch.setattr(planner, "SAMPLE_ROWS", 2)
     long = f"<p><img src='data:{'A' * 120_000}'>Wet</p>"
     run_import(workspace, f'id,text\n1,"a < b\nc"\n2,Fine\n3,<p>Late</p>\n4,{long}\n')
     assert stored(workspace, "text") == ["a < b\nc", "Fine", "Late", "Wet"]
@@ -55,7 +56,7 @@ def test_our_own_export_is_taken_as_it_is(workspace):
 
 def test_the_draft_is_right_for_the_sample(workspace):
     content = b"id,direction,text\n7.9E+17,in,<p>Late</p>\n7.9E+17,out,<p>Sorry</p>\n"
-    draft = planning.draft(uploads.receive(workspace, "a.csv", [content], Choices()))
+    draft = planner.draft(uploads.receive(workspace, "a.csv", [content], Choices()))
     [entry], [reply] = map(Reader(draft.table, draft.plan).read, draft.sample)
     assert (entry.fields["text"], entry.fields["external_id"]) == ("Late", "")
     assert (entry.raw_text, type(reply).__name__) == ("<p>Late</p>", "Skipped")
@@ -128,7 +129,7 @@ def test_rounded_ids_are_not_used(workspace):
     ids=["late", "zeros", "by chance", "number", "sixteen digits", "text cells"],
 )
 def test_signs_of_rounding(workspace, monkeypatch, content, is_rounded):
-    monkeypatch.setattr(planning, "SAMPLE_ROWS", 3)
+    monkeypatch.setattr(planner, "SAMPLE_ROWS", 3)
     job = run_import(workspace, content)
     assert ("rounded" in notes(job), any(stored(workspace, "external_id"))) == (
         is_rounded,

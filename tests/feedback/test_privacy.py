@@ -8,12 +8,12 @@ from django.core.management import call_command
 from django.utils import timezone
 
 from feedback import erasure
-from feedback.attachments import storing, texts
-from feedback.importing import running, traces, uploads
+from feedback.attachments import attachment_files, texts
+from feedback.importing import importer, traces, uploads
 from feedback.importing.plan import Choices
 from feedback.models import Feedback, Rejection
 from feedback.privacy import cleanup
-from insights.learning import phrases
+from insights.algorithms import phrases
 from tests import files
 from tests.helpers import add, counts, deploy, embed, run_import, search, store, stored, undone
 
@@ -40,7 +40,7 @@ def test_every_door_masks_and_folds(workspace, api, log_in):
     assert stored(workspace, "text", "quoted_text") == [(f"{MASKED}\n\n{own}", quoted)] * 5
 
     client.post(f"/w/shop/feedback/{patched.pk}/edit/", {"text": TEXT})
-    texts.correct(storing.attach(patched, "a.png", files.picture()), TEXT)
+    texts.correct(attachment_files.attach(patched, "a.png", files.picture()), TEXT)
     patched.refresh_from_db()
     assert (patched.text, patched.attached_text.strip()) == (MASKED, MASKED)
     tables = [Feedback.objects, Rejection.objects, workspace.attachments]
@@ -143,7 +143,7 @@ def test_an_erased_record_returns_only_if_an_admin_allows_it(workspace, api, adm
     for client, status in [(api, 403), (admin_api, 202)]:
         sent = {"file": SimpleUploadedFile("a.csv", content.encode()), "restore_deleted": True}
         assert client.post("/api/v1/imports/", sent, "multipart").status_code == status
-    running.run_all()
+    importer.run_all()
     assert stored(workspace, "text") == ["Late again", "The zip broke"]
 
 

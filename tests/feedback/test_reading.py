@@ -11,7 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from odf import opendocument, table, text
 
-from feedback.importing import dates, formats, uploads, values
+from feedback.importing import dates, uploads, values
+from feedback.importing.readers import formats
 from tests.feedback.samples import xlsx
 from tests.helpers import add, run_import, search, stored, texts
 

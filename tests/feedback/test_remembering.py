@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from feedback.importing import planning, running, uploads
+from feedback.importing import importer, planner, uploads
 from feedback.importing.plan import Choices
 from feedback.importing.preview import PreviewForm
 from tests.feedback.samples import LATE, WET, notes, xlsx
@@ -15,11 +15,11 @@ def upload(workspace, content, **choices):
 
 
 def shown(job):
-    return {f.name: f.value() for f in PreviewForm(planning.draft(job), Choices(**job.choices))}
+    return {f.name: f.value() for f in PreviewForm(planner.draft(job), Choices(**job.choices))}
 
 
 def submit(job, **changes):
-    form = PreviewForm(planning.draft(job), Choices(**job.choices), shown(job) | changes)
+    form = PreviewForm(planner.draft(job), Choices(**job.choices), shown(job) | changes)
     assert form.is_valid(), form.errors
     job.choices, job.was_previewed = asdict(form.choices()), True
     job.save()
@@ -28,8 +28,8 @@ def submit(job, **changes):
 
 
 def confirm(job, **changes):
-    running.start(submit(job, **changes))
-    running.run(job)
+    importer.start(submit(job, **changes))
+    importer.run(job)
     assert job.state == "done", job.error
     return job
 

@@ -8,8 +8,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from feedback import editing
-from feedback.importing import reports, running
+from feedback import bulk_edits
+from feedback.importing import importer, reports
 from feedback.models import Feedback, Import
 from tests.helpers import counts, run_import, store, stored, undone
 
@@ -40,7 +40,7 @@ def test_edits_stay_until_the_source_changes_that_field(workspace, api, log_in):
     run_import(workspace, FILE)
     first, second = workspace.feedback.order_by("id")
     patch(api, first, text="The zipper broke", metadata={"note": "called"})
-    editing.set_category(workspace, [first.pk, second.pk], "Mine")
+    bulk_edits.set_category(workspace, [first.pk, second.pk], "Mine")
     mine = stored(workspace, "text", "category", "metadata")
 
     again = run_import(workspace, FILE, "again.csv")
@@ -166,7 +166,7 @@ def test_several_files_are_previewed_in_turn_or_imported_together(workspace, log
     form = {"role0": "text", "role1": "category", "source": "Shop", "import": "all"}
     following = client.post(url, form).url
     assert client.post(following, {"role0": "text", "import": "1"}).status_code == 302
-    running.run_all()
+    importer.run_all()
     assert sorted(stored(workspace, "text", "category", "source")) == [
         ("One", "A", "Shop"),
         ("Three", "B", "Shop"),
@@ -218,17 +218,17 @@ def test_an_old_export_does_not_outlast_the_source_and_edits_can_be_given_up(wor
         run_import(workspace, content)
     assert stored(workspace, "text")[0] == "The lid broke"
 
-    editing.set_category(workspace, stored(workspace, "id"), "Oops")
+    bulk_edits.set_category(workspace, stored(workspace, "id"), "Oops")
     sent = {"file": SimpleUploadedFile("a.csv", newer.encode()), "replace_edits": True}
     api.post("/api/v1/imports/", sent, "multipart")
-    running.run_all()
+    importer.run_all()
     assert stored(workspace, "category")[0] == "Quality"
 
 
 def test_an_edit_outlasts_undoing_the_import_before_it(workspace):
     run_import(workspace, FILE)
     job = run_import(workspace, FILE.replace("Quality", "Returns"))
-    editing.set_category(workspace, stored(workspace, "id"), "Mine")
+    bulk_edits.set_category(workspace, stored(workspace, "id"), "Mine")
     undone(job)
     run_import(workspace, FILE)
     assert stored(workspace, "category") == ["Mine", "Mine"]
@@ -243,7 +243,7 @@ def test_a_source_is_remembered_when_its_export_gains_a_column(workspace, log_in
     client = log_in("editor")
     url, _ = previewed(client, "id,text\nt-1,The zip broke\n")
     client.post(url, {"role0": "id", "role1": "text", "source": "Helpdesk", "import": "1"})
-    running.run_all()
+    importer.run_all()
     assert counts(run_import(workspace, "id,text,status\nt-1,The zip broke,open\n")) == {
         "updated": 1
     }

@@ -7,8 +7,8 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from feedback import erasure, limits
-from feedback.attachments import receiving
-from feedback.importing import running
+from feedback.attachments import intake
+from feedback.importing import importer
 from search.index import words
 from search.models import Unindexed
 from search.query import retrieval
@@ -62,7 +62,7 @@ def test_records_with_thousands_of_fields_leave_the_search_page_small(workspace,
 def test_a_large_zip_is_unpacked_in_the_background(
     workspace, api, log_in, monkeypatch, limit, at_once
 ):
-    monkeypatch.setattr(receiving, limit, -1)
+    monkeypatch.setattr(intake, limit, -1)
     with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
         for name, content in {
             "a.png": files.picture(),
@@ -73,7 +73,7 @@ def test_a_large_zip_is_unpacked_in_the_background(
     upload = SimpleUploadedFile("all.zip", buffer.getvalue())
     answer = api.post("/api/v1/attachments/", {"file": upload}, "multipart")
     assert (answer.status_code, workspace.feedback.count()) == (202, at_once)
-    running.run_all()
+    importer.run_all()
     job = workspace.imports.get(pk=answer.json()["import"]["id"])
     assert (job.state, job.created, job.rejected, job.done) == ("done", 2, 1, 3)
     assert "c: This is not a JPEG" in log_in("editor").get(job.get_absolute_url()).text

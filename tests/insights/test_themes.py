@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from insights.learning import communities, continuity, neighbours, phrases
+from insights.algorithms import communities, continuity, neighbours, phrases
 from tests.helpers import E5, FIVE, add, analyse, deploy, listed, store
 
 TWICE = "my connection dropped while paying and now I see I was billed twice for the spice rack"

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 from django.utils import timezone
 
-from insights.learning import anomalies
+from insights.algorithms import anomalies
 from tests.helpers import FIVE, add, listed
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from feedback.attachments import storing
-from media import working
+from feedback.attachments import attachment_files
+from media import extraction
 from search.encoders import catalogue, hub
 from tests import files
 from tests.helpers import embed, listed, store
@@ -16,12 +16,13 @@ from tests.helpers import embed, listed, store
 def attach(workspace, *contents):
     records = store(workspace, *(f"Ticket {n}" for n in range(len(contents))))
     return [
-        storing.attach(r, "file", content) for r, content in zip(records, contents, strict=True)
+        attachment_files.attach(r, "file", content)
+        for r, content in zip(records, contents, strict=True)
     ]
 
 
 def read(attachments=()):
-    while working.one_round():
+    while extraction.one_round():
         pass
     embed()
     for attachment in attachments:

@@ -2,13 +2,14 @@ import numpy as np
 import pytest
 from django.db import transaction
 
-from search import backlog, deployments, loaded, working
+from search.embed import backlog, runner
 from search.encoders import hub
 from search.encoders.local import LocalEncoder
 from search.encoders.spec import ModelError
 from search.index import words
 from search.models import Embedding, Pending
 from search.query.options import Mode
+from search.registry import deployments, encoder_cache
 from tests.helpers import E5, FILLER, FIVE, LONG, add, embed, make_workspace, search, store, texts
 
 
@@ -47,7 +48,7 @@ def test_another_model_encodes_the_same_text_again_with_its_prefixes(
     workspace, five, settings, monkeypatch, api_as
 ):
     settings.FIRST_MODEL, other = E5, make_workspace("other")
-    loaded.encoder(deployments.default_version())
+    encoder_cache.encoder(deployments.default_version())
     seen, ids = [], LocalEncoder._ids
 
     def record_input(self, batch, prefix):
@@ -108,7 +109,7 @@ def test_a_rolled_back_record_is_never_queued(workspace, five):
     with transaction.atomic():
         store(workspace, "never mind")
         transaction.set_rollback(True)
-    assert not working.one_round(backlog.Lane.ACTIVE)
+    assert not runner.one_round(backlog.Lane.ACTIVE)
 
 
 def test_a_delete_leaves_every_index(workspace, five, api):
@@ -159,7 +160,7 @@ def test_without_a_model_records_are_kept_and_found_by_their_words(workspace, lo
     assert "words only" in answer.notice
     assert "Could not be downloaded." in log_in("viewer").get("/w/shop/search/").text
 
-    loaded._failures.clear()
+    encoder_cache._failures.clear()
     embed()
     assert status(workspace).embedded == 5
 

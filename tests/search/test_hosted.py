@@ -8,10 +8,10 @@ from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
-from search import deployments, registration
 from search.encoders import hosted, protocol, providers
 from search.encoders.spec import Settings
 from search.models import Deployment, ModelVersion
+from search.registry import deployments, model_versions
 from search.statements import readers
 from tests.helpers import FILLER, FIVE, LONG, add, deploy, embed, search, texts
 from tests.provider import KEY, POISON, Refusal
@@ -48,7 +48,7 @@ def test_each_service_gives_each_record_its_own_vector(provide, kind, workspace,
 
 def test_a_silent_cut_off_is_measured(provide, db):
     provide("ollama")
-    assert registration.register("ollama:all-minilm").token_limit == 256
+    assert model_versions.register("ollama:all-minilm").token_limit == 256
 
 
 def test_batches_keep_to_the_token_cap(service, workspace, admin_api, monkeypatch):
@@ -85,9 +85,9 @@ def test_widths_live_side_by_side(service, workspace, five, admin_api):
 
 
 def test_dimensions_are_sent_only_when_chosen(service, db, admin_api):
-    registration.register(SMALL)
+    model_versions.register(SMALL)
     assert "dimensions" not in service.requests[-1]
-    assert registration.register(SMALL, Settings(dimensions=64)).dimension == 64
+    assert model_versions.register(SMALL, Settings(dimensions=64)).dimension == 64
     refused = admin_api.post("/api/v1/deployments/", {"model": "openai:ada", "dimensions": 64})
     assert refused.status_code == 400
 

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from feedback import erasure
 from feedback.filters import Filters
 from feedback.models import fingerprint
-from search import backlog, claims, embedding
+from search.embed import backlog, claims, embedder
 from search.encoders.encoder import unit
-from search.index import codes, compact, counters, following, masks, terms, words
+from search.index import codes, compact_index, counters, filter_cache, followers, terms, words
 from search.index.spaces import Space
 from search.models import Deployment, ModelVersion
 from search.query.scores import Scores
@@ -49,12 +49,12 @@ class Corpus:
                 parts = self.near(own, self.chance.integers(1, most_parts + 1))
                 self.vectors[item.feedback_id] = parts = parts if repeating is None else repeating
                 encoded[item] = [
-                    embedding.Part(
+                    embedder.Part(
                         0, 1, fingerprint(str(each)), each.tobytes(), 1, 0, 1, terms.signature([])
                     )
                     for each in parts
                 ]
-            embedding.store(self.deployment, encoded)
+            embedder.store(self.deployment, encoded)
         return [record.pk for record in records]
 
     def remove(self, records):
@@ -72,7 +72,7 @@ class Corpus:
 
     def nearest(self, query, count, filters=None):
         scores = self.scores(query)
-        keep = partial(masks.passing, self.workspace.pk, filters or Filters())
+        keep = partial(filter_cache.passing, self.workspace.pk, filters or Filters())
         return scores.statements.records[scores.nearest_records(count, keep)].tolist()
 
 
@@ -81,7 +81,7 @@ class Corpus:
 def test_a_space_answers_as_exact_search_does_through_any_changes(
     db, monkeypatch, seed, crowding, limit
 ):
-    monkeypatch.setattr(compact, "UNSORTED", 50)
+    monkeypatch.setattr(compact_index, "UNSORTED", 50)
     corpus, kept = Corpus(seed, crowding=crowding), Filters(source="app")
     chance, [query], from_app = corpus.chance, corpus.near(0), set()
     repeated = corpus.near(0, 2)
@@ -115,8 +115,8 @@ def test_a_space_answers_as_exact_search_does_through_any_changes(
 @pytest.fixture
 def large(db, monkeypatch):
     """Large enough to be saved, and to be read in several chunks, with those limits lowered."""
-    monkeypatch.setattr(following, "SAVED_FROM", 1_000)
-    monkeypatch.setattr(following, "CHUNK", 700)
+    monkeypatch.setattr(followers, "SAVED_FROM", 1_000)
+    monkeypatch.setattr(followers, "CHUNK", 700)
     corpus = Corpus(crowding=1)
     corpus.groups = {
         "half": corpus.add(1_000, 2, source="half"),
@@ -188,7 +188,7 @@ def flip_a_bit(path):
 
 
 def test_a_saved_index_is_used_if_it_is_sound_and_otherwise_made_again(large):
-    path = following.of(large.deployment).path
+    path = followers.of(large.deployment).path
     other = Corpus(seed=1)
     other.add(1_100)
     Space(other.deployment).maintain()
@@ -203,14 +203,14 @@ def test_a_saved_index_is_used_if_it_is_sound_and_otherwise_made_again(large):
     }
     for name, harm in harms.items():
         harm(path)
-        following._followers.clear()
+        followers._followers.clear()
         large.remove(list(large.vectors)[:50])
         large.add(20)
         with CaptureQueriesContext(connection) as queries:
             assert recall(large, queries=5) == 1, name
         assert any(READS_ALL in q["sql"] for q in queries) == (name != "none")
         assert sorted(large.nearest(large.near(0)[0], 10**6)) == sorted(large.vectors)
-        following.save_again()
+        followers.save_again()
         Space(large.deployment).maintain()
         assert path.exists()
 
@@ -222,7 +222,7 @@ def test_an_index_that_missed_a_trimmed_log_starts_over(db, monkeypatch):
     corpus.nearest(query, 1, kept)
     corpus.remove(records[:3])
     corpus.workspace.feedback.filter(pk__in=records[3:6]).update(source="web")
-    following.tidy()
+    followers.tidy()
     assert sorted(corpus.nearest(query, 9, kept)) == records[6:]
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from feedback import languages
-from feedback.importing import running, uploads
+from feedback.importing import importer, uploads
 from feedback.importing.plan import Choices
 from jobs import worker
 from search.encoders import catalogue
@@ -54,10 +54,10 @@ def test_the_first_model_is_chosen_as_soon_as_the_first_import_ends(workspace, m
         models.append(workspace.deployments.count())
 
     models = []
-    running.start(uploads.receive(workspace, "a.txt", ["\n".join(FIVE).encode()], Choices()))
-    monkeypatch.setattr(running, "BATCH", 3)
+    importer.start(uploads.receive(workspace, "a.txt", ["\n".join(FIVE).encode()], Choices()))
+    monkeypatch.setattr(importer, "BATCH", 3)
     monkeypatch.setattr(worker, "wake", work)
-    running.run_all()
+    importer.run_all()
     assert models[:3] == [0, 0, 1]
 
 

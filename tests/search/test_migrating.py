@@ -1,10 +1,11 @@
 import pytest
 from django.db import IntegrityError
 
-from search import deployments, embedding, migrating, working
-from search.backlog import Lane
+from search.embed import embedder, runner
+from search.embed.backlog import Lane
 from search.encoders.local import LocalEncoder
 from search.models import Deployment, Embedding
+from search.registry import deployments, lifecycle
 from tests.helpers import E5, FIVE, add, deploy, embed, make_workspace, search, store, texts
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -37,7 +38,7 @@ def test_a_backfill_shows_progress_pauses_and_resumes(workspace, five, admin_api
     assert started.items() >= {"model": E5, "state": "building", "pending": 5}.items()
     url = f"/api/v1/deployments/{started['id']}/"
     monkeypatch.setattr(LocalEncoder, "batch_records", 2)
-    working.one_round(Lane.CANDIDATES)
+    runner.one_round(Lane.CANDIDATES)
     status = admin_api.get(url).json()
     assert (status["embedded"], status["pending"], type(status["seconds_left"])) == (2, 3, int)
     refusal = admin_api.post(f"{url}activate/", {"force": True})
@@ -63,7 +64,7 @@ def test_new_and_edited_feedback_goes_to_both_models(workspace, five, admin_api,
 def test_a_switch_takes_along_a_record_that_only_the_old_model_had(workspace, five, admin_api):
     url = deploy(admin_api, E5)
     store(workspace, "The kettle leaks")
-    working.one_round(Lane.ACTIVE)
+    runner.one_round(Lane.ACTIVE)
     assert admin_api.post(f"{url}activate/").json()["state"] == "active"
     answer = search(workspace, "leaking kettle")
     assert (answer.model, texts(answer)[0]) == (E5, "The kettle leaks")
@@ -87,7 +88,7 @@ def test_a_rollback_that_is_far_behind_is_left_to_the_worker(
 ):
     admin_api.post(f"{deploy(admin_api, E5)}activate/")
     add(workspace, "one", "two")
-    monkeypatch.setattr(migrating, "STRAGGLERS", 1)
+    monkeypatch.setattr(lifecycle, "STRAGGLERS", 1)
     assert admin_api.post(f"{first}activate/").status_code == 409
     embed()
     assert admin_api.post(f"{first}activate/").status_code == 200
@@ -97,7 +98,7 @@ def test_a_batch_in_flight_across_a_switch_and_an_edit_is_void(
     workspace, first, admin_api, monkeypatch
 ):
     url, old = deploy(admin_api, E5), deployments.active(workspace)
-    [record], encode = store(workspace, "before"), embedding._encode
+    [record], encode = store(workspace, "before"), embedder._encode
 
     def meanwhile(encoder, batch):
         monkeypatch.undo()
@@ -105,8 +106,8 @@ def test_a_batch_in_flight_across_a_switch_and_an_edit_is_void(
         edit(record, "after")
         return encode(encoder, batch)
 
-    monkeypatch.setattr(embedding, "_encode", meanwhile)
-    embedding.embed_batch(old)
+    monkeypatch.setattr(embedder, "_encode", meanwhile)
+    embedder.embed_batch(old)
     admin_api.post(f"{first}activate/")
     assert search(workspace, "after").results[0].similarity == pytest.approx(1, abs=0.002)
 
@@ -117,7 +118,7 @@ def test_removing_deletes_the_vectors_of_this_workspace_only(workspace, first, a
     assert admin_api.post(f"{first}pause/").status_code == 409
     admin_api.post(f"{deploy(admin_api, E5)}activate/")
     assert admin_api.delete(first).status_code == 204
-    migrating.delete_unused_vectors()
+    lifecycle.delete_unused_vectors()
     assert [e.workspace for e in Embedding.objects.filter(version__name=MINILM)] == [other]
     assert texts(search(workspace, FIVE[0]))[0] == FIVE[0]
     assert admin_api.get(deploy(admin_api, MINILM)).json()["embedded"] == 5

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from search import highlighting
+from search.web import highlights
 from tests.helpers import FILLER, LONG, add, store
 
 URL = "/w/shop/search/"
@@ -59,4 +59,4 @@ def test_a_bad_filter_is_explained(viewer, five):
 
 @given(st.text(), st.text())
 def test_highlighting_never_changes_the_text(text, query):
-    assert "".join(piece.text for piece in highlighting.words(text + query, query)) == text + query
+    assert "".join(piece.text for piece in highlights.words(text + query, query)) == text + query

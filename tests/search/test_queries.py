@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from search.query import parsing
+from search.query import parser
 from tests.helpers import FIVE, add, embed, make_workspace, run_import, search, store, texts
 
 INPUTS = Path(__file__).parent.parent / "feedback/inputs"
@@ -53,7 +53,7 @@ def find(workspace):
     ],
 )
 def test_a_question_is_reduced_to_its_subject(text, subject, tone):
-    query = parsing.parse(text)
+    query = parser.parse(text)
     assert (query.subject, query.tone, query.is_only_a_tone) == (subject, tone, False)
 
 
@@ -71,7 +71,7 @@ def test_a_question_is_reduced_to_its_subject(text, subject, tone):
     ],
 )
 def test_only_what_is_meant_as_an_operator_is_one(text, subject, left_out):
-    query = parsing.parse(text)
+    query = parser.parse(text)
     assert (query.subject, query.left_out) == (subject, left_out)
 
 
@@ -80,7 +80,7 @@ WORDS = [*'"“”-? ', " but not ", "complaints", " about ", "how many ", "peop
 
 @given(st.lists(st.sampled_from(WORDS)).map("".join).filter(str.strip))
 def test_something_is_always_left_to_search_for(text):
-    assert parsing.parse(text).subject.strip()
+    assert parser.parse(text).subject.strip()
 
 
 def test_a_question_gives_what_its_subject_gives(reviews):

@@ -6,9 +6,9 @@ import torch
 import transformers
 from safetensors.torch import load_file, save_file
 
-from search import loaded, registration
-from search.encoders import catalogue, hub, loading
+from search.encoders import catalogue, hub, loader
 from search.encoders.spec import ModelChanged, ModelError, Settings
+from search.registry import encoder_cache, model_versions
 from tests import checkpoints
 from tests.helpers import E5, FIVE, LONG, deploy, spec_of
 
@@ -39,9 +39,9 @@ def expected(folder, pooling, text):
 )
 def test_plain_encoders_give_what_transformers_gives(folders, make, kind, pooling):
     folder = make(folders / "plain", kind)
-    version = registration.register("plain", Settings(pooling=pooling))
+    version = model_versions.register("plain", Settings(pooling=pooling))
     assert (version.dimension, version.pooling) == (32, pooling)
-    short, long = loaded.encoder(version).passages([FIVE[0], LONG])
+    short, long = encoder_cache.encoder(version).passages([FIVE[0], LONG])
     wanted = expected(folder, pooling, FIVE[0])
     assert short.lengths[0] == pytest.approx(float(wanted.norm()), rel=0.02)
     assert short.vectors[0] @ (wanted / wanted.norm()).numpy() >= 0.999
@@ -51,8 +51,8 @@ def test_plain_encoders_give_what_transformers_gives(folders, make, kind, poolin
 def test_a_pooler_that_is_not_in_the_checkpoint_is_refused_only_if_it_would_be_used(folders):
     checkpoints.roberta(folders / "plain", transformers.RobertaForMaskedLM)
     with pytest.raises(ModelError, match="no weights for its pooler"):
-        registration.register("plain", Settings(pooling="pooler"))
-    assert registration.register("plain").token_limit == 128
+        model_versions.register("plain", Settings(pooling="pooler"))
+    assert model_versions.register("plain").token_limit == 128
 
 
 def without_a_layer(folder):
@@ -119,34 +119,34 @@ def test_only_the_operator_names_a_folder_elsewhere(tmp_path, admin_api):
     elsewhere = checkpoints.bert(tmp_path / "elsewhere")
     for name in [str(elsewhere), "../elsewhere", str(tmp_path / "absent")]:
         assert "operator" in admin_api.post("/api/v1/deployments/", {"model": name}).text
-    assert registration.register(str(elsewhere), any_folder=True).dimension == 32
+    assert model_versions.register(str(elsewhere), any_folder=True).dimension == 32
 
 
 def test_a_folder_that_changes_is_noticed_and_not_mixed_in(folders, settings, admin_api, tmp_path):
     folder = checkpoints.bert(folders / "tiny")
     assert "tiny" in [entry["name"] for entry in admin_api.get("/api/v1/models/").json()["results"]]
-    url, version = deploy(admin_api, "tiny"), registration.register("tiny")
+    url, version = deploy(admin_api, "tiny"), model_versions.register("tiny")
     before = expected(folder, "mean", FIVE[0])
     assert admin_api.get(url).json()["notice"] == ""
 
     checkpoints.bert(folder, seed=1)
     assert "has changed" in admin_api.get(url).json()["notice"]
-    assert loaded.encoder(version).query(FIVE[0]) @ (before / before.norm()).numpy() >= 0.999
+    assert encoder_cache.encoder(version).query(FIVE[0]) @ (before / before.norm()).numpy() >= 0.999
     assert deploy(admin_api, "tiny") != url
 
-    loaded.forget([version])
+    encoder_cache.forget([version])
     shutil.rmtree(settings.MODEL_COPIES)
     settings.MODEL_CACHE = tmp_path / "empty"
     with pytest.raises(ModelChanged):
-        loaded.encoder(version)
+        encoder_cache.encoder(version)
 
 
 def test_a_name_keeps_the_revision_that_it_was_first_given(monkeypatch):
-    first = registration.register("e5-small-v2")
+    first = model_versions.register("e5-small-v2")
     assert (first.name, first.revision) == (E5, hub.snapshot(E5).name)
-    assert registration.register(E5, Settings(query_prefix="")).query_prefix == ""
+    assert model_versions.register(E5, Settings(query_prefix="")).query_prefix == ""
     monkeypatch.setattr(hub, "snapshot", None)
-    assert registration.register(E5) == registration.pinned(E5) == first
+    assert model_versions.register(E5) == model_versions.pinned(E5) == first
 
 
 @pytest.mark.parametrize("entry", catalogue.LOCAL[:3], ids=lambda entry: entry.title)
@@ -193,7 +193,7 @@ def test_a_candidate_that_cannot_be_run_fails_and_search_goes_on(
     folders, five, admin_api, monkeypatch
 ):
     checkpoints.bert(folders / "tiny", seed=2)
-    monkeypatch.setattr(loading, "AGREEMENT", 2)
+    monkeypatch.setattr(loader, "AGREEMENT", 2)
     status = admin_api.get(url := deploy(admin_api, "tiny")).json()
     assert (status["state"], "cannot reproduce" in status["error"]) == ("failed", True)
     assert admin_api.post(f"{url}activate/", {"force": True}).status_code == 409

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from feedback import sample
-from search import deployments
 from search.query import calibration, probes, thresholds
 from search.query.options import Mode
+from search.registry import deployments
 from search.statements import hinglish
 from tests.helpers import E5, FIVE, LONG, add, embed, make_workspace, search, texts
 from workspaces.models import Workspace

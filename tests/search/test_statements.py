@@ -5,9 +5,9 @@ import regex
 from hypothesis import given
 from hypothesis import strategies as st
 
-from search import deployments
 from search.encoders import catalogue
-from search.statements import corrections, hinglish, splitting
+from search.registry import deployments
+from search.statements import corrections, hinglish, splitter
 from tests.helpers import E5, FIVE, add, deploy, listed, make_workspace, search, texts
 
 MIXED = "The pan is lovely, but the delivery took three weeks. Please add a gift wrap option."
@@ -25,7 +25,7 @@ REVIEWS = [
 
 
 def split(text):
-    return [text[start:end] for start, end in splitting.split(text)]
+    return [text[start:end] for start, end in splitter.split(text)]
 
 
 def tones(api, record):
@@ -72,13 +72,13 @@ PIECES = st.sampled_from([*".,!?\n-。，।", " but ", " and I ", "word ", "好
 
 @given(st.lists(PIECES | st.text(max_size=5), max_size=120).map("".join))
 def test_statements_are_short_and_in_order_and_lose_no_word(text):
-    spans = splitting.split(text)
+    spans = splitter.split(text)
     edges = [edge for span in spans for edge in span]
     assert edges == sorted(edges)
     assert all(start < end for start, end in spans)
     assert bool(spans) == bool(text.strip())
     assert regex.findall(r"\w", "".join(split(text))) == regex.findall(r"\w", text)
-    assert all(len(splitting.WORD.findall(each)) <= splitting.LONGEST + 1 for each in split(text))
+    assert all(len(splitter.WORD.findall(each)) <= splitter.LONGEST + 1 for each in split(text))
 
 
 @pytest.mark.parametrize("model", [None, E5, catalogue.MULTILINGUAL])

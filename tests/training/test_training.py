@@ -16,11 +16,11 @@ from hypothesis import strategies as st
 
 from evaluation import cases, marks
 from evaluation.models import EvaluationSet, TrainedOn
-from jobs.running import run_waiting
-from search import loaded, migrating
+from jobs.runner import run_waiting
 from search.models import Deployment, ModelVersion
+from search.registry import encoder_cache, lifecycle
 from tests.helpers import FIVE, embed, make_workspace, search, store, texts
-from training import files, material, pair_files, running
+from training import files, material, pair_files, pipeline
 from training.models import TrainingRun
 
 URL = "/api/v1/training-runs/"
@@ -29,7 +29,7 @@ URL = "/api/v1/training-runs/"
 def train(api, method, format=None, **options):
     response = api.post(URL, {"method": method, "steps": 6} | options, format=format)
     assert response.status_code == 202, response.text
-    run_waiting(TrainingRun, running.run)
+    run_waiting(TrainingRun, pipeline.run)
     embed()
     return api.get(f"{URL}{response.json()['id']}/").json()
 
@@ -48,7 +48,7 @@ def test_a_trained_model_is_an_ordinary_private_version(
     deployment = Deployment.objects.get(pk=run["deployment"])
     recorded = admin_api.get(f"/api/v1/deployments/{deployment.pk}/").json()["version"]["training"]
     assert (recorded["base_name"], recorded["counts"]) == (base.version.name, run["counts"])
-    assert "OpenVINO" in loaded.encoder(deployment.version).runtime.label
+    assert "OpenVINO" in encoder_cache.encoder(deployment.version).runtime.label
     assert run["conclusion"] in log_in("admin").get(f"/w/shop/training/{run['id']}/").text
 
     seen = set(
@@ -72,7 +72,9 @@ def test_a_trained_model_is_an_ordinary_private_version(
         tmp_path
     )
     standard = SentenceTransformer(str(tmp_path / deployment.version.name), device="cpu")
-    assert standard.encode(FIVE[0]) @ loaded.encoder(deployment.version).query(FIVE[0]) > 0.999
+    assert (
+        standard.encode(FIVE[0]) @ encoder_cache.encoder(deployment.version).query(FIVE[0]) > 0.999
+    )
 
     stranger, folder = (
         api_as("admin", make_workspace("other")),
@@ -80,8 +82,8 @@ def test_a_trained_model_is_an_ordinary_private_version(
     )
     for name in [deployment.version.name, str(folder)]:
         assert stranger.post("/api/v1/deployments/", {"model": name}).status_code == 400
-    migrating.remove(deployment)
-    migrating.delete_unused_vectors()
+    lifecycle.remove(deployment)
+    lifecycle.delete_unused_vectors()
     files.tidy()
     assert (ModelVersion.objects.count(), folder.exists()) == (1, False)
 
@@ -90,7 +92,7 @@ def test_the_classifier_is_seeded_and_a_worse_model_needs_an_override(
     reviews, admin_api, monkeypatch
 ):
     first = train(admin_api, "classifier", steps=3)
-    monkeypatch.setattr(running.examining, "report", lambda *_: {"verdict": "worse", "tests": []})
+    monkeypatch.setattr(pipeline.examining, "report", lambda *_: {"verdict": "worse", "tests": []})
     second = train(admin_api, "classifier", steps=3)
     assert first["losses"] == pytest.approx(second["losses"], rel=1e-4)
     assert (len(first["losses"]), "did not help" in second["conclusion"]) == (3, True)

@@ -4,8 +4,9 @@ from types import SimpleNamespace
 import pytest
 from django.core.management import call_command
 
+from core import rate_limits
 from tests.helpers import make_workspace, run_import
-from workspaces import first_admin, throttling
+from workspaces import first_admin
 from workspaces.models import ApiKey, Membership, User, Workspace
 
 
@@ -66,7 +67,7 @@ def test_a_command_that_writes_creates_its_workspace_once(db):
 
 
 def test_logins_are_throttled_without_locking_out_other_addresses(client, db, monkeypatch):
-    monkeypatch.setattr(throttling, "time", SimpleNamespace(time=lambda: 0))
+    monkeypatch.setattr(rate_limits, "time", SimpleNamespace(time=lambda: 0))
     User.objects.create_user("ana", password="right")
 
     def attempt(password, address="192.0.2.1"):
@@ -76,12 +77,12 @@ def test_logins_are_throttled_without_locking_out_other_addresses(client, db, mo
     assert {attempt("right") for _ in range(12)} == {302}
     assert [attempt("wrong") for _ in range(11)] == [200] * 10 + [429]
     assert (attempt("right"), attempt("right", "192.0.2.2")) == (429, 302)
-    monkeypatch.setattr(throttling, "time", SimpleNamespace(time=lambda: 900))
+    monkeypatch.setattr(rate_limits, "time", SimpleNamespace(time=lambda: 900))
     assert attempt("right") == 302
 
 
 def test_each_key_has_its_own_rate_limit(api_as, settings, monkeypatch):
-    monkeypatch.setattr(throttling, "time", SimpleNamespace(time=lambda: 15))
+    monkeypatch.setattr(rate_limits, "time", SimpleNamespace(time=lambda: 15))
     settings.CALLS_A_MINUTE, busy = 3, api_as()
     answers = [busy.get("/api/v1/status/") for _ in range(4)]
     assert [answer.status_code for answer in answers] == [200, 200, 200, 429]

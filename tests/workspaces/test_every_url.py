@@ -7,7 +7,7 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.urls import URLResolver, get_resolver
 
-from evaluation.inspecting import vocabulary_map
+from evaluation.inspector import vocabulary_map
 from tests.furnished import ID, SECRET, furnish
 from tests.helpers import add, make_workspace
 from workspaces.models import ApiKey, Membership, User

@@ -4,8 +4,8 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 from tqdm import tqdm
 
-from embedsite.backups import writing
-from workspaces.management.base import Command as BaseCommand
+from core.commands import Command as BaseCommand
+from embedsite.backups import archives
 
 
 class Command(BaseCommand):
@@ -17,7 +17,7 @@ class Command(BaseCommand):
     def handle(self, *, file: Path, verbosity: int, **_: Any) -> None:
         try:
             with tqdm(desc="Backing up", unit=" rows", leave=False, disable=not verbosity) as bar:
-                writing.write(file, bar.update)
+                archives.write(file, bar.update)
         except OSError as error:
             raise CommandError(f"{file} was not written: {error.strerror}.") from error
         self.say(f"Wrote {file} ({file.stat().st_size / 1e6:,.1f} MB).")

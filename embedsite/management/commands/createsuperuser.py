@@ -1,6 +1,6 @@
 from django.contrib.auth.management.commands import createsuperuser
 
-from workspaces.management.base import migrate
+from core.commands import migrate
 
 
 class Command(createsuperuser.Command):

@@ -4,9 +4,9 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 from tqdm import tqdm
 
-from embedsite.backups import restoring
+from core.commands import Command as BaseCommand
+from embedsite.backups import restoration
 from feedback.models import Feedback
-from workspaces.management.base import Command as BaseCommand
 
 
 class Command(BaseCommand):
@@ -18,7 +18,7 @@ class Command(BaseCommand):
     def handle(self, *, file: Path, verbosity: int, **_: Any) -> None:
         try:
             with tqdm(desc="Restoring", unit=" rows", leave=False, disable=not verbosity) as bar:
-                restoring.restore(file, bar.reset, bar.update)
-        except (restoring.CannotRestore, OSError) as error:
+                restoration.restore(file, bar.reset, bar.update)
+        except (restoration.CannotRestore, OSError) as error:
             raise CommandError(f"{file}: {getattr(error, 'strerror', error)}") from error
         self.say(f"Records restored: {Feedback.objects.count():,}.")

@@ -1,7 +1,7 @@
 from django.core.management.commands import runserver
 
+from core.commands import migrate
 from embedsite import server
-from workspaces.management.base import migrate
 
 
 class Command(runserver.Command):

@@ -7,9 +7,9 @@ from django.conf import settings
 from django.core.management.base import CommandError, CommandParser
 from django.core.wsgi import get_wsgi_application
 
+from core.commands import Command as BaseCommand
 from embedsite import server
 from feedback import sample
-from workspaces.management.base import Command as BaseCommand
 
 
 class Command(BaseCommand):

@@ -5,8 +5,8 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandError, CommandParser
 
+from core.commands import Command as BaseCommand
 from jobs import worker
-from workspaces.management.base import Command as BaseCommand
 
 
 class Command(BaseCommand):

@@ -3,12 +3,13 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 from tqdm import tqdm
 
+from core.commands import printable
 from feedback.models import Cleanup
 from feedback.privacy import cleanup
 from jobs.locks import exclusive
 from jobs.models import State
-from jobs.running import lock_name
-from workspaces.management.base import WorkspaceCommand, printable
+from jobs.runner import lock_name
+from workspaces.management.base import WorkspaceCommand
 
 
 class Command(WorkspaceCommand):

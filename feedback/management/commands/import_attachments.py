@@ -4,8 +4,9 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 from tqdm import tqdm
 
-from feedback.attachments import storing
-from workspaces.management.base import WorkspaceCommand, printable
+from core.commands import printable
+from feedback.attachments import attachment_files
+from workspaces.management.base import WorkspaceCommand
 
 
 class Command(WorkspaceCommand):
@@ -21,21 +22,25 @@ class Command(WorkspaceCommand):
         )
 
     def handle(self, *, paths: list[Path], workspace: str, verbosity: int, **options: Any) -> None:
-        target, outcomes = self.workspace_to_write(workspace), list[storing.Outcome]()
+        target, outcomes = self.workspace_to_write(workspace), list[attachment_files.Outcome]()
         found = [
             each
             for path in paths
             for each in (sorted(path.rglob("*")) if path.is_dir() else [path])
         ]
-        files = [path for path in found if not path.is_dir() and not storing.is_litter(path.name)]
+        files = [
+            path
+            for path in found
+            if not path.is_dir() and not attachment_files.is_litter(path.name)
+        ]
         for path in tqdm(files, unit=" files", leave=False, disable=not verbosity):
             try:
                 with path.open("rb") as file:
-                    outcomes += storing.add_alone(
+                    outcomes += attachment_files.add_alone(
                         target, path.name, file, options["restore_deleted"]
                     )
             except OSError as error:
-                outcomes.append(storing.Outcome(str(path), None, str(error.strerror)))
+                outcomes.append(attachment_files.Outcome(str(path), None, str(error.strerror)))
         failed = [f"{each.name}: {each.error}" for each in outcomes if each.error]
         added = sum(each.is_new for each in outcomes)
         known = len(outcomes) - added - len(failed)

@@ -5,9 +5,9 @@ from collections import defaultdict
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models.expressions import RawSQL
 
-from search.encoders.spec import Ids
+from core.arrays import Ids
+from core.sql import fetch, insert
 from search.index import ids
-from workspaces import raw
 
 # PostgreSQL's limit.
 POSITIONS = 16_383
@@ -19,7 +19,7 @@ def store(target: BaseDatabaseWrapper, rows: list[tuple[int, int, list[str]]]) -
     values = [(pk, workspace_id, _tsvector(terms)) for pk, workspace_id, terms in rows]
     with target.cursor() as cursor:
         cursor.execute("DELETE FROM search_terms WHERE id = ANY(%s)", [[row[0] for row in rows]])
-    raw.insert(target, "search_terms", ["id", "workspace_id", "terms"], values)
+    insert(target, "search_terms", ["id", "workspace_id", "terms"], values)
 
 
 def containing(workspace_id: int, phrases: list[list[str]]) -> Ids:
@@ -29,7 +29,7 @@ def containing(workspace_id: int, phrases: list[list[str]]) -> Ids:
 
 def is_held(workspace_id: int, phrase: list[str]) -> bool:
     sql = f"{_MATCHING} AND workspace_id = %s LIMIT 1"
-    return bool(raw.fetch(sql, [_tsquery(phrase), workspace_id]))
+    return bool(fetch(sql, [_tsquery(phrase), workspace_id]))
 
 
 def containing_all(phrases: list[list[str]]) -> RawSQL:

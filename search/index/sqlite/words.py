@@ -3,10 +3,10 @@
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models.expressions import RawSQL
 
-from search.encoders.spec import Ids
+from core.arrays import Ids
+from core.sql import fetch
 from search.index import ids
 from search.index.sqlite.schema import WORKSPACE_SHIFT
-from workspaces.raw import fetch
 
 _MATCHING = f"""SELECT rowid & {(1 << WORKSPACE_SHIFT) - 1} AS id
     FROM search_terms WHERE search_terms MATCH %s"""

@@ -5,11 +5,12 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
+from core.commands import add_options, parsed
 from feedback.exporting.writers import ExportProblem
-from search import exports
-from search.selection import Selection
-from search.serializers import ExportSerializer
-from workspaces.management.base import WorkspaceCommand, add_options, parsed
+from search.query.selection import Selection
+from search.web import exports
+from search.web.serializers import ExportSerializer
+from workspaces.management.base import WorkspaceCommand
 
 
 class Command(WorkspaceCommand):

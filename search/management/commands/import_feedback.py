@@ -6,19 +6,21 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 from tqdm import tqdm
 
-from feedback.importing import reports, running, uploads
+from core.commands import add_options, parsed, printable
+from feedback.importing import importer, reports, uploads
 from feedback.importing.options import OptionsSerializer
 from feedback.importing.plan import Choices
-from feedback.importing.table import FILE_BYTES, FileProblem
+from feedback.importing.readers.table import FILE_BYTES, FileProblem
 from feedback.models import Import
 from jobs.locks import exclusive
 from jobs.models import State
-from jobs.running import lock_name
-from search import backlog, deployments
+from jobs.runner import lock_name
+from search.embed import backlog
 from search.encoders.spec import ModelError
 from search.index import words
 from search.management.progress import embed_with_bar, show_job
-from workspaces.management.base import WorkspaceCommand, add_options, parsed, printable
+from search.registry import deployments
+from workspaces.management.base import WorkspaceCommand
 from workspaces.models import Workspace
 
 REJECTIONS_SHOWN = 10
@@ -61,11 +63,11 @@ class Command(WorkspaceCommand):
             exclusive(lock_name(Import, workspace.pk)),
             self.bar(desc="Reading", unit=" rows") as bar,
         ):
-            running.start(job)
+            importer.start(job)
             try:
-                running.run(job, partial(show_job, bar, job))
+                importer.run(job, partial(show_job, bar, job))
             except KeyboardInterrupt:
-                running.cancel(job)
+                importer.cancel(job)
                 raise
         if job.state != State.DONE:
             raise FileProblem(job.error or "The import was cancelled.")

@@ -5,11 +5,12 @@ from typing import Any
 from django.core.management.base import CommandParser
 from rest_framework.renderers import JSONRenderer
 
+from core.commands import add_options, parsed, printable
 from search.query import retrieval
 from search.query.options import Answer, Confidence, Match, Result
-from search.serializers import AnswerSerializer, OptionsSerializer, QuerySerializer
 from search.statements.filters import NAMES
-from workspaces.management.base import WorkspaceCommand, add_options, parsed, printable
+from search.web.serializers import AnswerSerializer, OptionsSerializer, QuerySerializer
+from workspaces.management.base import WorkspaceCommand
 
 
 class Command(WorkspaceCommand):

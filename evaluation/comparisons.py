@@ -1,0 +1,85 @@
+"""Starts and runs comparisons."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from django.db import transaction
+
+from core.errors import Refused
+from evaluation import cases, report
+from evaluation.cases import Case
+from evaluation.measurement import Bench
+from evaluation.models import Comparison, EvaluationSet
+from jobs import worker
+from jobs.models import UNFINISHED, State
+from jobs.runner import failing_on
+from search.encoders import usage
+from search.encoders.spec import ModelError
+from search.models import Deployment
+from search.registry import lifecycle
+from workspaces.models import Workspace
+
+TASK = "evaluation.tasks.run_comparisons"
+USUAL = [Deployment.State.ACTIVE, Deployment.State.READY]
+COMPARABLE = [*USUAL, Deployment.State.RETIRED]
+NO_CATEGORIES = f"This needs two categories that each have {cases.LEAST_RECORDS} records or more."
+ALL_TRAINED_ON = "One of these models was trained on all of this set, so it would be no test."
+NO_SEARCHES = "This set has no searches whose records still exist."
+
+
+def usual(workspace: Workspace) -> list[Deployment]:
+    return list(workspace.deployments.filter(state__in=USUAL))
+
+
+@transaction.atomic
+def start(evaluation_set: EvaluationSet, chosen: Sequence[Deployment], k: int) -> Comparison:
+    workspace = evaluation_set.workspace
+    chosen = chosen or usual(workspace)
+    for deployment in chosen:
+        if deployment.state not in COMPARABLE:
+            raise Refused(f"{deployment.title} is not ready to be compared.")
+    if not chosen:
+        raise Refused("No model is ready to be compared.")
+    order = sorted(chosen, key=lambda deployment: (not deployment.is_active, deployment.pk))
+    job = workspace.comparisons.create(
+        evaluation_set=evaluation_set, deployments=[d.pk for d in order], k=k, state=State.QUEUED
+    )
+    worker.wake(TASK)
+    return job
+
+
+def run(job: Comparison, on_progress: Callable[[], object] = lambda: None) -> None:
+    """The caller holds the lock. One that was interrupted starts again."""
+    running = [State.RUNNING]
+    job.move(State.RUNNING, only_from=UNFINISHED, done=0)
+    with failing_on(job, ModelError, Refused):
+        models = list(job.workspace.deployments.filter(pk__in=job.deployments))
+        if not (searches := cases.of(job.evaluation_set, models)):
+            if cases.of(job.evaluation_set, []):
+                raise Refused(ALL_TRAINED_ON)
+            judged = job.evaluation_set.kind in (cases.Kind.MARKS, cases.Kind.FILE)
+            raise Refused(NO_SEARCHES if judged else NO_CATEGORIES)
+        job.move(State.RUNNING, running, total=len(searches) * len(job.deployments))
+        runs = [_measure(job, pk, searches, on_progress) for pk in job.deployments]
+        job.move(State.DONE, running, done=job.total, report=report.build(searches, runs))
+
+
+def _measure(
+    job: Comparison, pk: int, searches: list[Case], on_progress: Callable[[], object]
+) -> report.Run:
+    if not (deployment := job.workspace.deployments.filter(pk=pk).first()):
+        raise Refused("One of the models has been removed.")
+    if not deployment.is_active:
+        lifecycle.catch_up(deployment)
+    bench, outcomes, before = Bench(deployment, job.k), [], job.done
+    bench.score(searches[0])  # The first search loads things.
+    with usage.metered() as meter:
+        for case in searches:
+            outcomes.append(bench.run(case, job.check_running))
+            if len(outcomes) % 20 == 0 or len(outcomes) == len(searches):
+                job.advance(done=before + len(outcomes))
+                on_progress()
+    queries = np.array([outcome.raw_vector for outcome in outcomes])
+    by_distance = bench.by_distance(searches, queries, job.check_running)
+    tallies = bench.tallies(searches, outcomes, job.check_running)
+    return report.Run(bench, outcomes, tallies, by_distance, meter.tokens)

@@ -1,0 +1,142 @@
+"""Runs imports. Each batch is stored with the position after it, so a restart carries on there."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import asdict
+from itertools import islice
+
+from core.database import writing
+from feedback import ingest, preparation
+from feedback.batches import batches
+from feedback.exporting import tables
+from feedback.importing import identity, planner, undo, uploads, values, zips
+from feedback.importing.entries import Entry, Reader, Rejected, Skipped
+from feedback.importing.plan import Plan, Role
+from feedback.importing.readers.table import FileProblem, Table
+from feedback.models import Import, Rejection
+from feedback.signals import import_ended
+from jobs import worker
+from jobs.models import UNFINISHED, State
+from jobs.runner import failing_on, run_waiting
+
+TASK = "feedback.tasks.run_imports"
+BATCH = 2_000
+
+Outcome = Entry | Skipped | Rejected
+
+
+def start(job: Import) -> None:
+    job.move(State.QUEUED, only_from=[State.DRAFT, State.FAILED], error="")
+    worker.wake(TASK)
+
+
+def start_undo(job: Import) -> None:
+    with writing(job.workspace_id):
+        undo.request(job)
+    uploads.discard(job)
+    worker.wake(TASK)
+
+
+def cancel(job: Import) -> None:
+    """What has been stored stays, until the import is undone."""
+    with writing(job.workspace_id):
+        cancelled = not job.is_undoing and job.move(State.CANCELLED, [State.DRAFT, *UNFINISHED])
+    if cancelled:
+        uploads.discard(job)
+
+
+def run_all() -> None:
+    def run_and_tell(job: Import) -> None:
+        run(job)
+        import_ended.send(Import)
+
+    run_waiting(Import, run_and_tell)
+
+
+def run(job: Import, on_progress: Callable[[], object] = lambda: None) -> None:
+    """The caller holds the lock: each import decides what is new from what the others stored."""
+    job.move(State.RUNNING, only_from=[State.QUEUED])
+    with failing_on(job, FileProblem):
+        if job.is_undoing:
+            undo.run(job)
+            return
+        (zips.run if job.is_zip else _import)(job, on_progress)
+        job.move(State.DONE, only_from=[State.RUNNING])
+        uploads.discard(job)
+
+
+def _import(job: Import, on_progress: Callable[[], object]) -> None:
+    if not job.plan:
+        understood = planner.draft(job)
+        plan, job.total = planner.settle(job, understood, job.check_running)
+        job.plan = asdict(plan) | {"roles": list(plan.roles.items())}
+        job.signature, job.memory = understood.signature, asdict(planner.memory(job, plan))
+        job.notes = _notes(understood.table, plan)
+        job.save(update_fields=["plan", "total", "signature", "memory", "notes"])
+    reader = Reader(uploads.table(job), Plan(**job.plan | {"roles": dict(job.plan["roles"])}))
+    handled = job.created + job.updated + job.unchanged + job.skipped + job.rejected
+    # Rows that were handled before a restart are read again, to count repeats from the top.
+    outcomes = islice(identity.identified(reader), handled, None)
+    for batch in in_batches(outcomes):
+        records = prepared(job, reader, batch)
+        with writing(job.workspace_id):
+            _store(job, reader, batch, records)
+        on_progress()
+
+
+def in_batches(outcomes: Iterator[Outcome]) -> Iterator[list[Outcome]]:
+    return batches(outcomes, lambda outcome: planner.row_size(outcome.row), BATCH)
+
+
+def prepared(job: Import, reader: Reader, batch: list[Outcome]) -> ingest.Batch:
+    rows = [outcome.fields for outcome in batch if isinstance(outcome, Entry)]
+    if reader.verbatim:
+        rows = [tables.as_stored(row) for row in rows]
+    door = ingest.Door.EXPORT if reader.verbatim else ingest.Door.FILE
+    return ingest.Batch(job.workspace, rows, door, job)
+
+
+def tally(batch: list[Outcome], stored: list[ingest.Stored]) -> Counter[str]:
+    """What the batch adds to each of Import.COUNTS and Import.DETAILS."""
+    counts = Counter(each.outcome.value for each in stored)
+    counts["edits_kept"] = sum(each.keeps_edit for each in stored)
+    counts["conflicts"] = sum(each.is_conflict for each in stored)
+    counts["rejected"] = sum(isinstance(outcome, Rejected) for outcome in batch)
+    counts["skipped"] = sum(isinstance(outcome, Skipped) for outcome in batch)
+    counts["skipped"] += counts["deleted_before"] + counts["too_old"]
+    return counts
+
+
+def _notes(table: Table, plan: Plan) -> list[str]:
+    """Decisions that a person might not expect."""
+    notes = [*table.notes, *plan.notes]
+    if plan.scope:
+        notes.append(
+            "Its IDs are also used by unrelated records, "
+            f"so its own are kept apart under the source '{plan.scope}'."
+        )
+    return notes
+
+
+def _store(job: Import, reader: Reader, batch: list[Outcome], records: ingest.Batch) -> None:
+    job.check_running()
+    undo.remember(job, stored := records.store())
+    rejections = [_rejection(job, reader, item) for item in batch if isinstance(item, Rejected)]
+    Rejection.objects.bulk_create(rejections)
+    for name, count in tally(batch, stored).items():
+        setattr(job, name, getattr(job, name) + count)
+    job.done = min(job.total, job.done + len({outcome.row.line for outcome in batch}))
+    job.save(update_fields=[*Import.COUNTS, *Import.DETAILS, "done", "builds_on"])
+
+
+def _rejection(job: Import, reader: Reader, rejected: Rejected) -> Rejection:
+    cells = {
+        column: values.as_text(cell)
+        for column, cell in rejected.row.cells.items()
+        if reader.role(column) != Role.IGNORE
+    }
+    kinds = preparation.masked_kinds(job.workspace)
+    reason, cells = preparation.masked([rejected.reason, cells], kinds)
+    return Rejection(
+        job=job, line=rejected.row.line, column=rejected.column, reason=reason, cells=cells
+    )

@@ -1,0 +1,125 @@
+"""Understands an upload: quickly from its first rows, then for certain from all of them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from feedback.batches import batches
+from feedback.importing import dates, precedents, proposal, uploads, values
+from feedback.importing.entries import Reader
+from feedback.importing.identity import IdOverlap
+from feedback.importing.plan import Choices, Plan, Role
+from feedback.importing.readers.table import FileProblem, Row, Table
+from feedback.importing.traits import Traits
+from feedback.models import Import, fingerprint
+
+SAMPLE_ROWS = 1_000
+
+
+@dataclass(frozen=True)
+class Draft:
+    table: Table
+    sample: list[Row]
+    plan: Plan  # Its date order is the one to fall back on, if there is one.
+    signature: str
+    is_remembered: bool
+
+    def date_evidence(self) -> dates.Evidence:
+        column = self.plan.column(Role.DATE) or ""
+        return dates.Evidence(values.tidy(row.cells.get(column)) for row in self.sample)
+
+    def date_order(self, choices: Choices) -> str:
+        """As far as the first rows tell. Empty if they leave it open."""
+        return choices.date_order or self.date_evidence().order() or self.plan.date_order
+
+
+def draft(job: Import) -> Draft:
+    table, choices = uploads.table(job), Choices(**job.choices)
+    sample = next(batches(table.rows(), row_size, SAMPLE_ROWS), [])
+    signature = fingerprint(repr(sorted(column.name.casefold() for column in table.columns)))
+    precedent = precedents.find(job, signature, table, sample)
+    memory, chosen = precedent.memory, _chosen_roles(choices, table)
+    roles = proposal.propose(table, sample, chosen, memory.roles, precedent.fixed)
+    removed = precedents.removed_fields(job, signature) - {column for column, _ in chosen}
+    left_out = {c: Role.IGNORE.value for c in removed if roles.get(c) == Role.METADATA}
+    remembered_source = "" if choices.source or choices.forgets_source else memory.source
+    dated = (column.labels for column in table.columns if roles[column.name] == Role.DATE)
+    plan = Plan(
+        roles=roles | left_out,
+        source=choices.source or remembered_source or table.layout.default_source,
+        source_is_remembered=bool(remembered_source),
+        date_order=choices.date_order or memory.date_order or table.layout.date_order,
+        time_zone=choices.time_zone or table.layout.time_zone(next(dated, ())) or memory.time_zone,
+    )
+    if remembered_source:
+        plan.notes.append(f"Its source is '{remembered_source}', as for the last file like it.")
+    if precedent.fixed and roles != proposal.propose(table, sample, chosen, memory.roles):
+        plan.notes.append(
+            "Its columns are used as in an earlier import, so that those records are recognised. "
+            "Another choice of ID or text would add them again."
+        )
+    traits = Traits(table, plan)
+    traits.add(sample)
+    return Draft(table, sample, traits.plan(), signature, precedent.is_confirmed)
+
+
+def _chosen_roles(choices: Choices, table: Table) -> list[tuple[str, str]]:
+    """The chosen roles, carried over to the columns that another encoding or sheet gives."""
+    before, now = choices.columns, [column.name for column in table.columns]
+    if not before or sorted(map(str.casefold, before)) == sorted(map(str.casefold, now)):
+        return choices.roles
+    if table.sheets or len(before) != len(now):
+        return []
+    renamed = dict(zip(before, now, strict=True))
+    return [(renamed[column], role) for column, role in choices.roles]
+
+
+def settle(job: Import, understood: Draft, tick: Callable[[], None]) -> tuple[Plan, int]:
+    """The final plan and the number of rows. A fault in the file stops it with nothing stored."""
+    table, plan, choices = understood.table, understood.plan, Choices(**job.choices)
+    plan.check(table)
+    date_column = plan.column(Role.DATE) or ""
+    evidence, traits = dates.Evidence(), Traits(table, plan)
+    overlap = IdOverlap(job, Reader(table, plan))
+    total = 0
+    for rows in batches(table.rows(), row_size, 2_000):
+        total += len(rows)
+        traits.add(rows)
+        for row in rows if date_column else []:
+            evidence.add(values.tidy(row.cells.get(date_column)))
+        if plan.column(Role.ID) and not choices.source:
+            overlap.add(rows)
+        tick()
+    if not total:
+        raise FileProblem("The file has a header but no rows under it.")
+    fallback = "" if evidence.contradicts_itself() else plan.date_order
+    if not (order := choices.date_order or evidence.order() or fallback):
+        examples = " and ".join(f"'{value}'" for value in evidence.examples.values())
+        raise FileProblem(
+            f"In the column '{date_column}', does the day or the month come first ({examples})? "
+            "Say which on the import page, or with --date-order or date_order: day or month."
+        )
+    final = replace(traits.plan(), date_order=order)
+    if not final.column(Role.ID) or choices.source:
+        return final, total
+    if (final.markup, final.markers) != (plan.markup, plan.markers):
+        # Later rows have changed how texts are read, and so which agree with stored ones.
+        overlap = IdOverlap(job, Reader(table, final))
+        for rows in batches(table.rows(), row_size, 2_000):
+            overlap.add(rows)
+            tick()
+    return replace(final, scope=overlap.scope()), total
+
+
+def memory(job: Import, plan: Plan) -> Choices:
+    """All that a person confirmed. Otherwise the text columns, since ids depend on their order."""
+    choices = Choices(**job.choices)
+    if job.was_previewed:
+        source = plan.source if plan.source_is_remembered else choices.source
+        return Choices(
+            plan.lasting_roles(plan.roles), choices.date_order, choices.time_zone, source
+        )
+    return Choices([pair for pair in plan.roles.items() if pair[1] in (Role.TEXT, Role.TITLE)])
+
+
+def row_size(row: Row) -> int:
+    return sum(len(cell) for cell in row.cells.values() if isinstance(cell, str))

@@ -1,0 +1,35 @@
+from collections.abc import Sequence
+from typing import Any
+
+from django.db import connection
+from django.db.models import Model, QuerySet, TextField
+from django.db.models.functions import Concat, Left
+
+from core import sql
+from core.arrays import Ids
+from core.database import writing
+from search.index import ids
+from workspaces.models import Workspace
+
+
+def replace(
+    workspace: Workspace, old: QuerySet[Any], columns: str, rows: Sequence[Sequence[Any]]
+) -> None:
+    """Each row starts with a record's id. One that has been deleted meanwhile is passed over."""
+    model: type[Model] = old.model
+    with writing(workspace.pk):
+        old.delete()
+        wanted = workspace.feedback.filter(pk__in=ids.subquery(row[0] for row in rows))
+        alive = set(ids.from_queryset(wanted).tolist())
+        kept = [row for row in rows if row[0] in alive]
+        sql.insert(connection, model._meta.db_table, ["feedback_id", *columns.split()], kept)
+
+
+def texts_of(workspace: Workspace, records: Ids | list[int]) -> dict[int, str]:
+    """Only their openings, which is all that is read of them."""
+    found = workspace.feedback.filter(pk__in=ids.subquery(records))
+    return dict(
+        found.values_list(
+            "id", Left(Concat("text", "attached_text", output_field=TextField()), 600)
+        )
+    )

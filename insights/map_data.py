@@ -1,0 +1,43 @@
+"""The map's points, as one list for each thing that is known of them."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from insights import facts, runs
+from insights.models import Run
+from insights.themes.tree import Tree
+from search.query.selection import Selection
+
+MOST_POINTS = 120_000
+
+
+def points(selection: Selection) -> dict[str, Any]:
+    """Filters leave records out. A search only lights up its matches."""
+    workspace, tree = selection.workspace, Tree(selection.workspace.pk)
+    placed = replace(selection, text="").records().filter(placement__isnull=False)
+    own = ["placement__x", "placement__y", "placement__theme", "rating"]
+    table = facts.columns(placed, *own, facts.Seconds("submitted_at"))
+    shown = np.sort(np.random.default_rng(0).permutation(table.shape[1])[:MOST_POINTS])
+    records, x, y, themes = np.nan_to_num(table[:4, shown]).astype(np.int64)
+    visible = {pk: tree.shown_as(pk).pk for pk in tree.themes if not tree.is_hidden(pk)}
+    last = runs.last_done(workspace, Run.Kind.THEMES)
+    return {
+        "total": table.shape[1],
+        "faithfulness": last.report if last else {},
+        "themes": {
+            pk: [tree.themes[pk].label, broad.pk, broad.label]
+            for pk in set(visible.values())
+            if (broad := tree.parent_of(pk) or tree.themes[pk])
+        },
+        "id": records.tolist(),
+        "x": x.tolist(),
+        "y": y.tolist(),
+        "theme": [visible.get(pk, 0) for pk in themes.tolist()],
+        "rating": [None if value != value else value for value in table[4, shown].tolist()],
+        "day": [
+            None if value != value else int(value // 86_400) for value in table[5, shown].tolist()
+        ],
+        "hits": records[np.isin(records, selection.ids())].tolist() if selection.text else None,
+    }

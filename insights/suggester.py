@@ -1,0 +1,138 @@
+"""Suggests categories for records that have none. Only a person's acceptance sets one."""
+
+from collections import Counter, defaultdict
+from datetime import datetime
+
+import numpy as np
+from django.db.models import F, Min, QuerySet, Subquery
+from django.utils import timezone
+
+from core.arrays import Ids, Vectors
+from core.database import writing
+from feedback.bulk_edits import BATCH, set_category
+from feedback.models import Feedback
+from insights import bulk_rows, runs
+from insights.algorithms.classifier import Classifier
+from insights.models import Run, Suggestion
+from search.index import ids, stored_vectors
+from search.index.spaces import Space
+from search.models import Deployment
+from workspaces.models import Workspace
+
+# Below this confidence it abstains.
+CONFIDENT = 0.6
+LEAST_RECORDS = 5
+MOST_CATEGORIES = 300
+MOST_EXAMPLES = 20_000
+HELD_OUT = 5  # One in so many is kept back to measure with.
+
+
+def run(job: Run, space: Space) -> None:
+    deployment, workspace = space.deployment, job.workspace
+    names, vectors, labels = _examples(deployment)
+    wanted = ids.from_queryset(workspace.feedback.filter(category=""))
+    job.advance(total=2 * len(labels) + len(wanted))
+    report = _tested(vectors, labels) | {"categories": names, "examples": len(labels)}
+    job.advance(done=len(labels))
+    classifier = Classifier.learn(vectors, labels)
+    job.advance(done=2 * len(labels), report=report, learned=classifier.packed())
+    for block in stored_vectors.blocks(deployment, wanted):
+        _suggest(workspace, classifier, names, *block.whole())
+        job.advance(done=min(job.done + stored_vectors.BLOCK, job.total))
+
+
+def suggest_for_arrivals(deployment: Deployment, records: Ids, vectors: Vectors) -> None:
+    workspace = deployment.workspace
+    last = runs.last_done(workspace, Run.Kind.CATEGORIES)
+    blank = workspace.feedback.filter(category="", pk__in=ids.subquery(records))
+    keep = np.isin(records, ids.from_queryset(blank))
+    if last and last.version_id == deployment.version_id and keep.any():
+        classifier = Classifier.unpacked(bytes(last.learned))
+        _suggest(workspace, classifier, last.report["categories"], records[keep], vectors[keep])
+
+
+def open_among(records: QuerySet[Feedback]) -> QuerySet[Suggestion]:
+    return Suggestion.objects.filter(feedback__in=records.filter(category=""), is_declined=False)
+
+
+def accept(workspace: Workspace, suggestions: QuerySet[Suggestion]) -> int:
+    """A record that has been given a category meanwhile keeps it."""
+    chosen, now, count = list(suggestions.values_list("pk", flat=True)), timezone.now(), 0
+    for start in range(0, len(chosen), BATCH):
+        with writing(workspace.pk):
+            some = workspace.suggestions.filter(pk__in=chosen[start : start + BATCH])
+            still_open = some.filter(feedback__category="")
+            count += still_open.update(accepted_at=now)
+            records = defaultdict(list)
+            for pk, category in still_open.values_list("pk", "category"):
+                records[category].append(pk)
+            for category, own in records.items():
+                set_category(workspace, own, category)
+    return count
+
+
+def last_accepted(workspace: Workspace) -> QuerySet[Suggestion]:
+    """Those that were accepted together most lately, and whose records still have that category."""
+    standing = workspace.suggestions.filter(feedback__category=F("category"))
+    accepted = standing.exclude(accepted_at=None)
+    return accepted.filter(
+        accepted_at=Subquery(accepted.order_by("-accepted_at").values("accepted_at")[:1])
+    )
+
+
+def undo(workspace: Workspace, accepted_at: datetime) -> int:
+    """Takes the category off the records that were given it then, unless it has changed since."""
+    accepted = workspace.suggestions.filter(accepted_at=accepted_at)
+    standing = accepted.filter(feedback__category=F("category")).values_list("pk", flat=True)
+    count = 0
+    while True:
+        with writing(workspace.pk):
+            if not (some := list(standing[:BATCH])):
+                accepted.update(accepted_at=None)
+                return count
+            count += set_category(workspace, some, "")
+
+
+def _examples(deployment: Deployment) -> tuple[list[str], Vectors, Ids]:
+    """Each text once, so that none is both learned from and tested on."""
+    labelled = deployment.workspace.feedback.exclude(category="").values("text_hash")
+    distinct = labelled.annotate(first=Min("id"), name=Min("category")).order_by("text_hash")
+    known = dict(distinct.values_list("first", "name")[:MOST_EXAMPLES])
+    records, vectors = stored_vectors.whole(deployment, np.array(list(known), np.int64))
+    found = [known[pk] for pk in records.tolist()]
+    common = Counter(found).most_common(MOST_CATEGORIES)
+    numbers = {name: n for n, (name, size) in enumerate(common) if size >= LEAST_RECORDS}
+    if len(numbers) < 2:
+        raise runs.TooLittle(
+            f"Suggestions need two categories with {LEAST_RECORDS} different texts or more each."
+        )
+    labels = np.array([numbers.get(name, -1) for name in found])
+    return list(numbers), vectors[labels >= 0], labels[labels >= 0]
+
+
+def _tested(vectors: Vectors, labels: Ids) -> dict[str, float | None]:
+    shuffled = np.random.default_rng(0).permutation(len(labels))
+    held = shuffled[np.argsort(labels[shuffled], kind="stable")][::HELD_OUT]
+    rest = np.setdiff1d(shuffled, held)
+    guesses, confidence = Classifier.learn(vectors[rest], labels[rest]).suggest(vectors[held])
+    right, is_offered = guesses == labels[held], confidence >= CONFIDENT
+    return {
+        "tested": len(held),
+        "accuracy": float(right.mean()),
+        "offered": float(is_offered.mean()),
+        "accuracy_when_offered": float(right[is_offered].mean()) if is_offered.any() else None,
+    }
+
+
+def _suggest(
+    workspace: Workspace, classifier: Classifier, names: list[str], records: Ids, vectors: Vectors
+) -> None:
+    labels, confidence = classifier.suggest(vectors)
+    old = Suggestion.objects.filter(pk__in=ids.subquery(records))
+    with writing(workspace.pk):
+        declined = set(old.filter(is_declined=True).values_list("pk", "category"))
+        rows = [
+            (pk, workspace.pk, names[label], sure, (pk, names[label]) in declined)
+            for pk, label, sure in zip(records.tolist(), labels, confidence.tolist(), strict=True)
+        ]
+        bulk_rows.replace(workspace, old, "workspace_id category confidence is_declined", rows)

@@ -1,0 +1,125 @@
+"""Tags the records that are about a topic, and says how far their number can be trusted."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from django.db.models import Count, F, Q, QuerySet
+
+from core.arrays import Ids, Vectors
+from core.database import writing
+from feedback.models import Feedback
+from insights import bulk_rows
+from insights.alerts import announcer
+from insights.algorithms.boundary import ENOUGH_MARKS, POSSIBLE, SURE
+from insights.models import Alert, Run, Tag, Topic, TopicMark
+from insights.topics import learner
+from search.index import ids, stored_vectors
+from search.index.spaces import Space
+from search.models import Deployment
+
+DRIFT = 0.05
+# Each holds a number for every record while it is counted.
+AT_ONCE = 25
+
+
+@dataclass(frozen=True)
+class Tally:
+    count: int
+    low: int
+    high: int
+    yes: int
+    no: int
+
+    @property
+    def marks(self) -> int:
+        return self.yes + self.no
+
+    @property
+    def trust(self) -> str:
+        if not self.yes or not self.no:
+            return "untaught"
+        return "fair" if self.marks >= ENOUGH_MARKS else "rough"
+
+
+def tally(topic: Topic, records: QuerySet[Feedback] | None = None) -> Tally:
+    tags = topic.tags.all() if records is None else topic.tags.filter(feedback__in=records)
+    bars = {"count": Tag.MATCH, "low": SURE, "high": POSSIBLE}
+    counts = tags.aggregate(
+        **{n: Count("id", filter=Q(likelihood__gte=b)) for n, b in bars.items()}
+    )
+    answers = list(topic.marks.values_list("is_match", flat=True))
+    return Tally(**counts, yes=sum(answers), no=answers.count(False))
+
+
+def stale(space: Space) -> QuerySet[Topic]:
+    """Where a search's matches end moves a little as the workspace changes."""
+    deployment, drift = space.deployment, DRIFT * space.size
+    return deployment.workspace.topics.exclude(
+        counted_revision=F("revision"),
+        version=deployment.version_id,
+        turnover__range=(max(space.turnover - drift, 0), space.turnover + drift),
+    )
+
+
+def run(job: Run, space: Space) -> None:
+    deployment, workspace = space.deployment, job.workspace
+    topics = list(stale(space))
+    every = stored_vectors.every_record(deployment)
+    job.advance(total=len(every) * -(-len(topics) // AT_ONCE))
+    for start in range(0, len(topics), AT_ONCE):
+        lessons = {topic: learner.learn(topic, space) for topic in topics[start : start + AT_ONCE]}
+        found: dict[Topic, dict[int, float]] = {topic: {} for topic in lessons}
+        for block in stored_vectors.blocks(deployment, every):
+            records, vectors = block.whole()
+            for topic, lesson in lessons.items():
+                found[topic] |= _likely(lesson, records, vectors)
+            job.advance(done=job.done + len(records))
+        counted = {"version": deployment.version, "turnover": space.turnover}
+        for topic, likely in found.items():
+            with writing(workspace.pk):
+                row = Topic.objects.filter(pk=topic.pk)
+                if row.update(counted_revision=topic.revision, **counted):
+                    _store(topic, topic.tags.all(), likely, topic.marks.all())
+
+
+def of_arrivals(
+    deployment: Deployment, records: Ids, vectors: Vectors
+) -> dict[Topic, dict[int, float]]:
+    """A topic that has not been counted with this model yet is about to be, in full."""
+    space, topics = (
+        Space(deployment),
+        deployment.workspace.topics.filter(version=deployment.version_id),
+    )
+    return {
+        topic: _likely(learner.learn(topic, space), records, vectors) if len(records) else {}
+        for topic in topics
+    }
+
+
+def tag_arrivals(found: dict[Topic, dict[int, float]], records: Ids, new: list[int]) -> None:
+    these = {"feedback__in": ids.subquery(records)}
+    for topic in Topic.objects.filter(pk__in=[each.pk for each in found]):
+        workspace = topic.workspace
+        _store(topic, topic.tags.filter(**these), found[topic], topic.marks.filter(**these))
+        matches = announcer.just_in(
+            workspace.feedback.filter(pk__in=new, created_at__gt=topic.created_at)
+        )
+        matches = matches.filter(tags__topic=topic, tags__likelihood__gte=Tag.MATCH)
+        if topic.alerts_on_match and matches.exists():
+            announcer.announce(workspace, Alert.Kind.MATCH, matches, topic=topic)
+
+
+def _likely(lesson: learner.Lesson, records: Ids, vectors: Vectors) -> dict[int, float]:
+    chances = lesson.likelihoods(records, vectors)
+    keep = chances >= POSSIBLE
+    return dict(zip(records[keep].tolist(), chances[keep].tolist(), strict=True))
+
+
+def _store(
+    topic: Topic, old: QuerySet[Tag], likely: dict[int, float], marks: Iterable[TopicMark]
+) -> None:
+    """A person's word is final."""
+    likely = likely | {mark.feedback_id: float(mark.is_match) for mark in marks}
+    within = ids.from_queryset(learner.scope(topic).filter(pk__in=ids.subquery(likely)))
+    rows = [(pk, topic.pk, likely[pk]) for pk in within.tolist() if likely[pk]]
+    bulk_rows.replace(topic.workspace, old, "topic_id likelihood", rows)

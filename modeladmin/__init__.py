@@ -1,0 +1,1 @@
+"""The pages, API, admin and command that add, switch and remove models."""

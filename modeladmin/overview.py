@@ -1,0 +1,88 @@
+"""Where a deployment stands, for the page, the API and the command line."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from search.embed import backlog
+from search.encoders import folders
+from search.models import Deployment
+from search.registry import costs, deployments, lifecycle
+from workspaces.models import Workspace
+
+State = Deployment.State
+IN_WORDS = {
+    State.BUILDING: "Being prepared",
+    State.READY: "Ready",
+    State.ACTIVE: "In use",
+    State.RETIRED: "Used before",
+    State.FAILED: "Failed",
+}
+AWAITS_SPLITTING = (
+    "This model has read the earlier records as wholes, so it cannot tell their complaints from "
+    "their praise. Splitting them into statements takes up to about {:,} tokens ({})."
+)
+FOLDER_CHANGED = (
+    "The folder has changed since this model was added. It still runs from a copy of the old "
+    "files. To use the new ones, add the folder again."
+)
+
+
+@dataclass(frozen=True)
+class Standing:
+    deployment: Deployment
+    status: backlog.Status
+    is_rollback: bool
+
+    @property
+    def in_words(self) -> str:
+        return "Paused" if self.deployment.is_paused else IN_WORDS[State(self.deployment.state)]
+
+    @property
+    def is_moving(self) -> bool:
+        deployment = self.deployment
+        working = deployment.state in backlog.KEPT_CURRENT and not deployment.is_paused
+        return working and (self.status.pending > 0 or deployment.state == State.BUILDING)
+
+    @property
+    def seconds_left(self) -> int | None:
+        pace = self.deployment.records_a_second
+        known = self.is_moving and pace and not self.deployment.error
+        return round(self.status.pending / pace) if known else None
+
+    @property
+    def time_left(self) -> str:
+        if (seconds := self.seconds_left) is None:
+            return ""
+        if seconds < 90:
+            return "about a minute" if seconds >= 45 else "less than a minute"
+        minutes = round(seconds / 60)
+        return f"about {minutes} minutes" if minutes < 120 else f"about {round(minutes / 60)} hours"
+
+    @property
+    def cost(self) -> float | None:
+        return costs.dollars(self.deployment.version, self.deployment.tokens)
+
+    @cached_property
+    def splitting(self) -> costs.Estimate | None:
+        """What it would take to split the records into statements, if an admin has yet to agree."""
+        deployment = self.deployment
+        is_due = deployment.awaits_splitting
+        return costs.estimate(deployment.workspace, deployment.version) if is_due else None
+
+    @property
+    def notice(self) -> str:
+        if estimate := self.splitting:
+            return AWAITS_SPLITTING.format(estimate.tokens, costs.in_words(estimate.cost))
+        return FOLDER_CHANGED if folders.has_changed(self.deployment.version.spec) else ""
+
+
+def of(deployment: Deployment) -> Standing:
+    workspace = deployment.workspace
+    rollback = lifecycle.is_rollback(deployment, deployments.active(workspace))
+    return Standing(deployment, backlog.status(workspace, deployment), rollback)
+
+
+def of_workspace(workspace: Workspace) -> list[Standing]:
+    """The model in use, then the newest."""
+    deployed = workspace.deployments.select_related("version")
+    return [of(each) for each in sorted(deployed, key=lambda d: (not d.is_active, -d.pk))]

@@ -1,0 +1,58 @@
+"""Which records pass a set of filters. The database is asked only once about each."""
+
+import threading
+from collections import OrderedDict
+
+import numpy as np
+from numpy.typing import NDArray
+
+from core.arrays import Ids
+from feedback.filters import Filters
+from search.index import counters, ids
+from workspaces.models import Workspace
+
+KEPT = 16
+MANY = 0.02  # As a share of the records.
+UNKNOWN, FAILS, PASSES = range(3)
+
+# By record id. An edit to any record of the workspace changes the key.
+_known: OrderedDict[str, NDArray[np.int8]] = OrderedDict()
+_lock = threading.Lock()
+
+
+def passing(workspace_id: int, filters: Filters, records: Ids) -> NDArray[np.bool_]:
+    """Whether each of these records passes."""
+    if not filters or not len(records):
+        return np.ones(len(records), bool)
+    verdicts = _verdicts(workspace_id, filters, int(records.max()) + 1)
+    if len(unknown := np.unique(records[verdicts[records] == UNKNOWN])):
+        passed = filters.apply(Workspace(workspace_id))
+        if len(unknown) > MANY * len(verdicts) and verdicts.any():
+            # A filter that is used again is likely to be used often, so all are settled at once.
+            found_ids = ids.from_queryset(passed.filter(pk__lte=unknown[-1]))
+            settled = np.full(unknown[-1] + 1, FAILS, np.int8)
+            settled[found_ids] = PASSES
+            verdicts[: len(settled)] = settled
+        else:
+            sql, values = passed.values("id").query.sql_with_params()
+            # By id, or SQLite might rather walk the filter's own index for each.
+            each = f"SELECT 1 FROM ({sql}) AS passing WHERE passing.id = value"
+            sql = f"SELECT value AS id FROM {ids.LIST} WHERE EXISTS ({each})"
+            found_ids = ids.from_sql(sql, [ids.listed(unknown), *values])
+            verdicts[unknown] = np.where(np.isin(unknown, found_ids), PASSES, FAILS)
+    found: NDArray[np.bool_] = verdicts[records] == PASSES
+    return found
+
+
+def _verdicts(workspace_id: int, filters: Filters, size: int) -> NDArray[np.int8]:
+    if filters.groups:  # Who is in one can change without any record changing.
+        return np.zeros(size, np.int8)
+    key = repr((workspace_id, filters, counters.edits(workspace_id)))
+    with _lock:
+        verdicts = _known.pop(key, np.zeros(0, np.int8))
+        if len(verdicts) < size:
+            verdicts = np.pad(verdicts, (0, size + size // 8 - len(verdicts)))
+        _known[key] = verdicts
+        if len(_known) > KEPT:
+            _known.popitem(last=False)
+    return verdicts

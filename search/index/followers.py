@@ -1,0 +1,177 @@
+"""Keeps this process's index in step with the database, whoever writes to it."""
+
+import shutil
+import threading
+from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from django.conf import settings
+
+from core.sql import fetch
+from jobs.locks import exclusive
+from search.index import codes, counters, ids, snapshots, stored_vectors
+from search.index.compact_index import NO_TONE, Added, Compact, Contents, short_hash
+from search.index.terms import SIGNATURE_WORDS, signature
+from search.models import Deployment
+
+CHUNK = 4_000
+# A smaller space is read from the database in a moment.
+SAVED_FROM = 10_000
+# The share of a space that a restart may have to read from the database.
+UNSAVED = 0.02
+Row = tuple[Any, ...]
+
+
+class Follower:
+    """Relies on a workspace having one writer at a time, which makes ids rise in commit order."""
+
+    def __init__(self, deployment: Deployment) -> None:
+        self._deployment = deployment
+        self._lock = threading.Lock()
+        self._compact: Compact | None = None
+        self._last_embedding = self._last_removal = self._unsaved = self._turnover = 0
+        self.path = _folder() / f"{deployment.pk}.zip"
+
+    def current(self, turnover: int) -> Contents:
+        """The contents, at least as new as they were when the space had this turnover."""
+        with self._lock:
+            return self._current(turnover).contents
+
+    def save(self, always: bool = False) -> None:
+        turnover = counters.of_space(self._deployment)[1]
+        with exclusive(f"index-{self._deployment.pk}"):
+            contents = self.current(turnover)
+            if (size := np.count_nonzero(contents.statements.alive)) < SAVED_FROM:
+                self.path.unlink(missing_ok=True)
+            elif always or self._unsaved > UNSAVED * size or not self.path.exists():
+                snapshots.save(contents, self.path)
+                self._unsaved = 0
+
+    def _current(self, turnover: int) -> Compact:
+        if self._compact is not None and turnover == self._turnover:
+            return self._compact
+        compact, self._compact = self._compact, None  # An error midway means starting over.
+        while compact is None or not self._catch_up(compact):
+            compact = self._start()
+        self._compact, self._turnover = compact, turnover
+        return compact
+
+    def _start(self) -> Compact:
+        self._last_removal = counters.removals(self._deployment.workspace_id)
+        self._last_embedding = 0
+        if saved := snapshots.load(self.path):
+            present = ids.from_queryset(self._deployment.embeddings())
+            statements, uses = saved.statements, saved.distinct.uses
+            # Counted again, since the index went on changing while it was saved.
+            uses[:] = np.bincount(statements.slots[statements.alive], minlength=len(uses))
+            compact, known = Compact(saved), statements.embeddings
+            compact.remove(known[~np.isin(known, present)])
+            if self._is_ours(compact, int(np.count_nonzero(present <= known[-1]))):
+                statements = compact.contents.statements
+                self._last_embedding = int(statements.embeddings[statements.alive][-1])
+                return compact
+        return Compact.empty(self._deployment.version.dimension)
+
+    def _is_ours(self, saved: Compact, expected: int) -> bool:
+        """A database that was put back from a copy gives its last ids to other vectors."""
+        statements, distinct = saved.contents.statements, saved.contents.distinct
+        if not 0 < len(saved) == expected:
+            return False
+        last = np.flatnonzero(statements.alive)[-1:]
+        _, vectors = stored_vectors.by_embedding(self._deployment, statements.embeddings[last])
+        return np.array_equal(codes.encode(vectors)[0], distinct.codes[statements.slots[last]])
+
+    def _catch_up(self, compact: Compact) -> bool:
+        """False if removals that it has not seen were trimmed from the log."""
+        chunk: list[Row] = []
+        for _, rows in groupby(self._new_rows(), itemgetter(1)):
+            chunk += rows
+            if len(chunk) >= CHUNK:
+                compact.add(self._added(chunk))
+                chunk = []
+        if chunk:
+            compact.add(self._added(chunk))
+        # Removals are read last, so a record's new vectors never stand beside its old ones.
+        removed = counters.removed(self._deployment.workspace_id, self._last_removal)
+        if removed is None:
+            return False
+        self._last_removal += len(removed)
+        compact.remove(removed)
+        return True
+
+    def _new_rows(self) -> Iterator[Row]:
+        space = self._deployment.workspace_id, self._deployment.version_id
+        while rows := fetch(
+            f"""SELECT id, feedback_id, tone, certainty, "end" - start, vector, words, content_hash
+            FROM search_embedding WHERE workspace_id = %s AND version_id = %s AND id > %s
+            ORDER BY id LIMIT {CHUNK}""",
+            [*space, self._last_embedding],
+        ):
+            self._last_embedding = rows[-1][0]
+            self._unsaved += len(rows)
+            yield from rows
+
+    def _added(self, rows: list[Row]) -> Added:
+        embeddings, records, tones, certainties, sizes, vectors, words, hashes = zip(
+            *rows, strict=True
+        )
+        signatures = np.frombuffer(b"".join(own or signature([]) for own in words), "<u8")
+        return Added(
+            np.array(embeddings),
+            np.array(records),
+            np.array([NO_TONE if tone is None else tone for tone in tones], np.int8),
+            np.array([certainty or 1 for certainty in certainties], np.float32),
+            np.array(sizes, np.float32),
+            stored_vectors.unpacked(list(vectors), self._deployment.version.dimension),
+            signatures.reshape(-1, SIGNATURE_WORDS),
+            np.array(list(map(short_hash, hashes))),
+        )
+
+
+_followers: dict[int, Follower] = {}
+
+
+def of(deployment: Deployment) -> Follower:
+    found = _followers.get(deployment.pk)
+    if not found:  # A web process runs no chores, so this is when it lets go of old models.
+        _forget_unused()
+    return found or _followers.setdefault(deployment.pk, Follower(deployment))
+
+
+def save_again() -> None:
+    """So that no file keeps the codes of an erased record."""
+    for deployment in _with_files():
+        of(deployment).save(always=True)
+
+
+def delete_files() -> None:
+    shutil.rmtree(_folder(), ignore_errors=True)
+
+
+def tidy() -> None:
+    counters.trim_removed()
+    _forget_unused()
+    _with_files()
+
+
+def _with_files() -> list[Deployment]:
+    """Deletes the files of the others."""
+    in_use = {str(d.pk): d for d in Deployment.objects.exclude(state=Deployment.State.RETIRED)}
+    for path in _folder().glob("*"):
+        if path.stem not in in_use:
+            path.unlink(missing_ok=True)
+    return [in_use[path.stem] for path in _folder().glob("*.zip") if path.stem in in_use]
+
+
+def _forget_unused() -> None:
+    in_use = Deployment.objects.exclude(state=Deployment.State.RETIRED)
+    for gone in set(_followers) - set(in_use.values_list("pk", flat=True)):
+        _followers.pop(gone, None)
+
+
+def _folder() -> Path:
+    return Path(settings.DATA_DIR, "index-cache")

@@ -1,0 +1,106 @@
+"""Reads exact vectors from the database, for work that needs more than the nearest few."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from core import sql
+from core.arrays import Ids, Vectors
+from core.sql import fetch
+from feedback.models import Feedback
+from search.encoders.chunker import Span
+from search.index import compact_index, ids
+from search.models import Deployment
+
+BLOCK = 5_000
+
+
+class Block(NamedTuple):
+    """The parts of a record are next to each other, and records are in order."""
+
+    embeddings: Ids
+    records: Ids
+    vectors: Vectors
+    lengths: Vectors
+    sizes: Vectors  # In characters.
+
+    def firsts(self) -> Ids:
+        return compact_index.starts(self.records)
+
+    def whole(self) -> tuple[Ids, Vectors]:
+        """The records, and one unit vector for each: the mean of its statements, by size."""
+        if len(firsts := self.firsts()) == len(self.records):
+            return self.records, self.vectors
+        sums = np.add.reduceat(self.vectors * self.sizes[:, None], firsts)
+        return self.records[firsts], sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-9)
+
+    def best_parts(self, queries: Vectors) -> tuple[Ids, Vectors]:
+        """The records, and a row of their cosines for each query."""
+        firsts, cosines = self.firsts(), queries @ self.vectors.T
+        if len(firsts) < len(self.records):
+            cosines = np.maximum.reduceat(cosines, firsts, axis=1)
+        return self.records[firsts], cosines
+
+
+def of(deployment: Deployment, records: Ids) -> Block:
+    rows = fetch(
+        f"""SELECT e.id, feedback_id, length, "end" - start, vector
+        FROM {ids.LIST} CROSS JOIN search_embedding e
+        WHERE feedback_id = value AND version_id + 0 = %s AND workspace_id + 0 = %s""",
+        [ids.listed(records), deployment.version_id, deployment.workspace_id],
+    )
+    rows.sort(key=lambda row: (row[1], row[0]))
+    embeddings, found = (np.array([row[n] for row in rows], np.int64) for n in range(2))
+    vectors = unpacked([row[4] for row in rows], deployment.version.dimension)
+    lengths, sizes = (np.array([row[n] for row in rows], np.float32) for n in (2, 3))
+    return Block(embeddings, found, vectors, lengths, sizes)
+
+
+def blocks(
+    deployment: Deployment, records: Ids | None = None, size: int = BLOCK
+) -> Iterator[Block]:
+    """Of these records, or of them all. No block is empty."""
+    records = every_record(deployment) if records is None else np.sort(records)
+    for start in range(0, len(records), size):
+        if len((block := of(deployment, records[start : start + size])).records):
+            yield block
+
+
+def whole(deployment: Deployment, records: Ids) -> tuple[Ids, Vectors]:
+    """Those that have been embedded, in order of id, and one vector for each."""
+    each = [block.whole() for block in blocks(deployment, records)] or [
+        of(deployment, records[:0]).whole()
+    ]
+    return np.concatenate([found for found, _ in each]), np.vstack([v for _, v in each])
+
+
+def by_embedding(deployment: Deployment, embeddings: Ids) -> tuple[Ids, Vectors]:
+    """Those that still exist."""
+    rows = fetch(
+        f"SELECT e.id, vector FROM {ids.LIST} CROSS JOIN search_embedding e WHERE e.id = value",
+        [ids.listed(embeddings)],
+    )
+    found = np.array([row[0] for row in rows], np.int64)
+    return found, unpacked([row[1] for row in rows], deployment.version.dimension)
+
+
+def passages(workspace_id: int, embeddings: Ids) -> dict[int, tuple[Feedback, Span]]:
+    """One statement, and an edit deletes embeddings, so each text is the one that was scored."""
+    # SQLite keeps to the order of a CROSS JOIN.
+    rows = fetch(
+        f"""SELECT e.id, e.start, e."end", {sql.columns(Feedback)}
+        FROM {ids.LIST} CROSS JOIN search_embedding e CROSS JOIN feedback_feedback
+        WHERE e.id = value AND feedback_feedback.id = e.feedback_id
+        AND feedback_feedback.workspace_id = %s""",
+        [ids.listed(embeddings), workspace_id],
+    )
+    return {pk: (sql.from_row(Feedback, record), (start, end)) for pk, start, end, *record in rows}
+
+
+def every_record(deployment: Deployment) -> Ids:
+    return np.sort(ids.from_queryset(Feedback.objects.filter(workspace=deployment.workspace_id)))
+
+
+def unpacked(blobs: list[bytes], dimension: int) -> Vectors:
+    return np.frombuffer(b"".join(blobs), "<f4").reshape(-1, dimension)

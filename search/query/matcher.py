@@ -1,0 +1,358 @@
+"""Decides which statements match a query.
+
+That depends on the query and the workspace, never on the filters, which only take records away.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from core.arrays import Flags, Ids, Vectors
+from feedback.models import Feedback, fingerprint
+from search.encoders.encoder import Whole, unit
+from search.index import compact_index, ids, stored_vectors, terms
+from search.index.compact_index import short_hash
+from search.index.spaces import Space
+from search.query import calibration, keywords, probes, spelling, thresholds
+from search.query.lookups import Lookups
+from search.query.options import Mode, Options
+from search.query.parser import Query
+from search.query.scores import Scores, are_best
+from search.registry import encoder_cache
+from search.statements import readers, records, splitter
+from search.statements.tone import COMPLAINT, PRAISE, Tone
+
+# So many of the nearest statements show whether a query's tone fits the workspace.
+WATCHED = 50
+# It does not where this share of them, and at least this many, take no side.
+SIDELESS_SHARE, LEAST_SIDELESS = 0.2, 5
+IDENTICAL = 0.98
+LONG_QUERY = 10
+
+
+class Candidates(NamedTuple):
+    """Statements, by their rows in the index, in order."""
+
+    rows: Ids
+    cosines: Vectors
+    word_shares: Vectors
+    by_words: Flags  # It owes its place to its words.
+    is_typed: Flags  # Its record has the very words that were asked for.
+    priorities: NDArray[np.float64]  # Come before any score. Mostly 0.
+
+    def where(self, keep: Flags) -> "Candidates":
+        places = np.flatnonzero(keep)
+        return Candidates._make(np.take(column, places) for column in self)
+
+
+@dataclass(frozen=True)
+class Twins:
+    """The records whose whole text, of several statements, is the query."""
+
+    records: Ids
+    cosine: float = 1
+
+
+class Matcher:
+    def __init__(
+        self,
+        space: Space,
+        text: str,
+        options: Options,
+        skip: Ids = ids.NONE,
+        encode: Callable[[str], Vectors] | None = None,
+    ) -> None:
+        """`encode` stands in for the model's `raw_query`."""
+        self.space, self.deployment, self.options = space, space.deployment, options
+        self.encoder = encoder_cache.encoder(self.deployment.version)
+        self.query = self._read(text)
+        self.encoded_text = records.for_model(self.deployment.version, self.query.subject)
+        self._encode, self._skip = encode or self.encoder.raw_query, skip
+        self.raw_vector = self._encode(self.encoded_text)
+        self.vector = unit(self.raw_vector)
+        self.lookups = Lookups(self.deployment.workspace_id, self.query)
+        self.scores = Scores(space.contents, self.vector, self._terms())
+        self.statements = space.contents.statements
+
+    @cached_property
+    def calibration(self) -> thresholds.Calibration:
+        return calibration.current(self.space)
+
+    @cached_property
+    def is_readable(self) -> bool:
+        return self.encoder.can_read(self.encoded_text)
+
+    @cached_property
+    def is_by_words(self) -> bool:
+        """Whether meaning has no say in what matches."""
+        mode, query = self.options.mode, self.query
+        if mode is Mode.KEYWORD or query.is_only_phrases or not self.is_readable:
+            return True
+        return mode is Mode.HYBRID and bool(query.looked_up)
+
+    @cached_property
+    def query_statements(self) -> list[tuple[int, int]]:
+        return splitter.split(self.query.subject)
+
+    @property
+    def is_long(self) -> bool:
+        """Whether it is a whole text, to be held against whole records, and with no one tone."""
+        return len(self.query_statements) > 1 or len(self.query.subject.split()) > LONG_QUERY
+
+    @cached_property
+    def threshold(self) -> float | None:
+        """The cosine from which a statement matches by meaning alone."""
+        options = self.options
+        if options.min_similarity is not None or self.is_by_words or self.query.is_only_a_tone:
+            return options.min_similarity
+        if (threshold := self.deployment.fixed_threshold) is None:
+            threshold = self.automatic_threshold
+        moved = threshold + thresholds.STRICTNESS[options.strictness] * self.calibration.spread
+        return round(min(moved, 0.99), 3)
+
+    @cached_property
+    def automatic_threshold(self) -> float:
+        """Where the subject ends or, if nothing is relevant, the proof that is missing."""
+        if not self._is_relevant:
+            return max(self._proof, self.end)
+        # Among a few records, the relevant one may not stand out that far.
+        return min(self.end, self.scores.best - 2 * self.scores.error)
+
+    @cached_property
+    def reach(self) -> float:
+        return self.calibration.reach(self.scores.background)
+
+    @cached_property
+    def end(self) -> float:
+        return self.calibration.end(self.reach, self.scores.by_slot)
+
+    @cached_property
+    def tone(self) -> Tone | None:
+        """The one that matches must have: that of the filters, or else that of the query."""
+        if chosen := self.options.filters.groups.get("tone"):
+            return Tone(chosen)
+        if not self.options.reads_tone:
+            return None
+        if self.query.tone or self.is_by_words or keywords.codes(self.query.subject):
+            return self.query.tone
+        # Until the worker has read some tones, it may not have fitted the classifier either.
+        if self.is_long or not self.space.contents.has_tones:
+            return None
+        read = readers.Reader(self.deployment).of_query(self.query.subject, self.vector)
+        return read if read and self._fits(read) else None
+
+    @cached_property
+    def nearest_tones(self) -> NDArray[np.int8]:
+        """Those of the nearest distinct statements that are about the subject."""
+        return self.statements.tones[self._nearest_rows]
+
+    @cached_property
+    def candidates(self) -> Candidates:
+        """The statements that match, of any tone."""
+        if self.is_by_words:
+            found = self._by_words()
+        elif self.query.is_only_a_tone:
+            found = self.scored(self.scores.reaching(-np.inf))
+        else:
+            found = self._by_meaning()
+        if (least := self.options.min_similarity) is not None:
+            found = found.where(self._reaches(found, least))
+        owners = self.statements.records[found.rows]
+        keep = self.admits(owners)
+        if self.query.without_subject and not self.is_by_words:
+            keep &= found.cosines > self._left_out().cosines[found.rows]
+        return found if keep.all() else found.where(keep)
+
+    @cached_property
+    def twins(self) -> Twins:
+        text, spans = self.query.subject.strip(), self.query_statements
+        if len(spans) < 2:
+            return Twins(ids.NONE)
+        first = records.at(self.deployment.version, self.query.subject, *spans[0])
+        slots = self.space.contents.distinct.hashes == short_hash(first.content_hash)
+        owners = self.statements.records[slots[self.statements.slots]] if slots.any() else ids.NONE
+        hashes = {fingerprint(text), fingerprint(self.query.subject)}
+        same = Feedback.objects.filter(pk__in=ids.subquery(owners), text_hash__in=hashes)
+        if not len(owners) or not len(found := ids.from_queryset(same)):
+            return Twins(ids.NONE)
+        version = self.deployment.version
+        if version.query_prefix == version.passage_prefix:
+            return Twins(found)
+        [whole] = self.encoder.wholes([self.encoded_text])
+        return Twins(found, float(whole.vector @ self.vector) if isinstance(whole, Whole) else 0)
+
+    def admits(self, owners: Ids) -> Flags:
+        """Whether the query's operators allow each of these records."""
+        return self.lookups.allowed(owners) & ~np.isin(owners, self._skip)
+
+    def scored(self, rows: Ids) -> Candidates:
+        shares = self.scores.word_shares(self.statements.slots[rows])
+        nothing = np.zeros(len(rows), bool)
+        return Candidates(rows, self.cosines[rows], shares, nothing, nothing, np.zeros(len(rows)))
+
+    @cached_property
+    def cosines(self) -> Vectors:
+        """By row. A twin's passage is its whole text."""
+        if not len(self.twins.records):
+            return self.scores.cosines
+        is_twin = np.isin(self.statements.records, self.twins.records)
+        return np.where(is_twin, np.float32(self.twins.cosine), self.scores.cosines)
+
+    def exact(self, rows: Ids) -> NDArray[np.float64]:
+        """The true cosines. A statement that has just been removed keeps its rough one."""
+        _, firsts, places = np.unique(
+            self.statements.slots[rows], return_index=True, return_inverse=True
+        )
+        distinct = np.sort(rows[firsts])
+        cosines = self.scores.cosines[distinct].astype(float)
+        for start in range(0, len(distinct), stored_vectors.BLOCK):
+            wanted = self.statements.embeddings[distinct[start : start + stored_vectors.BLOCK]]
+            found, vectors = stored_vectors.by_embedding(self.deployment, wanted)
+            # Not BLAS, whose threads would go on spinning and slow the next query's encoding.
+            products = np.einsum("ij,j->i", vectors, self.vector)
+            cosines[start + np.searchsorted(wanted, found)] = products
+        cosines = cosines[np.searchsorted(distinct, rows[firsts])][places].clip(-1, 1)
+        cosines[np.isin(self.statements.records[rows], self.twins.records)] = self.twins.cosine
+        return cosines
+
+    def _read(self, text: str) -> Query:
+        query = self.options.parse(text)
+        if self.options.as_typed:
+            return query
+
+        def is_known(word: str) -> bool:
+            return not self.deployment.version.is_hosted and self.encoder.knows(word)
+
+        workspace = self.deployment.workspace_id
+        return spelling.corrected(query, workspace, self.space.turnover, is_known)
+
+    def _terms(self) -> list[str]:
+        """Of Hinglish, the English words: a statement has those whichever it is written in."""
+        is_glossed = self.encoded_text != self.query.subject and self.options.mode != Mode.KEYWORD
+        wanted = keywords.terms(self.encoded_text) if is_glossed else self.lookups.terms
+        return [term for each in wanted for term in _telling_spelling(each)]
+
+    @cached_property
+    def _proof(self) -> float:
+        measured = self.calibration
+        bounds = measured.hybrid if self.options.mode is Mode.HYBRID else measured.semantic
+        plausibility = probes.of(self.encoder).plausibility(self.vector)
+        # Reading like trivia is no fault where the workspace does too.
+        return bounds.proof(max(plausibility, 1 - measured.plausibility))
+
+    @cached_property
+    def _is_relevant(self) -> bool:
+        strictness = thresholds.STRICTNESS[self.options.strictness] * self.calibration.spread
+        proof = self._proof + min(strictness, 0)
+        best = self.scores.best
+        if best < proof and self.options.mode is Mode.HYBRID:
+            best = calibration.best_with_words(self.scores, self.calibration.spread)
+        return best >= proof or self.scores.best_record() >= proof or len(self.twins.records) > 0
+
+    @cached_property
+    def _nearest_rows(self) -> Ids:
+        slots = self.scores.nearest(WATCHED)
+        bar = max(float(self.scores.by_slot[slots].min(initial=1)), self.reach)
+        rows = self.scores.reaching(bar)
+        return rows[np.unique(self.statements.slots[rows], return_index=True)[1]]
+
+    def _fits(self, tone: Tone) -> bool:
+        """A tone is not applied where it would hide what is being looked for."""
+        rows, tones = self._nearest_rows, self.nearest_tones
+        if (tones == compact_index.NO_TONE).all():
+            return True
+        found = self.candidates
+        if found.is_typed.any() and tone.number not in self.statements.tones[found.rows]:
+            return False
+        own_hash = short_hash(fingerprint(self.encoded_text.strip()))
+        hashes = self.space.contents.distinct.hashes[self.statements.slots[rows]]
+        identical = tones[(self.scores.cosines[rows] >= IDENTICAL) | (hashes == own_hash)]
+        if len(identical) and not np.isin(identical, [tone.number, compact_index.NO_TONE]).any():
+            return False
+        # Among tickets, "card about to expire" is asked about more than it is complained of.
+        own, opposite = (np.count_nonzero(tones == n) for n in (tone.number, opposite_of(tone)))
+        sideless = np.count_nonzero(tones >= 0) - own - opposite
+        is_enough = sideless >= (LEAST_SIDELESS if own else 1)
+        return not (
+            is_enough and sideless >= SIDELESS_SHARE * len(tones) and sideless > 2 * opposite
+        )
+
+    def _by_words(self) -> Candidates:
+        query, lookups = self.query, self.lookups
+        if lookups.terms:
+            wanted = query.phrases if query.is_only_phrases else query.looked_up or lookups.terms
+            if self.options.mode is Mode.KEYWORD:
+                wanted = lookups.terms
+            found, weights = lookups.by_words(wanted)
+        else:  # Nothing but symbols, which the word index leaves out.
+            workspace = self.deployment.workspace_id
+            typed = Feedback.objects.filter(
+                workspace=workspace, text__contains=query.subject.strip()
+            )
+            found = np.sort(ids.from_queryset(typed))
+            weights = np.zeros(len(found))
+        held = self.scored(self._rows_with_words(found))
+        owners, every = self.statements.records[held.rows], np.ones(len(held.rows), bool)
+        priorities = weights[np.searchsorted(found, owners)]
+        return held._replace(by_words=every, is_typed=every, priorities=priorities)
+
+    def _by_meaning(self) -> Candidates:
+        options, threshold = self.options, self.threshold or 0
+        is_exact = options.min_similarity is not None
+        # A cut that nobody chose need not be exact, as long as every match truly reaches it.
+        cut = threshold - self.scores.error if is_exact else threshold + self.scores.error
+        if options.mode is Mode.SEMANTIC:
+            return self.scored(self._reaching(cut))
+
+        is_refused = self.deployment.fixed_threshold is None and not self._is_relevant
+        whole = 0 if is_exact or is_refused else thresholds.WORD_BONUS * self.calibration.spread
+        first, named = self.lookups.named(self.space.size, self.encoder.knows)
+        typed = np.concatenate([first, self.lookups.as_typed()])
+        has_words = np.zeros(len(self.statements.alive), bool)
+        has_words[self._rows_with_words(np.concatenate([typed, named]))] = True
+        is_near = (self.cosines >= cut - whole) & self.statements.alive
+
+        found = self.scored(np.flatnonzero(has_words | is_near))
+        lifted = found.cosines + thresholds.bonus(found.word_shares, whole)
+        found = found.where(has_words[found.rows] | (lifted >= cut))
+        owners, has_words = self.statements.records[found.rows], has_words[found.rows]
+        is_first = has_words & np.isin(owners, first)
+        return found._replace(
+            by_words=is_first | (found.cosines < cut),
+            is_typed=has_words & np.isin(owners, typed),
+            priorities=is_first.astype(float) + np.isin(owners, self.lookups.identified),
+        )
+
+    def _reaching(self, cosine: float) -> Ids:
+        return np.flatnonzero((self.cosines >= cosine) & self.statements.alive)
+
+    def _reaches(self, found: Candidates, least: float) -> Flags:
+        reaches: Flags = (found.cosines >= least + self.scores.error) | (least <= -1)
+        unsure = ~reaches & (found.cosines >= least - self.scores.error)
+        reaches[unsure] = self.exact(found.rows[unsure]) >= least
+        return reaches
+
+    def _rows_with_words(self, found: Ids) -> Ids:
+        """Of each of these records, the statements that have the most of the query's words."""
+        if not len(found):
+            return ids.NONE
+        rows = self.space.contents.rows_of(found)
+        shares = self.scores.word_shares(self.statements.slots[rows])
+        return rows[are_best(self.statements.records[rows], shares)]
+
+    def _left_out(self) -> Scores:
+        text = records.for_model(self.deployment.version, self.query.without_subject)
+        return Scores(self.space.contents, unit(self._encode(text)))
+
+
+def opposite_of(tone: Tone) -> int:
+    return {COMPLAINT: PRAISE, PRAISE: COMPLAINT}.get(tone.number, COMPLAINT)
+
+
+def _telling_spelling(term: str) -> list[str]:
+    """A code's terms without separators, which a statement has however it writes the code."""
+    return next(reversed(terms.spellings(term)), [])

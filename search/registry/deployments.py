@@ -1,0 +1,87 @@
+"""Which model a workspace uses, and which it starts with."""
+
+from contextlib import suppress
+
+from django.conf import settings
+from django.db.models import Exists, OuterRef, QuerySet
+from django.utils import timezone
+
+from core.database import writing
+from core.sql import raw_get, raw_one
+from feedback import languages
+from feedback.models import NOT_ENGLISH, Feedback, Import
+from search.embed import backlog
+from search.encoders import catalogue
+from search.encoders.spec import ModelError
+from search.models import Deployment, ModelVersion, Pending
+from search.registry import model_versions
+from workspaces.models import Workspace
+
+# Of the records whose language is known, this share outweighs what English would lose.
+SUBSTANTIAL = 0.2
+# And of all the records, since most short ones have no known language.
+NOTICEABLE = 0.05
+
+
+def active(workspace: Workspace) -> Deployment | None:
+    if deployment := raw_one(Deployment, "workspace_id = %s AND state = 'active'", workspace.pk):
+        deployment.version = raw_get(ModelVersion, deployment.version_id)
+    return deployment
+
+
+def default_version() -> ModelVersion:
+    return model_versions.pinned(model_versions.default_name())
+
+
+def ensure(workspace: Workspace) -> Deployment:
+    """The active deployment. Ingest never waits for this, since it may mean a download."""
+    if deployment := active(workspace):
+        return deployment
+    version = _first_version(workspace)
+    with writing(workspace.pk):
+        if not (deployment := active(workspace)):
+            deployment, _ = deploy(workspace, version)
+            deployment.change(
+                state=Deployment.State.ACTIVE, is_paused=False, activated_at=timezone.now()
+            )
+            backlog.wake(deployment)
+    return deployment
+
+
+def deploy(workspace: Workspace, version: ModelVersion) -> tuple[Deployment, bool]:
+    """The deployment, and whether it is new. A new one has every record in its queue."""
+    with writing(workspace.pk):
+        deployment, created = workspace.deployments.get_or_create(version=version)
+        if created:
+            backlog.add(deployment, workspace.feedback.all(), Pending.Reason.BACKFILL)
+    return deployment, created
+
+
+def workspaces_without() -> QuerySet[Workspace]:
+    """A first import is let finish, because its last rows may be in another language."""
+    filled = Exists(Feedback.objects.filter(workspace=OuterRef("pk")))
+    importing = Exists(Import.objects.unfinished().filter(workspace=OuterRef("pk")))
+    waiting = Workspace.objects.filter(filled, ~importing)
+    return waiting.exclude(deployments__state=Deployment.State.ACTIVE)
+
+
+def unread(deployment: Deployment | None) -> int:
+    """How many records are in another language, if the model reads English alone."""
+    if not deployment or deployment.version.languages != languages.ENGLISH:
+        return 0
+    return Feedback.objects.filter(NOT_ENGLISH, workspace=deployment.workspace_id).count()
+
+
+def is_multilingual(workspace: Workspace) -> bool:
+    """Whether enough of it is in other languages to call for a multilingual model."""
+    foreign = workspace.feedback.filter(NOT_ENGLISH).count()
+    english = workspace.feedback.filter(detected_language=languages.ENGLISH).count()
+    substantial = foreign > english or foreign >= max(5, SUBSTANTIAL * (foreign + english))
+    return substantial and foreign >= NOTICEABLE * workspace.feedback.count()
+
+
+def _first_version(workspace: Workspace) -> ModelVersion:
+    if not settings.FIRST_MODEL and is_multilingual(workspace):
+        with suppress(ModelError):  # The search page will then offer it.
+            return model_versions.pinned(catalogue.MULTILINGUAL)
+    return default_version()

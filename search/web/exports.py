@@ -1,0 +1,68 @@
+"""A selection as a file. It is written in full first, so a failure never looks like a result."""
+
+import json
+import tempfile
+from dataclasses import asdict
+from typing import IO
+
+import numpy as np
+from django.conf import settings
+from django.http import FileResponse
+from django.utils import timezone
+
+from feedback.exporting.writers import WRITERS, ExportProblem
+from search.models import Embedding
+from search.query.selection import Selection
+from search.registry import deployments
+
+VECTORS = "npz"
+FORMATS = {
+    "csv": "text/csv; charset=utf-8",
+    "jsonl": "application/jsonl",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    VECTORS: "application/octet-stream",
+}
+BATCH = 2_000
+NO_VECTORS = "None of these records has a vector yet."
+
+
+def export(selection: Selection, format: str) -> IO[bytes]:
+    file = tempfile.TemporaryFile(dir=settings.DATA_DIR)  # noqa: SIM115
+    if format == VECTORS:
+        _write_vectors(selection, file)
+    else:
+        WRITERS[format](selection.items(), file)
+    file.seek(0)
+    return file
+
+
+def download(selection: Selection, format: str) -> FileResponse:
+    name = f"{selection.workspace.slug}-{timezone.localdate()}.{format}"
+    file = export(selection, format)
+    return FileResponse(file, as_attachment=True, filename=name, content_type=FORMATS[format])
+
+
+def _write_vectors(selection: Selection, file: IO[bytes]) -> None:
+    if not (deployment := deployments.active(selection.workspace)):
+        raise ExportProblem(NO_VECTORS)
+    ids, spans = selection.ids(), []
+    with tempfile.TemporaryFile(dir=settings.DATA_DIR) as scratch:
+        for start in range(0, len(ids), BATCH):
+            parts = Embedding.objects.filter(
+                feedback__in=ids[start : start + BATCH], version=deployment.version_id
+            ).order_by("feedback", "part")
+            for *span, vector in parts.values_list("feedback", "start", "end", "vector").iterator():
+                spans.append(span)
+                scratch.write(vector)
+        if not spans:
+            raise ExportProblem(NO_VECTORS)
+        scratch.flush()
+        version, (records, starts, ends) = deployment.version, np.array(spans).T
+        np.savez(
+            file,
+            vectors=np.memmap(scratch, "<f4", "r", shape=(len(spans), version.dimension)),
+            ids=records,
+            starts=starts,
+            ends=ends,
+            model=json.dumps(asdict(version.spec)),
+        )

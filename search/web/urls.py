@@ -1,0 +1,14 @@
+from django.urls import path
+
+from search.web import bulk, views
+
+urlpatterns = [
+    path("search/", views.search, name="search"),
+    path("feedback/<int:pk>/", views.record, name="record"),
+    path("feedback/<int:pk>/similar/", views.search, name="similar"),
+    path("feedback/<int:pk>/tone/", views.correct_tone, name="correct-tone"),
+    path("export/", views.export, name="export"),
+    path("bulk/", bulk.bulk, name="bulk"),
+    path("progress/", views.progress, name="progress"),
+    path("failures/", views.failures, name="failures"),
+]

@@ -1,0 +1,112 @@
+"""Measures a model before and after its training, on the held-out part alone."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from core.arrays import Vectors
+from evaluation import metrics
+from search.encoders.encoder import Encoder, unit
+from training.material import Material
+from training.models import TrainingRun
+from training.trainer.lesson import Group
+
+Method = TrainingRun.Method
+Scores = list[float]
+NEIGHBOURS = 10
+MOST_EXAMPLES = 500
+# Narrower vectors may lose this share of a score before they count as worse.
+ALLOWED_LOSS = 0.03
+MAP = "Mean average precision"
+
+
+def passages(encoder: Encoder, texts: Sequence[str]) -> Vectors:
+    """A text that the model cannot read gets zeros."""
+    nothing = np.zeros(encoder.spec.dimension, np.float32)
+    return np.array(
+        [
+            nothing if isinstance(each, str) else unit(each.vectors.sum(axis=0))
+            for each in encoder.passages(texts)
+        ]
+    )
+
+
+def report(method: str, material: Material, before: Encoder, after: Encoder) -> dict[str, Any]:
+    """The first test gives the verdict."""
+    both = zip(_tests(method, material, before), _tests(method, material, after), strict=True)
+    allowed = ALLOWED_LOSS * (method == Method.AUTOENCODER)
+    tests = [_compared(*old, new[2], allowed) for old, new in both if old[2]]
+    if method != Method.AUTOENCODER:
+        return {"verdict": tests[0]["verdict"], "tests": tests}
+    wide, narrow = (_neighbours(passages(each, material.held_texts)) for each in [before, after])
+    kept = float(np.mean([np.isin(a, b).mean() for a, b in zip(wide, narrow, strict=True)]))
+    is_worse = tests[0]["verdict"] == "worse" if tests else kept < 0.5
+    return {"verdict": "worse" if is_worse else "smaller", "tests": tests, "neighbours_kept": kept}
+
+
+def _tests(method: str, material: Material, encoder: Encoder) -> Iterator[tuple[str, str, Scores]]:
+    if method == Method.PARALLEL:
+        known, new = zip(*material.held_pairs, strict=True)
+        cosines = np.array([encoder.query(text) for text in known]) @ passages(encoder, new).T
+        is_first = cosines.argmax(axis=1) == np.arange(len(known))
+        yield "Translations", "Ranked first", is_first.astype(float).tolist()
+        return
+    groups = material.held_groups + material.untrained_groups
+    pool = sorted(
+        {*material.held_texts, *(t for group in groups for t in group.texts + group.unlike)}
+    )
+    vectors, places = passages(encoder, pool), {text: n for n, text in enumerate(pool)}
+
+    def right(group: Group) -> NDArray[np.bool_]:
+        return np.isin(np.arange(len(pool)), [places[text] for text in group.texts])
+
+    def by_name(some: list[Group]) -> Scores:
+        return [_precision(vectors @ encoder.query(group.query), right(group)) for group in some]
+
+    def by_example(some: list[Group]) -> Scores:
+        scores = []
+        for group in (group for group in some if len(group.texts) > 1):
+            for text in group.texts[: max(1, MOST_EXAMPLES // len(some))]:
+                others = np.arange(len(pool)) != places[text]
+                scores.append(
+                    _precision((vectors @ vectors[places[text]])[others], right(group)[others])
+                )
+        return scores
+
+    if method == Method.JUDGMENTS:
+        yield "Searches that were held out", MAP, by_name(groups)
+        return
+    names, examples = by_name(material.held_groups), by_example(material.held_groups)
+    yield "All held-out searches", MAP, names + examples
+    yield "Category names as searches", MAP, names
+    yield "Records as searches", MAP, examples
+    untrained = material.untrained_groups
+    yield "Categories left out of training", MAP, by_name(untrained) + by_example(untrained)
+
+
+def _precision(cosines: Vectors, right: NDArray[np.bool_]) -> float:
+    """Its mean over the ranks of the right answers."""
+    ranks = np.flatnonzero(right[np.argsort(-cosines, kind="stable")]) + 1
+    return float((np.arange(1, len(ranks) + 1) / ranks).mean())
+
+
+def _neighbours(vectors: Vectors) -> Any:
+    cosines = vectors @ vectors.T - 2 * np.eye(len(vectors))
+    return np.argsort(-cosines, axis=1)[:, :NEIGHBOURS]
+
+
+def _compared(name: str, measure: str, before: Scores, after: Scores, allowed: float) -> Any:
+    lenient = metrics.difference(after, [score * (1 - allowed) for score in before])
+    change = metrics.difference(after, before)
+    verdict = metrics.verdict(change, len(before))
+    return {
+        "name": name,
+        "measure": measure,
+        "searches": len(before),
+        "before": float(np.mean(before)),
+        "after": float(np.mean(after)),
+        "change": change._asdict(),
+        "verdict": "unclear" if verdict == "worse" and lenient.high >= 0 else verdict,
+    }

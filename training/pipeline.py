@@ -1,0 +1,111 @@
+"""Takes a run from its data to a model version. Nothing is left of one that does not finish."""
+
+import json
+import shutil
+import time
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+from django.conf import settings
+
+from core.database import writing
+from evaluation.models import TrainedOn
+from jobs import processes
+from jobs.models import State
+from jobs.runner import failing_on
+from search.encoders import folders, inspection
+from search.encoders.spec import ModelError, Origin, Settings
+from search.models import ModelVersion
+from search.registry import encoder_cache, lifecycle
+from training import assessment, files
+from training.material import Material, TooLittle, gather
+from training.models import TrainingRun
+from training.trainer.lesson import Lesson
+
+Method = TrainingRun.Method
+# Unless the run says otherwise, so many steps for each text, within these bounds.
+STEPS = {
+    Method.CATEGORIES: (0.4, 60, 1_000),
+    Method.JUDGMENTS: (0.2, 30, 500),
+    Method.CLASSIFIER: (0.25, 40, 1_000),
+    Method.PARALLEL: (0.2, 100, 3_000),
+    Method.AUTOENCODER: (0.03, 30, 300),
+}
+CURVE_POINTS = 100
+
+
+def run(job: TrainingRun) -> None:
+    """The caller holds the lock. One that was interrupted starts again, with the same seed."""
+    folder = files.scratch(job.pk)
+    shutil.rmtree(folder, ignore_errors=True)
+    try:
+        with failing_on(job, ModelError, TooLittle, processes.Died):
+            job.move(State.RUNNING, [State.QUEUED])
+            if not job.base:
+                raise ModelError("The model that it was to start from has been removed.")
+            folder.mkdir(mode=0o700, parents=True)
+            material = gather(job)
+            _fit(job, job.base, material, folder)
+            _register(job, job.base, material, folder / "model")
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+    TrainingRun.objects.filter(pk=job.pk).update(pairs=[])
+
+
+def _fit(job: TrainingRun, base: ModelVersion, material: Material, folder: Path) -> None:
+    counts, (each, least, most) = material.counts(), STEPS[Method(job.method)]
+    steps = job.settings.get("steps") or int(np.clip(each * counts["trained_on"], least, most))
+    job.advance(
+        done=0, total=steps, losses=[], counts=counts, settings=job.settings | {"steps": steps}
+    )
+    if material.texts:
+        np.save(
+            folder / "vectors.npy", assessment.passages(encoder_cache.encoder(base), material.texts)
+        )
+    lesson = Lesson(
+        method=job.method,
+        base=str(folders.files_of(base.spec, settings.MODEL_COPIES)),
+        groups=material.groups,
+        pairs=material.pairs,
+        **{
+            name: getattr(base, name)
+            for name in ["pooling", "token_limit", "query_prefix", "passage_prefix"]
+        },
+        **{name: job.settings.get(name, 0) for name in ["seed", "steps", "dimensions"]},
+    )
+    (folder / "lesson.json").write_text(json.dumps(asdict(lesson)))
+    losses: list[float] = []
+    saved = time.monotonic()
+    with processes.started("training.trainer", folder) as messages:
+        for message in messages:
+            losses += [message["loss"]] if message else []
+            if time.monotonic() > saved + 1 or len(losses) == steps:
+                saved = time.monotonic()
+                job.advance(done=len(losses), losses=_smoothed(losses, steps))
+
+
+def _smoothed(losses: list[float], steps: int) -> list[float]:
+    width = -(-steps // CURVE_POINTS)
+    return [float(np.mean(losses[n : n + width])) for n in range(0, len(losses), width)]
+
+
+def _register(job: TrainingRun, base: ModelVersion, material: Material, folder: Path) -> None:
+    name = f"{base.title.partition('+')[0]}+{job.method}-{job.pk}"
+    recipe = {"method": job.method, "settings": job.settings, "counts": job.counts}
+    languages = "" if job.method == Method.PARALLEL else base.languages
+    files.write_card(folder, name, base, languages, recipe)
+    copy = folders.copy(folder, settings.MODEL_COPIES)
+    prefixes = Settings(query_prefix=base.query_prefix, passage_prefix=base.passage_prefix)
+    version = ModelVersion(**asdict(inspection.probe(Origin.TRAINED, name, copy, prefixes)))
+    report = assessment.report(
+        job.method, material, encoder_cache.encoder(base), encoder_cache.encoder(version)
+    )
+    origin = {"base": base.pk, "base_name": base.name, "base_revision": base.revision}
+    version.training = origin | recipe | {"verdict": report["verdict"]}
+    with writing(job.workspace_id):
+        version.save()
+        hashes, queries = sorted(material.text_hashes), sorted(material.queries)
+        TrainedOn.objects.create(version=version, text_hashes=hashes, queries=queries)
+        job.advance(report=report, deployment=lifecycle.add(job.workspace, version))
+        job.move(State.DONE, [State.RUNNING])
