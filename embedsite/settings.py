@@ -89,6 +89,18 @@ TEMPLATES = [
 ]
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
+STORAGES = {
+    # Uploads and attachments. They have no URL: views serve them, to their own workspace only.
+    "default": {
+        "BACKEND": "core.storage.DurableStorage",
+        "OPTIONS": {
+            "location": DATA_DIR,
+            "file_permissions_mode": 0o600,
+            "directory_permissions_mode": 0o700,
+        },
+    },
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
 
 DATABASES = {"default": databases.chosen(env.str("DATABASE_URL", ""), DATA_DIR)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
@@ -156,6 +168,7 @@ SPECTACULAR_SETTINGS = {
 }
 
 REDIS_URL = env.str("REDIS_URL", "")
+REDIS_PREFIX = env.str("EMBEDSITE_REDIS_PREFIX", "") or "embedsite"
 REDIS_PATIENCE = {"socket_connect_timeout": 1, "socket_timeout": 2}
 IN_PROCESS = {
     "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
@@ -164,42 +177,16 @@ IN_PROCESS = {
 IN_REDIS = {
     "BACKEND": "django.core.cache.backends.redis.RedisCache",
     "LOCATION": REDIS_URL,
+    "KEY_PREFIX": REDIS_PREFIX,
     "OPTIONS": REDIS_PATIENCE,
 }
 CACHES = {"default": IN_REDIS if REDIS_URL else IN_PROCESS, "process": IN_PROCESS}
 CELERY_BROKER_URL = REDIS_URL or "memory://localhost/"
 CELERY_BROKER_TRANSPORT_OPTIONS = (
-    REDIS_PATIENCE | {"max_retries": 0} if REDIS_URL else {"polling_interval": 0.05}
+    REDIS_PATIENCE | {"max_retries": 0, "global_keyprefix": f"{REDIS_PREFIX}:"}
+    if REDIS_URL
+    else {"polling_interval": 0.05}
 )
-CELERY_BROKER_CONNECTION_MAX_RETRIES = None
-CELERY_TASK_IGNORE_RESULT = True
-CELERY_TASK_PUBLISH_RETRY = False
-CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
-CELERY_WORKER_HIJACK_ROOT_LOGGER = False
-# Tasks that every worker runs as it starts, and then every so many seconds.
-SWEEPS = {
-    "evaluation.tasks.run_comparisons": 5.0,
-    "feedback.tasks.run_cleanups": 30.0,
-    "feedback.tasks.run_imports": 5.0,
-    "insights.tasks.analyse": 5.0,
-    "insights.tasks.send_alerts": 5.0,
-    "media.tasks.read_attachments": 5.0,
-    "search.tasks.embed_active": 5.0,
-    "search.tasks.embed_candidates": 5.0,
-    "search.tasks.embed_hosted": 5.0,
-    "search.tasks.learn_tones": 30.0,
-    "search.tasks.unload_models": 600.0,
-    "training.tasks.train": 5.0,
-}
-# The same, but one run serves the whole site, so `embedsite scheduler` can hand them out.
-CHORES = {
-    "feedback.tasks.erase_expired": 3600.0,
-    "feedback.tasks.tidy_uploads": 3600.0,
-    "search.tasks.maintain_indexes": 30.0,
-    "search.tasks.scrub": 60.0,
-    "search.tasks.tidy": 600.0,
-    "training.tasks.tidy": 600.0,
-}
 
 LOG_FORMAT = env.str("EMBEDSITE_LOG_FORMAT", "") or "plain"
 if LOG_FORMAT not in ("plain", "json"):

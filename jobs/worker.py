@@ -21,6 +21,31 @@ from core.outages import Outage
 
 logger = logging.getLogger(__name__)
 
+# Tasks that every worker runs as it starts, and then every so many seconds.
+SWEEPS = {
+    "evaluation.tasks.run_comparisons": 5.0,
+    "feedback.tasks.run_cleanups": 30.0,
+    "feedback.tasks.run_imports": 5.0,
+    "insights.tasks.analyse": 5.0,
+    "insights.tasks.send_alerts": 5.0,
+    "media.tasks.read_attachments": 5.0,
+    "search.tasks.embed_active": 5.0,
+    "search.tasks.embed_candidates": 5.0,
+    "search.tasks.embed_hosted": 5.0,
+    "search.tasks.learn_tones": 30.0,
+    "search.tasks.unload_models": 600.0,
+    "training.tasks.train": 5.0,
+}
+# The same, but one run serves the whole site, so `embedsite scheduler` can hand them out.
+CHORES = {
+    "feedback.tasks.erase_expired": 3600.0,
+    "feedback.tasks.tidy_uploads": 3600.0,
+    "search.tasks.maintain_indexes": 30.0,
+    "search.tasks.scrub": 60.0,
+    "search.tasks.tidy": 600.0,
+    "training.tasks.tidy": 600.0,
+}
+
 _running_here = threading.Event()
 _broker = Outage("The task queue")
 _sweeping: dict[str, threading.Thread] = {}
@@ -47,7 +72,7 @@ def run(chores: bool = True, heartbeat: Path | None = None) -> None:
     # No fork: torch hangs in a forked child, and one encoder already uses every core.
     # A prefetch limit would make the memory transport pause between tasks.
     worker = current_app.WorkController(pool_cls="threads", concurrency=16, prefetch_multiplier=0)
-    periods = settings.SWEEPS | (settings.CHORES if chores else {})
+    periods = SWEEPS | (CHORES if chores else {})
     threading.Thread(target=_repeat, args=[periods, _sweep, heartbeat], daemon=True).start()
     worker.start()
 
@@ -59,7 +84,7 @@ def start_on_thread() -> None:
 
 def schedule(heartbeat: Path | None = None) -> None:
     """Hands each chore to one of the workers."""
-    _repeat(settings.CHORES, _send, heartbeat)
+    _repeat(CHORES, _send, heartbeat)
 
 
 def _repeat(
