@@ -10,6 +10,10 @@ class EmbedsiteConfig(AppConfig):
 
         # Without this, tasks sent from another thread would go to Celery's fallback broker.
         app.set_default()
+        from embedsite import task_tables
+
+        app.conf.task_routes = task_tables.routes()
+        app.conf.beat_schedule = task_tables.beat_schedule()
 
 
 class AdminConfig(admin_apps.AdminConfig):

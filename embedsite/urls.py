@@ -63,6 +63,7 @@ urlpatterns = [
     path("readyz", monitoring.readyz),
     path("metrics", monitoring.metrics),
     path("", include("workspaces.urls")),
+    path("", include("jobs.urls")),
     path("w/<str:slug>/", include("feedback.urls")),
     path("w/<str:slug>/", include("search.web.urls")),
     path("w/<str:slug>/", include("evaluation.urls")),

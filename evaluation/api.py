@@ -1,9 +1,6 @@
-from typing import Any
-
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from rest_framework import exceptions, mixins, parsers
-from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
@@ -13,7 +10,8 @@ from evaluation import marks, set_files
 from evaluation import serializers as s
 from evaluation.models import Comparison, EvaluationSet
 from feedback.importing.readers.table import FileProblem
-from workspaces.api import workspace_of
+from jobs.api import JobViewSet
+from workspaces.api import AdminChanges, workspace_of
 from workspaces.viewsets import AdminViewSet
 
 
@@ -37,22 +35,17 @@ class SetViewSet(mixins.DestroyModelMixin, AdminViewSet):
         return Response(s.SetSerializer(stored).data, status=201)
 
 
-class ComparisonViewSet(AdminViewSet):
+class ComparisonViewSet(JobViewSet):
     """Models measured side by side in the background. `report` is null until it is done."""
 
     queryset = Comparison.objects.all()
     serializer_class = s.ComparisonSerializer
+    permission_classes = [AdminChanges]
 
     @extend_schema(request=s.ComparisonRequestSerializer, responses={202: s.ComparisonSerializer})
     def create(self, request: Request) -> Response:
         job = s.ComparisonRequestSerializer(data=json_body(request)).start(workspace_of(request))
-        return Response(s.ComparisonSerializer(job).data, status=202)
-
-    @extend_schema(request=None)
-    @action(detail=True, methods=["post"])
-    def cancel(self, request: Request, **_: Any) -> Response:
-        self.get_object().cancel()
-        return self.retrieve(request)
+        return self.accepted(job)
 
 
 class MarkView(APIView):

@@ -1,6 +1,7 @@
 """Starts and runs comparisons."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 from django.db import transaction
@@ -10,16 +11,14 @@ from evaluation import cases, report
 from evaluation.cases import Case
 from evaluation.measurement import Bench
 from evaluation.models import Comparison, EvaluationSet
-from jobs import worker
-from jobs.models import UNFINISHED, State
-from jobs.runner import failing_on
+from jobs import runner
+from jobs.models import State
 from search.encoders import usage
 from search.encoders.spec import ModelError
 from search.models import Deployment
 from search.registry import lifecycle
 from workspaces.models import Workspace
 
-TASK = "evaluation.tasks.run_comparisons"
 USUAL = [Deployment.State.ACTIVE, Deployment.State.READY]
 COMPARABLE = [*USUAL, Deployment.State.RETIRED]
 NO_CATEGORIES = f"This needs two categories that each have {cases.LEAST_RECORDS} records or more."
@@ -41,27 +40,27 @@ def start(evaluation_set: EvaluationSet, chosen: Sequence[Deployment], k: int) -
     if not chosen:
         raise Refused("No model is ready to be compared.")
     order = sorted(chosen, key=lambda deployment: (not deployment.is_active, deployment.pk))
-    job = workspace.comparisons.create(
-        evaluation_set=evaluation_set, deployments=[d.pk for d in order], k=k, state=State.QUEUED
+    ids = [deployment.pk for deployment in order]
+    return runner.submit(
+        Comparison(workspace=workspace, evaluation_set=evaluation_set, deployments=ids, k=k)
     )
-    worker.wake(TASK)
-    return job
 
 
 def run(job: Comparison, on_progress: Callable[[], object] = lambda: None) -> None:
-    """The caller holds the lock. One that was interrupted starts again."""
-    running = [State.RUNNING]
-    job.move(State.RUNNING, only_from=UNFINISHED, done=0)
-    with failing_on(job, ModelError, Refused):
-        models = list(job.workspace.deployments.filter(pk__in=job.deployments))
-        if not (searches := cases.of(job.evaluation_set, models)):
-            if cases.of(job.evaluation_set, []):
-                raise Refused(ALL_TRAINED_ON)
-            judged = job.evaluation_set.kind in (cases.Kind.MARKS, cases.Kind.FILE)
-            raise Refused(NO_SEARCHES if judged else NO_CATEGORIES)
-        job.move(State.RUNNING, running, total=len(searches) * len(job.deployments))
-        runs = [_measure(job, pk, searches, on_progress) for pk in job.deployments]
-        job.move(State.DONE, running, done=job.total, report=report.build(searches, runs))
+    """Measures the models, from the start if it was interrupted. The caller holds its lock."""
+    runner.attempt(job, partial(_compare, job, on_progress), ModelError, Refused)
+
+
+def _compare(job: Comparison, on_progress: Callable[[], object]) -> None:
+    models = list(job.workspace.deployments.filter(pk__in=job.deployments))
+    if not (searches := cases.of(job.evaluation_set, models)):
+        if cases.of(job.evaluation_set, []):
+            raise Refused(ALL_TRAINED_ON)
+        judged = job.evaluation_set.kind in (cases.Kind.MARKS, cases.Kind.FILE)
+        raise Refused(NO_SEARCHES if judged else NO_CATEGORIES)
+    job.advance(done=0, total=len(searches) * len(job.deployments))
+    runs = [_measure(job, pk, searches, on_progress) for pk in job.deployments]
+    job.move(State.DONE, [State.RUNNING], done=job.total, report=report.build(searches, runs))
 
 
 def _measure(

@@ -71,6 +71,10 @@ class Comparison(Job):
     def __str__(self) -> str:
         return f"Comparison {self.pk}"
 
+    @property
+    def title(self) -> str:
+        return "Comparing models"
+
     def get_absolute_url(self) -> str:
         return reverse("comparison", args=[self.workspace.slug, self.pk])
 

@@ -1,10 +1,14 @@
+"""Celery tasks. Each imports its work when it runs, which keeps every command's start quick."""
+
 from celery import shared_task
 
-from evaluation import comparisons
 from evaluation.models import Comparison
-from jobs.runner import run_waiting
+from jobs import runner
 
 
+@runner.runs(Comparison)
 @shared_task
-def run_comparisons() -> None:
-    run_waiting(Comparison, comparisons.run)
+def run_comparison(comparison_id: int) -> None:
+    from evaluation import comparisons
+
+    runner.run_if_due(Comparison, comparison_id, comparisons.run)

@@ -11,9 +11,8 @@ from feedback import field_names, keys, preparation
 from feedback.batches import batches
 from feedback.bulk_edits import BATCH
 from feedback.models import Change, Feedback, Rejection, record_size
-from feedback.signals import Removal, text_removed
+from feedback.signals import Removal, removals_ended, text_removed
 from feedback.storage import texts_in
-from jobs import worker
 from workspaces.models import Workspace
 
 
@@ -25,7 +24,7 @@ def erase(workspace: Workspace, ids: Sequence[int], for_good: bool = True) -> in
         for some in batches(records.values_list("id", record_size()), lambda row: row[1], BATCH):
             with writing(workspace.pk):
                 count += _erase(workspace, [pk for pk, _ in some], for_good)
-    worker.wake("search.tasks.scrub")
+    removals_ended.send(Feedback)
     return count
 
 
@@ -37,12 +36,13 @@ def expired(workspace: Workspace) -> QuerySet[Feedback]:
     return workspace.feedback.filter(Q(submitted_at__lt=oldest) | undated)
 
 
-def erase_expired() -> None:
-    for workspace in Workspace.objects.exclude(keep_days=None):
-        if ids := list(expired(workspace).values_list("id", flat=True)):
-            erase(workspace, ids)
-        old = workspace.imports.filter(created_at__lt=workspace.oldest_kept())
-        Rejection.objects.filter(job__in=old).delete()
+def erase_expired(workspace_id: int) -> None:
+    if not (workspace := Workspace.objects.exclude(keep_days=None).filter(pk=workspace_id).first()):
+        return
+    if ids := list(expired(workspace).values_list("id", flat=True)):
+        erase(workspace, ids)
+    old = workspace.imports.filter(created_at__lt=workspace.oldest_kept())
+    Rejection.objects.filter(job__in=old).delete()
 
 
 def _erase(workspace: Workspace, ids: list[int], for_good: bool) -> int:

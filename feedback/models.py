@@ -165,6 +165,10 @@ class Import(Job):
     def get_absolute_url(self) -> str:
         return reverse("import", args=[self.workspace.slug, self.pk])
 
+    @property
+    def title(self) -> str:
+        return f"Undoing the import of {self.name}" if self.is_undoing else f"Importing {self.name}"
+
     def counts(self) -> dict[str, int]:
         return {name: getattr(self, name) for name in self.COUNTS}
 
@@ -261,6 +265,13 @@ class Cleanup(Job):
 
     def __str__(self) -> str:
         return f"Cleanup {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("privacy", args=[self.workspace.slug])
+
+    @property
+    def title(self) -> str:
+        return "Cleaning the stored feedback"
 
 
 class Attachment(models.Model):

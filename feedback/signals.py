@@ -21,5 +21,11 @@ text_changed = Signal()
 # Sent inside the writing transaction with a `removal`. Whatever copies words must then drop them.
 text_removed = Signal()
 
-# Sent when the worker has stopped work on an import, whatever became of it.
+# Sent with `workspace_id` when work on an import has stopped, whatever became of it.
 import_ended = Signal()
+
+# Sent when a deletion or a cleanup of many batches is over.
+removals_ended = Signal()
+
+# Sent with `workspace_id` when an attachment waits to be read.
+attachment_queued = Signal()

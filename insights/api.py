@@ -24,6 +24,7 @@ from insights.topics import learner
 from insights.topics.serializers import NewTopicSerializer, TopicChangeSerializer, TopicSerializer
 from insights.trends import differences, series
 from insights.trends.subjects import Subject, Survey
+from jobs.api import JobViewSet
 from search.encoders.spec import ModelError
 from search.query.selection import Selection
 from search.registry import deployments
@@ -43,7 +44,7 @@ def _unpaged(results: Any) -> Response:
     return Response({"results": results, "next": None})
 
 
-class RunViewSet(mixins.RetrieveModelMixin, mixins.ListModelMixin, WorkspaceViewSet):
+class RunViewSet(JobViewSet):
     """Work in the background. It also starts by itself when enough has changed."""
 
     queryset = Run.objects.all()
@@ -55,13 +56,7 @@ class RunViewSet(mixins.RetrieveModelMixin, mixins.ListModelMixin, WorkspaceView
 
     @extend_schema(request=None, responses={202: s.RunSerializer})
     def create(self, request: Request) -> Response:
-        return Response(s.RunSerializer(runs.request(workspace_of(request), self.kind)).data, 202)
-
-    @extend_schema(request=None)
-    @action(detail=True, methods=["post"])
-    def cancel(self, request: Request, **_: Any) -> Response:
-        self.get_object().cancel()
-        return self.retrieve(request)
+        return self.accepted(runs.request(workspace_of(request), self.kind))
 
 
 class ThemeRunViewSet(RunViewSet):

@@ -8,7 +8,10 @@ class InsightsConfig(AppConfig):
         from feedback.filters import GROUPINGS
         from feedback.signals import text_changed, text_removed
         from insights import arrivals, groups, labels
+        from insights.alerts.overview import Undelivered
+        from jobs.overview import SOURCES
 
         text_changed.connect(arrivals.on_text_changed)
         text_removed.connect(labels.on_text_removed)
         GROUPINGS.update(groups.ALL)
+        SOURCES["channel"] = Undelivered()

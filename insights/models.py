@@ -6,7 +6,7 @@ from django.urls import reverse
 
 from feedback import limits
 from feedback.models import Feedback
-from jobs.models import Job
+from jobs.models import Job, State
 from search.models import ModelVersion
 from workspaces.models import Workspace
 
@@ -34,9 +34,28 @@ class Run(Job):
     turnover = models.PositiveBigIntegerField(default=0)
     report = models.JSONField(default=dict)
     learned = models.BinaryField(default=b"")
+    # It failed only for want of feedback or categories, which is usual in a new workspace.
+    lacks_data = models.BooleanField(default=False)
+
+    class Meta:
+        indexes = [models.Index(fields=["workspace", "kind", "id"], name="runs_by_kind")]
 
     def __str__(self) -> str:
         return self.get_kind_display()
+
+    def get_absolute_url(self) -> str:
+        page = "suggestions" if self.kind == self.Kind.CATEGORIES else self.kind
+        return reverse(page, args=[self.workspace.slug])
+
+    @classmethod
+    def latest(cls) -> models.QuerySet["Run"]:
+        """Each workspace's last run of each kind."""
+        last = cls._default_manager.values("workspace", "kind").annotate(last=models.Max("id"))
+        return cls._default_manager.filter(pk__in=last.values("last"))
+
+    @classmethod
+    def failures(cls) -> models.QuerySet["Run"]:
+        return cls.latest().filter(state=State.FAILED, lacks_data=False)
 
 
 class Arrival(models.Model):

@@ -2,11 +2,9 @@
 
 from core.database import writing
 from insights.models import Run
-from jobs import worker
+from jobs import runner
 from jobs.models import State
 from workspaces.models import Workspace
-
-TASK = "insights.tasks.analyse"
 
 
 class TooLittle(Exception):
@@ -14,11 +12,10 @@ class TooLittle(Exception):
 
 
 def request(workspace: Workspace, kind: Run.Kind) -> Run:
-    """One that has not begun yet will do for this request too."""
+    """Queues an analysis, unless one of that kind has yet to begin."""
     with writing(workspace.pk):
         waiting = workspace.runs.filter(kind=kind, state=State.QUEUED).first()
-        worker.wake(TASK)
-        return waiting or workspace.runs.create(kind=kind, state=State.QUEUED)
+        return waiting or runner.submit(Run(workspace=workspace, kind=kind))
 
 
 def last(workspace: Workspace, kind: Run.Kind, **only: object) -> Run | None:

@@ -1,8 +1,6 @@
 """Locks that every thread and process of a site shares, and that are freed if the holder dies."""
 
-import threading
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -13,13 +11,10 @@ from filelock import FileLock, Timeout
 from core.database import IS_POSTGRES, lock_key
 from core.sql import fetch
 
-_here: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
-_wanted: set[str] = set()
-
 
 @contextmanager
 def if_free(name: str) -> Iterator[bool]:
-    """Gives whether the lock is now held."""
+    """Takes the lock without waiting, and gives whether it was free."""
     with (_advisory if IS_POSTGRES else _file)(name) as held:
         yield held
 
@@ -36,21 +31,14 @@ def exclusive(name: str) -> Iterator[None]:
 
 
 def unless_busy(name: str, work: Callable[[], object]) -> bool:
-    """For a task whose work, if it is under way already, will be finished by whoever has it."""
+    """Does the work unless someone else holds the lock. True if `work` gave something true."""
     with if_free(name) as held:
         return held and bool(work())
 
 
-def repeat_here(name: str, work: Callable[[], object]) -> None:
-    """On one thread of each process, until there is nothing to do and nobody has asked again."""
-    _wanted.add(name)
-    while name in _wanted and _here[name].acquire(blocking=False):
-        try:
-            _wanted.discard(name)
-            while work():
-                pass
-        finally:
-            _here[name].release()
+def is_held(name: str) -> bool:
+    with if_free(name) as free:
+        return not free
 
 
 @contextmanager

@@ -36,6 +36,13 @@ class Job(models.Model):
     total = models.PositiveBigIntegerField(default=0)
     error = models.TextField(blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
+    # Starts since `done` last passed `furthest`. They tell a job that kills its process from a
+    # long one that outlives many restarts.
+    attempts = models.PositiveSmallIntegerField(default=0, editable=False)
+    furthest = models.PositiveBigIntegerField(default=0, editable=False)
+    next_try_at = models.DateTimeField(null=True, editable=False)
+
+    workspace_id: int
 
     objects = JobQuerySet.as_manager()
 
@@ -46,8 +53,22 @@ class Job(models.Model):
     def is_unfinished(self) -> bool:
         return self.state in UNFINISHED
 
+    @property
+    def title(self) -> str:
+        """Its name on the page of background work."""
+        return str(self)
+
+    @property
+    def can_be_retried(self) -> bool:
+        return self.state == State.FAILED
+
+    @classmethod
+    def failures(cls) -> models.QuerySet[Any]:
+        """The failed jobs that an admin should hear of."""
+        return cls._default_manager.filter(state=State.FAILED)
+
     def move(self, state: State, only_from: Iterable[str], **fields: Any) -> bool:
-        """False if someone else has moved the job meanwhile."""
+        """Changes the state and the fields. False if the job is in none of `only_from`."""
         row = type(self)._default_manager.filter(pk=self.pk)
         moved = row.filter(state__in=only_from).update(state=state, **fields)
         if row.exists():
@@ -55,6 +76,7 @@ class Job(models.Model):
         return bool(moved)
 
     def advance(self, **fields: Any) -> None:
+        """Saves progress, and raises Stopped if the job has been cancelled."""
         if not self.move(State.RUNNING, [State.RUNNING], **fields):
             raise Stopped
 

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 from django.conf import settings
+from django.db.models import Exists, OuterRef
 
 from core.database import writing
 from feedback import limits
 from feedback.attachments import attachment_files, texts
 from feedback.models import Attachment
 from jobs import processes
-from jobs.locks import if_free
+from jobs.locks import if_free, is_held
 from media import picture_models
 from media.models import PictureModel
 from search.encoders import hub
@@ -25,16 +26,37 @@ from workspaces.models import Workspace
 State = Attachment.State
 # Enough to be worth loading the models for, and few enough for other workspaces to get a turn.
 BATCH = 100
+KINDS = ["audio/", "image/"]
 
 
-def one_round() -> bool:
+def due_workspaces() -> set[int]:
+    """The workspaces with unread attachments, or pictures that a candidate model has not seen."""
+    if not settings.READS_ATTACHMENTS:
+        return set()
+    unread = Attachment.objects.filter(workspace=OuterRef("pk"), state=State.WAITING)
+    due = set(Workspace.objects.filter(Exists(unread)).values_list("id", flat=True))
+    candidates = PictureModel.objects.filter(is_active=False).select_related("workspace")
+    return due | {model.workspace_id for model in candidates if model.missing().exists()}
+
+
+def read_some(workspace_id: int) -> bool:
+    """Reads a batch of recordings and one of pictures. True if there were any."""
+    workspace = Workspace.objects.filter(pk=workspace_id).first()
+    if not workspace or not settings.READS_ATTACHMENTS:
+        return False
     worked = False
-    busy = Workspace.objects.filter(pk__in=Attachment.objects.values("workspace"))
-    for workspace in busy if settings.READS_ATTACHMENTS else []:
-        for kind in ["audio/", "image/"]:
-            with if_free(f"reading-{kind[:-1]}-{workspace.pk}") as held:
-                worked |= held and _batch(workspace, kind)
+    for kind in KINDS:
+        with if_free(_lock(kind, workspace_id)) as held:
+            worked |= held and _batch(workspace, kind)
     return worked
+
+
+def is_reading(workspace_id: int) -> bool:
+    return any(is_held(_lock(kind, workspace_id)) for kind in KINDS)
+
+
+def _lock(kind: str, workspace_id: int) -> str:
+    return f"reading-{kind.removesuffix('/')}-{workspace_id}"
 
 
 def _batch(workspace: Workspace, kind: str) -> bool:

@@ -9,7 +9,8 @@ from django.conf import settings
 
 from core.database import in_turn, writing
 from core.errors import Refused
-from jobs import worker
+from jobs import dispatch
+from media import tasks
 from media.models import PictureModel
 from media.readers.pictures import Eye
 from search.encoders import folders, hub
@@ -85,7 +86,7 @@ def add(workspace: Workspace, name: str) -> PictureModel:
     with writing(workspace.pk):
         fields = {"threshold": offer.threshold, "is_active": not active(workspace)}
         fields |= {"text_threshold": offer.text_threshold} if model.reads_text else {}
-        worker.wake("media.tasks.read_attachments")
+        dispatch.enqueue(tasks.read_attachments, workspace.pk)
         return workspace.picture_models.get_or_create(version=version, defaults=fields)[0]
 
 

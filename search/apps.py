@@ -7,8 +7,9 @@ class SearchConfig(AppConfig):
 
     def ready(self) -> None:
         from feedback.filters import GROUPINGS
-        from feedback.signals import import_ended, text_changed, text_removed
-        from search.embed import backlog
+        from feedback.signals import import_ended, removals_ended, text_changed, text_removed
+        from jobs.overview import SOURCES
+        from search.embed import backlog, overview
         from search.index import removed_words, schema, scrubber, words
         from search.statements import filters
         from workspaces.models import Workspace
@@ -19,5 +20,7 @@ class SearchConfig(AppConfig):
         import_ended.connect(backlog.on_import_ended)
         text_removed.connect(removed_words.on_text_removed)
         text_removed.connect(scrubber.on_text_removed)
+        removals_ended.connect(scrubber.on_removals_ended)
         post_delete.connect(scrubber.on_workspace_deleted, sender=Workspace)
+        SOURCES.update(backlog=overview.Backlogs(), records=overview.FailedRecords())
         post_migrate.connect(schema.install, sender=self)

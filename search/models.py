@@ -72,6 +72,8 @@ class Deployment(models.Model):
     is_paused = models.BooleanField("paused", default=False)
     error = models.TextField(blank=True)
     retry_at = models.DateTimeField(null=True, editable=False)
+    # How many processes in a row have begun their first batch and not come to its end.
+    attempts = models.PositiveSmallIntegerField(default=0, editable=False)
     records_a_second = models.FloatField(default=0, editable=False)
     # What a hosted provider has charged for embedding records.
     tokens = models.PositiveBigIntegerField(default=0)

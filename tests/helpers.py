@@ -1,6 +1,9 @@
 import os
 import shutil
 import time
+from collections import deque
+from contextlib import suppress
+from unittest.mock import patch
 
 import pytest
 from django.conf import settings
@@ -9,11 +12,15 @@ from feedback import ingest
 from feedback.filters import Filters
 from feedback.importing import importer, uploads
 from feedback.importing.plan import Choices
-from insights import analysis as insights
-from search.embed import runner
-from search.embed.backlog import Lane
+from feedback.models import Import
+from insights import tasks as insights_tasks
+from jobs import dispatch
+from jobs import runner as job_runner
+from jobs import tasks as jobs_tasks
+from jobs.runner import JobFailed
+from search import tasks as search_tasks
 from search.encoders import hub, inspection, loader
-from search.encoders.spec import Origin, Settings
+from search.encoders.spec import ModelError, Origin, Settings
 from search.query import retrieval
 from search.query.options import Mode, Options
 from workspaces.models import Workspace
@@ -69,9 +76,42 @@ def stored(workspace, *fields):
     return list(workspace.feedback.order_by("id").values_list(*fields, flat=len(fields) == 1))
 
 
+def work(*sweeps, only=None):
+    """Runs the tasks that the sweeps send, and those that these send, until none is left.
+
+    It stands in for the broker and the pool. A model's or a job's failure is stored, not raised.
+    """
+    sent = deque()
+
+    def enqueue(task, *ids, queue=None):
+        if not only or task in only:
+            sent.append((task, ids))
+
+    with patch.object(dispatch, "enqueue", enqueue):
+        for sweep in sweeps:
+            sweep()
+        while sent:
+            task, ids = sent.popleft()
+            with suppress(JobFailed, ModelError):
+                task(*ids)
+
+
+def run_jobs(*kinds):
+    """Runs the queued jobs of these kinds: by default, imports."""
+    work(jobs_tasks.sweep, only=[job_runner._tasks[kind] for kind in kinds or [Import]])
+
+
 def embed():
-    while sum(map(runner.one_round, Lane)):
-        pass
+    embedding = [search_tasks.index_words, search_tasks.deploy_first_model]
+    work(search_tasks.sweep, only=[*embedding, search_tasks.embed_backlog])
+
+
+def learn_tones():
+    work(search_tasks.sweep, only=[search_tasks.learn_tones])
+
+
+def send_alerts():
+    work(insights_tasks.sweep, only=[insights_tasks.send_alerts])
 
 
 def add(workspace, *records):
@@ -125,8 +165,8 @@ def write_csv(path, lines):
 
 def analyse():
     embed()
-    while insights.one_round():
-        pass
+    analysis = [insights_tasks.run_analysis, insights_tasks.update_insights]
+    work(jobs_tasks.sweep, insights_tasks.sweep, only=analysis)
 
 
 def listed(api, path, **query):

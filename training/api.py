@@ -2,21 +2,21 @@ from typing import Any
 
 from django.http import FileResponse
 from drf_spectacular.utils import extend_schema
-from rest_framework import mixins, parsers
+from rest_framework import parsers
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from core.api import BoundedJSONParser, Conflict, json_body
+from jobs.api import JobViewSet
 from search.encoders.spec import ModelError
 from training import files
 from training.models import TrainingRun
 from training.serializers import TrainingRunSerializer, WishSerializer
 from workspaces.api import AdminChanges, AdminsOnly, workspace_of
-from workspaces.viewsets import WorkspaceViewSet
 
 
-class TrainingViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, WorkspaceViewSet):
+class TrainingViewSet(JobViewSet):
     """Models trained on this workspace's data. `deployment` is null until a run is done."""
 
     queryset = TrainingRun.objects.defer("pairs")
@@ -28,13 +28,7 @@ class TrainingViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, Workspac
     def create(self, request: Request) -> Response:
         """Too little data gets 400, with how much is needed."""
         job = WishSerializer(data=json_body(request)).start(workspace_of(request))
-        return Response(TrainingRunSerializer(job).data, 202)
-
-    @extend_schema(request=None)
-    @action(detail=True, methods=["post"])
-    def cancel(self, request: Request, **_: Any) -> Response:
-        self.get_object().cancel()
-        return self.retrieve(request)
+        return self.accepted(job)
 
     @extend_schema(responses={(200, "application/zip"): bytes})
     @action(detail=True, permission_classes=[AdminsOnly])

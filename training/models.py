@@ -41,5 +41,14 @@ class TrainingRun(Job):
         return reverse("training-run", args=[self.workspace.slug, self.pk])
 
     @property
+    def title(self) -> str:
+        return f"Training a model: {self.get_method_display().lower()}"
+
+    @property
+    def can_be_retried(self) -> bool:
+        """Whether it failed and needs no file. Translations are deleted when a run ends."""
+        return super().can_be_retried and self.method != self.Method.PARALLEL
+
+    @property
     def conclusion(self) -> str:
         return VERDICTS[self.report["verdict"]] if self.report else ""

@@ -4,6 +4,7 @@ import json
 import shutil
 import time
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +12,8 @@ from django.conf import settings
 
 from core.database import writing
 from evaluation.models import TrainedOn
-from jobs import processes
-from jobs.models import State
-from jobs.runner import failing_on
+from jobs import processes, runner
+from jobs.models import UNFINISHED, State
 from search.encoders import folders, inspection
 from search.encoders.spec import ModelError, Origin, Settings
 from search.models import ModelVersion
@@ -36,21 +36,23 @@ CURVE_POINTS = 100
 
 
 def run(job: TrainingRun) -> None:
-    """The caller holds the lock. One that was interrupted starts again, with the same seed."""
+    """Trains, from the start and with the same seed if interrupted. The caller holds its lock."""
     folder = files.scratch(job.pk)
     shutil.rmtree(folder, ignore_errors=True)
     try:
-        with failing_on(job, ModelError, TooLittle, processes.Died):
-            job.move(State.RUNNING, [State.QUEUED])
-            if not job.base:
-                raise ModelError("The model that it was to start from has been removed.")
-            folder.mkdir(mode=0o700, parents=True)
-            material = gather(job)
-            _fit(job, job.base, material, folder)
-            _register(job, job.base, material, folder / "model")
+        runner.attempt(job, partial(_train, job, folder), ModelError, TooLittle, processes.Died)
     finally:
         shutil.rmtree(folder, ignore_errors=True)
-    TrainingRun.objects.filter(pk=job.pk).update(pairs=[])
+    TrainingRun.objects.filter(pk=job.pk).exclude(state__in=UNFINISHED).update(pairs=[])
+
+
+def _train(job: TrainingRun, folder: Path) -> None:
+    if not job.base:
+        raise ModelError("The model that it was to start from has been removed.")
+    folder.mkdir(mode=0o700, parents=True)
+    material = gather(job)
+    _fit(job, job.base, material, folder)
+    _register(job, job.base, material, folder / "model")
 
 
 def _fit(job: TrainingRun, base: ModelVersion, material: Material, folder: Path) -> None:

@@ -5,8 +5,7 @@ from rest_framework import serializers
 from feedback import languages
 from feedback.importing.readers.table import FileProblem
 from feedback.serializers import Number
-from jobs import worker
-from jobs.models import State
+from jobs import runner
 from search.encoders import catalogue
 from search.encoders.spec import ModelError
 from search.models import ModelVersion
@@ -39,7 +38,7 @@ class WishSerializer(serializers.Serializer[Any]):
     def start(self, workspace: Workspace) -> TrainingRun:
         self.is_valid(raise_exception=True)
         given = self.validated_data
-        job = TrainingRun(workspace=workspace, method=given["method"], state=State.QUEUED)
+        job = TrainingRun(workspace=workspace, method=given["method"])
         job.settings = {name: given[name] for name in ["seed", "steps"] if name in given}
         try:
             if job.method == Method.PARALLEL:
@@ -60,9 +59,7 @@ class WishSerializer(serializers.Serializer[Any]):
             raise serializers.ValidationError({"file": [str(problem)]}) from None
         except (material.TooLittle, ModelError) as problem:
             raise serializers.ValidationError({"method": [str(problem)]}) from None
-        job.save()
-        worker.wake("training.tasks.train")
-        return job
+        return runner.submit(job)
 
     def _base(self, workspace: Workspace) -> ModelVersion:
         given = self.validated_data

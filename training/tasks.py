@@ -1,19 +1,21 @@
-from functools import partial
+"""Celery tasks. Each imports its work when it runs, which keeps every command's start quick."""
 
 from celery import shared_task
 
-from jobs.locks import repeat_here
-from jobs.runner import run_waiting
-from training import files, pipeline
+from jobs import runner
 from training.models import TrainingRun
 
 
+@runner.runs(TrainingRun)
 @shared_task
-def train() -> None:
-    """One at a time in each process, since one uses every core."""
-    repeat_here("training", partial(run_waiting, TrainingRun, pipeline.run))
+def train(run_id: int) -> None:
+    from training import pipeline
+
+    runner.run_if_due(TrainingRun, run_id, pipeline.run)
 
 
 @shared_task
 def tidy() -> None:
+    from training import files
+
     files.tidy()

@@ -11,6 +11,7 @@ from benchmarks.scale.corpus import FILTERS, Corpus, Measured
 
 if TYPE_CHECKING:
     from search.models import Deployment
+    from workspaces.models import Workspace
 
 
 def folder_of(corpus: Corpus, url: str) -> Path:
@@ -22,7 +23,6 @@ def build(corpus: Corpus, url: str) -> None:
     harness.start(folder_of(corpus, url), url)
     from django.core.management import call_command
 
-    from insights import analysis
     from search.index import spaces
     from search.query import calibration
     from workspaces.models import Workspace
@@ -38,8 +38,16 @@ def build(corpus: Corpus, url: str) -> None:
     print(f"Building its index: {harness.seconds(spaces.Space(deployment).maintain):.0f} s")
     calibration.settle(deployment)
     # Or a server would start on it in the middle of a measurement.
-    analysing = harness.seconds(lambda: list(iter(analysis.one_round, False)))
+    analysing = harness.seconds(lambda: _analyse(deployment.workspace))
     print(f"Themes and the other insights: {analysing:.0f} s")
+
+
+def _analyse(workspace: "Workspace") -> None:
+    from insights import analysis
+
+    while analysis.update(workspace.pk) or workspace.runs.unfinished().exists():
+        for job in workspace.runs.unfinished():
+            analysis.run_if_ready(job)
 
 
 def measure(corpus: Corpus, url: str) -> tuple[Measured, dict[str, float]]:

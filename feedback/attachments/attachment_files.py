@@ -19,14 +19,13 @@ from feedback.attachments import sanitizer
 from feedback.importing.readers.table import FileProblem
 from feedback.limits import without_nul
 from feedback.models import Attachment, Feedback, Import
-from jobs import worker
+from feedback.signals import attachment_queued
 from workspaces.models import Workspace
 
 MOST_A_RECORD = 20
 MOST_IN_A_ZIP = 2_000
 MOST_UNZIPPED = 4 * 2**30
 SOURCE = "attachments"
-READING = "media.tasks.read_attachments"
 DELETED_BEFORE = "Its record was deleted here. Only an admin can bring it back."
 
 
@@ -158,7 +157,7 @@ def _written(name: str, content: bytes) -> Attachment:
 def _saved(attachment: Attachment, record: Feedback) -> Attachment:
     attachment.workspace_id, attachment.feedback = record.workspace_id, record
     attachment.save()
-    worker.wake(READING)
+    attachment_queued.send(Attachment, workspace_id=attachment.workspace_id)
     return attachment
 
 

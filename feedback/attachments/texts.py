@@ -8,11 +8,9 @@ from typing import Any
 
 from core.database import writing
 from feedback import erasure, ingest, limits, preparation
-from feedback.attachments.attachment_files import READING
 from feedback.models import BREAK, Attachment, Feedback
-from feedback.signals import Removal, text_removed
+from feedback.signals import Removal, attachment_queued, text_removed
 from feedback.text import masking
-from jobs import worker
 
 State = Attachment.State
 Moments = list[tuple[int, float]]
@@ -49,7 +47,7 @@ def read_again(attachment: Attachment) -> None:
     """Its present text stays until the new reading replaces it."""
     with writing(attachment.workspace_id):
         Attachment.objects.filter(pk=attachment.pk).update(state=State.WAITING, error="")
-        worker.wake(READING)
+        attachment_queued.send(Attachment, workspace_id=attachment.workspace_id)
 
 
 def is_its_whole_record(attachment: Attachment) -> bool:

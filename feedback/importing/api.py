@@ -1,18 +1,18 @@
 from typing import Any
 
-from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
 from drf_spectacular.utils import extend_schema
-from rest_framework import exceptions, parsers, serializers, viewsets
+from rest_framework import exceptions, parsers, serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from core.api import Conflict, TooLarge
-from feedback.importing import importer, reports, undo, uploads
+from core.api import TooLarge
+from feedback.importing import importer, reports, uploads
 from feedback.importing.options import OptionsSerializer
 from feedback.importing.readers.table import FILE_BYTES, FileProblem
 from feedback.models import Import
+from jobs.api import JobViewSet
 from jobs.models import State
 from workspaces.api import AdminsOnly, workspace_of
 
@@ -34,16 +34,12 @@ def check_may_restore(request: Request, restores_deleted: bool) -> None:
         raise exceptions.PermissionDenied("restore_deleted needs an admin's key.")
 
 
-class ImportViewSet(viewsets.ReadOnlyModelViewSet[Import]):
+class ImportViewSet(JobViewSet):
     """Files of feedback, imported in the background. `done` and `total` count rows."""
 
-    queryset = Import.objects.none()
+    queryset = Import.objects.exclude(state=State.DRAFT)
     serializer_class = ImportSerializer
     parser_classes = [parsers.MultiPartParser]
-    lookup_value_converter = "int"
-
-    def get_queryset(self) -> QuerySet[Import]:
-        return workspace_of(self.request).imports.exclude(state=State.DRAFT)
 
     @extend_schema(request=UploadSerializer, responses={202: ImportSerializer})
     def create(self, request: Request) -> Response:
@@ -60,24 +56,21 @@ class ImportViewSet(viewsets.ReadOnlyModelViewSet[Import]):
         except FileProblem as problem:
             raise exceptions.ValidationError({"file": [str(problem)]}) from None
         importer.start(job)
-        return Response(ImportSerializer(job).data, status=202)
+        return self.accepted(job)
 
-    @extend_schema(request=None)
-    @action(detail=True, methods=["post"])
-    def cancel(self, request: Request, **_: Any) -> Response:
-        """Stop the import. What it has stored stays."""
-        importer.cancel(job := self.get_object())
-        return Response(ImportSerializer(job).data)
+    def perform_cancel(self, job: Import) -> None:
+        importer.cancel(job)
+
+    def perform_retry(self, job: Import) -> None:
+        check_may_restore(self.request, job.restores_deleted)
+        super().perform_retry(job)
 
     @extend_schema(request=None, responses={202: ImportSerializer})
     @action(detail=True, methods=["post"])
     def undo(self, request: Request, **_: Any) -> Response:
         """Delete the records that it created and restore those that it changed."""
-        try:
-            importer.start_undo(job := self.get_object())
-        except undo.CannotUndo as reason:
-            raise Conflict(str(reason)) from None
-        return Response(ImportSerializer(job).data, status=202)
+        importer.start_undo(job := self.get_object())
+        return self.accepted(job)
 
     @extend_schema(responses={(200, "text/csv"): str})
     @action(detail=True)

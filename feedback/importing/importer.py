@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
+from functools import partial
 from itertools import islice
 
 from core.database import writing
@@ -15,54 +16,42 @@ from feedback.importing.plan import Plan, Role
 from feedback.importing.readers.table import FileProblem, Table
 from feedback.models import Import, Rejection
 from feedback.signals import import_ended
-from jobs import worker
+from jobs import runner
 from jobs.models import UNFINISHED, State
-from jobs.runner import failing_on, run_waiting
 
-TASK = "feedback.tasks.run_imports"
 BATCH = 2_000
 
 Outcome = Entry | Skipped | Rejected
 
 
 def start(job: Import) -> None:
-    job.move(State.QUEUED, only_from=[State.DRAFT, State.FAILED], error="")
-    worker.wake(TASK)
+    runner.requeue(job, only_from=[State.DRAFT, State.FAILED])
 
 
 def start_undo(job: Import) -> None:
     with writing(job.workspace_id):
         undo.request(job)
     uploads.discard(job)
-    worker.wake(TASK)
 
 
 def cancel(job: Import) -> None:
-    """What has been stored stays, until the import is undone."""
+    """Stops an import. What it has stored stays, until it is undone."""
     with writing(job.workspace_id):
         cancelled = not job.is_undoing and job.move(State.CANCELLED, [State.DRAFT, *UNFINISHED])
     if cancelled:
         uploads.discard(job)
 
 
-def run_all() -> None:
-    def run_and_tell(job: Import) -> None:
-        run(job)
-        import_ended.send(Import)
-
-    run_waiting(Import, run_and_tell)
-
-
 def run(job: Import, on_progress: Callable[[], object] = lambda: None) -> None:
-    """The caller holds the lock: each import decides what is new from what the others stored."""
-    job.move(State.RUNNING, only_from=[State.QUEUED])
-    with failing_on(job, FileProblem):
-        if job.is_undoing:
-            undo.run(job)
-            return
-        (zips.run if job.is_zip else _import)(job, on_progress)
-        job.move(State.DONE, only_from=[State.RUNNING])
+    """Imports the file, or undoes the import. The caller holds the workspace's import lock."""
+    if job.is_undoing:
+        runner.attempt(job, partial(undo.run, job))
+    else:
+        read = zips.run if job.is_zip else _import
+        runner.attempt(job, partial(read, job, on_progress), FileProblem)
+    if job.state == State.DONE:
         uploads.discard(job)
+    import_ended.send(Import, workspace_id=job.workspace_id)
 
 
 def _import(job: Import, on_progress: Callable[[], object]) -> None:

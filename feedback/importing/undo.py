@@ -1,16 +1,18 @@
 """Takes an import back: deletes what it created, and restores what it changed."""
 
 from core.database import writing
+from core.errors import Refused
 from feedback import erasure, ingest, revisions, storage
 from feedback.models import Change, Import
 from feedback.revisions import ABSENT, Flat
+from jobs import runner
 from jobs.models import State
 
 BATCH = 1_000
 RESTORED_AT_ONCE = 100
 
 
-class CannotUndo(Exception):
+class CannotUndo(Refused):
     pass
 
 
@@ -39,7 +41,7 @@ def request(job: Import) -> None:
                 f"The later import of {later.name} has some of the same records. Undo it first."
             )
     total = job.records.count() + job.changes.count()
-    job.move(State.QUEUED, only_from=[job.state], is_undoing=True, error="", done=0, total=total)
+    runner.requeue(job, only_from=[job.state], is_undoing=True, done=0, total=total)
 
 
 def run(job: Import) -> None:

@@ -1,7 +1,7 @@
 from typing import Any
 
 from drf_spectacular.utils import extend_schema
-from rest_framework import mixins, serializers
+from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
@@ -10,9 +10,9 @@ from core.api import json_body
 from feedback.models import Cleanup
 from feedback.privacy import cleanup, policy
 from feedback.serializers import Label
+from jobs.api import JobViewSet
 from workspaces.api import AdminsOnly, workspace_of
 from workspaces.models import Workspace
-from workspaces.viewsets import WorkspaceViewSet
 
 
 class PolicySerializer(serializers.ModelSerializer[Workspace]):
@@ -56,7 +56,7 @@ class PolicyView(APIView):
         return self.get(request)
 
 
-class CleanupViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, WorkspaceViewSet):
+class CleanupViewSet(JobViewSet):
     """Cleans the stored records in the background. It cannot be undone."""
 
     queryset = Cleanup.objects.all()
@@ -68,4 +68,4 @@ class CleanupViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, Workspace
         given = CleanupSerializer(data=json_body(request))
         given.is_valid(raise_exception=True)
         job = cleanup.start(Cleanup(workspace=workspace_of(request), **given.validated_data))
-        return Response(CleanupSerializer(job).data, status=202)
+        return self.accepted(job)

@@ -1,6 +1,7 @@
 """Cleans the records that a workspace already holds, when an admin asks for it."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from core.database import writing
@@ -10,13 +11,11 @@ from feedback.batches import batches
 from feedback.importing import names
 from feedback.models import Change, Cleanup, Feedback, Rejection
 from feedback.preparation import Fields
+from feedback.signals import removals_ended
 from feedback.text import mail
-from jobs import worker
-from jobs.models import State
-from jobs.runner import failing_on
+from jobs import runner
 from workspaces.models import Workspace
 
-TASK = "feedback.tasks.run_cleanups"
 BATCH = 200
 CHARACTERS = 500_000
 TRIED = 2_000
@@ -24,30 +23,29 @@ FIELDS = ["text", "quoted_text", "category", "metadata"]
 
 
 def start(job: Cleanup) -> Cleanup:
-    job.state, job.total = State.QUEUED, job.workspace.feedback.count()
-    job.save()
-    worker.wake(TASK)
-    return job
+    job.total = job.workspace.feedback.count()
+    return runner.submit(job)
 
 
 def run(job: Cleanup, on_progress: Callable[[], object] = lambda: None) -> None:
-    """The caller holds the lock. A restart carries on after the last batch."""
-    job.move(State.RUNNING, [State.QUEUED])
-    with failing_on(job):
-        _clean_rejections(job)
-        while True:
-            with writing(job.workspace_id):
-                rest = job.workspace.feedback.filter(pk__gt=job.last_record).order_by("id")
-                some = batches(rest[:BATCH].iterator(20), Feedback.characters, BATCH, CHARACTERS)
-                records = next(some, [])
-                if not records:
-                    break
-                changed = job.changed + _clean(job, records)
-                done = min(job.done + len(records), job.total)
-                job.advance(done=done, changed=changed, last_record=records[-1].pk)
-            on_progress()
-        job.move(State.DONE, [State.RUNNING], done=job.total)
-    worker.wake("search.tasks.scrub")
+    """Cleans the records, carrying on after the last batch. The caller holds the job's lock."""
+    runner.attempt(job, partial(_clean_all, job, on_progress))
+    removals_ended.send(Cleanup)
+
+
+def _clean_all(job: Cleanup, on_progress: Callable[[], object]) -> None:
+    _clean_rejections(job)
+    while True:
+        with writing(job.workspace_id):
+            rest = job.workspace.feedback.filter(pk__gt=job.last_record).order_by("id")
+            some = batches(rest[:BATCH].iterator(20), Feedback.characters, BATCH, CHARACTERS)
+            records = next(some, [])
+            if not records:
+                return
+            changed = job.changed + _clean(job, records)
+            done = min(job.done + len(records), job.total)
+            job.advance(done=done, changed=changed, last_record=records[-1].pk)
+        on_progress()
 
 
 def examples(job: Cleanup) -> Iterator[tuple[str, str]]:

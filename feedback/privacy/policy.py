@@ -1,6 +1,7 @@
 """A workspace's rules for personal details and old feedback."""
 
-from jobs import worker
+from feedback import tasks
+from jobs import dispatch
 from workspaces.models import Workspace
 
 FIELDS = ["masks_payment_details", "masks_emails", "masks_phone_numbers", "keep_days"]
@@ -8,4 +9,4 @@ FIELDS = ["masks_payment_details", "masks_emails", "masks_phone_numbers", "keep_
 
 def save(workspace: Workspace) -> None:
     workspace.save(update_fields=FIELDS)
-    worker.wake("feedback.tasks.erase_expired")
+    dispatch.enqueue(tasks.erase_expired, workspace.pk)

@@ -7,8 +7,9 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from feedback.models import Feedback
+from insights import tasks
 from insights.models import Alert, Delivery
-from jobs import worker
+from jobs import dispatch
 from workspaces.models import Workspace
 
 FRESH = timedelta(days=3)
@@ -28,12 +29,10 @@ def are_current(records: QuerySet[Feedback]) -> bool:
 def announce(
     workspace: Workspace, kind: Alert.Kind, records: QuerySet[Feedback], **about: Any
 ) -> None:
-    """Call it in the transaction that decides that the event is new."""
+    """Stores an alert and queues its messages, in the transaction that finds the event new."""
     alert = workspace.alerts.create(kind=kind, size=records.count(), **about)
     alert.records.add(*records.values_list("id", flat=True)[:MOST_LINKED])
-    Delivery.objects.bulk_create(
-        Delivery(alert=alert, channel=channel, due_at=timezone.now())
-        for channel in workspace.channels.all()
-        if kind in channel.events
-    )
-    worker.wake("insights.tasks.send_alerts")
+    for channel in workspace.channels.all():
+        if kind in channel.events:
+            Delivery.objects.create(alert=alert, channel=channel, due_at=timezone.now())
+            dispatch.enqueue(tasks.send_alerts, channel.pk)

@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.core.mail import EmailMessage
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
@@ -17,13 +18,20 @@ PAUSES = [timedelta(minutes=minutes) for minutes in [0.25, 1, 5, 30, 120, 360, 1
 NO_EMAIL = "The site's operator has not set up e-mail (EMAIL_URL)."
 
 
-def send_due() -> None:
-    due = Delivery.objects.filter(due_at__lte=timezone.now()).order_by("id")
-    for channel in set(due.values_list("channel", flat=True)):
-        with if_free(f"channel-{channel}") as held:
-            # After a failure the channel's other messages wait, so it cannot hold up the rest.
-            while held and (delivery := due.filter(channel=channel).first()) and _attempt(delivery):
-                pass
+def due_channels() -> set[int]:
+    return set(_due().values_list("channel", flat=True))
+
+
+def send_due(channel_id: int) -> None:
+    """Sends a channel's messages in order, up to the first that fails."""
+    due = _due().filter(channel=channel_id).order_by("id")
+    with if_free(f"channel-{channel_id}") as held:
+        while held and (delivery := due.first()) and _attempt(delivery):
+            pass
+
+
+def _due() -> QuerySet[Delivery]:
+    return Delivery.objects.filter(due_at__lte=timezone.now())
 
 
 def _attempt(delivery: Delivery) -> bool:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
-from django.db.models import Count, F, Q, QuerySet
+from django.db.models import Count, Q, QuerySet
 
 from core.arrays import Ids, Vectors
 from core.database import writing
@@ -18,6 +19,7 @@ from search.index.spaces import Space
 from search.models import Deployment
 
 DRIFT = 0.05
+COUNTED_AT = ["workspace_id", "revision", "counted_revision", "version_id", "turnover"]
 # Each holds a number for every record while it is counted.
 AT_ONCE = 25
 
@@ -51,19 +53,21 @@ def tally(topic: Topic, records: QuerySet[Feedback] | None = None) -> Tally:
     return Tally(**counts, yes=sum(answers), no=answers.count(False))
 
 
-def stale(space: Space) -> QuerySet[Topic]:
-    """Where a search's matches end moves a little as the workspace changes."""
-    deployment, drift = space.deployment, DRIFT * space.size
-    return deployment.workspace.topics.exclude(
-        counted_revision=F("revision"),
-        version=deployment.version_id,
-        turnover__range=(max(space.turnover - drift, 0), space.turnover + drift),
+def is_stale(topic: Any, space: Space) -> bool:
+    """Whether a topic must be counted again. Where its matches end moves as the workspace changes.
+
+    It reads only the fields in COUNTED_AT.
+    """
+    return bool(
+        topic.counted_revision != topic.revision
+        or topic.version_id != space.deployment.version_id
+        or abs(topic.turnover - space.turnover) > DRIFT * space.size
     )
 
 
 def run(job: Run, space: Space) -> None:
     deployment, workspace = space.deployment, job.workspace
-    topics = list(stale(space))
+    topics = [topic for topic in job.workspace.topics.all() if is_stale(topic, space)]
     every = stored_vectors.every_record(deployment)
     job.advance(total=len(every) * -(-len(topics) // AT_ONCE))
     for start in range(0, len(topics), AT_ONCE):

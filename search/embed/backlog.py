@@ -5,7 +5,6 @@ Every deployment's queue is kept, even while it does no work, so a rollback know
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import StrEnum
 from typing import Any
 
 from django.conf import settings
@@ -15,7 +14,9 @@ from django.db.models import QuerySet
 from core.database import writing
 from core.sql import fetch
 from feedback.models import Feedback
-from jobs import worker
+from jobs import dispatch
+from jobs.queues import Queue
+from search import tasks
 from search.index import counters
 from search.index.ids import from_queryset, subquery
 from search.models import Deployment, Embedding, Pending
@@ -24,20 +25,6 @@ from workspaces.models import Workspace
 
 CANDIDATES = [Deployment.State.BUILDING, Deployment.State.READY]
 KEPT_CURRENT = [*CANDIDATES, Deployment.State.ACTIVE]
-
-
-class Lane(StrEnum):
-    """Each is a task, so that new feedback waits for neither a backfill nor a slow provider."""
-
-    ACTIVE = "search.tasks.embed_active"
-    CANDIDATES = "search.tasks.embed_candidates"
-    HOSTED = "search.tasks.embed_hosted"
-
-    @classmethod
-    def of(cls, deployment: Deployment) -> "Lane":
-        if deployment.version.is_hosted:
-            return cls.HOSTED
-        return cls.ACTIVE if deployment.is_active else cls.CANDIDATES
 
 
 @dataclass(frozen=True)
@@ -57,17 +44,26 @@ def on_text_changed(
     deployed = Deployment.objects.filter(workspace=workspace_id).select_related("version")
     for deployment in deployed:
         add(deployment, records, Pending.Reason.NEW_TEXT)
-    for lane in {Lane.ACTIVE, *(Lane.of(d) for d in deployed if d.state in KEPT_CURRENT)}:
-        worker.wake(lane.value)
+        if deployment.state in KEPT_CURRENT:
+            wake(deployment)
+    if not any(deployment.is_active for deployment in deployed):
+        dispatch.enqueue(tasks.deploy_first_model, workspace_id)
 
 
-def on_import_ended(**_: Any) -> None:
-    """A workspace's first model is not chosen until then."""
-    worker.wake(Lane.ACTIVE.value)
+def on_import_ended(workspace_id: int, **_: Any) -> None:
+    """Has the workspace's first model chosen, which waits for its first import."""
+    dispatch.enqueue(tasks.deploy_first_model, workspace_id)
 
 
 def wake(deployment: Deployment) -> None:
-    worker.wake(Lane.of(deployment).value)
+    """Sends the task that embeds a backlog. New feedback waits for no backfill or provider."""
+    if deployment.version.is_hosted:
+        queue = Queue.HOSTED
+    elif deployment.is_active:
+        queue = Queue.EMBEDDING
+    else:
+        queue = Queue.BACKFILL
+    dispatch.enqueue(tasks.embed_backlog, deployment.pk, queue=queue)
 
 
 def add(deployment: Deployment, records: QuerySet[Feedback], reason: Pending.Reason) -> None:

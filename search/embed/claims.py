@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from core.database import in_turn, writing
-from jobs.locks import if_free
+from jobs.locks import if_free, is_held
 from search.embed import backlog
 from search.models import Deployment, Pending
 
@@ -37,6 +37,12 @@ def batch(deployment: Deployment, records: int, characters: int) -> Iterator[lis
                 yield items
                 return
     yield []
+
+
+def are_held(deployment: Deployment) -> bool:
+    """Whether a worker is encoding some of the deployment's records now."""
+    slots = deployment.queue.filter(slot__gt=0).values_list("slot", flat=True).distinct()
+    return any(is_held(_lock(deployment, slot or 0)) for slot in slots)
 
 
 def _free_abandoned(deployment: Deployment, own: int) -> None:

@@ -2,38 +2,64 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import timedelta
 
-from django.db.models import Max
+from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from jobs.locks import if_free
+from jobs.runner import MAX_ATTEMPTS
 from search.embed import backlog, embedder
-from search.embed.backlog import Lane
 from search.encoders.spec import ModelBroken, ModelError
-from search.index import spaces, words
+from search.index import spaces
 from search.models import Deployment, Pending
 from search.query import calibration
-from search.registry import deployments
 
 logger = logging.getLogger(__name__)
 
+KEEPS_STOPPING = (
+    f"The worker's process ended {MAX_ATTEMPTS} times in a row while this model was embedding. "
+    "The machine may have run out of memory."
+)
+AFTER_STOPPING_SECONDS = 1800
 
-def one_round(lane: Lane) -> bool:
-    """Give each deployment one batch, so that none starves. True if there was any work."""
-    worked = lane is Lane.ACTIVE and words.catch_up()
-    for workspace in deployments.workspaces_without() if lane is Lane.ACTIVE else []:
-        try:
-            deployments.ensure(workspace)
-        except ModelError as error:
-            if error.__cause__:  # Without a cause, it repeats a failure that has been logged.
-                logger.warning("%s", error)
-    due = Deployment.objects.filter(state__in=backlog.KEPT_CURRENT, is_paused=False)
-    for deployment in due.exclude(retry_at__gt=timezone.now()).select_related("version"):
-        if Lane.of(deployment) is lane:
-            with suppress(ModelError):
-                worked |= bool(step(deployment))
-    return worked
+# The deployments of which this process has embedded a batch.
+_survived: set[int] = set()
+
+
+def due() -> QuerySet[Deployment]:
+    """The deployments that have records to embed, or a state or an error to bring up to date."""
+    waiting = Exists(Pending.objects.filter(deployment=OuterRef("pk"), error=""))
+    current = Deployment.objects.filter(state__in=backlog.KEPT_CURRENT, is_paused=False)
+    unsettled = current.filter(Q(waiting) | Q(state=Deployment.State.BUILDING) | ~Q(error=""))
+    return unsettled.exclude(retry_at__gt=timezone.now()).select_related("version")
+
+
+def step_if_due(deployment_id: int) -> int:
+    """Embeds one batch for the worker, and gives the number of its records."""
+    if not (deployment := due().filter(pk=deployment_id).first()):
+        return 0
+    if deployment_id in _survived:
+        return step(deployment)
+    with if_free(f"first-batch-{deployment_id}") as held:
+        return _counted_step(deployment) if held else step(deployment)
+
+
+def _counted_step(deployment: Deployment) -> int:
+    """Embeds a process's first batch, and counts it so that one which kills it is set aside.
+
+    A model or a record that kills the process comes first again after the restart.
+    """
+    if deployment.attempts >= MAX_ATTEMPTS:
+        deployment.change(attempts=MAX_ATTEMPTS - 1)
+        _note(deployment, error := ModelBroken(KEEPS_STOPPING, AFTER_STOPPING_SECONDS))
+        raise error
+    deployment.change(attempts=F("attempts") + 1)
+    try:
+        return step(deployment)
+    finally:
+        deployment.change(attempts=0)
+        _survived.add(deployment.pk)
 
 
 def drain(deployment: Deployment) -> Iterator[int]:
@@ -43,7 +69,7 @@ def drain(deployment: Deployment) -> Iterator[int]:
 
 
 def step(deployment: Deployment, in_worker: bool = True) -> int:
-    """One batch. A failure is noted on the deployment, and raised."""
+    """Embeds one batch. A failure is noted on the deployment, and raised."""
     newest = Pending.objects.aggregate(id=Max("id"))["id"] or 0
     try:
         count = embedder.embed_batch(deployment, patient=not in_worker)

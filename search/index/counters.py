@@ -46,6 +46,14 @@ def of_space(deployment: Deployment) -> tuple[int, int]:
     return int(parts or 0), int(turnover or 0)
 
 
+def of_every_space() -> dict[tuple[int, int], tuple[int, int]]:
+    """The same counts as `of_space`, by workspace and version."""
+    rows = fetch(
+        "SELECT workspace_id, version_id, sum(parts), sum(turnover) FROM search_space GROUP BY 1, 2"
+    )
+    return {(own, version): (int(parts), int(turnover)) for own, version, parts, turnover in rows}
+
+
 def waiting(deployment: Deployment) -> int:
     sql = "SELECT sum(waiting) FROM search_queue WHERE deployment_id = %s"
     return int(fetch(sql, [deployment.pk])[0][0] or 0)

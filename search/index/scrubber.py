@@ -13,8 +13,9 @@ from core.database import IS_POSTGRES
 from core.sql import fetch
 from feedback.models import Feedback
 from feedback.signals import Removal
-from jobs import scratch, worker
+from jobs import dispatch, scratch
 from jobs.locks import unless_busy
+from search import tasks
 from search.index import followers
 
 # Up to this many records and bytes, a run is so short that nobody need wait for the worker.
@@ -33,7 +34,11 @@ def on_text_removed(removal: Removal, **_: Any) -> None:
 def on_workspace_deleted(**_: Any) -> None:
     transaction.on_commit(_marker().touch)
     transaction.on_commit(_run_if_quick, robust=True)
-    worker.wake("search.tasks.scrub")
+    dispatch.enqueue(tasks.scrub)
+
+
+def on_removals_ended(**_: Any) -> None:
+    dispatch.enqueue(tasks.scrub)
 
 
 def run_if_needed() -> None:

@@ -1,16 +1,20 @@
 """A deployment's vectors, for the length of one request or task."""
 
+import logging
 from functools import cached_property
 
+from jobs.locks import unless_busy
 from search.index import counters, followers
 from search.index.compact_index import Contents
 from search.models import Deployment
 
+logger = logging.getLogger(__name__)
+
 
 class Space:
-    def __init__(self, deployment: Deployment) -> None:
+    def __init__(self, deployment: Deployment, counts: tuple[int, int] | None = None) -> None:
         self.deployment = deployment
-        self.size, self.turnover = counters.of_space(deployment)
+        self.size, self.turnover = counts or counters.of_space(deployment)
 
     @cached_property
     def contents(self) -> Contents:
@@ -20,3 +24,21 @@ class Space:
         """Saves a large index, so that a restart is quick. Searches go on meanwhile."""
         if self.size >= followers.SAVED_FROM:
             followers.of(self.deployment).save()
+
+
+def active() -> list[Space]:
+    """The space of each workspace's model in use."""
+    counts = counters.of_every_space()
+    in_use = Deployment.objects.filter(state=Deployment.State.ACTIVE).defer("calibration")
+    return [
+        Space(each, counts.get((each.workspace_id, each.version_id), (0, 0))) for each in in_use
+    ]
+
+
+def save_large() -> None:
+    for space in active():
+        if space.size >= followers.SAVED_FROM:
+            try:
+                unless_busy(f"maintaining-{space.deployment.pk}", space.maintain)
+            except Exception:  # The other workspaces still get theirs.
+                logger.exception("The index of deployment %s was not saved.", space.deployment.pk)

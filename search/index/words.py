@@ -14,6 +14,8 @@ from core.arrays import Ids
 from core.database import writing
 from feedback.batches import batches
 from feedback.models import Feedback
+from jobs import dispatch
+from search import tasks
 from search.index import ids, terms
 from search.index.postgres import words as postgres
 from search.index.sqlite import words as sqlite
@@ -61,6 +63,7 @@ def on_text_changed(created: Sequence[int], edited: Sequence[int], **_: Any) -> 
     Unindexed.objects.bulk_create(
         [Unindexed(feedback_id=pk) for pk in [*created, *edited]], ignore_conflicts=True
     )
+    dispatch.enqueue(tasks.index_words)
 
 
 def catch_up() -> bool:

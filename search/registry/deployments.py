@@ -1,5 +1,6 @@
 """Which model a workspace uses, and which it starts with."""
 
+import logging
 from contextlib import suppress
 
 from django.conf import settings
@@ -14,8 +15,10 @@ from search.embed import backlog
 from search.encoders import catalogue
 from search.encoders.spec import ModelError
 from search.models import Deployment, ModelVersion, Pending
-from search.registry import model_versions
+from search.registry import encoder_cache, model_versions
 from workspaces.models import Workspace
+
+logger = logging.getLogger(__name__)
 
 # Of the records whose language is known, this share outweighs what English would lose.
 SUBSTANTIAL = 0.2
@@ -48,6 +51,17 @@ def ensure(workspace: Workspace) -> Deployment:
     return deployment
 
 
+def ensure_if_due(workspace_id: int) -> None:
+    """Gives a workspace its first model, if it has feedback and no import is under way."""
+    if workspace := workspaces_without().filter(pk=workspace_id).first():
+        try:
+            ensure(workspace)
+        except ModelError as error:
+            if error.__cause__:  # Without a cause, it repeats a failure that has been reported.
+                logger.warning("%s", error)
+                raise
+
+
 def deploy(workspace: Workspace, version: ModelVersion) -> tuple[Deployment, bool]:
     """The deployment, and whether it is new. A new one has every record in its queue."""
     with writing(workspace.pk):
@@ -63,6 +77,14 @@ def workspaces_without() -> QuerySet[Workspace]:
     importing = Exists(Import.objects.unfinished().filter(workspace=OuterRef("pk")))
     waiting = Workspace.objects.filter(filled, ~importing)
     return waiting.exclude(deployments__state=Deployment.State.ACTIVE)
+
+
+def unload_unused_models() -> None:
+    unused = ModelVersion.objects.exclude(deployments__state__in=backlog.KEPT_CURRENT)
+    for_tone = Deployment.objects.exclude(tone_version=None).values("tone_version")
+    encoder_cache.forget(
+        unused.exclude(name=model_versions.default_name()).exclude(pk__in=for_tone)
+    )
 
 
 def unread(deployment: Deployment | None) -> int:

@@ -7,10 +7,11 @@ from django.utils import timezone
 from core.database import writing
 from core.errors import Inadvisable, Refused
 from feedback.models import Feedback
-from jobs import worker
+from jobs import dispatch
+from search import tasks
 from search.embed import backlog, embedder
 from search.encoders.spec import ModelError
-from search.index import spaces
+from search.index import counters, spaces
 from search.models import Deployment, Embedding, ModelVersion, Pending
 from search.query import calibration
 from search.registry import deployments, encoder_cache
@@ -137,27 +138,28 @@ def _incomplete(deployment: Deployment) -> Refused:
 
 
 def remove(deployment: Deployment) -> None:
-    """The worker then deletes its vectors."""
+    """Removes a model that is not in use. The worker then deletes its vectors."""
     row = Deployment.objects.filter(pk=deployment.pk)
     with writing(deployment.workspace_id):
         if row.filter(state=State.ACTIVE).exists():
             raise Refused("The model in use cannot be removed. Switch to another one first.")
         row.delete()
-    worker.wake("search.tasks.tidy")
+    dispatch.enqueue(tasks.delete_vectors, deployment.workspace_id, deployment.version_id)
 
 
-def delete_unused_vectors() -> None:
-    for workspace in Workspace.objects.all():
-        for version in ModelVersion.objects.exclude(deployments__workspace=workspace):
-            while _deleted_some(workspace, version):
-                pass
+def unused_vectors() -> set[tuple[int, int]]:
+    """The workspace and the version of each set of vectors whose deployment has been removed."""
+    stored = {space for space, (size, _) in counters.of_every_space().items() if size}
+    return stored - set(Deployment.objects.values_list("workspace", "version"))
 
 
-def _deleted_some(workspace: Workspace, version: ModelVersion) -> bool:
-    """Whole records, in case the version is added again and takes up what is left."""
-    with writing(workspace.pk):
-        if workspace.deployments.filter(version=version).exists():
+def delete_some_vectors(workspace_id: int, version_id: int) -> bool:
+    """Deletes a batch of a removed model's vectors. False if there are none."""
+    space = {"workspace": workspace_id, "version": version_id}
+    with writing(workspace_id):
+        if Deployment.objects.filter(**space).exists():
             return False
-        some = Embedding.objects.filter(workspace=workspace, version=version)[:REMOVED_AT_ONCE]
+        # Whole records, in case the version is added again and takes up what is left.
+        some = Embedding.objects.filter(**space)[:REMOVED_AT_ONCE]
         records = list(some.values_list("feedback", flat=True))
-        return bool(Embedding.objects.filter(feedback__in=records, version=version).delete()[0])
+        return bool(Embedding.objects.filter(feedback__in=records, version=version_id).delete()[0])

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 from django.db import connection
-from django.db.models import F
+from django.db.models import F, QuerySet
 
 from core import sql
 from core.database import writing
 from feedback.models import Feedback, fingerprint
-from jobs import worker
+from jobs import dispatch
+from search import tasks
 from search.embed import backlog
 from search.encoders.spec import ModelError
 from search.index import ids, stored_vectors
@@ -20,7 +21,6 @@ from search.statements import records, splitter
 from search.statements.readers import Reader, Record
 from search.statements.tone import TONES, Tone
 
-TASK = "search.tasks.learn_tones"
 AT_ONCE = 2_000
 
 
@@ -67,18 +67,20 @@ def correct(record: Feedback, start: int, tone: Tone | None) -> None:
             read = same.exclude(tone=None).values_list("id", flat=True)
             _replace(dict.fromkeys(read, (tone.number, 1.0)))
         record.workspace.deployments.update(tone_revision=F("tone_revision") + 1)
-        worker.wake(TASK)
+        for pk in unlearned().filter(workspace=record.workspace).values_list("id", flat=True):
+            dispatch.enqueue(tasks.learn_tones, pk)
 
 
-def learn_all() -> bool:
-    """True if any deployment had corrections to learn from."""
-    stale = Deployment.objects.filter(state__in=backlog.KEPT_CURRENT)
-    stale = stale.exclude(learned_tone_revision=F("tone_revision")).select_related("version")
-    return sum(map(_learn, stale)) > 0
+def unlearned() -> QuerySet[Deployment]:
+    """The deployments whose tones were read before the latest correction."""
+    current = Deployment.objects.filter(state__in=backlog.KEPT_CURRENT)
+    return current.exclude(learned_tone_revision=F("tone_revision"))
 
 
-def _learn(deployment: Deployment) -> bool:
-    """Reads every tone again. A newer correction, or a crash, means starting over."""
+def learn(deployment_id: int) -> bool:
+    """Reads every tone again, and gives whether it did. A newer correction means starting over."""
+    if not (deployment := unlearned().filter(pk=deployment_id).first()):
+        return False
     revision, every = deployment.tone_revision, stored_vectors.every_record(deployment)
     is_current = Deployment.objects.filter(pk=deployment.pk, tone_revision=revision)
     try:

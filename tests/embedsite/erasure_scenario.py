@@ -27,7 +27,7 @@ from feedback.importing import uploads
 from feedback.importing.plan import Choices
 from feedback.models import Cleanup
 from feedback.privacy import cleanup
-from insights import analysis, runs
+from insights import runs, schedule
 from insights.topics import learner
 from search.registry import deployments
 from search.statements import corrections
@@ -138,7 +138,7 @@ def places(word):
 
 def main():
     migrate()
-    analysis.PAUSE = analysis.PAUSE_A_RECORD = timedelta(0)
+    schedule.PAUSE = schedule.PAUSE_A_RECORD = timedelta(0)
     client = Client(headers={"Host": "localhost"})
     client.force_login(user := User.objects.create_superuser("admin"))
     workspace = sample.fill_once()

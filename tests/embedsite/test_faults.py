@@ -148,7 +148,7 @@ def test_a_full_disk_refuses_writes_and_loses_nothing(site):
     job = site.upload("imports/", "many.csv", csv(FIVE * 2_400)).json()
     resource.prlimit(server.pid, resource.RLIMIT_FSIZE, (2**21, resource.RLIM_INFINITY))
     until(lambda: status_of(lambda: send(site, 200)) == 503)
-    until(lambda: "run_imports failed" in site.log.read_text())
+    until(lambda: "Task feedback.tasks.run_import" in site.log.read_text())
     assert site.call("search/", q="slow delivery")["results"]
     resource.prlimit(server.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     send(site, 10)

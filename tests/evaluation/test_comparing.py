@@ -6,12 +6,19 @@ from django.core.management import CommandError, call_command
 
 from evaluation import comparisons, set_files
 from evaluation.models import Comparison
-from jobs.runner import run_waiting
 from search.encoders.local import LocalEncoder
 from search.query import keywords
 from search.registry import deployments
 from tests import checkpoints
-from tests.helpers import E5, FIVE, add, deploy, make_workspace, search
+from tests.helpers import (
+    E5,
+    FIVE,
+    add,
+    deploy,
+    make_workspace,
+    run_jobs,
+    search,
+)
 from tests.provider import Refusal
 
 
@@ -25,7 +32,7 @@ def noise(reviews, admin_api, settings, tmp_path):
 def compare(api, **options):
     response = api.post("/api/v1/comparisons/", options)
     assert response.status_code == 202, response.text
-    run_waiting(Comparison, comparisons.run)
+    run_jobs(Comparison)
     return api.get(f"/api/v1/comparisons/{response.json()['id']}/").json()
 
 
@@ -154,7 +161,7 @@ def test_a_comparison_can_be_cancelled_and_restarts_after_a_crash(reviews, admin
         cancelled, lambda: admin_api.post(f"/api/v1/comparisons/{cancelled.pk}/cancel/")
     )
     Comparison.objects.filter(pk=crashed.pk).update(state="running", done=7)
-    run_waiting(Comparison, comparisons.run)
+    run_jobs(Comparison)
     cancelled, crashed = Comparison.objects.order_by("id")
     assert (cancelled.state, cancelled.report, crashed.state) == ("cancelled", None, "done")
 

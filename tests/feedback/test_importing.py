@@ -13,7 +13,17 @@ from hypothesis import strategies as st
 from feedback.importing import importer, undo, uploads
 from feedback.importing.plan import Choices
 from feedback.models import Import
-from tests.helpers import add, counts, embed, run_import, search, stored, texts, undone
+from tests.helpers import (
+    add,
+    counts,
+    embed,
+    run_import,
+    run_jobs,
+    search,
+    stored,
+    texts,
+    undone,
+)
 
 
 def numbered(prefix, numbers, source=""):
@@ -92,7 +102,7 @@ def test_every_row_is_accounted_for_and_rejections_can_be_downloaded(api):
         "/api/v1/imports/", {"file": SimpleUploadedFile("a.csv", MESSY.encode())}, "multipart"
     )
     assert (answer.status_code, answer.json()["state"]) == (202, "queued")
-    importer.run_all()
+    run_jobs()
     url = f"/api/v1/imports/{answer.json()['id']}/"
     job = api.get(url).json()
     assert [job[name] for name in ["state", *Import.COUNTS, "total"]] == ["done", 2, 0, 0, 2, 5, 9]
@@ -153,7 +163,7 @@ def test_an_interrupted_import_carries_on_where_it_was(workspace, started):
     for _ in range(3):
         with pytest.raises(KeyboardInterrupt):
             importer.run(Import.objects.get(), crash)
-    importer.run_all()
+    run_jobs()
     assert counts(Import.objects.get(state="done")) == {"created": 5, "skipped": 5}
     assert workspace.feedback.count() == 5
 
@@ -163,7 +173,7 @@ def test_a_cancelled_import_stops_and_can_be_undone(workspace, started, api):
     importer.run(started, lambda: api.post(f"{url}cancel/"))
     assert (api.get(url).json()["state"], workspace.feedback.count()) == ("cancelled", 1)
     assert api.post(f"{url}undo/").status_code == 202
-    importer.run_all()
+    run_jobs()
     assert (api.get(url).json()["undone"], workspace.feedback.count()) == (True, 0)
     assert api.post(f"{url}undo/").status_code == 409
 
@@ -202,7 +212,7 @@ def test_corrections_are_remembered_for_the_next_file_of_that_layout(workspace, 
     assert not workspace.feedback.exists()
     form = {"role0": "date", "role1": "text", "role2": "category", "date_order": "month"}
     client.post(page.redirect_chain[-1][0], form | {"import": "1"})
-    importer.run_all()
+    run_jobs()
 
     run_import(workspace, "TEAM,when,text\nSouth,05/06/2026,Broken\n", "next.csv")
     found = stored(workspace, "category", "submitted_at")

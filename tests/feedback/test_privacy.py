@@ -9,13 +9,24 @@ from django.utils import timezone
 
 from feedback import erasure
 from feedback.attachments import attachment_files, texts
-from feedback.importing import importer, traces, uploads
+from feedback.importing import traces, uploads
 from feedback.importing.plan import Choices
 from feedback.models import Feedback, Rejection
 from feedback.privacy import cleanup
 from insights.algorithms import phrases
 from tests import files
-from tests.helpers import add, counts, deploy, embed, run_import, search, store, stored, undone
+from tests.helpers import (
+    add,
+    counts,
+    deploy,
+    embed,
+    run_import,
+    run_jobs,
+    search,
+    store,
+    stored,
+    undone,
+)
 
 INPUTS = Path(__file__).parent / "inputs"
 CARD, IBAN = "4111 1111 1111 1111", "DE89 3704 0044 0532 0130 00"
@@ -143,7 +154,7 @@ def test_an_erased_record_returns_only_if_an_admin_allows_it(workspace, api, adm
     for client, status in [(api, 403), (admin_api, 202)]:
         sent = {"file": SimpleUploadedFile("a.csv", content.encode()), "restore_deleted": True}
         assert client.post("/api/v1/imports/", sent, "multipart").status_code == status
-    importer.run_all()
+    run_jobs()
     assert stored(workspace, "text") == ["Late again", "The zip broke"]
 
 
@@ -181,10 +192,10 @@ def test_feedback_is_kept_only_as_long_as_the_workspace_says(workspace, log_in):
     store(workspace, {"text": "Old", "submitted_at": old}, "Stored long ago", "New")
     workspace.feedback.filter(text="Stored long ago").update(created_at=old)
     assert "Delete 2 records now?" in client.post("/w/shop/privacy/", {"keep_days": 30}).text
-    erasure.erase_expired()
+    erasure.erase_expired(workspace.pk)
     assert workspace.feedback.count() == 3
     client.post("/w/shop/privacy/", {"keep_days": 30, "confirmed": "1"})
-    erasure.erase_expired()
+    erasure.erase_expired(workspace.pk)
     workspace.refresh_from_db()
     assert run_import(workspace, f"text,date\nOlder,{old:%Y-%m-%d}\n").too_old == 1
     assert stored(workspace, "text") == ["New"]

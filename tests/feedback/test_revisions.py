@@ -9,9 +9,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from feedback import bulk_edits
-from feedback.importing import importer, reports
+from feedback.importing import reports
 from feedback.models import Feedback, Import
-from tests.helpers import counts, run_import, store, stored, undone
+from tests.helpers import (
+    counts,
+    run_import,
+    run_jobs,
+    store,
+    stored,
+    undone,
+)
 
 FILE = "id,text,category,shop\nt-1,The zip broke,Quality,Leeds\nt-2,Late again,,York\n"
 
@@ -166,7 +173,7 @@ def test_several_files_are_previewed_in_turn_or_imported_together(workspace, log
     form = {"role0": "text", "role1": "category", "source": "Shop", "import": "all"}
     following = client.post(url, form).url
     assert client.post(following, {"role0": "text", "import": "1"}).status_code == 302
-    importer.run_all()
+    run_jobs()
     assert sorted(stored(workspace, "text", "category", "source")) == [
         ("One", "A", "Shop"),
         ("Three", "B", "Shop"),
@@ -221,7 +228,7 @@ def test_an_old_export_does_not_outlast_the_source_and_edits_can_be_given_up(wor
     bulk_edits.set_category(workspace, stored(workspace, "id"), "Oops")
     sent = {"file": SimpleUploadedFile("a.csv", newer.encode()), "replace_edits": True}
     api.post("/api/v1/imports/", sent, "multipart")
-    importer.run_all()
+    run_jobs()
     assert stored(workspace, "category")[0] == "Quality"
 
 
@@ -243,7 +250,7 @@ def test_a_source_is_remembered_when_its_export_gains_a_column(workspace, log_in
     client = log_in("editor")
     url, _ = previewed(client, "id,text\nt-1,The zip broke\n")
     client.post(url, {"role0": "id", "role1": "text", "source": "Helpdesk", "import": "1"})
-    importer.run_all()
+    run_jobs()
     assert counts(run_import(workspace, "id,text,status\nt-1,The zip broke,open\n")) == {
         "updated": 1
     }

@@ -6,19 +6,27 @@ import zipfile
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from core import api as core_api
 from feedback import erasure, limits
 from feedback.attachments import intake
-from feedback.importing import importer
 from search.index import words
 from search.models import Unindexed
 from search.query import retrieval
 from tests import files
-from tests.helpers import FIVE, add, embed, run_import, store, stored, undone
-from workspaces import api as workspaces_api
+from tests.helpers import (
+    FIVE,
+    add,
+    embed,
+    run_import,
+    run_jobs,
+    store,
+    stored,
+    undone,
+)
 
 
 def test_long_records_end_a_page_early_and_none_is_missed(workspace, api, monkeypatch):
-    monkeypatch.setattr(workspaces_api, "PAGE_CHARACTERS", 1_000)
+    monkeypatch.setattr(core_api, "PAGE_CHARACTERS", 1_000)
     records = store(workspace, *("x" * size for size in [10, 2_000, 400, 400, 400, 10, 10]))
     pages = [api.get("/api/v1/feedback/?page_size=1000").json()]
     while pages[-1]["next"]:
@@ -73,7 +81,7 @@ def test_a_large_zip_is_unpacked_in_the_background(
     upload = SimpleUploadedFile("all.zip", buffer.getvalue())
     answer = api.post("/api/v1/attachments/", {"file": upload}, "multipart")
     assert (answer.status_code, workspace.feedback.count()) == (202, at_once)
-    importer.run_all()
+    run_jobs()
     job = workspace.imports.get(pk=answer.json()["import"]["id"])
     assert (job.state, job.created, job.rejected, job.done) == ("done", 2, 1, 3)
     assert "c: This is not a JPEG" in log_in("editor").get(job.get_absolute_url()).text

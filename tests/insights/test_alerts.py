@@ -10,9 +10,15 @@ import pytest
 from django.db.models import F
 from django.utils import timezone
 
-from insights.alerts import dispatcher, webhooks
+from insights.alerts import webhooks
 from insights.models import Delivery
-from tests.helpers import analyse, listed, run_import, store
+from tests.helpers import (
+    analyse,
+    listed,
+    run_import,
+    send_alerts,
+    store,
+)
 
 TWICE = "I was charged twice for one order"
 
@@ -58,7 +64,7 @@ def test_each_event_is_told_once_in_the_app_and_by_email(reviews, admin_api, set
         store(reviews, {"text": TWICE, "submitted_at": timezone.now()})
         admin_api.post("/api/v1/theme-runs/")
         analyse()
-        dispatcher.send_due()
+        send_alerts()
     assert kinds(admin_api) == first
     assert len(mailoutbox) == len(first)
     alert = listed(admin_api, "alerts/")[0]
@@ -97,8 +103,8 @@ def test_a_webhook_is_signed_and_tried_again_until_it_arrives(
     analyse()
     receiver.statuses = [500, 302]
     for attempts in [1, 2, 3, 3]:
-        dispatcher.send_due()
-        dispatcher.send_due()
+        send_alerts()
+        send_alerts()
         assert len(receiver.received) == attempts
         assert bool(listed(admin_api, "channels/")[0]["last_error"]) == (attempts < 3)
         Delivery.objects.exclude(due_at=None).update(due_at=timezone.now())

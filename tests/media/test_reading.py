@@ -7,10 +7,10 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from feedback.attachments import attachment_files
-from media import extraction
+from media import tasks
 from search.encoders import catalogue, hub
 from tests import files
-from tests.helpers import embed, listed, store
+from tests.helpers import embed, listed, store, work
 
 
 def attach(workspace, *contents):
@@ -22,8 +22,7 @@ def attach(workspace, *contents):
 
 
 def read(attachments=()):
-    while extraction.one_round():
-        pass
+    work(tasks.sweep, only=[tasks.read_attachments])
     embed()
     for attachment in attachments:
         attachment.refresh_from_db()

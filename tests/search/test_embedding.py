@@ -109,7 +109,7 @@ def test_a_rolled_back_record_is_never_queued(workspace, five):
     with transaction.atomic():
         store(workspace, "never mind")
         transaction.set_rollback(True)
-    assert not runner.one_round(backlog.Lane.ACTIVE)
+    assert not runner.due()
 
 
 def test_a_delete_leaves_every_index(workspace, five, api):

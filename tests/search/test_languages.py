@@ -3,9 +3,18 @@ import pytest
 from feedback import languages
 from feedback.importing import importer, uploads
 from feedback.importing.plan import Choices
-from jobs import worker
 from search.encoders import catalogue
-from tests.helpers import FIVE, add, embed, run_import, search, store, stored, texts
+from tests.helpers import (
+    FIVE,
+    add,
+    embed,
+    run_import,
+    search,
+    store,
+    stored,
+    texts,
+    work,
+)
 
 FOREIGN = {
     "मेरा पार्सल नौ दिन बाद पहुँचा, डिलीवरी बहुत धीमी है": "hi",
@@ -49,16 +58,16 @@ def test_a_first_import_in_other_languages_starts_on_the_multilingual_model(work
 
 
 def test_the_first_model_is_chosen_as_soon_as_the_first_import_ends(workspace, monkeypatch):
-    def work(task):
+    def between_batches():
         embed()
         models.append(workspace.deployments.count())
 
     models = []
-    importer.start(uploads.receive(workspace, "a.txt", ["\n".join(FIVE).encode()], Choices()))
+    job = uploads.receive(workspace, "a.txt", ["\n".join(FIVE).encode()], Choices())
+    importer.start(job)
     monkeypatch.setattr(importer, "BATCH", 3)
-    monkeypatch.setattr(worker, "wake", work)
-    importer.run_all()
-    assert models[:3] == [0, 0, 1]
+    work(lambda: importer.run(job, between_batches))
+    assert (models, workspace.deployments.count()) == ([0, 0], 1)
 
 
 @pytest.mark.parametrize(("first_model", "count"), [("", 1), (catalogue.STANDARD, 5)])

@@ -1,12 +1,23 @@
 import pytest
 from django.db import IntegrityError
 
+from search import tasks
 from search.embed import embedder, runner
-from search.embed.backlog import Lane
 from search.encoders.local import LocalEncoder
 from search.models import Deployment, Embedding
 from search.registry import deployments, lifecycle
-from tests.helpers import E5, FIVE, add, deploy, embed, make_workspace, search, store, texts
+from tests.helpers import (
+    E5,
+    FIVE,
+    add,
+    deploy,
+    embed,
+    make_workspace,
+    search,
+    store,
+    texts,
+    work,
+)
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -38,7 +49,7 @@ def test_a_backfill_shows_progress_pauses_and_resumes(workspace, five, admin_api
     assert started.items() >= {"model": E5, "state": "building", "pending": 5}.items()
     url = f"/api/v1/deployments/{started['id']}/"
     monkeypatch.setattr(LocalEncoder, "batch_records", 2)
-    runner.one_round(Lane.CANDIDATES)
+    runner.step_if_due(runner.due().exclude(state="active").get().pk)
     status = admin_api.get(url).json()
     assert (status["embedded"], status["pending"], type(status["seconds_left"])) == (2, 3, int)
     refusal = admin_api.post(f"{url}activate/", {"force": True})
@@ -64,7 +75,7 @@ def test_new_and_edited_feedback_goes_to_both_models(workspace, five, admin_api,
 def test_a_switch_takes_along_a_record_that_only_the_old_model_had(workspace, five, admin_api):
     url = deploy(admin_api, E5)
     store(workspace, "The kettle leaks")
-    runner.one_round(Lane.ACTIVE)
+    runner.step_if_due(runner.due().get(state="active").pk)
     assert admin_api.post(f"{url}activate/").json()["state"] == "active"
     answer = search(workspace, "leaking kettle")
     assert (answer.model, texts(answer)[0]) == (E5, "The kettle leaks")
@@ -118,7 +129,7 @@ def test_removing_deletes_the_vectors_of_this_workspace_only(workspace, first, a
     assert admin_api.post(f"{first}pause/").status_code == 409
     admin_api.post(f"{deploy(admin_api, E5)}activate/")
     assert admin_api.delete(first).status_code == 204
-    lifecycle.delete_unused_vectors()
+    work(tasks.tidy)
     assert [e.workspace for e in Embedding.objects.filter(version__name=MINILM)] == [other]
     assert texts(search(workspace, FIVE[0]))[0] == FIVE[0]
     assert admin_api.get(deploy(admin_api, MINILM)).json()["embedded"] == 5

@@ -8,7 +8,17 @@ from hypothesis import strategies as st
 from search.encoders import catalogue
 from search.registry import deployments
 from search.statements import corrections, hinglish, splitter
-from tests.helpers import E5, FIVE, add, deploy, listed, make_workspace, search, texts
+from tests.helpers import (
+    E5,
+    FIVE,
+    add,
+    deploy,
+    learn_tones,
+    listed,
+    make_workspace,
+    search,
+    texts,
+)
 
 MIXED = "The pan is lovely, but the delivery took three weeks. Please add a gift wrap option."
 REVIEWS = [
@@ -152,8 +162,9 @@ def test_a_correction_is_kept_and_learned_from(admin_api, api_as, workspace):
     more = add(workspace, "That hat is sick", "The new boots are sick", "Your socks are sick")
     for each in more:
         admin_api.patch(f"/api/v1/feedback/{each.pk}/statements/", {"start": 0, "tone": "praise"})
-    assert corrections.learn_all()
-    assert not corrections.learn_all()
+    assert corrections.unlearned()
+    learn_tones()
+    assert not corrections.unlearned()
     [new] = add(workspace, "The hoodie is sick")
     assert [tones(admin_api, r) for r in [alike, new, late]] == [["praise"]] * 2 + [["complaint"]]
     assert tones(api_as(of=other), elsewhere) == ["complaint"]
@@ -165,7 +176,7 @@ def test_a_correction_is_kept_and_learned_from(admin_api, api_as, workspace):
 
     admin_api.patch(url, {"start": 13, "tone": None})
     workspace.feedback.filter(pk__in=[each.pk for each in more]).delete()
-    corrections.learn_all()
+    learn_tones()
     assert tones(admin_api, taught) == ["complaint", "complaint"]
 
 

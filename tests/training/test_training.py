@@ -16,10 +16,19 @@ from hypothesis import strategies as st
 
 from evaluation import cases, marks
 from evaluation.models import EvaluationSet, TrainedOn
-from jobs.runner import run_waiting
+from search import tasks
 from search.models import Deployment, ModelVersion
 from search.registry import encoder_cache, lifecycle
-from tests.helpers import FIVE, embed, make_workspace, search, store, texts
+from tests.helpers import (
+    FIVE,
+    embed,
+    make_workspace,
+    run_jobs,
+    search,
+    store,
+    texts,
+    work,
+)
 from training import files, material, pair_files, pipeline
 from training.models import TrainingRun
 
@@ -29,7 +38,7 @@ URL = "/api/v1/training-runs/"
 def train(api, method, format=None, **options):
     response = api.post(URL, {"method": method, "steps": 6} | options, format=format)
     assert response.status_code == 202, response.text
-    run_waiting(TrainingRun, pipeline.run)
+    run_jobs(TrainingRun)
     embed()
     return api.get(f"{URL}{response.json()['id']}/").json()
 
@@ -83,7 +92,7 @@ def test_a_trained_model_is_an_ordinary_private_version(
     for name in [deployment.version.name, str(folder)]:
         assert stranger.post("/api/v1/deployments/", {"model": name}).status_code == 400
     lifecycle.remove(deployment)
-    lifecycle.delete_unused_vectors()
+    work(tasks.tidy)
     files.tidy()
     assert (ModelVersion.objects.count(), folder.exists()) == (1, False)
 

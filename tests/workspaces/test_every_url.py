@@ -16,7 +16,7 @@ PUBLIC = r"/(healthz|readyz|login/|logout/)$"
 # What takes more than a viewer's role even to read, or more than an editor's to change.
 EDITORS_PAGES = r"/w/shop/(add/|imports/|.*/edit/|.*/teach/)"
 ADMINS_PAGES = r"/admin/|/w/shop/(models/(?!.*/vocabulary/)|comparisons/|sets/|alerts/channels/)"
-ADMINS_PAGES += "|/w/shop/(training|privacy)/"
+ADMINS_PAGES += "|/w/shop/(training|privacy|jobs)/|/jobs/"
 ADMINS_PAGES += "|/api/v1/(channels/|privacy/|cleanups/|training-runs/.*/download/)"
 ADMINS_CALLS = r"/api/v1/(deployments|evaluation-sets|comparisons|training-runs|picture-models)/"
 # Runs of all kinds share their ids, and the one with ID finds themes.
@@ -40,7 +40,9 @@ def visits(user=None, key=None):
     if user:
         client.force_login(user)
     for route in sorted(routes(get_resolver().url_patterns), key=lambda route: "logout" in route):
-        url = re.sub("<.*?>", str(ID), route.replace("<str:slug>", "shop"))
+        url = re.sub(
+            "<.*?>", str(ID), route.replace("<str:slug>", "shop").replace("<str:source>", "import")
+        )
         if re.match(NO_SUCH, url):
             continue
         is_call = url.startswith("/api/v1/")

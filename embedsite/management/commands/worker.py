@@ -7,6 +7,7 @@ from django.core.management.base import CommandError, CommandParser
 
 from core.commands import Command as BaseCommand
 from jobs import worker
+from jobs.queues import Queue
 
 
 class Command(BaseCommand):
@@ -15,10 +16,21 @@ class Command(BaseCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--no-chores", action="store_true", help="leave them to a scheduler")
         parser.add_argument("--heartbeat", metavar="FILE", type=Path, help="touch it while alive")
+        parser.add_argument(
+            "--queue",
+            action="append",
+            default=[],
+            choices=[queue.value for queue in Queue],
+            dest="queues",
+            metavar="NAME",
+            help="take tasks from this queue alone; repeatable",
+        )
 
-    def handle(self, *, no_chores: bool, heartbeat: Path | None, **_: Any) -> None:
+    def handle(
+        self, *, no_chores: bool, heartbeat: Path | None, queues: list[str], **_: Any
+    ) -> None:
         if not settings.REDIS_URL:
             raise CommandError("Set REDIS_URL. Without it, `embedsite serve` runs its own worker.")
         self.say("The worker is running.")
-        worker.run(not no_chores, heartbeat)
+        worker.run(not no_chores, heartbeat, queues)
         os._exit(0)  # Work resumes from the database, so nothing need wait for its threads.

@@ -139,8 +139,9 @@ class Command(WorkspaceCommand):
         ThresholdSerializer(data={"threshold": value}).apply(self.named(workspace))
 
     def remove(self, workspace: Workspace) -> None:
-        lifecycle.remove(self.named(workspace))
-        lifecycle.delete_unused_vectors()
+        lifecycle.remove(deployment := self.named(workspace))
+        while lifecycle.delete_some_vectors(workspace.pk, deployment.version_id):
+            pass
 
     def embed(self, deployment: Deployment) -> None:
         if not self.options.get("no_embed"):

@@ -1,0 +1,83 @@
+"""Decides which analyses are due, with the same few queries for any number of workspaces."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import Exists, OuterRef
+from django.utils import timezone
+
+from insights import arrivals
+from insights.models import Arrival, Run, Topic
+from insights.topics import tagger
+from jobs.models import State
+from search.embed import backlog
+from search.index import spaces
+from search.index.spaces import Space
+from workspaces.models import Workspace
+
+Kind = Run.Kind
+# Themes and suggestions are learned again once this share of the workspace has changed.
+DRIFT = 0.25
+# A run that nobody asked for follows the last of its kind no sooner than this.
+PAUSE = timedelta(seconds=30)
+PAUSE_A_RECORD = timedelta(milliseconds=1)
+AFTER_A_FAILURE = timedelta(hours=1)
+# With no more than this share waiting to be embedded, an analysis is of nearly everything.
+UNEMBEDDED = 0.02
+
+
+def due_workspaces() -> set[int]:
+    """The workspaces that have new feedback to place, or an analysis that is out of date."""
+    arrived = Workspace.objects.filter(Exists(Arrival.objects.filter(workspace=OuterRef("pk"))))
+    outdated = {space.deployment.workspace_id for space, _ in _outdated(spaces.active())}
+    return outdated.union(arrived.values_list("id", flat=True))
+
+
+def due_kind(space: Space) -> Run.Kind | None:
+    """The analysis to run next, unless feedback is still arriving in bulk."""
+    workspace = space.deployment.workspace
+    if is_embedding(space) or workspace.imports.unfinished().exists():
+        return None
+    for _, kind in _outdated([space]):
+        if kind != Kind.TRENDS or not arrivals.are_waiting(workspace):
+            return kind
+    return None
+
+
+def is_embedding(space: Space) -> bool:
+    return backlog.pending(space.deployment.workspace, space.deployment) > UNEMBEDDED * space.size
+
+
+def _outdated(chosen: Sequence[Space]) -> Iterator[tuple[Space, Run.Kind]]:
+    only = {"workspace": chosen[0].deployment.workspace_id} if len(chosen) == 1 else {}
+    fields = ["workspace_id", "kind", "state", "created_at", "version_id", "parts", "turnover"]
+    latest = Run.latest().filter(**only).values_list(*fields, named=True)
+    last_runs = {(run.workspace_id, run.kind): run for run in latest}
+    topics = defaultdict(list)
+    for topic in Topic.objects.filter(**only).values_list(*tagger.COUNTED_AT, named=True):
+        topics[topic.workspace_id].append(topic)
+    for space in chosen:
+        workspace_id = space.deployment.workspace_id
+        has_stale_topics = any(tagger.is_stale(topic, space) for topic in topics[workspace_id])
+        for kind in Kind if space.size else []:
+            if _is_outdated(kind, last_runs.get((workspace_id, kind)), space, has_stale_topics):
+                yield space, kind
+
+
+def _is_outdated(kind: Run.Kind, last: Any, space: Space, has_stale_topics: bool) -> bool:
+    if kind == Kind.TOPICS and not has_stale_topics:
+        return False
+    if not last:
+        return True
+    age = timezone.now() - last.created_at
+    has_rested: bool = age > PAUSE + PAUSE_A_RECORD * space.size
+    if kind == Kind.TOPICS:
+        # At once, or new matches would go untold meanwhile.
+        return last.state == State.DONE or has_rested
+    if last.version_id != space.deployment.version_id:
+        return has_rested and last.state != State.CANCELLED
+    tolerated = 0 if kind == Kind.TRENDS else DRIFT * last.parts
+    has_changed = abs(space.turnover - last.turnover) > tolerated
+    return has_rested and (has_changed or (last.state == State.FAILED and age > AFTER_A_FAILURE))
