@@ -1,15 +1,17 @@
-"""What `serve` and `runserver` do before they take requests."""
+"""Starts the web server and its worker, for `serve` and `runserver`."""
 
 import os
+import signal
 import socket
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
-import waitress
 from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
 
+from embedsite import http_server
 from feedback.importing.readers.table import FILE_BYTES
 from jobs import worker
 from search.encoders.spec import ModelError
@@ -19,18 +21,20 @@ from workspaces import first_admin
 
 
 def listen(host: str, port: int) -> tuple[socket.socket, str]:
-    """The socket, and the address at which a browser on this machine reaches it."""
+    """Return a listening socket, and the URL at which a browser on this machine reaches it."""
     ipv6 = ":" in host
     listener = socket.create_server(
         (host, port), family=socket.AF_INET6 if ipv6 else socket.AF_INET
     )
-    name = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if ipv6 else host
+    name = f"[{host}]" if ipv6 else host
+    if host in ("0.0.0.0", "::"):
+        name = "localhost"
     settings.ALLOWED_HOSTS.append(name)
     return listener, f"http://{name}:{listener.getsockname()[1]}"
 
 
 def prepare_model(say: Callable[[str], None]) -> None:
-    """Do the download where its progress can be seen. Without it, words can still be searched."""
+    """Download and load the default model in the foreground, where its progress can be seen."""
     if not ModelVersion.objects.filter(name=(name := model_versions.default_name())).exists():
         say(f"Getting the model {name} ready. This happens once.")
     try:
@@ -40,11 +44,13 @@ def prepare_model(say: Callable[[str], None]) -> None:
 
 
 def start_worker() -> None:
+    """Start the worker in this process, unless separate workers take tasks from Redis."""
     if not settings.REDIS_URL:
         worker.start_on_thread()
 
 
 def serve(application: WSGIHandler, listener: socket.socket) -> None:
+    """Serve requests until Ctrl-C or SIGTERM, and then end the process."""
     # An import's thread would otherwise hold up a search for 5 ms at each of its queries.
     sys.setswitchinterval(0.0002)
     # Just over the largest file, so that it is we who say why a larger one is refused.
@@ -53,21 +59,25 @@ def serve(application: WSGIHandler, listener: socket.socket) -> None:
     if settings.BEHIND_TLS:
         options["trusted_proxy"] = "*"
         options["trusted_proxy_headers"] = {"x-forwarded-proto", "x-forwarded-for"}
-    waitress.serve(application, sockets=[listener], **options)
+    # On an interrupt, waitress gives the requests in progress five seconds. A second ends that.
+    with suppress(KeyboardInterrupt):
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        http_server.create(application, listener, **options).run()
     # Work resumes at the next start, so there is no reason to wait for the worker's threads.
     os._exit(0)
 
 
-def way_in(address: str) -> str:
+def start_url(address: str) -> str:
+    """Return the link that creates the first account or, once there is one, the home page."""
     return address + (first_admin.path() if first_admin.is_needed() else "/")
 
 
 def greeting(address: str) -> str:
     if first_admin.is_needed():
-        return f"Embedsite is running. Create the first account at\n\n    {way_in(address)}\n"
-    return f"Embedsite is running at {way_in(address)}"
+        return f"Embedsite is running. Create the first account at\n\n    {start_url(address)}\n"
+    return f"Embedsite is running at {start_url(address)}"
 
 
 def has_desktop() -> bool:
-    """Without one, `webbrowser` would start a text browser on top of our output."""
+    """Tell whether there is a display. Without one, `webbrowser` takes over the terminal."""
     return sys.platform != "linux" or bool({"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys())

@@ -28,14 +28,14 @@ class Command(BaseCommand):
             raise CommandError(
                 f"Cannot listen on {host}:{port}. Try another --port or --host. ({error})"
             ) from error
-        if demo and (filled := sample.fill_once()):
-            filled.topics.create(name="Slow delivery", query="slow delivery")
+        if demo and (workspace := sample.fill_once()):
+            workspace.topics.create(name="Slow delivery", query="slow delivery")
         server.prepare_model(self.say)
-        server.start_worker()
         application = get_wsgi_application()
+        server.start_worker()
         self.say(f"Data is kept in {settings.DATA_DIR}")
         self.say(server.greeting(address))
         if sys.stdout.isatty() and not no_browser and server.has_desktop():
-            link = server.way_in(address)
+            link = server.start_url(address)
             threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
         server.serve(application, listener)
