@@ -1,3 +1,5 @@
+"""The `embedsite` command."""
+
 import os
 import sys
 
@@ -5,6 +7,7 @@ import sys
 def main() -> None:
     from django.core.exceptions import ImproperlyConfigured
     from django.core.management import execute_from_command_line
+    from django.db import OperationalError
 
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "embedsite.settings")
     try:
@@ -13,5 +16,9 @@ def main() -> None:
         execute_from_command_line(sys.argv)
     except ImproperlyConfigured as error:
         sys.exit(str(error))
+    except OperationalError as error:  # From Django's own commands, such as `migrate`.
+        if "--traceback" in sys.argv:
+            raise
+        sys.exit(f"The database failed: {error}")
     except KeyboardInterrupt:
         sys.exit(130)

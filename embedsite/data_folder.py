@@ -1,3 +1,5 @@
+"""Creates the data folder and the secret key in it."""
+
 import secrets
 from pathlib import Path
 
@@ -9,7 +11,8 @@ DATABASE = "db.sqlite3"
 STORED_FOLDERS = ["attachments", "model-copies", "uploads"]
 
 
-def open_folder(path: str) -> Path:
+def ensure_folder(path: str) -> Path:
+    """Return the data folder, after creating it and checking that it is writable."""
     folder = Path(path).expanduser().resolve()
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -23,6 +26,7 @@ def open_folder(path: str) -> Path:
 
 
 def secret_key(folder: Path) -> str:
+    """Return the site's secret key, which the first call generates."""
     file = folder / "secret_key"
     with FileLock(folder / "secret_key.lock"):
         if not file.read_text():

@@ -1,4 +1,4 @@
-"""Log lines. An error's own message is left out, because it may quote a customer's text."""
+"""Formats log lines without exceptions' messages, which may quote feedback or a password."""
 
 import json
 import logging
@@ -7,13 +7,13 @@ from datetime import UTC, datetime
 from typing import Any
 
 
-class Plain(logging.Formatter):
+class PlainFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         line = f"{self.formatTime(record)} {record.levelname} {record.name}: {record.getMessage()}"
-        return "\n".join([line, *_errors(record)])
+        return "\n".join([line, *_tracebacks(record)])
 
 
-class Json(logging.Formatter):
+class JsonFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         fields: dict[str, Any] = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(),
@@ -22,22 +22,25 @@ class Json(logging.Formatter):
             "process": record.process,
             "message": record.getMessage(),
         }
-        errors = {"errors": found} if (found := _errors(record)) else {}
-        return json.dumps(fields | getattr(record, "fields", {}) | errors)
+        fields |= getattr(record, "fields", {})
+        if tracebacks := _tracebacks(record):
+            fields["errors"] = tracebacks
+        return json.dumps(fields)
 
 
-def _errors(record: logging.LogRecord) -> list[str]:
-    """Each error with its traceback, the first cause first."""
+def _tracebacks(record: logging.LogRecord) -> list[str]:
+    """Return the traceback of each exception in the chain, the root cause first."""
     chain: list[BaseException] = []
     error = record.exc_info[1] if record.exc_info else None
     while error and error not in chain:
         chain.insert(0, error)
         error = error.__cause__ or error.__context__
     return [
-        "".join(["Traceback:\n", *traceback.format_tb(e.__traceback__), _name(e)]) for e in chain
+        "".join(["Traceback:\n", *traceback.format_tb(e.__traceback__), _type_and_code(e)])
+        for e in chain
     ]
 
 
-def _name(error: BaseException) -> str:
+def _type_and_code(error: BaseException) -> str:
     codes = (getattr(error, name, None) for name in ["strerror", "sqlite_errorname", "sqlstate"])
     return ": ".join([type(error).__qualname__, *filter(None, codes)])

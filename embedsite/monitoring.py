@@ -1,4 +1,4 @@
-"""What an operator's tools ask: is it alive, is it ready, how far behind is it, and how quick."""
+"""Health checks, Prometheus metrics and the request log."""
 
 import logging
 import time
@@ -30,12 +30,12 @@ LATENCY = prometheus.Histogram(
 )
 
 
-def measured(respond: View) -> View:
-    """Notes the route and never the address, whose query may be a customer's words."""
+def request_metrics_middleware(get_response: View) -> View:
+    """Time and log each request by its route, since its URL may hold a customer's words."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         started = time.perf_counter()
-        response = respond(request)
+        response = get_response(request)
         seconds = time.perf_counter() - started
         fields = {
             "method": request.method if request.method in HTTPMethod.__members__ else "other",
@@ -57,7 +57,7 @@ def healthz(request: HttpRequest) -> HttpResponse:
 
 @login_not_required
 def readyz(request: HttpRequest) -> HttpResponse:
-    """A failing database gives 503. Redis is only reported, since the site works without it."""
+    """Report on the database and Redis. Only the database is needed, so only it gives 503."""
     Workspace.objects.exists()
     try:
         cache.get("ready")
@@ -69,28 +69,28 @@ def readyz(request: HttpRequest) -> HttpResponse:
 
 @login_not_required
 def metrics(request: HttpRequest) -> HttpResponse:
-    given = request.headers.get("Authorization", "").removeprefix("Bearer ")
-    if not settings.METRICS_TOKEN or not constant_time_compare(given, settings.METRICS_TOKEN):
+    token = request.headers.get("Authorization", "").removeprefix("Bearer ")
+    if not settings.METRICS_TOKEN or not constant_time_compare(token, settings.METRICS_TOKEN):
         message = "Send EMBEDSITE_METRICS_TOKEN as a bearer token."
         return HttpResponse(message, "text/plain", 401, headers={"WWW-Authenticate": "Bearer"})
-    content = prometheus.generate_latest() + prometheus.generate_latest(Backlog())
+    content = prometheus.generate_latest() + prometheus.generate_latest(BacklogCollector())
     return HttpResponse(content, content_type=prometheus.CONTENT_TYPE_PLAIN_0_0_4)
 
 
-class Backlog(Collector):
+class BacklogCollector(Collector):
     def collect(self) -> Iterator[GaugeMetricFamily]:
         labels = ["workspace", "deployment", "state"]
-        waiting = GaugeMetricFamily("embedsite_backlog_records", "Not embedded yet.", labels=labels)
+        pending = GaugeMetricFamily("embedsite_backlog_records", "Not embedded yet.", labels=labels)
         failed = GaugeMetricFamily("embedsite_failed_records", "Not embeddable.", labels=labels)
         current = Deployment.objects.filter(state__in=backlog.KEPT_CURRENT)
         for deployment in current.select_related("workspace"):
-            own = [deployment.workspace.slug, str(deployment.pk), deployment.state]
-            waiting.add_metric(own, backlog.pending(deployment.workspace, deployment))
-            failed.add_metric(own, backlog.failures(deployment).count())
+            values = [deployment.workspace.slug, str(deployment.pk), deployment.state]
+            pending.add_metric(values, backlog.pending(deployment.workspace, deployment))
+            failed.add_metric(values, backlog.failures(deployment).count())
         for workspace in deployments.workspaces_without():
-            waiting.add_metric([workspace.slug, "", ""], backlog.pending(workspace, None))
+            pending.add_metric([workspace.slug, "", ""], backlog.pending(workspace, None))
         jobs = GaugeMetricFamily("embedsite_backlog_jobs", "Queued or running.", labels=["kind"])
         for kind in kinds():
             unfinished = kind._default_manager.filter(state__in=UNFINISHED)
             jobs.add_metric([str(kind._meta.model_name)], unfinished.count())
-        yield from [waiting, failed, jobs]
+        yield from [pending, failed, jobs]

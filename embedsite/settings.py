@@ -1,38 +1,34 @@
-import ipaddress
+"""Django's settings. docs/running.md describes the environment variables."""
+
 from importlib.util import find_spec
 from pathlib import Path
 
 import django_stubs_ext
-import environ
 import platformdirs
-from django.core.exceptions import ImproperlyConfigured
 
-from embedsite import data_folder, databases
-from search.encoders import providers
+from embedsite import data_folder, databases, service_urls
+from embedsite import environment as env
 
 django_stubs_ext.monkeypatch()
-env = environ.Env()
 PACKAGE = Path(__file__).resolve().parent
 
-DATA_DIR = data_folder.open_folder(
-    env.str("EMBEDSITE_DATA_DIR", "") or platformdirs.user_data_dir("embedsite")
+DATA_DIR = data_folder.ensure_folder(
+    env.text("EMBEDSITE_DATA_DIR") or platformdirs.user_data_dir("embedsite")
 )
 MODEL_CACHE = DATA_DIR / "model-cache"
 MODEL_COPIES = DATA_DIR / "model-copies"
-MODEL_FOLDERS = Path(env.str("EMBEDSITE_MODEL_FOLDERS", "") or DATA_DIR / "models").resolve()
+MODEL_FOLDERS = Path(env.text("EMBEDSITE_MODEL_FOLDERS") or DATA_DIR / "models").resolve()
 # Left empty, the language of a workspace's first feedback decides.
-FIRST_MODEL = env.str("EMBEDSITE_MODEL", "")
+FIRST_MODEL = env.text("EMBEDSITE_MODEL")
 READS_ATTACHMENTS = all(map(find_spec, ["av", "rapidocr"]))  # The media extra.
-SPEECH_MODEL = env.str("EMBEDSITE_SPEECH_MODEL", "") or "openai/whisper-base"
-try:
-    PROVIDERS = providers.from_environment(env.ENVIRON)
-except ValueError as error:
-    raise ImproperlyConfigured(error) from None
+SPEECH_MODEL = env.text("EMBEDSITE_SPEECH_MODEL", "openai/whisper-base")
+PROVIDERS = env.hosted_providers()
 
 SECRET_KEY = data_folder.secret_key(DATA_DIR)
-DEBUG = env.bool("EMBEDSITE_DEBUG", False)
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("EMBEDSITE_HOSTS", default=[])]
-TIME_ZONE = env.str("EMBEDSITE_TIME_ZONE", "UTC")
+DEBUG = env.flag("EMBEDSITE_DEBUG")
+DEFAULT_EXCEPTION_REPORTER_FILTER = "embedsite.debug.PasswordFilter"
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.items("EMBEDSITE_HOSTS")]
+TIME_ZONE = env.time_zone("EMBEDSITE_TIME_ZONE")
 USE_I18N = False
 
 INSTALLED_APPS = [
@@ -60,8 +56,9 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "embedsite.monitoring.measured",
-    "embedsite.guards.guarded",
+    "embedsite.monitoring.request_metrics_middleware",
+    "embedsite.guards.reject_nul_middleware",
+    "embedsite.guards.content_security_policy_middleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -102,7 +99,7 @@ STORAGES = {
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 
-DATABASES = {"default": databases.chosen(env.str("DATABASE_URL", ""), DATA_DIR)}
+DATABASES = {"default": databases.from_url(env.text("DATABASE_URL"), DATA_DIR)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 2_100  # The import preview has one for each column.
 DATA_UPLOAD_MAX_NUMBER_FILES = 1_000
@@ -119,7 +116,7 @@ LOGIN_REDIRECT_URL = "home"
 SESSION_COOKIE_NAME = "embedsite_session"
 CSRF_COOKIE_NAME = "embedsite_csrf"
 
-BEHIND_TLS = env.bool("EMBEDSITE_HTTPS", False)
+BEHIND_TLS = env.flag("EMBEDSITE_HTTPS")
 if BEHIND_TLS:
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
@@ -127,18 +124,15 @@ if BEHIND_TLS:
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     # These ask for HSTS on every subdomain and for preloading, which bind sites that are not ours.
     SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
-SENDS_EMAIL = bool(env.str("EMAIL_URL", ""))
-if SENDS_EMAIL:
-    vars().update(env.email_url("EMAIL_URL"))
-EMAIL_TIMEOUT = 10
-DEFAULT_FROM_EMAIL = env.str("EMBEDSITE_EMAIL_FROM", "") or "embedsite@localhost"
-try:
-    WEBHOOK_NETWORKS = env.list("EMBEDSITE_WEBHOOK_NETWORKS", ipaddress.ip_network, [])
-except ValueError as error:
-    raise ImproperlyConfigured(f"EMBEDSITE_WEBHOOK_NETWORKS: {error}") from None
 
-METRICS_TOKEN = env.str("EMBEDSITE_METRICS_TOKEN", "")
-CALLS_A_MINUTE = env.int("EMBEDSITE_CALLS_A_MINUTE", 30_000)
+SENDS_EMAIL = bool(env.text("EMAIL_URL"))
+vars().update(service_urls.email_settings(env.text("EMAIL_URL")))
+EMAIL_TIMEOUT = 10
+DEFAULT_FROM_EMAIL = env.text("EMBEDSITE_EMAIL_FROM", "embedsite@localhost")
+WEBHOOK_NETWORKS = env.networks("EMBEDSITE_WEBHOOK_NETWORKS")
+
+METRICS_TOKEN = env.text("EMBEDSITE_METRICS_TOKEN")
+CALLS_A_MINUTE = env.positive_integer("EMBEDSITE_CALLS_A_MINUTE", 30_000)
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["workspaces.api.KeyAuthentication"],
@@ -167,34 +161,35 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
 }
 
-REDIS_URL = env.str("REDIS_URL", "")
-REDIS_PREFIX = env.str("EMBEDSITE_REDIS_PREFIX", "") or "embedsite"
-REDIS_PATIENCE = {"socket_connect_timeout": 1, "socket_timeout": 2}
-IN_PROCESS = {
+REDIS_URL = service_urls.redis_url(env.text("REDIS_URL"))
+REDIS_PREFIX = env.text("EMBEDSITE_REDIS_PREFIX", "embedsite")
+REDIS_TIMEOUTS = {"socket_connect_timeout": 1, "socket_timeout": 2}
+MEMORY_CACHE = {
     "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
     "OPTIONS": {"MAX_ENTRIES": 100_000},
 }
-IN_REDIS = {
+REDIS_CACHE = {
     "BACKEND": "django.core.cache.backends.redis.RedisCache",
     "LOCATION": REDIS_URL,
     "KEY_PREFIX": REDIS_PREFIX,
-    "OPTIONS": REDIS_PATIENCE,
+    "OPTIONS": REDIS_TIMEOUTS,
 }
-CACHES = {"default": IN_REDIS if REDIS_URL else IN_PROCESS, "process": IN_PROCESS}
+CACHES = {"default": REDIS_CACHE if REDIS_URL else MEMORY_CACHE, "process": MEMORY_CACHE}
 CELERY_BROKER_URL = REDIS_URL or "memory://localhost/"
 CELERY_BROKER_TRANSPORT_OPTIONS = (
-    REDIS_PATIENCE | {"max_retries": 0, "global_keyprefix": f"{REDIS_PREFIX}:"}
+    REDIS_TIMEOUTS | {"max_retries": 0, "global_keyprefix": f"{REDIS_PREFIX}:"}
     if REDIS_URL
     else {"polling_interval": 0.05}
 )
 
-LOG_FORMAT = env.str("EMBEDSITE_LOG_FORMAT", "") or "plain"
-if LOG_FORMAT not in ("plain", "json"):
-    raise ImproperlyConfigured("EMBEDSITE_LOG_FORMAT must be plain or json.")
+LOG_FORMAT = env.choice("EMBEDSITE_LOG_FORMAT", ["plain", "json"])
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"()": "embedsite.logs.Plain"}, "json": {"()": "embedsite.logs.Json"}},
+    "formatters": {
+        "plain": {"()": "embedsite.logs.PlainFormatter"},
+        "json": {"()": "embedsite.logs.JsonFormatter"},
+    },
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": LOG_FORMAT}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {

@@ -14,10 +14,10 @@ from workspaces.models import User
 
 
 def home(request: HttpRequest) -> HttpResponse:
-    """Open the user's own feedback if there is any, and otherwise the sample."""
+    """Redirect to a workspace with the user's own feedback, or else to the sample."""
     workspaces = cast(User, request.user).workspaces()
-    filled = Exists(Feedback.objects.filter(workspace=OuterRef("pk")))
-    if workspace := workspaces.order_by(filled.desc(), "is_sample", "name").first():
+    has_feedback = Exists(Feedback.objects.filter(workspace=OuterRef("pk")))
+    if workspace := workspaces.order_by(has_feedback.desc(), "is_sample", "name").first():
         return redirect("overview", workspace.slug)
     return render(request, "workspaces/none.html")
 

@@ -8,6 +8,7 @@ from pathlib import Path
 for _name in [
     *(name for name in os.environ if name.startswith("EMBEDSITE_")),
     "REDIS_URL",
+    "EMAIL_URL",
     "DATABASE_URL",
 ]:
     os.environ.pop(_name, None)

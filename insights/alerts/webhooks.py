@@ -13,40 +13,45 @@ from urllib.parse import SplitResult, urlsplit
 
 from django.conf import settings
 
-SECONDS = 10
-PRIVATE = (
+TIMEOUT_SECONDS = 10
+PRIVATE_ADDRESS = (
     "This address is on a private network. The site's operator can allow it with "
     "EMBEDSITE_WEBHOOK_NETWORKS."
 )
 # These carry an IPv4 address inside, which may be a private one.
-TUNNELS = [ipaddress.ip_network(n) for n in ["::/96", "64:ff9b::/32", "2002::/16", "2001::/32"]]
+TUNNEL_NETWORKS = [
+    ipaddress.ip_network(n) for n in ["::/96", "64:ff9b::/32", "2002::/16", "2001::/32"]
+]
 
 
 class Undelivered(Exception):
-    """The message is fit to show."""
+    """A failed delivery, with a reason that can be shown to users."""
 
 
 def is_allowed(text: str) -> bool:
+    """Tell whether an IP address is public, or in a network that the operator allows."""
     address = ipaddress.ip_address(text)
     address = getattr(address, "ipv4_mapped", None) or address
     if any(address in network for network in settings.WEBHOOK_NETWORKS):
         return True
     is_local = address.is_multicast or getattr(address, "is_site_local", False)
-    return address.is_global and not is_local and not any(address in each for each in TUNNELS)
+    return (
+        address.is_global and not is_local and not any(address in each for each in TUNNEL_NETWORKS)
+    )
 
 
 def parsed(url: str) -> SplitResult:
-    """Looks nothing up, so a name is only judged when a message is sent."""
+    """Validate and split a webhook's URL. Its host name is resolved only when posting."""
     try:
         parts = urlsplit(url)
-        is_whole = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
     except ValueError:
-        is_whole = False
-    if not is_whole or parts.username or not url.isascii() or not url.isprintable() or " " in url:
+        is_valid = False
+    if not is_valid or parts.username or not url.isascii() or not url.isprintable() or " " in url:
         raise Undelivered("Give an address like https://example.com/hook, with no user name.")
     with suppress(ValueError):
         if not is_allowed("127.0.0.1" if parts.hostname == "localhost" else parts.hostname or ""):
-            raise Undelivered(PRIVATE)
+            raise Undelivered(PRIVATE_ADDRESS)
     return parts
 
 
@@ -57,7 +62,7 @@ def signature(secret: str, message_id: str, timestamp: str, body: bytes) -> str:
 
 
 def post(url: str, secret: str, message_id: str, body: bytes) -> None:
-    """Follows no redirect and uses no proxy, since either could lead anywhere."""
+    """Post a signed message, with no redirect or proxy, since either could lead anywhere."""
     parts, now = parsed(url), str(int(time.time()))
     headers = {
         "Host": parts.netloc,
@@ -67,18 +72,23 @@ def post(url: str, secret: str, message_id: str, body: bytes) -> None:
         "webhook-timestamp": now,
         "webhook-signature": signature(secret, message_id, now, body),
     }
-    path = (parts.path or "/") + f"?{parts.query}" * bool(parts.query)
+    path = parts.path or "/"
+    if parts.query:
+        path += f"?{parts.query}"
     try:
         with closing(http.client.HTTPConnection(parts.hostname or "")) as connection:
             connection.sock = _connect(parts)
             # The socket's own limit is for each read, and a server may answer a byte at a time.
-            watchdog = threading.Timer(SECONDS, _cut, [connection.sock])
+            watchdog = threading.Timer(TIMEOUT_SECONDS, _shut_down, [connection.sock])
             watchdog.start()
             try:
                 connection.request("POST", path, body, headers)
                 status = connection.getresponse().status
             finally:
                 watchdog.cancel()
+    except ssl.SSLCertVerificationError as error:
+        reason = error.verify_message.rstrip(".")
+        raise Undelivered(f"The address's TLS certificate is not trusted ({reason}).") from None
     except (OSError, ValueError, http.client.HTTPException) as error:
         raise Undelivered(f"The address could not be reached ({type(error).__name__}).") from None
     if not 200 <= status < 300:
@@ -86,19 +96,19 @@ def post(url: str, secret: str, message_id: str, body: bytes) -> None:
 
 
 def _connect(parts: SplitResult) -> socket.socket:
-    """To the very address that was checked, since a name could resolve differently next time."""
+    """Connect to the IP address that was checked, since a second lookup could give another."""
     is_secure = parts.scheme == "https"
     port = parts.port or (443 if is_secure else 80)
     found = socket.getaddrinfo(parts.hostname, port, type=socket.SOCK_STREAM)
     addresses = [str(each[4][0]) for each in sorted(found, key=lambda each: each[0])]
     if not all(map(is_allowed, addresses)):
-        raise Undelivered(PRIVATE)
-    plain = socket.create_connection((addresses[0], port), SECONDS)
+        raise Undelivered(PRIVATE_ADDRESS)
+    plain = socket.create_connection((addresses[0], port), TIMEOUT_SECONDS)
     if not is_secure:
         return plain
     return ssl.create_default_context().wrap_socket(plain, server_hostname=parts.hostname)
 
 
-def _cut(connected: socket.socket) -> None:
+def _shut_down(sock: socket.socket) -> None:
     with suppress(OSError):
-        connected.shutdown(socket.SHUT_RDWR)
+        sock.shutdown(socket.SHUT_RDWR)

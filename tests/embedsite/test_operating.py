@@ -29,7 +29,7 @@ def test_metrics_need_their_token_and_show_backlog_and_latency(
     assert "zanzibar" not in str(lines)
 
 
-@pytest.mark.parametrize("formatter", [logs.Plain(), logs.Json()])
+@pytest.mark.parametrize("formatter", [logs.PlainFormatter(), logs.JsonFormatter()])
 def test_a_log_names_an_error_and_never_quotes_it(formatter):
     text = "my card number"
     try:

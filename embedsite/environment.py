@@ -1,0 +1,69 @@
+"""Reads settings from environment variables. An empty variable counts as unset."""
+
+import ipaddress
+import os
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from django.core.exceptions import ImproperlyConfigured
+
+from search.encoders import providers
+
+TRUE = {"1", "true", "on", "yes", "y", "ok"}
+FALSE = {"0", "false", "off", "no", "n"}
+
+
+def text(name: str, default: str = "") -> str:
+    return os.environ.get(name, "").strip() or default
+
+
+def items(name: str) -> list[str]:
+    """Return the items of a comma-separated list."""
+    return [item.strip() for item in text(name).split(",") if item.strip()]
+
+
+def flag(name: str) -> bool:
+    value = text(name, "0").lower()
+    if value not in TRUE | FALSE:
+        raise ImproperlyConfigured(f"{name} must be 1 or 0 (or true or false, on or off).")
+    return value in TRUE
+
+
+def positive_integer(name: str, default: int) -> int:
+    try:
+        value = int(text(name) or default)
+    except ValueError:
+        value = 0
+    if value < 1:
+        raise ImproperlyConfigured(f"{name} must be a whole number above zero, like {default}.")
+    return value
+
+
+def choice(name: str, choices: list[str]) -> str:
+    """Return one of the choices, by default the first."""
+    value = text(name, choices[0])
+    if value not in choices:
+        raise ImproperlyConfigured(f"{name} must be {' or '.join(choices)}.")
+    return value
+
+
+def time_zone(name: str) -> str:
+    value = text(name, "UTC")
+    try:
+        ZoneInfo(value)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise ImproperlyConfigured(f"{name} must be a time zone, like Europe/Paris.") from None
+    return value
+
+
+def networks(name: str) -> list[ipaddress.IPv4Network | ipaddress.IPv6Network]:
+    try:
+        return [ipaddress.ip_network(item) for item in items(name)]
+    except ValueError as error:
+        raise ImproperlyConfigured(f"{name}: {error}") from None
+
+
+def hosted_providers() -> dict[str, providers.Provider]:
+    try:
+        return providers.from_environment(os.environ)
+    except ValueError as error:
+        raise ImproperlyConfigured(error) from None
