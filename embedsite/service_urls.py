@@ -13,6 +13,8 @@ from environ import Env
 
 # Servers on these ports begin in plain text, so there smtps:// can only mean STARTTLS.
 STARTTLS_PORTS = {25, 587, 2525, 2587}
+# A password runs to the last @ before the path, so it is clear what is meant by an @ or # in it.
+PASSWORD = re.compile(r"^([\w+]+://[^:/?]*:)([^/?]*)(?=@)")
 HOST_AND_PORT = re.compile(r"(?:\[[\w:.%]+\]|[\w.%-]*)(?::([0-9]{0,5}))?")
 
 
@@ -87,17 +89,16 @@ def _parse(name: str, url: str, schemes: list[str], several_hosts: bool = False)
     if not url.lower().startswith(tuple(prefixes)):
         raise ImproperlyConfigured(f"{name} must start with one of {', '.join(prefixes)}")
     unescaped = ImproperlyConfigured(
-        f"{name} has a character that must be percent-encoded. In a password, write # as %23, "
-        "/ as %2F, ? as %3F, @ as %40, [ as %5B, ] as %5D and a space as %20."
+        f"{name} has a character that must be percent-encoded. In a password, write / as %2F, "
+        "? as %3F and % as %25."
     )
+    url = PASSWORD.sub(lambda found: found[1] + re.sub(r"[#@\[\] ]", _encoded, found[2]), url)
     try:
         parts = urlparse(url)
     except ValueError:
         raise unescaped from None
-    ends_early = parts.netloc and "@" in parts.path + parts.query
+    ends_early = parts.netloc and "@" in (parts.path or parts.query)
     if ends_early or "#" in url or not url.isprintable():
-        raise unescaped
-    if re.search(r"[@\[\] ]", parts.password or ""):
         raise unescaped
     address = parts.netloc.rpartition("@")[2]
     for host in address.split(",") if several_hosts else [address]:
@@ -107,3 +108,7 @@ def _parse(name: str, url: str, schemes: list[str], several_hosts: bool = False)
                 f"{name} has an invalid host or port. A port is a number from 1 to 65535."
             )
     return parts
+
+
+def _encoded(character: re.Match[str]) -> str:
+    return quote(character[0])

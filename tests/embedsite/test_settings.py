@@ -82,8 +82,7 @@ def wrong_name(ca):
         ("{}://u:qzxvkw/0", "port"),
         ("{}://u:qzxvkw@[::1/0", "percent-encoded"),
         ("{}://u:123/qzxvkw@host/0", "percent-encoded"),
-        ("{}://u:qzx[::1]vkw@host/0", "percent-encoded"),
-        *((f"{{}}://u:qzx{character}vkw@host/0", "percent-encoded") for character in "#/?@[] \n℀"),
+        *((f"{{}}://u:qzx{character}vkw@host/0", "percent-encoded") for character in "/?\n℀"),
     ],
 )
 def test_a_bad_url_is_refused_without_its_password(load, name, scheme, url, reason):
@@ -122,6 +121,15 @@ def test_a_bad_setting_is_named(load, setting):
     name, value = setting.split("=", 1)
     with pytest.raises(ImproperlyConfigured, match=f"^{name}"):
         load(**{name: value})
+
+
+@pytest.mark.parametrize("password", ["a#b", "a@b", "a[::1]b", "a b", "@#]"])
+def test_a_password_that_can_be_read_in_one_way_only_needs_no_encoding(load, password):
+    loaded = load(
+        DATABASE_URL=f"postgres://u:{password}@host/name?application_name=me@home",
+        EMAIL_URL=f"smtp://me@home:{password}@host:25",
+    )
+    assert loaded["DATABASES"]["default"]["PASSWORD"] == loaded["EMAIL_HOST_PASSWORD"] == password
 
 
 def test_empty_variables_are_unset_and_others_are_taken_as_written(load):
