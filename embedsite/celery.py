@@ -25,6 +25,8 @@ app.conf.update(
     worker_pool="jobs.pool:Pool",
     # A limit would be for all queues together, and let a busy one hold up the others.
     worker_prefetch_multiplier=0,
+    # Our pool closes connections, so Celery seldom needs to.
+    CELERY_DB_REUSE_MAX=1_000,
 )
 
 

@@ -35,6 +35,10 @@ class Scheduler(beat.Scheduler):
     def apply_async(self, entry: beat.ScheduleEntry, *args: Any, **kwargs: Any) -> Any:
         dispatch.send(self.app.tasks[str(entry.task)])
 
+    def adjust(self, n: float, drift: float = 0) -> float:
+        """Wakes on time. By default, Celery wakes 10 ms early and spins."""
+        return n
+
     def tick(self, *args: Any, **kwargs: Any) -> float:
         if self.heartbeat:
             self.heartbeat.touch()

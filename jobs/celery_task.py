@@ -1,23 +1,36 @@
 """The base class of every task."""
 
+import logging
 from typing import Any
 
 import celery
-from celery.app import trace
 from celery.worker import request
 from django.db import InterfaceError, OperationalError
 
-# An error's message may quote feedback. The log's formatter adds its kind and its traceback.
-trace.LOG_FAILURE = trace.LOG_INTERNAL_ERROR = "Task %(name)s%(args)s failed."
-trace.LOG_RETRY = "Task %(name)s[%(id)s] will be tried again."
-trace.LOG_REJECTED = "Task %(name)s[%(id)s] could not be sent again."
+
+class JobFailed(Exception):
+    """Makes the task of a failed job fail too. The reason is on the job."""
+
+
+def _without_message(record: logging.LogRecord) -> bool:
+    """Leaves only an error's kind in Celery's log line, since its message may quote feedback."""
+    if isinstance(record.args, dict) and "exc" in record.args:
+        record.args = record.args | {"exc": _kind(str(record.args["exc"]))}
+    return True
+
+
+def _kind(error_repr: str) -> str:
+    return error_repr.partition("(")[0]
+
+
+logging.getLogger("celery.app.trace").addFilter(_without_message)
 
 
 class Request(request.Request):
     def send_event(self, type: str, **fields: Any) -> None:
         """Tells monitors the kind of an error, and not its message."""
         if "exception" in fields:
-            fields |= {"exception": fields["exception"].partition("(")[0], "traceback": ""}
+            fields |= {"exception": _kind(fields["exception"]), "traceback": ""}
         super().send_event(type, **fields)
 
 
@@ -28,3 +41,4 @@ class Task(celery.Task):  # type: ignore[type-arg]
     autoretry_for = (OperationalError, InterfaceError)
     retry_backoff = True
     max_retries = 3
+    throws = (JobFailed,)

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from celery.concurrency.base import BasePool, apply_target
-from django.db import connections
+from django.db import close_old_connections, connections
 
 from jobs.queues import THREADS, Queue
 
@@ -36,7 +36,11 @@ class QueueThreads:
         try:
             run()
         finally:
-            connections.close_all()
+            # Sweeps come every few seconds, and connecting would cost more than they do.
+            if self.queue == Queue.SWEEPS:
+                close_old_connections()
+            else:
+                connections.close_all()
 
 
 threads = {queue.value: QueueThreads(queue) for queue in Queue}

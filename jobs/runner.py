@@ -12,6 +12,7 @@ from django.utils import timezone
 from core.database import is_passing
 from core.errors import Refused
 from jobs import dispatch
+from jobs.celery_task import JobFailed
 from jobs.dispatch import AnyTask
 from jobs.locks import if_free, is_held
 from jobs.models import UNFINISHED, Job, State, Stopped
@@ -33,10 +34,6 @@ KEEPS_STOPPING = (
 _tasks: dict[type[Job], AnyTask] = {}
 # Jobs that are still marked as running only because the database was away when they stopped.
 _postponed: set[Job] = set()
-
-
-class JobFailed(Exception):
-    """Makes the task of a failed job fail too. The reason is on the job."""
 
 
 def runs(kind: type[Job]) -> Callable[[T], T]:

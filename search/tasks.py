@@ -9,7 +9,7 @@ from jobs.locks import unless_busy
 from search.encoders.spec import ModelError
 
 
-@shared_task
+@shared_task(throws=(ModelError,))
 def embed_backlog(deployment_id: int) -> None:
     """Embeds a deployment's waiting records. `backlog.wake` chooses the queue."""
     from search.embed import runner
@@ -20,7 +20,7 @@ def embed_backlog(deployment_id: int) -> None:
         raise embed_backlog.retry(exc=error, countdown=error.retry_seconds) from None
 
 
-@shared_task
+@shared_task(throws=(ModelError,))
 def deploy_first_model(workspace_id: int) -> None:
     from search.registry import deployments
 

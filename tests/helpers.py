@@ -17,7 +17,7 @@ from insights import tasks as insights_tasks
 from jobs import dispatch
 from jobs import runner as job_runner
 from jobs import tasks as jobs_tasks
-from jobs.runner import JobFailed
+from jobs.celery_task import JobFailed
 from search import tasks as search_tasks
 from search.encoders import hub, inspection, loader
 from search.encoders.spec import ModelError, Origin, Settings

@@ -7,7 +7,7 @@ from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
-from feedback import tasks
+from feedback import erasure, tasks
 from feedback.models import Cleanup
 from feedback.privacy import cleanup
 from jobs import runner
@@ -185,3 +185,12 @@ def test_a_task_is_sent_only_once_its_transaction_is_committed(
     assert [each.args for each in held_back] == [(tasks.run_cleanup, job.pk)]
     work(job_tasks.sweep)  # Its message was lost.
     assert Cleanup.objects.get().state == "done"
+
+
+@pytest.mark.parametrize("kind", [KeyError, OperationalError])
+def test_celerys_log_has_the_kind_of_an_error_and_not_its_message(db, monkeypatch, caplog, kind):
+    caplog.set_level("INFO", "celery")
+    monkeypatch.setattr(erasure, "erase_expired", fail_with(kind("the parcel was late")))
+    assert tasks.erase_expired.apply([1]).state == "FAILURE"
+    assert kind.__name__ in caplog.messages[-1]
+    assert "parcel" not in " ".join(caplog.messages)
