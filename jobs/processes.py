@@ -11,20 +11,38 @@ from pathlib import Path
 from queue import Empty, Queue
 from typing import IO, Any
 
+from filelock import FileLock
+
 NICENESS = 10
+# Names a file that the parent keeps locked. The system frees it however the parent ends.
+PARENT_LOCK = "EMBEDSITE_PARENT_LOCK"
+POLL_SECONDS = 0.2
 
 
 class Died(Exception):
-    """The message is fit to show."""
+    """The child ended abnormally. The message is fit to show to a person."""
 
 
 @contextmanager
 def started(module: str, folder: Path) -> Iterator[Iterator[Any]]:
-    """Gives each message that the child reports, and None for each second with none."""
+    """Runs a module on a folder, and gives each message it reports, or None each idle second."""
     command = [sys.executable, "-m", module, str(folder)]
-    # Threads that spin while they wait would take their turns from searches.
-    env = os.environ | {"OMP_WAIT_POLICY": "PASSIVE", "PYTHONPATH": os.pathsep.join(sys.path)}
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=env) as child:
+    lock = FileLock(folder / "parent.lock")
+    env = os.environ | {
+        PARENT_LOCK: lock.lock_file,
+        # Threads that spin while they wait would take their turns from searches.
+        "OMP_WAIT_POLICY": "PASSIVE",
+        "PYTHONPATH": os.pathsep.join(sys.path),
+    }
+    flags = 0
+    if sys.platform == "win32":
+        flags = subprocess.BELOW_NORMAL_PRIORITY_CLASS
+    with (
+        lock,
+        subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, env=env, creationflags=flags
+        ) as child,
+    ):
         try:
             yield _messages(child)
         finally:
@@ -32,13 +50,14 @@ def started(module: str, folder: Path) -> Iterator[Iterator[Any]]:
 
 
 def become_child() -> None:
-    """Call it first in the child."""
-    if hasattr(os, "nice"):
+    """Lowers this process's priority and ties its life to its parent's. Call it first."""
+    if sys.platform != "win32":
         os.nice(NICENESS)
 
     def watch_parent() -> None:
-        os.read(sys.stdin.fileno(), 1)
-        os._exit(1)
+        # Not a read of piped stdin: on Windows that deadlocks the import of NumPy and torch.
+        with FileLock(os.environ[PARENT_LOCK]).acquire(poll_interval=POLL_SECONDS):
+            os._exit(1)
 
     threading.Thread(target=watch_parent, daemon=True).start()
     sys.stdout = sys.stderr  # What libraries print must not mix with the messages.
