@@ -27,8 +27,9 @@ CAPS = {
 
 
 class Refusal(Exception):
-    def __init__(self, status, message="", code=None, **headers):
+    def __init__(self, status, message="", code=None, kind=None, **headers):
         self.status, self.message, self.code, self.headers = status, message, code, headers
+        self.kind = kind
 
 
 class Service:
@@ -37,6 +38,7 @@ class Service:
         self.width, self.weights, self.key, self.delay = 256, 0, KEY, 0
         self.faults = []  # Each answers one request.
         self.lasting_fault = None
+        self.tokens_a_minute, self.tokens_this_minute = 10**9, 0
         self.requests, self.broken_rules, self.tokens = [], [], 0
         service = self
 
@@ -49,7 +51,9 @@ class Service:
 
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self.server.handle_error = lambda *_: None  # A client that has timed out hangs up.
-        self.url = f"http://127.0.0.1:{self.server.server_port}" + "/v1" * (kind != "azure")
+        self.url = f"http://127.0.0.1:{self.server.server_port}"
+        if kind != "azure":
+            self.url += "/v1"
         threading.Thread(target=self.server.serve_forever, args=[0.02], daemon=True).start()
 
     @property
@@ -74,7 +78,7 @@ class Service:
             self.admit(request, body)
             status, answer, headers = 200, self.answer(body), {}
         except Refusal as refusal:
-            error = {"message": refusal.message, "code": refusal.code}
+            error = {"message": refusal.message, "code": refusal.code, "type": refusal.kind}
             status, answer, headers = refusal.status, {"error": error}, refusal.headers
         content = json.dumps(answer).encode()
         request.send_response(status)
@@ -119,12 +123,33 @@ class Service:
             raise Refusal(400, "This model does not support specifying dimensions.")
         if poisoned := [text for text in texts if POISON in text]:
             raise Refusal(400, f"Invalid input: {poisoned[0]}")
+        self.take_from_quota(tokens)
         self.tokens += tokens
         data = [self.item(index, row, body) for index, row in enumerate(rows)]
         if self.kind == "gemini":
             del data[0]["index"]
             return {"object": "list", "data": data}
         return {"object": "list", "data": data[::-1], "usage": {"prompt_tokens": tokens}}
+
+    def next_minute(self, *_):
+        self.tokens_this_minute = 0
+
+    def take_from_quota(self, tokens):
+        """Only OpenAI's message tells a request that is too large from one that is too soon."""
+        limit, used = self.tokens_a_minute, self.tokens_this_minute
+        if used + tokens <= limit:
+            self.tokens_this_minute += tokens
+            return
+        if self.kind != "openai":
+            message = "You exceeded your current quota."
+        elif tokens > limit:
+            message = f"Request too large on tokens per min (TPM): Limit {limit}, "
+            message += f"Requested {tokens}."
+        else:
+            message = f"Rate limit reached on tokens per min (TPM): Limit {limit}, "
+            message += f"Used {used}, Requested {tokens}."
+        # The header spares tests the seconds that the SDK's own retries take.
+        raise Refusal(429, message, "rate_limit_exceeded", x_should_retry="false")
 
     def vector(self, ids, dimensions=None):
         width = dimensions or self.width

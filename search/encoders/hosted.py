@@ -3,9 +3,9 @@
 import base64
 import hashlib
 import re
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
+from time import monotonic, sleep
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,7 +16,16 @@ from search.encoders import catalogue, usage
 from search.encoders.chunker import Span, split
 from search.encoders.encoder import Encoder, Passages, by_text, unit
 from search.encoders.providers import Provider
-from search.encoders.spec import ModelChanged, ModelError, ModelSpec, Origin, Settings, TextRefused
+from search.encoders.spec import (
+    ModelChanged,
+    ModelError,
+    ModelSpec,
+    Origin,
+    OverQuota,
+    RateLimited,
+    Settings,
+    TextRefused,
+)
 
 if TYPE_CHECKING:
     from search.encoders.protocol import Client
@@ -30,21 +39,55 @@ SHORTENED = "shortened"
 PIECE = re.compile(r"[!-~]{1,4}|\S")
 PASSAGE_PIECES = 96
 LONGEST_SILENCE = 10
+MIN_REQUEST_TOKENS = 1_000
+SUCCESSES_TO_GROW = 10
+# Enough for a minute's quota to be renewed. A longer pause is left to the caller.
+MAX_WAITS = 4
+MAX_WAIT_SECONDS = 60
+
+
+class RequestSize:
+    """Adapts the most tokens in a request to the account's quota, which is not known."""
+
+    def __init__(self, cap: int) -> None:
+        self.tokens = self._cap = cap
+        self._successes = 0
+        self._was_limited = False
+
+    def halve(self, refused_tokens: int) -> None:
+        self.tokens = min(self.tokens, refused_tokens // 2)
+        self._successes = 0
+
+    def note_rate_limit(self, refused_tokens: int) -> None:
+        """Halves from the second refusal in a row: not every provider says that size is why."""
+        if self._was_limited:
+            self.halve(max(refused_tokens, 2 * MIN_REQUEST_TOKENS))
+        self._was_limited = True
+
+    def note_success(self) -> None:
+        self._was_limited = False
+        self._successes += 1
+        if self._successes % SUCCESSES_TO_GROW == 0:
+            self.tokens = min(2 * self.tokens, self._cap)
 
 
 class HostedEncoder(Encoder):
     def __init__(self, spec: ModelSpec, provider: Provider) -> None:
         self.spec = spec
-        self._client = _client(provider, spec.name, spec.dimension * (spec.pooling == SHORTENED))
-        self._caps = provider.caps
+        dimensions = spec.dimension if spec.pooling == SHORTENED else None
+        self._client = _client(provider, spec.name, dimensions)
+        self._size = RequestSize(provider.caps.request_tokens)
         self._outage = 0.0, ModelError, ""
         # About one request, so that a failure wastes little that has been paid for.
-        self.batch_records = self._caps.inputs - 1
-        self.batch_characters = self._caps.request_tokens // 2
+        self.batch_records = provider.caps.inputs - 1
+        self.batch_characters = self._size.tokens // 2
 
     def passages(self, texts: Sequence[str]) -> list[Passages | str]:
         spans, inputs = self._split(texts, self.spec.passage_prefix)
-        return list(by_text(spans, self._embed(inputs)))
+        try:
+            return list(by_text(spans, self._embed(inputs, waits=MAX_WAITS)))
+        finally:
+            self.batch_characters = self._size.tokens // 2
 
     def short_queries(self, texts: Sequence[str]) -> Vectors:
         return unit(
@@ -54,14 +97,14 @@ class HostedEncoder(Encoder):
     def _query_parts(self, text: str) -> Vectors:
         # After a failure, searches do not each wait for a time-out of their own.
         until, kind, reason = self._outage
-        if (left := until - time.monotonic()) > 0:
+        if (left := until - monotonic()) > 0:
             raise kind(reason, left)
         try:
             return self._embed(self._split([text], self.spec.query_prefix)[1], urgent=True)
         except TextRefused:
             raise
         except ModelError as error:
-            until = time.monotonic() + min(error.retry_seconds, LONGEST_SILENCE)
+            until = monotonic() + min(error.retry_seconds, LONGEST_SILENCE)
             self._outage = until, type(error), str(error)
             raise
 
@@ -77,30 +120,54 @@ class HostedEncoder(Encoder):
             inputs += [prefix + _squeezed(text[start:end]) for start, end in parts]
         return spans, inputs
 
-    def _embed(self, inputs: list[str], urgent: bool = False) -> Vectors:
-        vectors = [np.empty((0, self.spec.dimension), np.float32)]
-        for batch in self._batches(inputs):
-            answer = self._client.embed([WITNESS, *batch], urgent)
-            if not is_same(self.spec.fingerprint, _fingerprint(answer[0])):
-                raise ModelChanged(
-                    f"{self.spec.name} is no longer the model that was added, so its answers are "
-                    "not used. Add it again as a new model, and switch to that."
-                )
-            vectors.append(answer[1:])
-        return np.vstack(vectors)
+    def _embed(self, inputs: list[str], urgent: bool = False, waits: int = 0) -> Vectors:
+        """Embeds the inputs in as many requests as it takes.
 
-    def _batches(self, inputs: list[str]) -> Iterator[list[str]]:
-        room = self._caps.request_tokens - usage.most_tokens(WITNESS)
+        Once some are paid for, it waits out up to `waits` rate limits in a row. Otherwise a record
+        of more than a minute's quota would start again for ever.
+        """
+        vectors = np.empty((len(inputs), self.spec.dimension), np.float32)
+        done = waited = 0
+        while done < len(inputs):
+            batch, tokens = self._next_batch(inputs[done : done + self.batch_records])
+            try:
+                vectors[done : done + len(batch)] = self._request(batch, urgent)
+            except OverQuota as error:
+                if len(batch) == 1:
+                    raise TextRefused(str(error)) from None
+                self._size.halve(tokens)
+            except RateLimited as error:
+                if not urgent:
+                    self._size.note_rate_limit(tokens)
+                if not done or waited == waits or error.retry_seconds > MAX_WAIT_SECONDS:
+                    raise
+                waited += 1
+                sleep(error.retry_seconds)
+            else:
+                done, waited = done + len(batch), 0
+                if not urgent:
+                    self._size.note_success()
+        return vectors
+
+    def _next_batch(self, inputs: list[str]) -> tuple[list[str], int]:
+        """Returns the first inputs that fit a request, at least one, and the request's tokens."""
         batch: list[str] = []
-        tokens = 0
+        tokens = usage.most_tokens(WITNESS)
         for text in inputs:
-            if len(batch) == self.batch_records or tokens + usage.most_tokens(text) > room:
-                yield batch
-                batch, tokens = [], 0
+            if batch and tokens + usage.most_tokens(text) > self._size.tokens:
+                break
             batch.append(text)
             tokens += usage.most_tokens(text)
-        if batch:
-            yield batch
+        return batch, tokens
+
+    def _request(self, batch: list[str], urgent: bool) -> Vectors:
+        answer = self._client.embed([WITNESS, *batch], urgent)
+        if not is_same(self.spec.fingerprint, _fingerprint(answer[0])):
+            raise ModelChanged(
+                f"{self.spec.name} is no longer the model that was added, so its answers are "
+                "not used. Add it again as a new model, and switch to that."
+            )
+        return answer[1:]
 
 
 def probe(name: str, provider: Provider, settings: Settings) -> ModelSpec:

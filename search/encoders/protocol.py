@@ -3,6 +3,7 @@
 A provider's own message is never passed on, because it may quote the key or a customer's text.
 """
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -13,7 +14,7 @@ import openai
 from core.arrays import Vectors
 from search.encoders import usage
 from search.encoders.providers import Provider
-from search.encoders.spec import ModelError, RateLimited, TextRefused
+from search.encoders.spec import ModelError, OverQuota, RateLimited, TextRefused
 
 # A person is waiting for a query. A batch can wait, and is tried again as the provider asks.
 QUERY_SECONDS = 5.0
@@ -21,6 +22,7 @@ BATCH_SECONDS = 120.0
 BATCH_RETRIES = 2
 # Only the operator can mend these, so there is no use in asking again soon.
 OPERATOR_SECONDS = 300
+TOKEN_QUOTA = re.compile(r"\(TPM\): Limit (\d+), Requested (\d+)")
 
 
 class Client:
@@ -67,10 +69,12 @@ class Client:
         # Gemini answers a wrong key with 400.
         if status in (401, 403) or (status == 400 and "API key" in error.message):
             problem = "does not accept the key"
-        elif error.code == "insufficient_quota" or status == 402:
+        elif "insufficient_quota" in (error.code, error.type) or status == 402:
             problem = "says that the account has no credit left"
         elif status == 404 or status < 400:
             problem = f"has no model '{self._request['model']}' at the address that is set"
+        elif status == 429 and _is_over_quota(error):
+            return OverQuota(f"{who} allows fewer tokens a minute than this text has.")
         elif status == 429:
             return RateLimited(f"{who} is limiting the rate of requests.", _pause(error))
         elif status in (400, 413, 422):
@@ -88,6 +92,12 @@ def _in_order(items: list[Any], count: int) -> Vectors:
     if vectors.ndim != 2 or not np.isfinite(vectors).all():
         raise ValueError
     return vectors
+
+
+def _is_over_quota(error: openai.APIStatusError) -> bool:
+    """Tells whether the provider says that the request alone exceeds its tokens a minute."""
+    found = TOKEN_QUOTA.search(error.message)
+    return found is not None and int(found[2]) > int(found[1])
 
 
 def _pause(error: openai.APIStatusError) -> float:

@@ -29,6 +29,10 @@ class RateLimited(ModelError):
     """The model works, but its provider asks for a pause."""
 
 
+class OverQuota(RateLimited):
+    """The request alone is larger than a minute's quota of tokens, so no pause will help."""
+
+
 class TextRefused(ModelError):
     """A provider objects to something in the request, most likely one of its texts."""
 
@@ -74,8 +78,13 @@ class ModelSpec:
 
 
 class Runtime(Protocol):
-    label: str
-    batch_tokens: int
+    """Runs a local model on batches of token ids."""
+
+    @property
+    def label(self) -> str: ...
+
+    @property
+    def batch_tokens(self) -> int: ...
 
     def run_one(self, batch: Batch) -> Vectors:
         """Answer as soon as possible, even while `run_many` is busy."""

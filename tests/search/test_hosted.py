@@ -1,5 +1,6 @@
 import logging
 import time
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -8,10 +9,10 @@ from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
-from search.encoders import hosted, protocol, providers
-from search.encoders.spec import Settings
+from search.encoders import catalogue, hosted, protocol, providers
+from search.encoders.spec import RateLimited, Settings, TextRefused
 from search.models import Deployment, ModelVersion
-from search.registry import deployments, model_versions
+from search.registry import deployments, encoder_cache, model_versions
 from search.statements import readers
 from tests.helpers import FILLER, FIVE, LONG, add, deploy, embed, search, texts
 from tests.provider import KEY, POISON, Refusal
@@ -133,12 +134,98 @@ def test_a_passing_rate_limit_is_waited_out(in_use, service, workspace, admin_ap
     assert admin_api.get(in_use).json()["embedded"] == 6
 
 
+def limited(service, tokens_a_minute, monkeypatch):
+    """Returns an encoder for an account with a quota, whose minutes pass while it sleeps."""
+    spec = hosted.probe(f"{service.kind}:some-model", service.provider, Settings())
+    service.tokens_a_minute, service.tokens, service.tokens_this_minute = tokens_a_minute, 0, 0
+    monkeypatch.setattr(hosted, "sleep", service.next_minute)
+    return hosted.HostedEncoder(spec, service.provider)
+
+
+@pytest.mark.parametrize("kind", ["openai", "azure", "gemini"])
+def test_more_than_a_minutes_quota_is_embedded_and_paid_for_once(provide, kind, monkeypatch):
+    service, texts = provide(kind), [f"{number} {FILLER}" for number in range(90)]
+    encoder = limited(service, 10**9, monkeypatch)
+    expected, price = encoder.wholes(texts), service.tokens
+    encoder = limited(service, price // 3, monkeypatch)
+    before, found = encoder.batch_characters, []
+    for _ in range(5):
+        with suppress(RateLimited):
+            found = found or encoder.wholes(texts)
+        service.next_minute()
+    assert np.array_equal([each.vector for each in found], [each.vector for each in expected])
+    assert service.tokens < 1.1 * price
+    assert encoder.batch_characters < before
+
+
+def test_one_record_of_several_minutes_quota_is_embedded(
+    in_use, service, workspace, admin_api, monkeypatch
+):
+    monkeypatch.setattr(hosted, "sleep", service.next_minute)
+    service.tokens_a_minute, service.tokens_this_minute = 300, 0
+    add(workspace, " ".join(f"Parcel number {n} came late and was wet." for n in range(100)))
+    status = admin_api.get(in_use).json()
+    assert (status["embedded"], status["failed"], status["error"]) == (6, 0, "")
+
+
+def test_a_text_that_can_never_fit_the_quota_is_refused_alone(service, monkeypatch):
+    encoder = limited(service, 100, monkeypatch)
+    with pytest.raises(TextRefused, match="fewer tokens a minute"):
+        encoder.passages(["late " * 200])
+    assert len(encoder.passages(["late"])) == 1
+
+
+def test_requests_shrink_only_for_a_lasting_limit_and_grow_again():
+    size = hosted.RequestSize(20_000)
+    size.note_rate_limit(20_000)
+    assert size.tokens == 20_000
+    for _ in range(20):
+        size.note_rate_limit(size.tokens)
+    assert size.tokens == hosted.MIN_REQUEST_TOKENS
+    for _ in range(10 * hosted.SUCCESSES_TO_GROW):
+        size.note_success()
+    assert size.tokens == 20_000
+
+
+@pytest.mark.parametrize(
+    ("name", "query", "passage"),
+    [
+        ("embeddinggemma", "task: search result | query: ", "title: none | text: "),
+        ("google/embeddinggemma-300m", "task: search result | query: ", "title: none | text: "),
+        ("qwen3-embedding", "Instruct: Given a web search query", ""),
+        ("hf.co/Qwen/Qwen3-Embedding-0.6B-GGUF", "Instruct: Given a web search query", ""),
+        ("mxbai-embed-large", "Represent this sentence", ""),
+        ("nomic-embed-text", "search_query: ", "search_document: "),
+    ],
+)
+def test_prefixes_are_known_under_any_tag(name, query, passage):
+    for tag in ["", ":latest", ":0.6b-q8_0"]:
+        found = catalogue.prefixes(f"ollama:{name}{tag}")
+        assert (found[0].startswith(query), found[1]) == (True, passage)
+
+
+def test_a_version_keeps_the_prefixes_that_it_was_added_with(provide, db, monkeypatch):
+    service = provide("ollama")
+    with monkeypatch.context() as patch:
+        patch.setattr(catalogue, "prefixes", lambda name: None)
+        earlier = model_versions.register("ollama:embeddinggemma")
+    later = model_versions.register("ollama:embeddinggemma:latest")
+    service.requests.clear()
+    for version in [earlier, later]:
+        encoder = encoder_cache.encoder(ModelVersion.objects.get(pk=version.pk))
+        encoder.query("slow")
+        encoder.passages(["late"])
+    sent = [text for text in service.inputs if text != hosted.WITNESS]
+    assert sent == ["slow", "late", "task: search result | query: slow", "title: none | text: late"]
+
+
 @pytest.mark.parametrize(
     ("fault", "words", "pause"),
     [
         (Refusal(401, f"Incorrect API key provided: {KEY}"), "does not accept the key", 300),
         (Refusal(429, retry_after=900), "limiting the rate", 900),
         (Refusal(429, code="insufficient_quota", retry_after_ms=1), "no credit", 300),
+        (Refusal(429, kind="insufficient_quota", retry_after_ms=1), "no credit", 300),
         (Refusal(503, retry_after_ms=1), "is not working", 1),
         (Refusal(400), "invalid", 30),
         (Refusal(200), "something other than", 30),
