@@ -5,9 +5,18 @@ import tomllib
 from dataclasses import dataclass
 from importlib.resources import files
 
-_DATA = tomllib.loads((files("search") / "data/models.toml").read_text())
+_DATA = tomllib.loads((files("search") / "data/models.toml").read_text("utf-8"))
 STANDARD = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+# A model's page or one of its tabs. Only the main branch matches, since that is what is downloaded.
+HUB_ADDRESS = re.compile(
+    r"""(https?://)?(www\.)?(huggingface|hf)\.co/
+    (?!(datasets|spaces|collections|models)\b(?![.-]))
+    (?P<name>[\w.-]+(/[\w.-]+)??)
+    (/(tree|blob|resolve|commits)/main(/[^?#]*)?|/discussions(/\d+)?)?
+    /?([?#].*)?""",
+    re.ASCII | re.IGNORECASE | re.VERBOSE,
+)
 
 
 @dataclass(frozen=True)
@@ -37,7 +46,15 @@ def short(name: str) -> str:
     return name if re.match(r"\w\w+:", name) else re.split(r"[/\\]", name)[-1]
 
 
+def without_address(name: str) -> str:
+    """Returns the model's name from its address on Hugging Face, and anything else unchanged."""
+    found = HUB_ADDRESS.fullmatch(name.strip())
+    return found["name"] if found else name
+
+
 def full_name(name: str) -> str:
+    """Returns publisher/model for a catalogue title or an address, and anything else unchanged."""
+    name = without_address(name)
     return next((entry.name for entry in LOCAL if entry.title.lower() == name.lower()), name)
 
 
