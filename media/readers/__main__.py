@@ -1,4 +1,4 @@
-"""Works through a list of files in a process of its own, which a bad one may well crash."""
+"""Reads a list of files in a process of its own, since a bad file may crash it."""
 
 import json
 import sys
@@ -9,39 +9,48 @@ from typing import Any
 from jobs import processes
 from media.readers import pictures, speech
 
-reader = cache(pictures.TextReader)
+text_reader = cache(pictures.TextReader)
 transcriber = cache(speech.Transcriber)
-eye = cache(pictures.Eye)
+image_encoder = cache(pictures.Eye)
 
 
 def main(folder: Path) -> None:
     processes.become_child()
-    errands = json.loads((folder / "errands.json").read_text())
-    for errand in errands:  # A model that cannot be loaded is no fault of a file's.
-        if errand["speech"]:
-            transcriber(Path(errand["speech"]))
-        if errand["ocr"]:
-            reader()
-        for model in errand["eyes"].values():
-            eye(Path(model))
+    requests = json.loads((folder / "errands.json").read_bytes())
+    for request in requests:  # Loaded first, so that a model's failure is not blamed on a file.
+        if request["speech"]:
+            transcriber(Path(request["speech"]))
+        if request["ocr"]:
+            text_reader()
+        for model in request["eyes"].values():
+            image_encoder(Path(model))
     processes.report(ready=True)
-    for errand in errands:
+    for request in requests:
         try:
-            processes.report(**_read(errand))
+            processes.report(**_read(request))
         except speech.Unreadable as reason:
             processes.report(error=str(reason))
         except Exception as error:
             processes.report(error=f"It could not be read ({type(error).__name__}).")
 
 
-def _read(errand: dict[str, Any]) -> dict[str, Any]:
-    path = Path(errand["path"])
-    if errand["speech"]:
-        samples = speech.decode(path, errand["content_type"])
-        text, moments = transcriber(Path(errand["speech"])).transcribe(samples)
+def _read(request: dict[str, Any]) -> dict[str, Any]:
+    """Returns the file's vectors, and the values for its attachment's fields."""
+    path = Path(request["path"])
+    if request["speech"]:
+        samples = speech.decode(path, request["content_type"])
+        text, moments = transcriber(Path(request["speech"])).transcribe(samples)
         return {"text": text, "moments": moments, "seconds": len(samples) / speech.RATE}
-    vectors = {pk: eye(Path(model)).picture(path).tolist() for pk, model in errand["eyes"].items()}
-    return {"vectors": vectors} | ({"text": reader().read(path)} if errand["ocr"] else {})
+    vectors = {
+        pk: image_encoder(Path(model)).picture(path).tolist()
+        for pk, model in request["eyes"].items()
+    }
+    result: dict[str, Any] = {"vectors": vectors}
+    if request["ocr"]:
+        result["text"], is_complete = text_reader().read(path)
+        if not is_complete:  # A warning, not a failure: the rest is still searched.
+            result |= {"state": "done", "error": pictures.UNREAD_TEXT}
+    return result
 
 
 if __name__ == "__main__":

@@ -1,11 +1,14 @@
 """Transcribes a recording with Whisper, half a minute at a time."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from search.encoders import devices, stock
 
 RATE = 16_000
 FRAME = RATE // 50
@@ -48,30 +51,35 @@ def decode(path: Path, content_type: str) -> Samples:
 
 class Transcriber:
     def __init__(self, folder: Path) -> None:
-        import torch
         from transformers import WhisperForConditionalGeneration, WhisperProcessor
-        from transformers.utils import logging
 
-        logging.disable_progress_bar()
-        logging.set_verbosity_error()
+        stock.silence_transformers()
+
+        def load(device: str) -> Any:
+            model: Any = WhisperForConditionalGeneration.from_pretrained(
+                folder, **stock.LOAD_OPTIONS
+            )
+            return model.to(device)
+
         self._processor: Any = WhisperProcessor.from_pretrained(folder)
-        self._model: Any = WhisperForConditionalGeneration.from_pretrained(folder, dtype="float32")
-        self._model.to("cuda" if torch.cuda.is_available() else "cpu")
+        self._runner = devices.CpuFallback(load)
 
     def transcribe(self, samples: Samples) -> tuple[str, list[tuple[int, float]]]:
-        """A paragraph for each window, and the second at which each sentence or so begins."""
+        """Returns a paragraph for each window, and the offset and second of each segment."""
         text, moments = "", []
         for start, window in _windows(samples):
-            for number, (second, words) in enumerate(self._segments(window)):
-                text += (" " if number else "\n\n") * bool(text)
+            segments = self._runner.run(partial(self._segments, window))
+            for number, (second, words) in enumerate(segments):
+                if text:
+                    text += " " if number else "\n\n"
                 moments.append((len(text), round(start / RATE + second, 1)))
                 text += words
         return text, moments
 
-    def _segments(self, window: Samples) -> list[tuple[float, str]]:
+    def _segments(self, window: Samples, model: Any) -> list[tuple[float, str]]:
         import torch
 
-        model, tokenizer = self._model, self._processor.tokenizer
+        tokenizer = self._processor.tokenizer
         heard = self._processor(window / 32768, sampling_rate=RATE, return_tensors="pt")
         features = heard.input_features.to(model.device)
         with torch.inference_mode():

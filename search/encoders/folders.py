@@ -59,13 +59,15 @@ def has_changed(spec: ModelSpec) -> bool:
 
 def revision(folder: Path) -> str:
     stats = {name: (folder / name).stat() for name in _names(folder)}
-    return _digest(folder, tuple((name, s.st_size, s.st_ctime_ns) for name, s in stats.items()))
+    # On Windows, st_ctime is when the file was created, so it misses a change in place.
+    files = tuple((name, s.st_size, s.st_ctime_ns, s.st_mtime_ns) for name, s in stats.items())
+    return _digest(folder, files)
 
 
 @lru_cache
-def _digest(folder: Path, files: tuple[tuple[str, int, int], ...]) -> str:
+def _digest(folder: Path, files: tuple[tuple[str, int, int, int], ...]) -> str:
     whole = hashlib.sha256()
-    for name, _, _ in files:
+    for name, *_ in files:
         with (folder / name).open("rb") as file:
             whole.update(name.encode() + hashlib.file_digest(file, "sha256").digest())
     return whole.hexdigest()[:40]

@@ -42,7 +42,7 @@ def probe(origin: Origin, name: str, folder: Path, settings: Settings) -> ModelS
 def _check_weights(inner: Any, pooling: str) -> None:
     """transformers fills in whatever a checkpoint lacks with random numbers."""
     _, report = type(inner).from_pretrained(
-        inner.name_or_path, config=inner.config, output_loading_info=True, **stock.SAFELY
+        inner.name_or_path, config=inner.config, output_loading_info=True, **stock.LOAD_OPTIONS
     )
     missing = sorted(report["missing_keys"])
     if layers := [name for name in missing if not name.startswith("pooler.")]:

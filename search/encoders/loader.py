@@ -4,7 +4,7 @@ import hashlib
 import json
 import logging
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -13,14 +13,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 from filelock import FileLock
 
-from search.encoders import folders, stock
+from core.arrays import Vectors
+from search.encoders import devices, folders, stock
 from search.encoders.local import LocalEncoder
-from search.encoders.spec import ModelBroken, ModelSpec, Runtime
+from search.encoders.spec import Batch, ModelBroken, ModelSpec, Runtime
 
 if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
 
-Stock = Callable[[], "SentenceTransformer"]
+StockLoader = Callable[[], "SentenceTransformer"]
 logger = logging.getLogger(__name__)
 
 # Raise it whenever what is written to the cache changes.
@@ -50,19 +51,52 @@ def load(spec: ModelSpec, copies: Path, cache: Path, precision: str | None = Non
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     tokenizer.no_padding()
     tokenizer.no_truncation()
-    reference = json.loads((folder / "reference.json").read_text())
-    for runtime in _runtimes(model, folder / "graph.xml", precision):
-        encoder = LocalEncoder(spec, tokenizer, runtime, reference["pad"], reference["unknown"])
-        if _agrees(encoder, reference["samples"], reference["vectors"]):
-            encoder.folder = folder
-            return encoder
-        logger.warning("%s is not accurate enough for %s.", runtime.label, spec.name)
-    raise ModelBroken(f"{spec.name} prepares its input in a way that Embedsite cannot reproduce.")
+    reference = json.loads((folder / "reference.json").read_bytes())
+
+    def encoder_on(runtime: Runtime) -> LocalEncoder:
+        return LocalEncoder(spec, tokenizer, runtime, reference["pad"], reference["unknown"])
+
+    def accurate_runtime(device: str) -> Runtime:
+        for runtime in _runtimes(model, folder / "graph.xml", precision, device):
+            if _agrees(encoder_on(runtime), reference["samples"], reference["vectors"]):
+                return runtime
+        raise ModelBroken(
+            f"{spec.name} prepares its input in a way that Embedsite cannot reproduce."
+        )
+
+    runner = devices.CpuFallback(accurate_runtime)
+    encoder = encoder_on(runner.model if runner.device == devices.CPU else GpuRuntime(runner))
+    encoder.folder = folder
+    return encoder
 
 
-def _runtimes(model: Stock, graph: Path, precision: str | None) -> Iterator[Runtime]:
-    device = "cuda" if _has_gpu() else "cpu"
-    if device == "cpu" and graph.exists():
+class GpuRuntime:
+    """Runs batches on the GPU, and on the fastest CPU runtime once the GPU has failed."""
+
+    def __init__(self, runner: devices.CpuFallback[Runtime]) -> None:
+        self._runner = runner
+
+    @property
+    def label(self) -> str:
+        return self._runner.model.label
+
+    @property
+    def batch_tokens(self) -> int:
+        return self._runner.model.batch_tokens
+
+    def run_one(self, batch: Batch) -> Vectors:
+        return self._runner.run(lambda runtime: runtime.run_one(batch))
+
+    def run_many(self, batches: Iterable[Batch]) -> list[Vectors]:
+        kept = list(batches)  # The CPU may need them again.
+        return self._runner.run(lambda runtime: runtime.run_many(kept))
+
+
+def _runtimes(
+    model: StockLoader, graph: Path, precision: str | None, device: str
+) -> Iterator[Runtime]:
+    """Yields the runtimes for a device, fastest first."""
+    if device == devices.CPU and graph.exists():
         from search.encoders import openvino_runtime
 
         for choice in [precision] if precision else openvino_runtime.precisions():
@@ -72,20 +106,17 @@ def _runtimes(model: Stock, graph: Path, precision: str | None) -> Iterator[Runt
     yield TorchRuntime(model(), device)
 
 
-def _has_gpu() -> bool:
-    if version("torch").endswith("+cpu"):  # Spares the seconds that importing torch takes.
-        return False
-    import torch
-
-    return torch.cuda.is_available()
-
-
 def _agrees(encoder: LocalEncoder, samples: list[str], expected: list[list[float]]) -> bool:
+    label, name = encoder.runtime.label, encoder.spec.name
     try:
         vectors = encoder.short_queries(samples)
-    except (RuntimeError, ValueError):
+    except (RuntimeError, ValueError) as error:
+        logger.warning("%s cannot run %s: %s", label, name, error)
         return False
-    return bool((vectors * np.array(expected)).sum(axis=1).min() >= AGREEMENT)
+    if (vectors * np.array(expected)).sum(axis=1).min() < AGREEMENT:
+        logger.warning("%s is not accurate enough for %s.", label, name)
+        return False
+    return True
 
 
 def cache_of(spec: ModelSpec, cache: Path) -> Path:
@@ -93,7 +124,7 @@ def cache_of(spec: ModelSpec, cache: Path) -> Path:
     return cache / hashlib.sha256(identity.encode()).hexdigest()[:16]
 
 
-def _prepared(spec: ModelSpec, cache: Path, model: Stock) -> Path:
+def _prepared(spec: ModelSpec, cache: Path, model: StockLoader) -> Path:
     folder = cache_of(spec, cache)
     cache.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
@@ -122,7 +153,7 @@ def _write(spec: ModelSpec, model: "SentenceTransformer", folder: Path) -> None:
         "samples": samples,
         "vectors": vectors.tolist(),
     }
-    (folder / "reference.json").write_text(json.dumps(reference))
+    (folder / "reference.json").write_text(json.dumps(reference), "utf-8")
     model.tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"))
     try:
         graph = openvino_runtime.convert(model)

@@ -12,20 +12,24 @@ if TYPE_CHECKING:
 POOLER = "pooler"
 POOLINGS = ["mean", "cls", POOLER]
 OWN_CODE = "This model needs code of its own, and Embedsite never runs a model's code."
-SAFELY: dict[str, Any] = {"use_safetensors": True, "dtype": "float32"}
+LOAD_OPTIONS: dict[str, Any] = {
+    "use_safetensors": True,
+    "dtype": "float32",
+    # None selects torch's own code, whatever kernel the model's config asks for.
+    "attn_implementation": None,
+    "experts_implementation": None,
+}
 
 
 def load(folder: Path, pooling: str | None = None) -> "SentenceTransformer":
     """A `pooling` that is not the model's own replaces every layer after the encoder."""
     from sentence_transformers import SentenceTransformer
-    from transformers.utils import logging
 
-    logging.disable_progress_bar()
-    logging.set_verbosity_error()
+    silence_transformers()
     try:
         _check_files(folder)
         model = SentenceTransformer(
-            str(folder), device="cpu", local_files_only=True, model_kwargs=dict(SAFELY)
+            str(folder), device="cpu", local_files_only=True, model_kwargs=dict(LOAD_OPTIONS)
         )
         if pooling and pooling != pooling_of(model):
             model = SentenceTransformer(modules=_repooled(model, pooling), device="cpu")
@@ -37,6 +41,13 @@ def load(folder: Path, pooling: str | None = None) -> "SentenceTransformer":
         reason = str(error).strip().partition("\n")[0].replace(str(folder), "its folder")
         raise ModelError(f"The model's files could not be loaded: {reason}") from error
     return model.eval()
+
+
+def silence_transformers() -> None:
+    from transformers.utils import logging
+
+    logging.disable_progress_bar()
+    logging.set_verbosity_error()
 
 
 def pooling_of(model: "SentenceTransformer") -> str:
@@ -56,7 +67,7 @@ def _check_files(folder: Path) -> None:
             "load, so Embedsite does not open them. Save it again with `save_pretrained`."
         )
     listing = folder / "modules.json"
-    modules = json.loads(listing.read_text()) if listing.exists() else []
+    modules = json.loads(listing.read_bytes()) if listing.exists() else []
     for module in modules:
         inside = (folder / module["path"]).resolve().is_relative_to(folder.resolve())
         if not inside or not module["type"].startswith("sentence_transformers."):
@@ -76,7 +87,7 @@ def _repooled(model: "SentenceTransformer", pooling: str) -> list[Any]:
         raise ModelError("This kind of model has no pooler. Choose mean or CLS pooling.")
     pooled = Transformer(
         inner.name_or_path,
-        model_kwargs=dict(SAFELY),
+        model_kwargs=dict(LOAD_OPTIONS),
         max_seq_length=model.max_seq_length,
         modality_config={"text": {"method": "forward", "method_output_name": "pooler_output"}},
         module_output_name="sentence_embedding",

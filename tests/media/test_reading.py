@@ -1,10 +1,13 @@
 """With the real Whisper, OCR and picture models. The speech is eSpeak's."""
 
 import json
+import os
 
 import numpy as np
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
+from PIL import Image, ImageDraw, ImageFont
 
 from feedback.attachments import attachment_files
 from media import extraction
@@ -67,14 +70,22 @@ def test_voice_notes_in_every_format(workspace, five, api):
 
 
 def test_screenshots_are_read_and_pictures_found_through_a_change_of_model(
-    workspace, five, admin_api, settings
+    workspace, five, admin_api, settings, log_in
 ):
     api, shot = (
         admin_api,
         files.screenshot("Your card was declined by the bank.\nError code: PAY-40217"),
     )
-    screenshot, *photos = attached = attach(workspace, shot, *map(files.picture, range(4)))
+    screenshot, russian, mixed, *photos = attached = attach(
+        workspace, shot, in_russian(""), in_russian("Order 77310"), *map(files.picture, range(4))
+    )
     read(attached)
+    assert [each.text for each in [russian, mixed]] == ["", "Order 77310"]
+    client = log_in("admin")
+    for each in attached:
+        page = client.get(reverse("record", args=[workspace.slug, each.feedback_id])).text
+        assert (each.state, "could not be read" in page) == ("done", each in [russian, mixed])
+        assert ("No text was found" in page) == (each in photos)
     for query in ["pay-40217", "payment refused"]:
         assert listed(api, "search/", q=query)[0]["attachment"] == screenshot.pk, screenshot.text
     copy = files.saved(
@@ -98,6 +109,19 @@ def test_screenshots_are_read_and_pictures_found_through_a_change_of_model(
     assert len(listed(api, "pictures/search/", q="circles", min_similarity=-1)) == len(attached)
     api.post(f"/api/v1/picture-models/{first['id']}/activate/")
     assert like(api, copy)["model"] == first["model"]
+
+
+def in_russian(first_line):
+    """Returns a screenshot with lines in Cyrillic below the one given."""
+    try:
+        font = ImageFont.truetype("DejaVuSans.ttf", 26)
+    except OSError:
+        assert not os.environ.get("CI"), "The DejaVu fonts are missing."
+        pytest.skip("The DejaVu fonts are missing.")
+    image = Image.new("RGB", (720, 400), "white")
+    text = f"{first_line}\nОплата не прошла, попробуйте позже\nЗаказ отменён"
+    ImageDraw.Draw(image).text((40, 100), text, "#222", font, spacing=24)
+    return files.saved(image)
 
 
 def tiny_clip(folder):

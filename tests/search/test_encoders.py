@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from search.encoders import catalogue, hub, loader, openvino_runtime, stock
+from search.encoders import catalogue, devices, hub, openvino_runtime, stock
 from search.encoders.chunker import split
 from tests.helpers import E5, FIVE, LONG, load, spec_of
 
@@ -28,7 +28,7 @@ def lowest_cosine(encoder, model):
 @pytest.mark.parametrize("precision", openvino_runtime.precisions())
 def test_the_fast_path_agrees_with_stock(name, precision):
     encoder = load(spec_of(name), precision)
-    assert encoder.runtime.label == f"OpenVINO {precision}" or loader._has_gpu()
+    assert encoder.runtime.label == f"OpenVINO {precision}" or devices.preferred() != "cpu"
     assert lowest_cosine(encoder, stock.load(hub.snapshot(name))) >= 0.999
 
 
