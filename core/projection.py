@@ -9,7 +9,7 @@ from core.arrays import Ids, Vectors
 
 NEIGHBOURS = 8
 STEPS = 1_000
-PUSHES = 5
+NEGATIVE_SAMPLES = 5
 # Beyond so many points, neighbours are looked for only within groups of like ones.
 EXACT = 40_000
 GROUP = 5_000
@@ -18,25 +18,25 @@ BLOCK = 1_000
 
 
 def positions(units: Vectors, nearest: Ids | None = None) -> Vectors:
-    """From 0 to 1 on both axes. `nearest` has each row's neighbours, if they are known."""
-    chance, count = np.random.default_rng(0), len(units)
-    sample = units[chance.permutation(count)[:SAMPLE]]
+    """Returns points from 0 to 1 on both axes. `nearest` has each row's neighbours, if known."""
+    rng, count = np.random.default_rng(0), len(units)
+    sample = units[rng.permutation(count)[:SAMPLE]]
     nearest = _neighbours(units, sample) if nearest is None else nearest[:, :NEIGHBOURS]
     axes = np.linalg.eigh(np.cov(sample.T))[1][:, -2:].astype(np.float32)
     # As complex numbers, so that each step is a few passes over one array.
     points = (units @ axes) @ np.array([1, 1j], np.complex64)
     points *= 5 / max(points.std(), 1e-9)
-    for pace in np.linspace(1, 0, STEPS, endpoint=False, dtype=np.float32):
+    for learning_rate in np.linspace(1, 0, STEPS, endpoint=False, dtype=np.float32):
         # The nearer a neighbour, the more often it is picked.
-        others = nearest[:, int(nearest.shape[1] * chance.random() ** 2)]
+        others = nearest[:, int(nearest.shape[1] * rng.random() ** 2)]
         gaps = points[others] - points
-        pulls = pace * gaps / (2 + np.abs(gaps) ** 2)
+        pulls = learning_rate * gaps / (2 + np.abs(gaps) ** 2)
         points += pulls
         points[others] -= pulls / 2
-        for _ in range(PUSHES):
-            gaps = points - np.roll(points, chance.integers(1, count))
+        for _ in range(NEGATIVE_SAMPLES):
+            gaps = points - np.roll(points, rng.integers(1, count))
             squares = np.abs(gaps) ** 2
-            points += pace * 2 * gaps / ((0.1 + squares) * (1 + squares))
+            points += learning_rate * 2 * gaps / ((0.1 + squares) * (1 + squares))
     plane = np.column_stack([points.real, points.imag])
     low, high = plane.min(axis=0), plane.max(axis=0)
     centred: Vectors = (plane - (low + high) / 2) / max((high - low).max(), 1e-9) + 0.5
@@ -61,7 +61,7 @@ def _neighbours(units: Vectors, sample: Vectors) -> Ids:
 
 
 def _groups(units: Vectors, sample: Vectors) -> Ids:
-    """Spherical k-means on the sample."""
+    """Assigns each vector to a cluster, found by spherical k-means on the sample."""
     centres = sample[: len(units) // GROUP].copy()
     for _ in range(10):
         np.add.at(centres, (sample @ centres.T).argmax(axis=1), sample)

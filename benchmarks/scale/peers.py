@@ -68,7 +68,7 @@ def build_pgvector(corpus: Corpus, url: str) -> None:
 
 
 def pgvector(corpus: Corpus, url: str) -> Measured:
-    """One table and an HNSW index, as its README begins, with the default settings."""
+    """Measures one table and an HNSW index, as its README begins, with the default settings."""
     sql = "SELECT n FROM plain WHERE {} ORDER BY v <=> %s::vector LIMIT 10"
     return {
         keeps: _run(corpus, url, keeps, "RESET ALL", sql.format(condition), 60)

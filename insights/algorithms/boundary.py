@@ -36,7 +36,7 @@ class Boundary:
         return chances
 
     def tempered(self, marks: int) -> "Boundary":
-        """A few marks only nudge the search's boundary, and ENOUGH_MARKS replace it."""
+        """Blends this with the search's boundary, which ENOUGH_MARKS replace entirely."""
         share = min(marks / ENOUGH_MARKS, 1)
         return Boundary(
             share * self.weights, share * self.bias, share * self.search_weight + 1 - share
@@ -49,13 +49,14 @@ class Examples(NamedTuple):
 
 
 def of_search(dimension: int) -> Boundary:
+    """Returns the boundary that follows the search alone."""
     return Boundary(np.zeros(dimension, np.float32), 0, 1)
 
 
 def learn(query: Vectors, marked: Examples, answers: NDArray[np.bool_], pool: Examples) -> Boundary:
-    """`pool` is a fair sample of the workspace. There must be a yes."""
+    """Fits a boundary to the marks, which must include a yes. `pool` is a random sample."""
     centre = pool.vectors.mean(axis=0)
-    # In units of the pool's own spread, so that the same firmness suits any model.
+    # In units of the pool's own spread, so that the same regularisation suits any model.
     scale = max(float(np.linalg.norm(pool.vectors[:1000] - centre, axis=1).mean()), 0.05)
     towards = marked.vectors[answers].mean(axis=0) - centre
     closeness = (pool.vectors[:BACKGROUND] - centre) @ towards

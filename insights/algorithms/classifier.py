@@ -13,7 +13,7 @@ from insights.algorithms.neighbours import centred
 
 # A record that is less like its suggested category than all but this share of known ones are
 # is probably about something else, however sure the classifier is that the others fit worse.
-STRANGEST = 0.01
+OUTLIER_QUANTILE = 0.01
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Classifier:
 
     @classmethod
     def learn(cls, vectors: Vectors, labels: Ids) -> Self:
-        """Labels count up from 0, and each has two records or more."""
+        """Fits a classifier. Labels count up from 0, and each has two records or more."""
         centre = vectors.mean(axis=0)
         rest = centred(vectors, centre)
         weights, biases = logistic.fit(rest, labels)
@@ -36,11 +36,15 @@ class Classifier:
         np.add.at(sums, labels, rest)
         likeness = (rest * centred(sums[labels], rest)).sum(axis=1)
         return cls(
-            centre, weights, biases, centred(sums, 0 * centre), np.quantile(likeness, STRANGEST)
+            centre,
+            weights,
+            biases,
+            centred(sums, 0 * centre),
+            np.quantile(likeness, OUTLIER_QUANTILE),
         )
 
     def suggest(self, vectors: Vectors) -> tuple[Ids, Vectors]:
-        """Each record's likeliest label, and the confidence in it."""
+        """Returns each record's likeliest label, and the confidence in it."""
         rest = centred(vectors, self.centre)
         scores = rest @ self.weights.T + self.biases
         labels = scores.argmax(axis=1)

@@ -10,9 +10,9 @@ RESOLUTION = 4
 # With fewer texts than this, that resolution would make a theme of every handful.
 FULL_RESOLUTION_FROM = 500
 # A link between texts that shared a theme before counts so many times.
-LOYALTY = 4
+SAME_THEME_WEIGHT = 4
 PASSES = 8
-TURNS = 8
+MIN_BATCHES = 8
 
 
 def links(texts: int) -> int:
@@ -20,7 +20,7 @@ def links(texts: int) -> int:
 
 
 def fine(nearest: Ids, earlier: Ids | None = None) -> Ids:
-    """Louvain's method, with many nodes moving at once. Labels count up from 0.
+    """Labels texts from 0 up by Louvain's method, with many nodes moving at once.
 
     Texts start in their `earlier` groups, or alone where that is 0, which keeps themes steady.
     """
@@ -29,15 +29,17 @@ def fine(nearest: Ids, earlier: Ids | None = None) -> Ids:
     count, k = len(nearest), min(links(len(nearest)), nearest.shape[1])
     weights = np.ones((count, k))
     if earlier is not None:
-        weights[(earlier[nearest[:, :k]] == earlier[:, None]) & (earlier[:, None] > 0)] = LOYALTY
+        weights[(earlier[nearest[:, :k]] == earlier[:, None]) & (earlier[:, None] > 0)] = (
+            SAME_THEME_WEIGHT
+        )
     edges = weights.ravel(), nearest[:, :k].ravel(), np.arange(count + 1) * k
     graph = sparse.csr_matrix(edges, (count, count))
-    graph, labels, chance = graph + graph.T, np.arange(count), np.random.default_rng(0)
+    graph, labels, rng = graph + graph.T, np.arange(count), np.random.default_rng(0)
     resolution = float(np.interp(count, [0, FULL_RESOLUTION_FROM], [1, RESOLUTION]))
     start = labels if earlier is None else np.where(earlier, earlier + count, labels)
     while True:
         start = np.unique(start, return_inverse=True)[1]
-        found = np.unique(_moved(graph, start, resolution, chance), return_inverse=True)[1]
+        found = np.unique(_move_nodes(graph, start, resolution, rng), return_inverse=True)[1]
         if found.max() + 1 == graph.shape[0]:
             return labels
         members = _one_hot(found, found.max() + 1)
@@ -55,25 +57,25 @@ def broad(centres: Vectors) -> Ids:
     return np.asarray(hierarchy.fcluster(tree, round(1.4 * len(centres) ** 0.5), "maxclust") - 1)
 
 
-def _moved(graph: Any, labels: Ids, resolution: float, chance: np.random.Generator) -> Ids:
+def _move_nodes(graph: Any, labels: Ids, resolution: float, rng: np.random.Generator) -> Ids:
     from scipy import sparse
 
     count, degrees = graph.shape[0], np.asarray(graph.sum(axis=1)).ravel()
     # A faint loop makes staying put one of each node's choices.
     others = (graph + sparse.diags(1e-6 - graph.diagonal())).tocsr()
-    turns = np.array_split(chance.permutation(count), min(count, max(TURNS, 20_000 // count)))
-    slices = [others[nodes] for nodes in turns]
+    batches = np.array_split(rng.permutation(count), min(count, max(MIN_BATCHES, 20_000 // count)))
+    slices = [others[nodes] for nodes in batches]
     for _ in range(PASSES):
         before = labels.copy()
-        for nodes, edges in zip(turns, slices, strict=True):
-            pulls = edges @ _one_hot(labels, count)
-            node = np.repeat(nodes, np.diff(pulls.indptr))
-            sizes = np.bincount(labels, degrees, count)[pulls.indices]
-            sizes -= degrees[node] * (pulls.indices == labels[node])
-            gains = pulls.data - resolution * degrees[node] * sizes / degrees.sum()
-            best = np.maximum.reduceat(gains, pulls.indptr[:-1])
-            chosen = gains == np.repeat(best, np.diff(pulls.indptr))
-            labels[node[chosen]] = pulls.indices[chosen]
+        for nodes, edges in zip(batches, slices, strict=True):
+            link_weights = edges @ _one_hot(labels, count)
+            node = np.repeat(nodes, np.diff(link_weights.indptr))
+            sizes = np.bincount(labels, degrees, count)[link_weights.indices]
+            sizes -= degrees[node] * (link_weights.indices == labels[node])
+            gains = link_weights.data - resolution * degrees[node] * sizes / degrees.sum()
+            best = np.maximum.reduceat(gains, link_weights.indptr[:-1])
+            chosen = gains == np.repeat(best, np.diff(link_weights.indptr))
+            labels[node[chosen]] = link_weights.indices[chosen]
         if (labels == before).all():
             break
     return labels

@@ -7,13 +7,13 @@ import numpy as np
 from core.arrays import Ids
 
 UNKNOWN = 0
-LEAST_OVERLAP = 0.2
+MIN_JACCARD = 0.2
 # A new group with this share of its members from one edited theme is still that theme.
-PIECE = 0.6
+MIN_EDITED_SHARE = 0.6
 
 
 def carried_over(earlier: Ids, found: Ids, edited: Collection[int]) -> Ids:
-    """Each item's earlier id where its group goes on, and otherwise a negative one for the group.
+    """Returns each item's earlier id if its group goes on, and otherwise a negative id.
 
     `earlier` is UNKNOWN for an item that had none. A theme that a person has edited neither
     splits nor is swallowed by another.
@@ -29,11 +29,11 @@ def carried_over(earlier: Ids, found: Ids, edited: Collection[int]) -> Ids:
     overlap = shared / either.clip(1)
     names = -1 - np.arange(len(shared))
     for group, place in zip(*linear_sum_assignment(overlap, maximize=True), strict=True):
-        if overlap[group, place] >= LEAST_OVERLAP:
+        if overlap[group, place] >= MIN_JACCARD:
             names[group] = ids[place]
     for group in np.flatnonzero(names < 0):
         place = shared[group].argmax()
-        if ids[place] in edited and shared[group, place] >= PIECE * sizes[group]:
+        if ids[place] in edited and shared[group, place] >= MIN_EDITED_SHARE * sizes[group]:
             names[group] = ids[place]
     lost = np.isin(earlier, list(set(edited) - set(names.tolist())))
     return np.where(lost, earlier, names[found])

@@ -1,4 +1,4 @@
-"""What a group of texts is about, in its own words."""
+"""Labels a group of texts with its own key phrases."""
 
 import math
 from collections import Counter
@@ -23,7 +23,7 @@ NO_LABEL = "Mixed remarks"
 OPENING = 600
 CANDIDATES = 12
 # A label that is in fewer of its texts than this needs the help of their category.
-TELLING = 0.35
+MIN_COVERAGE = 0.35
 
 
 class Group(NamedTuple):
@@ -33,7 +33,7 @@ class Group(NamedTuple):
 
 
 def is_filler(text: str) -> bool:
-    """Such as "good" or "nice app": it says how someone feels, and not what about."""
+    """Tells whether a text, such as "nice app", gives a feeling but no subject."""
     if len(text) > 80:
         return False
     stretched = regex.sub(r"(.)\1{2,}", r"\1\1", text)
@@ -44,7 +44,7 @@ def is_filler(text: str) -> bool:
 
 
 def labels(groups: Sequence[Group], embed: Callable[[list[str]], Vectors]) -> list[str]:
-    """Of the phrases that are common in a group and rare outside it, those closest in meaning."""
+    """Labels each group with the distinctive phrases that are closest to it in meaning."""
     counts = [Counter(p for text in group.texts for p in set(_phrases(text))) for group in groups]
     everywhere: Counter[str] = Counter()
     for uses in counts:
@@ -57,20 +57,24 @@ def labels(groups: Sequence[Group], embed: Callable[[list[str]], Vectors]) -> li
     for group, own, uses in zip(groups, scored, counts, strict=True):
         fit = {p: max(float(vectors[p] @ group.centre), 0.01) * s**0.3 for p, s in own.items()}
         ranked = sorted(fit, key=lambda phrase: -fit[phrase])
-        if group.category and (not ranked or uses[ranked[0]] < TELLING * len(group.texts)):
+        if group.category and (not ranked or uses[ranked[0]] < MIN_COVERAGE * len(group.texts)):
             ranked = [
                 p for p in ranked if not keywords.stem_set(p) & keywords.stem_set(group.category)
             ]
-            is_common = bool(ranked) and uses[ranked[0]] >= max(3, TELLING * len(group.texts) / 2)
-            detail = f": {_label(ranked, [], 2).lower()}" * (is_common or group.category in found)
-            found.append(group.category + detail)
+            is_common = bool(ranked) and uses[ranked[0]] >= max(
+                3, MIN_COVERAGE * len(group.texts) / 2
+            )
+            label = group.category
+            if is_common or label in found:
+                label += f": {_label(ranked, [], 2).lower()}"
+            found.append(label)
         else:
             found.append(_label(ranked, found, 3))
     return found
 
 
 def summary(labels: Sequence[str]) -> str:
-    """For a broad theme: how the labels of its largest parts begin."""
+    """Labels a broad theme from how the labels of its largest parts begin."""
     starts = [regex.split("[,:]", label)[0] for label in labels]
     return _label([start.lower() for start in starts], [], 4)
 
@@ -88,7 +92,7 @@ def _phrases(text: str) -> Iterable[str]:
 
 
 def _impersonal(text: str) -> str:
-    """The text's opening, with a full stop for each personal detail, masked or not."""
+    """Returns the text's opening, with a full stop for each personal detail, masked or not."""
     if len(text) >= OPENING:  # It may have been cut within one.
         text = text[:OPENING].rsplit(" ", 1)[0]
     return PLACEHOLDER.sub(".", masking.impersonal(text))

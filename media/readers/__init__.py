@@ -1,1 +1,1 @@
-"""From files to text and vectors. Nothing here knows of Django."""
+"""Turns files into text and vectors. Nothing here knows of Django."""

@@ -12,18 +12,18 @@ from search.encoders import devices, stock
 
 RATE = 16_000
 FRAME = RATE // 50
-MOST_MINUTES = 90
+MAX_MINUTES = 90
 WINDOW = 30 * RATE
 # Whisper invents words for silence. These catch that, and steady noise, before it is asked.
-QUIETEST = 10  # Of 32,767.
-LEAST_SWING = 2.0
-NO_SPEECH = 0.6
+SILENCE_LEVEL = 10  # Of 32,767.
+MIN_DYNAMIC_RANGE = 2.0
+NO_SPEECH_THRESHOLD = 0.6
 
 Samples = NDArray[np.int16]
 
 
 class Unreadable(Exception):
-    """The message is fit to show."""
+    """The recording cannot be read. The message is fit to show to a person."""
 
 
 def decode(path: Path, content_type: str) -> Samples:
@@ -42,8 +42,8 @@ def decode(path: Path, content_type: str) -> Samples:
                 for piece in resampler.resample(frame):
                     parts.append(piece.to_ndarray()[0])
                     length += len(parts[-1])
-                if length > MOST_MINUTES * 60 * RATE:
-                    raise Unreadable(f"The recording is over {MOST_MINUTES} minutes long.")
+                if length > MAX_MINUTES * 60 * RATE:
+                    raise Unreadable(f"The recording is over {MAX_MINUTES} minutes long.")
         return np.concatenate(parts)
     except (av.FFmpegError, IndexError, ValueError):
         raise Unreadable("The recording is damaged, or has no sound.") from None
@@ -80,15 +80,20 @@ class Transcriber:
         import torch
 
         tokenizer = self._processor.tokenizer
-        heard = self._processor(window / 32768, sampling_rate=RATE, return_tensors="pt")
-        features = heard.input_features.to(model.device)
+        inputs = self._processor(window / 32768, sampling_rate=RATE, return_tensors="pt")
+        features = inputs.input_features.to(model.device)
         with torch.inference_mode():
             encoded = model.get_encoder()(features)
             first = torch.tensor(
                 [[model.generation_config.decoder_start_token_id]], device=model.device
             )
-            odds = model(encoder_outputs=encoded, decoder_input_ids=first).logits[0, 0].softmax(0)
-            if odds[model.generation_config.no_timestamps_token_id - 1] > NO_SPEECH:
+            probabilities = (
+                model(encoder_outputs=encoded, decoder_input_ids=first).logits[0, 0].softmax(0)
+            )
+            if (
+                probabilities[model.generation_config.no_timestamps_token_id - 1]
+                > NO_SPEECH_THRESHOLD
+            ):
                 return []
             [tokens] = model.generate(
                 features, return_timestamps=True, force_unique_generate_call=True
@@ -103,17 +108,17 @@ class Transcriber:
 
 
 def _windows(samples: Samples) -> Iterator[tuple[int, Samples]]:
-    """Each starts with sound, and ends at its quietest moment, so that no word is cut in two."""
+    """Yields windows that start with sound and end in a pause, so that no word is cut in two."""
     frames = samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME)
     loudness = np.abs(frames.clip(-32767)).mean(axis=1, dtype=np.float32)
     start, most = 0, WINDOW // FRAME
-    while len(sounding := np.flatnonzero(loudness[start:] > QUIETEST)):
+    while len(sounding := np.flatnonzero(loudness[start:] > SILENCE_LEVEL)):
         start += max(int(sounding[0]) - 10, 0)
         end = start + most
         if end < len(frames):
             pauses = np.convolve(loudness[end - most // 3 : end], np.ones(15), "valid")
             end += int(pauses.argmin()) + 7 - most // 3
         low, high = np.quantile(loudness[start:end], [0.1, 0.98])
-        if high > max(QUIETEST, LEAST_SWING * low):
+        if high > max(SILENCE_LEVEL, MIN_DYNAMIC_RANGE * low):
             yield start * FRAME, samples[start * FRAME : end * FRAME]
         start = end

@@ -12,7 +12,7 @@ Arrays = dict[str, Any]
 
 
 def file(path: Path, write: Callable[[BinaryIO], object]) -> Path:
-    """Has `write` fill the file, unless it is there already."""
+    """Returns the path, after `write` has filled the file if it was not there."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
         if not path.exists():
@@ -24,6 +24,6 @@ def file(path: Path, write: Callable[[BinaryIO], object]) -> Path:
 
 
 def arrays(folder: Path, name: str, inputs: object, make: Callable[[], Arrays]) -> Path:
-    """An npz file of what `make` gives, which depends only on the folder and on `inputs`."""
+    """Returns an npz file of what `make` gives, cached by the folder and `inputs`."""
     digest = hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]
     return file(folder / f"{name}-{digest}.npz", lambda opened: np.savez(opened, **make()))

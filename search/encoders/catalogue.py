@@ -42,7 +42,7 @@ LOCAL = [Entry(**fields) for fields in _DATA["local"]]
 
 
 def short(name: str) -> str:
-    """Without the publisher or the parent folders."""
+    """Returns the name without its publisher or parent folders."""
     return name if re.match(r"\w\w+:", name) else re.split(r"[/\\]", name)[-1]
 
 
@@ -59,10 +59,12 @@ def full_name(name: str) -> str:
 
 
 def prices(kind: str) -> dict[str, float]:
+    """Returns each hosted model's list price, in US dollars for a million tokens."""
     return {entry["model"]: entry["price"] for entry in _DATA["hosted"] if entry["kind"] == kind}
 
 
 def prefixes(name: str) -> tuple[str, str] | None:
+    """Returns the query and passage prefixes of the model's family, if it is a known one."""
     for family, (query, passage) in _DATA["prefixes"].items():
         if re.fullmatch(rf"(.*[/:\\])?{family}(:.*)?", name, re.IGNORECASE):
             return query, passage

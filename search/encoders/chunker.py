@@ -9,7 +9,7 @@ IN_WORD, BETWEEN_WORDS, BETWEEN_SENTENCES = range(3)
 
 
 def split(text: str, tokens: Sequence[Span], size: int) -> list[Span]:
-    """Character spans of at most `size` tokens that together cover every token.
+    """Returns character spans of at most `size` tokens that together cover every token.
 
     No span has under a third of `size`: a scrap of text is close to every query.
     """

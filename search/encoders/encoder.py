@@ -1,4 +1,4 @@
-"""What search needs of a model, wherever it runs."""
+"""The interface that local and hosted models share."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -35,7 +35,7 @@ class Whole(NamedTuple):
 
 
 class Encoder(ABC):
-    """Never cuts a text off."""
+    """Turns texts into vectors, splitting a long text instead of truncating it."""
 
     spec: ModelSpec
     folder: Path | None = None  # Where a local model keeps what is worked out from it.
@@ -45,22 +45,22 @@ class Encoder(ABC):
 
     @abstractmethod
     def passages(self, texts: Sequence[str]) -> list[Passages | str]:
-        """For each text its passages or, in words for a person, why it has none."""
+        """Returns each text's passages or, in words for a person, why it has none."""
 
     @abstractmethod
     def short_queries(self, texts: Sequence[str]) -> Vectors:
-        """Unit vectors for many queries that are each within the token limit."""
+        """Returns unit vectors for many queries that are each within the token limit."""
 
     @abstractmethod
     def _query_parts(self, text: str) -> Vectors:
-        """The unnormalised vector of each passage of a query, as soon as possible."""
+        """Returns the unnormalised vector of each passage of a query, as soon as possible."""
 
     def wholes(self, texts: Sequence[str]) -> list[Whole | str]:
-        """Like `passages`, but a text beyond the token limit is the mean of its passages."""
+        """Returns one vector for each text: the mean of its passages, if it has several."""
         return [each if isinstance(each, str) else each.whole() for each in self.passages(texts)]
 
     def raw_query(self, text: str) -> Vectors:
-        """Unnormalised. A query beyond the token limit is the mean of its passages."""
+        """Returns a query's unnormalised vector: the mean of its passages, if it has several."""
         parts = self._query_parts(text)
         vector: Vectors = unit(unit(parts).mean(axis=0)) * np.linalg.norm(parts, axis=1).mean()
         return vector
@@ -69,7 +69,7 @@ class Encoder(ABC):
         return unit(self.raw_query(text))
 
     def can_read(self, text: str) -> bool:
-        """False when the model knows nothing in the text: all such texts get one vector."""
+        """Tells whether the model knows any token of the text. If not, its vector says nothing."""
         return True
 
     def knows(self, word: str) -> bool:
@@ -77,7 +77,7 @@ class Encoder(ABC):
 
 
 def by_text(spans: list[list[Span]], raw: Vectors) -> Iterator[Passages]:
-    """Deals out the vectors of all the spans, which are in order."""
+    """Groups the vectors of all the spans, which are in order, by their text."""
     vectors, lengths, start = unit(raw), np.linalg.norm(raw, axis=1), 0
     for parts in spans:
         end = start + len(parts)

@@ -1,4 +1,4 @@
-"""A model from a folder runs from a copy named for its contents, so it cannot change in use."""
+"""Copies a model's folder under a hash of its contents, so that it cannot change in use."""
 
 import hashlib
 import shutil
@@ -11,7 +11,7 @@ from search.encoders.spec import ModelChanged, ModelError, ModelSpec, Origin
 
 
 def files_of(spec: ModelSpec, copies: Path) -> Path:
-    """The folder that holds this very revision of a local model."""
+    """Returns the folder that holds this exact revision of a local model."""
     if spec.provider == Origin.HUB:
         return hub.snapshot(spec.name, spec.revision)
     if (copies / spec.revision).exists():
@@ -27,7 +27,7 @@ def files_of(spec: ModelSpec, copies: Path) -> Path:
 
 
 def copy(folder: Path, copies: Path) -> Path:
-    """The copy's name is the revision."""
+    """Copies a model's files, and returns the copy, which is named for its revision."""
     if not is_model(folder):
         raise ModelError(f"{folder} is not a model's folder: it has no config.json.")
     try:
@@ -74,7 +74,7 @@ def _digest(folder: Path, files: tuple[tuple[str, int, int, int], ...]) -> str:
 
 
 def _names(folder: Path) -> list[str]:
-    """What a download would fetch, which leaves out code and pickles."""
+    """Lists the files that a download would fetch, which leaves out code and pickles."""
     from huggingface_hub.utils import filter_repo_objects  # type: ignore[attr-defined]
 
     names = (path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())

@@ -1,4 +1,4 @@
-"""A model that a provider runs. Without its tokenizer, caps are kept by counting bytes."""
+"""Encodes through a provider's API. Its tokenizer is unknown, so bytes count as tokens."""
 
 import base64
 import hashlib
@@ -33,12 +33,12 @@ if TYPE_CHECKING:
 # Goes with every request, so no vector is used unless it comes from the registered model.
 WITNESS = "Late parcel, kind staff, wrong bill."
 # Providers do not repeat a vector to the last digit.
-SAME_MODEL = 0.995
+SAME_MODEL_COSINE = 0.995
 SHORTENED = "shortened"
 # Stands in for a token: at most four bytes, and one more for a space.
 PIECE = re.compile(r"[!-~]{1,4}|\S")
 PASSAGE_PIECES = 96
-LONGEST_SILENCE = 10
+MAX_OUTAGE_SECONDS = 10
 MIN_REQUEST_TOKENS = 1_000
 SUCCESSES_TO_GROW = 10
 # Enough for a minute's quota to be renewed. A longer pause is left to the caller.
@@ -104,7 +104,7 @@ class HostedEncoder(Encoder):
         except TextRefused:
             raise
         except ModelError as error:
-            until = monotonic() + min(error.retry_seconds, LONGEST_SILENCE)
+            until = monotonic() + min(error.retry_seconds, MAX_OUTAGE_SECONDS)
             self._outage = until, type(error), str(error)
             raise
 
@@ -113,11 +113,11 @@ class HostedEncoder(Encoder):
         spans, inputs = [], []
         for text in map(masking.impersonal, texts):
             parts = [(0, len(text))]
-            if len(_squeezed(text).encode()) > room:
+            if len(_collapse_spaces(text).encode()) > room:
                 pieces = [match.span() for match in PIECE.finditer(text)]
                 parts = split(text, pieces, min(PASSAGE_PIECES, room // 5))
             spans.append(parts)
-            inputs += [prefix + _squeezed(text[start:end]) for start, end in parts]
+            inputs += [prefix + _collapse_spaces(text[start:end]) for start, end in parts]
         return spans, inputs
 
     def _embed(self, inputs: list[str], urgent: bool = False, waits: int = 0) -> Vectors:
@@ -171,6 +171,7 @@ class HostedEncoder(Encoder):
 
 
 def probe(name: str, provider: Provider, settings: Settings) -> ModelSpec:
+    """Describes a hosted model by asking it for vectors."""
     if settings.pooling:
         raise ModelError("A hosted model's pooling cannot be chosen.")
     client = _client(provider, name, settings.dimensions)
@@ -197,13 +198,17 @@ def probe(name: str, provider: Provider, settings: Settings) -> ModelSpec:
 
 
 def is_same(first: str, second: str) -> bool:
+    """Tells whether two fingerprints come from one model."""
     a, b = (np.frombuffer(base64.b64decode(each), "<f4") for each in [first, second])
     norms = float(np.linalg.norm(a) * np.linalg.norm(b))
-    return len(a) == len(b) and float(a @ b) > SAME_MODEL * norms
+    return len(a) == len(b) and float(a @ b) > SAME_MODEL_COSINE * norms
 
 
 def _measured_limit(client: "Client") -> int:
-    """Some servers cut a text off in silence. If its end changes the vector, it was read."""
+    """Measures the token limit, by whether a text's end changes its vector.
+
+    Some servers truncate without saying so.
+    """
     for limit in [2048, 1024, 512, 256, 128]:
         start = "the " * (limit * 7 // 8 - 8)
         with suppress(TextRefused):
@@ -223,5 +228,5 @@ def _fingerprint(vector: Vectors) -> str:
     return base64.b64encode(vector.astype("<f4").tobytes()).decode()
 
 
-def _squeezed(text: str) -> str:
+def _collapse_spaces(text: str) -> str:
     return " ".join(text.split())

@@ -17,14 +17,14 @@ LEFT_OUT = ["onnx/*", "openvino/*", "checkpoint-*"]
 # The same weights at another precision, which transformers does not load.
 VARIANTS = ["model.fp16*", "model.fp32*", "model.bf16*", "model.safetensors.index.*.json"]
 # A slip of the name could otherwise fill the disk, and then the memory, with a language model.
-MOST_BYTES = 5 * 10**9
+MAX_BYTES = 5 * 10**9
 
 # By name, the share that has arrived of each download under way in this process.
 downloading: dict[str, float] = {}
 
 
 def snapshot(name: str, revision: str | None = None) -> Path:
-    """The folder of the model's files. Its name is the resolved revision."""
+    """Returns the folder of the model's files, which is named for the resolved revision."""
     from huggingface_hub import snapshot_download
 
     name, ignored = catalogue.without_address(name), [*LEFT_OUT, *VARIANTS]
@@ -37,16 +37,16 @@ def snapshot(name: str, revision: str | None = None) -> Path:
         if any(folder.rglob("model*.safetensors")):
             return folder
     try:
-        files = fetch(dry_run=True, tqdm_class=_counting(lambda _: None))
+        files = fetch(dry_run=True, tqdm_class=_silent_bar(lambda _: None))
         size = sum(file.file_size or 0 for file in files)
-        if size <= MOST_BYTES:
+        if size <= MAX_BYTES:
             return _download(name, size, fetch)
     except Exception as error:
         raise ModelError(_explain(name, error)) from error
     finally:
         downloading.pop(name, None)
     raise ModelError(
-        f"{name} is over {MOST_BYTES // 10**9} GB. If it is really wanted, the site's operator "
+        f"{name} is over {MAX_BYTES // 10**9} GB. If it is really wanted, the site's operator "
         "can download it and add it as a folder."
     )
 
@@ -80,8 +80,8 @@ def _explain(name: str, error: Exception) -> str:
     )
 
 
-def _counting(report: Callable[[float], object]) -> Any:
-    """Stands in for the library's several bars, and passes on the bytes that each has seen."""
+def _silent_bar(report: Callable[[float], object]) -> Any:
+    """Returns a progress bar class that draws nothing and reports the bytes received."""
 
     class Silent(tqdm):  # type: ignore[type-arg]
         def __init__(self, *args: Any, **options: Any) -> None:
@@ -104,4 +104,4 @@ def _download(name: str, size: int, fetch: Callable[..., str]) -> Path:
             bar.update(max(0, min(arrived, size) - bar.n))
             downloading[name] = bar.n / (size or 1)
 
-        return Path(fetch(tqdm_class=_counting(report)))
+        return Path(fetch(tqdm_class=_silent_bar(report)))

@@ -12,18 +12,18 @@ if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
 
 # Attention's cost grows with the square of the length, and one vector says little about a book.
-MOST_TOKENS = 1024
+MAX_TOKENS = 1024
 
 
 @lru_cache
 def probe(origin: Origin, name: str, folder: Path, settings: Settings) -> ModelSpec:
-    """`folder` is named for the revision."""
+    """Describes the model in `folder`, which is named for its revision."""
     if settings.dimensions:
         raise ModelError("Only a hosted model can be asked for fewer dimensions.")
     model = stock.load(folder, settings.pooling)
-    pooling, card = stock.pooling_of(model), _card(folder)
+    pooling, card = stock.pooling_mode(model), _card(folder)
     _check_weights(stock.encoder_of(model), pooling)
-    limit, dimension = _run(model)
+    limit, dimension = _measure(model)
     query_prefix, passage_prefix = settings.prefixes(*catalogue.prefixes(name) or _prompts(model))
     return ModelSpec(
         provider=origin.value,
@@ -34,13 +34,13 @@ def probe(origin: Origin, name: str, folder: Path, settings: Settings) -> ModelS
         pooling=pooling,
         query_prefix=query_prefix,
         passage_prefix=passage_prefix,
-        licence=_listed(card.get("license"))[:255],
-        languages=_listed(card.get("language")),
+        licence=_as_words(card.get("license"))[:255],
+        languages=_as_words(card.get("language")),
     )
 
 
 def _check_weights(inner: Any, pooling: str) -> None:
-    """transformers fills in whatever a checkpoint lacks with random numbers."""
+    """Refuses a checkpoint that lacks weights, which transformers would fill at random."""
     _, report = type(inner).from_pretrained(
         inner.name_or_path, config=inner.config, output_loading_info=True, **stock.LOAD_OPTIONS
     )
@@ -57,11 +57,11 @@ def _check_weights(inner: Any, pooling: str) -> None:
         )
 
 
-def _run(model: "SentenceTransformer") -> tuple[int, int]:
-    """The token limit and the dimension."""
+def _measure(model: "SentenceTransformer") -> tuple[int, int]:
+    """Runs the model, and returns its token limit and dimension."""
     if not getattr(model.tokenizer, "is_fast", False) or len(model.tokenizer) < 20:
         raise ModelError("The model's tokenizer is missing. Save it in the same folder.")
-    stated = min(model.max_seq_length or MOST_TOKENS, MOST_TOKENS)
+    stated = min(model.max_seq_length or MAX_TOKENS, MAX_TOKENS)
     for limit in [stated, stated - 2]:  # RoBERTa has two positions that no token can take.
         model.max_seq_length = limit
         with suppress(IndexError, KeyError, RuntimeError, ValueError):
@@ -84,5 +84,5 @@ def _card(folder: Path) -> dict[str, Any]:
     return {}
 
 
-def _listed(value: object) -> str:
+def _as_words(value: object) -> str:
     return " ".join(map(str, value)) if isinstance(value, list) else str(value or "")

@@ -43,7 +43,7 @@ def stock_model(spec: ModelSpec, copies: Path) -> "SentenceTransformer":
 
 
 def load(spec: ModelSpec, copies: Path, cache: Path, precision: str | None = None) -> LocalEncoder:
-    """`cache` holds a form of each model that runs without torch. It can be deleted."""
+    """Loads an encoder. `cache` keeps a form that runs without torch, and can be deleted."""
     from tokenizers import Tokenizer
 
     model = partial(stock_model, spec, copies)

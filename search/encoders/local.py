@@ -1,4 +1,4 @@
-"""A model that runs on this machine."""
+"""Encodes with a model that runs on this machine."""
 
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 # Far below the usual token limits, because one complaint is lost in a page of other matter.
 PASSAGE_TOKENS = 64
 # As batches, so few rows would come in ever new shapes, and the runtime's memory would creep up.
-TRICKLE = 16
+MAX_UNBATCHED_ROWS = 16
 UNREADABLE = "The text has no characters that the model can read."
 
 
@@ -52,7 +52,7 @@ class LocalEncoder(Encoder):
         spans, rows = self.tokenize(texts, self.spec.passage_prefix)
         results: list[Passages | str] = []
         start = 0
-        run = self._one_by_one if 0 < len(rows) <= TRICKLE else self._run
+        run = self._one_by_one if 0 < len(rows) <= MAX_UNBATCHED_ROWS else self._run
         for found in by_text(spans, run(rows)):
             results.append(UNREADABLE if rows[start] == self._empty_passage else found)
             start += len(found.spans)
@@ -70,7 +70,7 @@ class LocalEncoder(Encoder):
     def tokenize(
         self, texts: Sequence[str], prefix: str
     ) -> tuple[list[list[Span]], list[list[int]]]:
-        """Each text's spans, and the token ids of every span in order."""
+        """Returns each text's spans, and the token ids of every span in order."""
         spans, rows = [], []
         for text, ids in zip(texts, self._ids(texts, prefix), strict=True):
             if len(ids) <= self.spec.token_limit:
@@ -96,7 +96,7 @@ class LocalEncoder(Encoder):
         return vectors
 
     def _batches(self, longest_first: list[list[int]]) -> Iterator[Batch]:
-        """Rows of like length share a batch, so that little time goes on padding."""
+        """Groups rows of similar length into batches, so that little time goes on padding."""
         start = 0
         while start < len(longest_first):
             count = max(1, self.runtime.batch_tokens // len(longest_first[start]))

@@ -1,3 +1,5 @@
+"""Runs a local model on the CPU with OpenVINO."""
+
 import threading
 import time
 import warnings
@@ -15,11 +17,11 @@ if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
 
 # For so long after a query, batches leave a core free for the next one.
-COURTESY_SECONDS = 2
+QUERY_PRIORITY_SECONDS = 2
 
 
 def convert(model: "SentenceTransformer") -> Any:
-    """Trace the torch weights, so that this works for models that ship no graph of their own."""
+    """Traces the torch model into a graph, since most models ship none."""
     import torch
 
     from search.encoders.torch_runtime import Pipeline
@@ -38,7 +40,7 @@ def save(graph: Any, path: Path) -> None:
 
 
 def precisions() -> list[str]:
-    """What this CPU computes natively, fastest first."""
+    """Lists the precisions that this CPU computes natively, fastest first."""
     has_bfloat16 = "BF16" in ov.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
     return ["bf16", "f32"] if has_bfloat16 else ["f32"]
 
@@ -55,7 +57,7 @@ class OpenVinoRuntime:
         self._single = self._compile("LATENCY").create_infer_request()
         self._single_lock = threading.Lock()
         self._bulk_lock = threading.Lock()
-        self._last_query = -float(COURTESY_SECONDS)
+        self._last_query = -float(QUERY_PRIORITY_SECONDS)
 
     def run_one(self, batch: Batch) -> Vectors:
         self._last_query = time.monotonic()
@@ -73,7 +75,7 @@ class OpenVinoRuntime:
                 finished.notify()
 
         def has_room() -> bool:
-            is_wanted = time.monotonic() - self._last_query < COURTESY_SECONDS
+            is_wanted = time.monotonic() - self._last_query < QUERY_PRIORITY_SECONDS
             return not is_wanted or position - len(results) < max(len(queue) - 1, 1)
 
         with self._bulk_lock:
@@ -82,7 +84,7 @@ class OpenVinoRuntime:
             try:
                 for position, batch in enumerate(batches):
                     with finished:
-                        finished.wait_for(has_room, COURTESY_SECONDS)
+                        finished.wait_for(has_room, QUERY_PRIORITY_SECONDS)
                     queue.start_async(batch, position)
                 queue.wait_all()
             except BaseException:

@@ -1,4 +1,4 @@
-"""One request in the OpenAI protocol, with each kind of failure put in plain words.
+"""Makes one request in the OpenAI protocol, and puts each kind of failure in plain words.
 
 A provider's own message is never passed on, because it may quote the key or a customer's text.
 """
@@ -36,28 +36,28 @@ class Client:
             # Feedback goes to the address that the operator gave, and to no other.
             "http_client": openai.DefaultHttpxClient(follow_redirects=False),
         }
-        self._patient = (
+        self._batch_client = (
             openai.AzureOpenAI(
                 azure_endpoint=provider.url, api_version=provider.api_version, **shared
             )
             if provider.kind == "azure"
             else openai.OpenAI(base_url=provider.url, **shared)
         )
-        self._urgent = self._patient.with_options(timeout=QUERY_SECONDS, max_retries=0)
+        self._query_client = self._batch_client.with_options(timeout=QUERY_SECONDS, max_retries=0)
 
     def embed(self, texts: Sequence[str], urgent: bool = False) -> Vectors:
-        client = self._urgent if urgent else self._patient
+        client = self._query_client if urgent else self._batch_client
         try:
             answer = client.embeddings.create(input=list(texts), **self._request)
             vectors = _in_order(answer.data, len(texts))
         except (openai.OpenAIError, AttributeError, TypeError, ValueError) as error:
-            raise self._explained(error) from None
+            raise self._explain(error) from None
         whole = "".join(texts)
         counted = getattr(answer.usage, "prompt_tokens", None)  # Not every provider counts.
         usage.record(counted or usage.likely_tokens(len(whole), len(whole.encode())))
         return vectors
 
-    def _explained(self, error: Exception) -> ModelError:
+    def _explain(self, error: Exception) -> ModelError:
         who = f"The provider '{self.provider.name}'"
         if isinstance(error, openai.APITimeoutError):
             return ModelError(f"{who} did not answer in time.")
@@ -76,11 +76,11 @@ class Client:
         elif status == 429 and _is_over_quota(error):
             return OverQuota(f"{who} allows fewer tokens a minute than this text has.")
         elif status == 429:
-            return RateLimited(f"{who} is limiting the rate of requests.", _pause(error))
+            return RateLimited(f"{who} is limiting the rate of requests.", _retry_seconds(error))
         elif status in (400, 413, 422):
             return TextRefused(f"{who} refused the request as invalid (HTTP {status}).")
         else:
-            return ModelError(f"{who} is not working (HTTP {status}).", _pause(error))
+            return ModelError(f"{who} is not working (HTTP {status}).", _retry_seconds(error))
         return ModelError(f"{who} {problem}. Tell the site's operator.", OPERATOR_SECONDS)
 
 
@@ -100,7 +100,7 @@ def _is_over_quota(error: openai.APIStatusError) -> bool:
     return found is not None and int(found[2]) > int(found[1])
 
 
-def _pause(error: openai.APIStatusError) -> float:
+def _retry_seconds(error: openai.APIStatusError) -> float:
     for header, seconds in [("retry-after-ms", 0.001), ("retry-after", 1)]:
         with suppress(KeyError, ValueError):
             return min(3600, max(1, float(error.response.headers[header]) * seconds))

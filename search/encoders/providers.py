@@ -43,7 +43,7 @@ class Provider:
         return KINDS[self.kind]
 
     def price(self, model: str) -> float | None:
-        """In US dollars for a million tokens."""
+        """Returns the price in US dollars for a million tokens."""
         if self.stated_price is not None:
             return self.stated_price
         return catalogue.prices(self.kind).get(model)

@@ -1,3 +1,5 @@
+"""The description of a model, and the ways in which it can fail."""
+
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
@@ -18,7 +20,7 @@ class ModelError(Exception):
 
 
 class ModelBroken(ModelError):
-    """Trying again will not help."""
+    """The model has failed in a way that trying again will not mend."""
 
 
 class ModelChanged(ModelBroken):
@@ -87,6 +89,6 @@ class Runtime(Protocol):
     def batch_tokens(self) -> int: ...
 
     def run_one(self, batch: Batch) -> Vectors:
-        """Answer as soon as possible, even while `run_many` is busy."""
+        """Runs a batch as soon as possible, even while `run_many` is busy."""
 
     def run_many(self, batches: Iterable[Batch]) -> list[Vectors]: ...

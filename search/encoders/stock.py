@@ -1,4 +1,4 @@
-"""The model as sentence-transformers runs it: the reference that faster paths must agree with."""
+"""Loads a model with sentence-transformers: the reference that faster paths must agree with."""
 
 import json
 from pathlib import Path
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 POOLER = "pooler"
 POOLINGS = ["mean", "cls", POOLER]
-OWN_CODE = "This model needs code of its own, and Embedsite never runs a model's code."
+NEEDS_REMOTE_CODE = "This model needs code of its own, and Embedsite never runs a model's code."
 LOAD_OPTIONS: dict[str, Any] = {
     "use_safetensors": True,
     "dtype": "float32",
@@ -22,7 +22,7 @@ LOAD_OPTIONS: dict[str, Any] = {
 
 
 def load(folder: Path, pooling: str | None = None) -> "SentenceTransformer":
-    """A `pooling` that is not the model's own replaces every layer after the encoder."""
+    """Loads a model on the CPU. Another `pooling` replaces every layer after its encoder."""
     from sentence_transformers import SentenceTransformer
 
     silence_transformers()
@@ -31,13 +31,13 @@ def load(folder: Path, pooling: str | None = None) -> "SentenceTransformer":
         model = SentenceTransformer(
             str(folder), device="cpu", local_files_only=True, model_kwargs=dict(LOAD_OPTIONS)
         )
-        if pooling and pooling != pooling_of(model):
-            model = SentenceTransformer(modules=_repooled(model, pooling), device="cpu")
+        if pooling and pooling != pooling_mode(model):
+            model = SentenceTransformer(modules=_with_pooling(model, pooling), device="cpu")
     except ModelError:
         raise
     except Exception as error:
         if "trust_remote_code" in str(error):
-            raise ModelError(OWN_CODE) from error
+            raise ModelError(NEEDS_REMOTE_CODE) from error
         reason = str(error).strip().partition("\n")[0].replace(str(folder), "its folder")
         raise ModelError(f"The model's files could not be loaded: {reason}") from error
     return model.eval()
@@ -50,13 +50,13 @@ def silence_transformers() -> None:
     logging.set_verbosity_error()
 
 
-def pooling_of(model: "SentenceTransformer") -> str:
+def pooling_mode(model: "SentenceTransformer") -> str:
     modes = [str(module.pooling_mode) for module in model if hasattr(module, "pooling_mode")]
     return ", ".join(modes) or POOLER
 
 
 def encoder_of(model: "SentenceTransformer") -> Any:
-    """The Hugging Face model inside."""
+    """Returns the Hugging Face model inside."""
     return model[0].auto_model
 
 
@@ -71,12 +71,12 @@ def _check_files(folder: Path) -> None:
     for module in modules:
         inside = (folder / module["path"]).resolve().is_relative_to(folder.resolve())
         if not inside or not module["type"].startswith("sentence_transformers."):
-            raise ModelError(OWN_CODE)
+            raise ModelError(NEEDS_REMOTE_CODE)
     if modules and not modules[0]["type"].endswith(".Transformer"):
         raise ModelError("Embedsite runs only models that start with a transformer.")
 
 
-def _repooled(model: "SentenceTransformer", pooling: str) -> list[Any]:
+def _with_pooling(model: "SentenceTransformer", pooling: str) -> list[Any]:
     from sentence_transformers.base.modules import Transformer
     from sentence_transformers.sentence_transformer.modules import Pooling
 

@@ -1,3 +1,5 @@
+"""Runs a local model with torch."""
+
 from collections.abc import Iterable
 
 import torch
@@ -22,7 +24,7 @@ class Pipeline(torch.nn.Module):
 
 
 class TorchRuntime:
-    """For a GPU, and for models that OpenVINO cannot run faithfully."""
+    """Runs a model on a GPU, or on the CPU where OpenVINO cannot run it faithfully."""
 
     def __init__(self, model: torch.nn.Module, device: str) -> None:
         self.label = f"torch on {device}"

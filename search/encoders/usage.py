@@ -30,10 +30,10 @@ def record(tokens: int) -> None:
 
 
 def likely_tokens(characters: int, utf8_bytes: int) -> int:
-    """English has about four characters a token; other scripts have far fewer."""
+    """Estimates tokens: about four characters each in English, far fewer in other scripts."""
     return round(characters / 4 + (utf8_bytes - characters) / 4)
 
 
 def most_tokens(text: str) -> int:
-    """No tokenizer makes more than one of each byte, besides a few markers."""
+    """Returns an upper bound for any tokenizer: a token for each byte, and a few markers."""
     return len(text.encode()) + 4

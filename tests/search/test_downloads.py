@@ -79,7 +79,7 @@ def local_hub(monkeypatch, tmp_path):
 
 
 def test_weights_at_another_precision_are_neither_counted_nor_fetched(local_hub, monkeypatch):
-    monkeypatch.setattr(hub, "MOST_BYTES", hub.MOST_BYTES // 10**6)
+    monkeypatch.setattr(hub, "MAX_BYTES", hub.MAX_BYTES // 10**6)
     folder = hub.snapshot("lab/whisper")
     assert sorted(path.name for path in folder.iterdir()) == ["config.json", "model.safetensors"]
     assert hub.snapshot("https://huggingface.co/lab/whisper/tree/main") == folder

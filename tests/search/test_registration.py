@@ -181,7 +181,7 @@ def test_a_download_shows_its_progress_and_has_a_limit(monkeypatch, tmp_path):
     monkeypatch.setattr(hub, "downloading", Watched())
     monkeypatch.setattr(hub, "FILES", ["*.json"])
     with monkeypatch.context() as patch:
-        patch.setattr(hub, "MOST_BYTES", 1000)
+        patch.setattr(hub, "MAX_BYTES", 1000)
         with pytest.raises(ModelError, match="is over"):
             hub.snapshot(E5)
     assert not list(tmp_path.rglob("tokenizer.json"))

@@ -1,1 +1,1 @@
-"""What runs in the training process. It reads one folder and writes a model into it."""
+"""The training process, which reads one folder and writes a model into it."""

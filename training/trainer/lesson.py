@@ -12,7 +12,7 @@ class Group:
 
 @dataclass(frozen=True)
 class Lesson:
-    """All that the training process is told. None of it is held-out data."""
+    """The settings and data for one training run. None of it is held-out data."""
 
     method: str
     base: str  # A folder.

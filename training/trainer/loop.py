@@ -1,3 +1,5 @@
+"""The training loop that every method shares."""
+
 from collections.abc import Callable, Sequence
 
 import torch
@@ -12,11 +14,11 @@ _reported_steps: set[int] = set()
 def optimise(
     optimisers: Sequence[torch.optim.Optimizer],
     steps: int,
-    loss_of_a_batch: Callable[[], torch.Tensor],
+    batch_loss: Callable[[], torch.Tensor],
 ) -> None:
     schedules = [get_linear_schedule_with_warmup(o, steps // 10, steps) for o in optimisers]
     for step in range(1, steps + 1):
-        loss = loss_of_a_batch()
+        loss = batch_loss()
         if not loss.isfinite():
             raise ArithmeticError("The loss is no longer a number.")
         loss.backward()  # type: ignore[no-untyped-call]

@@ -12,15 +12,15 @@ from torch.nn import functional
 from training.trainer.lesson import Lesson
 from training.trainer.loop import optimise
 
-BATCH = 512
-RATE = 2e-3
+BATCH_SIZE = 512
+LEARNING_RATE = 2e-3
 # In units of the spread of unrelated scores, so that they suit any model. Because the narrow
 # scores are read more softly than the wide ones, neighbours have to end up closer than they were.
 WIDE_SHARPNESS, NARROW_SHARPNESS = 4.0, 1.2
 
 
 def train(model: SentenceTransformer, lesson: Lesson, path: Path) -> None:
-    """It starts as PCA, and learns to rebuild each vector and to keep its neighbours near."""
+    """Appends a linear autoencoder's encoder, trained from PCA to keep neighbours near."""
     vectors = torch.from_numpy(np.load(path)).to(model.device)
     centre = vectors.mean(dim=0)
     scale = (vectors - centre).norm(dim=1).mean()
@@ -29,7 +29,7 @@ def train(model: SentenceTransformer, lesson: Lesson, path: Path) -> None:
     encoder, decoder = torch.nn.Parameter(axes.clone()), torch.nn.Parameter(axes.T.clone())
 
     def batch() -> Any:
-        some = rest[torch.randperm(len(rest))[:BATCH]]
+        some = rest[torch.randperm(len(rest))[:BATCH_SIZE]]
         codes, own = some @ encoder, 1e4 * torch.eye(len(some), device=model.device)
         wide, narrow = (functional.normalize(each) for each in [some, codes])
         spread = (cosines := wide @ wide.T).std()
@@ -40,7 +40,7 @@ def train(model: SentenceTransformer, lesson: Lesson, path: Path) -> None:
         rebuilding = (codes @ decoder - some).square().sum(dim=1).mean()
         return rebuilding + functional.kl_div(found, wanted, reduction="batchmean")
 
-    optimise([torch.optim.Adam([encoder, decoder], RATE)], lesson.steps, batch)
+    optimise([torch.optim.Adam([encoder, decoder], LEARNING_RATE)], lesson.steps, batch)
     weights = (encoder.detach().T / scale).contiguous()
     if not isinstance(model[-1], Normalize):
         model.append(Normalize())
