@@ -5,7 +5,7 @@ import numpy as np
 from core.arrays import Ids, Vectors
 
 # Bounds memory: the most cosines that are held at once.
-BLOCK_CELLS = 2**21
+BLOCK_CELLS = 2**22
 GROUP_SIZE = 16
 
 
