@@ -1,26 +1,29 @@
 """Transcribes a recording with Whisper, half a minute at a time."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from search.encoders import devices, stock
+
 RATE = 16_000
 FRAME = RATE // 50
-MOST_MINUTES = 90
+MAX_MINUTES = 90
 WINDOW = 30 * RATE
 # Whisper invents words for silence. These catch that, and steady noise, before it is asked.
-QUIETEST = 10  # Of 32,767.
-LEAST_SWING = 2.0
-NO_SPEECH = 0.6
+SILENCE_LEVEL = 10  # Of 32,767.
+MIN_DYNAMIC_RANGE = 2.0
+NO_SPEECH_THRESHOLD = 0.6
 
 Samples = NDArray[np.int16]
 
 
 class Unreadable(Exception):
-    """The message is fit to show."""
+    """The recording cannot be read. The message is fit to show to a person."""
 
 
 def decode(path: Path, content_type: str) -> Samples:
@@ -39,8 +42,8 @@ def decode(path: Path, content_type: str) -> Samples:
                 for piece in resampler.resample(frame):
                     parts.append(piece.to_ndarray()[0])
                     length += len(parts[-1])
-                if length > MOST_MINUTES * 60 * RATE:
-                    raise Unreadable(f"The recording is over {MOST_MINUTES} minutes long.")
+                if length > MAX_MINUTES * 60 * RATE:
+                    raise Unreadable(f"The recording is over {MAX_MINUTES} minutes long.")
         return np.concatenate(parts)
     except (av.FFmpegError, IndexError, ValueError):
         raise Unreadable("The recording is damaged, or has no sound.") from None
@@ -48,39 +51,49 @@ def decode(path: Path, content_type: str) -> Samples:
 
 class Transcriber:
     def __init__(self, folder: Path) -> None:
-        import torch
         from transformers import WhisperForConditionalGeneration, WhisperProcessor
-        from transformers.utils import logging
 
-        logging.disable_progress_bar()
-        logging.set_verbosity_error()
+        stock.silence_transformers()
+
+        def load(device: str) -> Any:
+            model: Any = WhisperForConditionalGeneration.from_pretrained(
+                folder, **stock.LOAD_OPTIONS
+            )
+            return model.to(device)
+
         self._processor: Any = WhisperProcessor.from_pretrained(folder)
-        self._model: Any = WhisperForConditionalGeneration.from_pretrained(folder, dtype="float32")
-        self._model.to("cuda" if torch.cuda.is_available() else "cpu")
+        self._runner = devices.CpuFallback(load)
 
     def transcribe(self, samples: Samples) -> tuple[str, list[tuple[int, float]]]:
-        """A paragraph for each window, and the second at which each sentence or so begins."""
+        """Returns a paragraph for each window, and the offset and second of each segment."""
         text, moments = "", []
         for start, window in _windows(samples):
-            for number, (second, words) in enumerate(self._segments(window)):
-                text += (" " if number else "\n\n") * bool(text)
+            segments = self._runner.run(partial(self._segments, window))
+            for number, (second, words) in enumerate(segments):
+                if text:
+                    text += " " if number else "\n\n"
                 moments.append((len(text), round(start / RATE + second, 1)))
                 text += words
         return text, moments
 
-    def _segments(self, window: Samples) -> list[tuple[float, str]]:
+    def _segments(self, window: Samples, model: Any) -> list[tuple[float, str]]:
         import torch
 
-        model, tokenizer = self._model, self._processor.tokenizer
-        heard = self._processor(window / 32768, sampling_rate=RATE, return_tensors="pt")
-        features = heard.input_features.to(model.device)
+        tokenizer = self._processor.tokenizer
+        inputs = self._processor(window / 32768, sampling_rate=RATE, return_tensors="pt")
+        features = inputs.input_features.to(model.device)
         with torch.inference_mode():
             encoded = model.get_encoder()(features)
             first = torch.tensor(
                 [[model.generation_config.decoder_start_token_id]], device=model.device
             )
-            odds = model(encoder_outputs=encoded, decoder_input_ids=first).logits[0, 0].softmax(0)
-            if odds[model.generation_config.no_timestamps_token_id - 1] > NO_SPEECH:
+            probabilities = (
+                model(encoder_outputs=encoded, decoder_input_ids=first).logits[0, 0].softmax(0)
+            )
+            if (
+                probabilities[model.generation_config.no_timestamps_token_id - 1]
+                > NO_SPEECH_THRESHOLD
+            ):
                 return []
             [tokens] = model.generate(
                 features, return_timestamps=True, force_unique_generate_call=True
@@ -95,17 +108,17 @@ class Transcriber:
 
 
 def _windows(samples: Samples) -> Iterator[tuple[int, Samples]]:
-    """Each starts with sound, and ends at its quietest moment, so that no word is cut in two."""
+    """Yields windows that start with sound and end in a pause, so that no word is cut in two."""
     frames = samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME)
     loudness = np.abs(frames.clip(-32767)).mean(axis=1, dtype=np.float32)
     start, most = 0, WINDOW // FRAME
-    while len(sounding := np.flatnonzero(loudness[start:] > QUIETEST)):
+    while len(sounding := np.flatnonzero(loudness[start:] > SILENCE_LEVEL)):
         start += max(int(sounding[0]) - 10, 0)
         end = start + most
         if end < len(frames):
             pauses = np.convolve(loudness[end - most // 3 : end], np.ones(15), "valid")
             end += int(pauses.argmin()) + 7 - most // 3
         low, high = np.quantile(loudness[start:end], [0.1, 0.98])
-        if high > max(QUIETEST, LEAST_SWING * low):
+        if high > max(SILENCE_LEVEL, MIN_DYNAMIC_RANGE * low):
             yield start * FRAME, samples[start * FRAME : end * FRAME]
         start = end

@@ -1,8 +1,9 @@
-"""One request in the OpenAI protocol, with each kind of failure put in plain words.
+"""Makes one request in the OpenAI protocol, and puts each kind of failure in plain words.
 
 A provider's own message is never passed on, because it may quote the key or a customer's text.
 """
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -13,7 +14,7 @@ import openai
 from core.arrays import Vectors
 from search.encoders import usage
 from search.encoders.providers import Provider
-from search.encoders.spec import ModelError, RateLimited, TextRefused
+from search.encoders.spec import ModelError, OverQuota, RateLimited, TextRefused
 
 # A person is waiting for a query. A batch can wait, and is tried again as the provider asks.
 QUERY_SECONDS = 5.0
@@ -21,6 +22,7 @@ BATCH_SECONDS = 120.0
 BATCH_RETRIES = 2
 # Only the operator can mend these, so there is no use in asking again soon.
 OPERATOR_SECONDS = 300
+TOKEN_QUOTA = re.compile(r"\(TPM\): Limit (\d+), Requested (\d+)")
 
 
 class Client:
@@ -34,28 +36,28 @@ class Client:
             # Feedback goes to the address that the operator gave, and to no other.
             "http_client": openai.DefaultHttpxClient(follow_redirects=False),
         }
-        self._patient = (
+        self._batch_client = (
             openai.AzureOpenAI(
                 azure_endpoint=provider.url, api_version=provider.api_version, **shared
             )
             if provider.kind == "azure"
             else openai.OpenAI(base_url=provider.url, **shared)
         )
-        self._urgent = self._patient.with_options(timeout=QUERY_SECONDS, max_retries=0)
+        self._query_client = self._batch_client.with_options(timeout=QUERY_SECONDS, max_retries=0)
 
     def embed(self, texts: Sequence[str], urgent: bool = False) -> Vectors:
-        client = self._urgent if urgent else self._patient
+        client = self._query_client if urgent else self._batch_client
         try:
             answer = client.embeddings.create(input=list(texts), **self._request)
             vectors = _in_order(answer.data, len(texts))
         except (openai.OpenAIError, AttributeError, TypeError, ValueError) as error:
-            raise self._explained(error) from None
+            raise self._explain(error) from None
         whole = "".join(texts)
         counted = getattr(answer.usage, "prompt_tokens", None)  # Not every provider counts.
         usage.record(counted or usage.likely_tokens(len(whole), len(whole.encode())))
         return vectors
 
-    def _explained(self, error: Exception) -> ModelError:
+    def _explain(self, error: Exception) -> ModelError:
         who = f"The provider '{self.provider.name}'"
         if isinstance(error, openai.APITimeoutError):
             return ModelError(f"{who} did not answer in time.")
@@ -67,16 +69,18 @@ class Client:
         # Gemini answers a wrong key with 400.
         if status in (401, 403) or (status == 400 and "API key" in error.message):
             problem = "does not accept the key"
-        elif error.code == "insufficient_quota" or status == 402:
+        elif "insufficient_quota" in (error.code, error.type) or status == 402:
             problem = "says that the account has no credit left"
         elif status == 404 or status < 400:
             problem = f"has no model '{self._request['model']}' at the address that is set"
+        elif status == 429 and _is_over_quota(error):
+            return OverQuota(f"{who} allows fewer tokens a minute than this text has.")
         elif status == 429:
-            return RateLimited(f"{who} is limiting the rate of requests.", _pause(error))
+            return RateLimited(f"{who} is limiting the rate of requests.", _retry_seconds(error))
         elif status in (400, 413, 422):
             return TextRefused(f"{who} refused the request as invalid (HTTP {status}).")
         else:
-            return ModelError(f"{who} is not working (HTTP {status}).", _pause(error))
+            return ModelError(f"{who} is not working (HTTP {status}).", _retry_seconds(error))
         return ModelError(f"{who} {problem}. Tell the site's operator.", OPERATOR_SECONDS)
 
 
@@ -90,7 +94,13 @@ def _in_order(items: list[Any], count: int) -> Vectors:
     return vectors
 
 
-def _pause(error: openai.APIStatusError) -> float:
+def _is_over_quota(error: openai.APIStatusError) -> bool:
+    """Tells whether the provider says that the request alone exceeds its tokens a minute."""
+    found = TOKEN_QUOTA.search(error.message)
+    return found is not None and int(found[2]) > int(found[1])
+
+
+def _retry_seconds(error: openai.APIStatusError) -> float:
     for header, seconds in [("retry-after-ms", 0.001), ("retry-after", 1)]:
         with suppress(KeyError, ValueError):
             return min(3600, max(1, float(error.response.headers[header]) * seconds))

@@ -1,3 +1,5 @@
+"""The description of a model, and the ways in which it can fail."""
+
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
@@ -18,7 +20,7 @@ class ModelError(Exception):
 
 
 class ModelBroken(ModelError):
-    """Trying again will not help."""
+    """The model has failed in a way that trying again will not mend."""
 
 
 class ModelChanged(ModelBroken):
@@ -27,6 +29,10 @@ class ModelChanged(ModelBroken):
 
 class RateLimited(ModelError):
     """The model works, but its provider asks for a pause."""
+
+
+class OverQuota(RateLimited):
+    """The request alone is larger than a minute's quota of tokens, so no pause will help."""
 
 
 class TextRefused(ModelError):
@@ -74,10 +80,15 @@ class ModelSpec:
 
 
 class Runtime(Protocol):
-    label: str
-    batch_tokens: int
+    """Runs a local model on batches of token ids."""
+
+    @property
+    def label(self) -> str: ...
+
+    @property
+    def batch_tokens(self) -> int: ...
 
     def run_one(self, batch: Batch) -> Vectors:
-        """Answer as soon as possible, even while `run_many` is busy."""
+        """Runs a batch as soon as possible, even while `run_many` is busy."""
 
     def run_many(self, batches: Iterable[Batch]) -> list[Vectors]: ...
