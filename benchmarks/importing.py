@@ -44,12 +44,14 @@ def _write(file: Path, rows: datasets.Labelled, size: int, with_ids: bool) -> No
     chance, start = random.Random(0), datetime(2025, 1, 1, tzinfo=UTC)
     with file.open("w", newline="", encoding="utf-8") as output:
         writer = csv.writer(output)
-        writer.writerow(["date", "rating", "category", "plan", "text", *["id"] * with_ids])
+        writer.writerow(
+            ["date", "rating", "category", "plan", "text", *(["id"] if with_ids else [])]
+        )
         for number in range(size):
             text, category = chance.choice(rows)
             moment = start + timedelta(seconds=31 * number)
             details = [f"{moment:%Y-%m-%d %H:%M:%S}", chance.randint(1, 5), category, "basic"]
-            writer.writerow([*details, text, *[f"T-{number}"] * with_ids])
+            writer.writerow([*details, text, *([f"T-{number}"] if with_ids else [])])
 
 
 def _import(file: Path) -> tuple[float, int]:

@@ -116,7 +116,7 @@ def _photos(server: Server, name: str | None, photos: dict[int, Path]) -> None:
     )
     print(
         f"and {others / len(photos):.1f} others;"
-        + f" words find it first {by_words} times" * bool(by_words)
+        + (f" words find it first {by_words} times" if by_words else "")
     )
 
 

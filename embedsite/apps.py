@@ -11,7 +11,9 @@ class EmbedsiteConfig(AppConfig):
         # Without this, tasks sent from another thread would go to Celery's fallback broker.
         app.set_default()
         from embedsite import task_tables
+        from jobs.pool import ConnectionWatch
 
+        app.steps["consumer"].add(ConnectionWatch)
         app.conf.task_routes = task_tables.routes()
         app.conf.beat_schedule = task_tables.beat_schedule()
 

@@ -27,15 +27,18 @@ def enqueue(task: AnyTask, *ids: int, queue: str | None = None) -> None:
 
 
 def send(task: AnyTask, *ids: int, queue: str | None = None) -> None:
-    """Sends a task now. While the broker is away, a worker runs its own tasks itself."""
+    """Sends a task now. A worker that has lost the broker runs its own tasks itself."""
     if not settings.REDIS_URL and not pool.is_running.is_set():
         return  # The server's worker is in another process, and will find the work by a sweep.
     queue = queue or queue_of(task)
-    if not _broker.is_on:
+    is_own = pool.is_running.is_set() and queue in task.app.amqp.queues.consume_from
+    # After an outage the broker takes messages again some time before a worker reconnects.
+    is_cut_off = is_own and not pool.is_consuming.is_set()
+    if not is_cut_off and not _broker.is_on:
         with _broker.begun_by(OperationalError):
             task.apply_async(ids, queue=queue)
             return
-    if pool.is_running.is_set():
+    if is_own:
         # With its retries used up, since without a broker they would follow with no pause.
         run = partial(task.apply, ids, retries=task.max_retries)
         pool.threads[queue].submit(f"{task.name}{ids}", run)

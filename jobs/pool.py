@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
+from celery import bootsteps
 from celery.concurrency.base import BasePool, apply_target
 from django.db import close_old_connections, connections
 
@@ -45,7 +46,8 @@ class QueueThreads:
 
 threads = {queue.value: QueueThreads(queue) for queue in Queue}
 _current = threading.local()
-is_running = threading.Event()
+# Whether this process has a worker, and whether that is connected to the broker.
+is_running, is_consuming = threading.Event(), threading.Event()
 
 
 def others_are_waiting() -> bool:
@@ -80,3 +82,15 @@ class Pool(BasePool):
 def _acknowledge_only(*_: Any) -> tuple[bool, None, float]:
     """Gives what Celery's tracer gives: whether the task failed, its result and its duration."""
     return False, None, 0.0
+
+
+class ConnectionWatch(bootsteps.StartStopStep):
+    """A step of Celery's consumer, which stops when it loses the broker and starts with it."""
+
+    requires = ("celery.worker.consumer.tasks:Tasks",)
+
+    def start(self, parent: object) -> None:
+        is_consuming.set()
+
+    def stop(self, parent: object) -> None:
+        is_consuming.clear()

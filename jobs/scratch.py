@@ -15,7 +15,7 @@ PREFIX = ".embedsite-"
 
 @contextmanager
 def folder(parent: Path | None = None) -> Iterator[Path]:
-    """In the data folder, unless it has a `parent`. A note there says where it is."""
+    """Makes a temporary folder in `parent` or the data folder, where a note says where it is."""
     tidy()
     note = _notes() / uuid4().hex
     path = (parent or _notes()).resolve() / f"{PREFIX}{note.name}"
@@ -27,7 +27,7 @@ def folder(parent: Path | None = None) -> Iterator[Path]:
         finally:
             shutil.rmtree(path, ignore_errors=True)
             note.unlink()
-    note.with_suffix(".lock").unlink(missing_ok=True)
+    _remove_lock(note)
 
 
 def tidy() -> None:
@@ -39,7 +39,12 @@ def tidy() -> None:
             if parent.exists():  # Otherwise it may be mounted only while a backup is made.
                 note.unlink()
         if not note.exists():
-            note.with_suffix(".lock").unlink(missing_ok=True)
+            _remove_lock(note)
+
+
+def _remove_lock(note: Path) -> None:
+    with suppress(PermissionError):  # On Windows, while another process has it open.
+        note.with_suffix(".lock").unlink(missing_ok=True)
 
 
 def _notes() -> Path:

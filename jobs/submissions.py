@@ -18,7 +18,7 @@ REMEMBERED_FOR = timedelta(days=1)
 
 
 def once(view: View) -> View:
-    """For a view that redirects when it has acted. A repeat is led to the same page."""
+    """Leads a repeated form to where the first one led. The view must redirect on success."""
 
     @wraps(view)
     def guarded(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:

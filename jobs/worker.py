@@ -15,19 +15,24 @@ from jobs.beat import Scheduler
 from jobs.queues import Queue
 
 HEARTBEAT_SECONDS = 5
+CONNECT_SECONDS = 3
 
 
 def run(chores: bool = True, heartbeat: Path | None = None, queues: Sequence[str] = ()) -> None:
     """Runs a worker. It has a beat of its own, so that it finds lost work whatever else is down."""
     pool.is_running.set()
-    beat_queues = list(Queue) if chores else [Queue.SWEEPS]
+
+    def run_beat() -> None:
+        pool.is_consuming.wait(CONNECT_SECONDS)  # So that monitors see the first tasks too.
+        beat(list(Queue) if chores else [Queue.SWEEPS], heartbeat)
+
     worker = current_app.WorkController(
         hostname=f"embedsite-{os.getpid()}@{socket.gethostname()}",
         queues=[*queues, Queue.SWEEPS] if queues else None,
         without_gossip=True,
         without_mingle=True,
     )
-    threading.Thread(target=beat, args=[beat_queues, heartbeat], name="beat", daemon=True).start()
+    threading.Thread(target=run_beat, name="beat", daemon=True).start()
     worker.start()
 
 

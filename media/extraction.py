@@ -60,7 +60,7 @@ def _lock(kind: str, workspace_id: int) -> str:
 
 
 def _batch(workspace: Workspace, kind: str) -> bool:
-    """If a model cannot be had, its files wait, with the reason."""
+    """Reads one batch. If a model cannot be had, its files wait, with the reason."""
     waiting = workspace.attachments.filter(state=State.WAITING, content_type__startswith=kind)
     try:
         batch = list(waiting[:BATCH])
@@ -80,24 +80,25 @@ def _batch(workspace: Workspace, kind: str) -> bool:
 
 
 def _read(batch: list[Attachment], models: list[PictureModel]) -> Iterator[dict[str, Any]]:
-    """What was found in each, up to and including one that crashes the process."""
+    """Gives what was found in each file, up to and including one that crashes the process."""
     speech = "" if batch[0].is_image else str(hub.snapshot(settings.SPEECH_MODEL))
-    eyes = {model.pk: str(picture_models.folder_of(model.version)) for model in models}
-    errands = [
+    image_models = {model.pk: str(picture_models.folder_of(model.version)) for model in models}
+    requests = [
         {
             "path": str(attachment_files.path_of(each.key)),
             "content_type": each.content_type,
             "speech": speech,
             "ocr": each.is_image and each.state == State.WAITING,
-            "eyes": {
-                pk: eyes[pk] for pk in set(eyes) - set(each.vectors.values_list("model", flat=True))
+            "image_models": {
+                pk: image_models[pk]
+                for pk in set(image_models) - set(each.vectors.values_list("model", flat=True))
             },
         }
         for each in batch
     ]
     is_ready = False
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "errands.json").write_text(json.dumps(errands))
+        Path(folder, "requests.json").write_text(json.dumps(requests))
         try:
             with processes.started("media.readers", Path(folder)) as messages:
                 for message in filter(None, messages):

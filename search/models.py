@@ -105,7 +105,7 @@ class Deployment(models.Model):
 
     @property
     def title(self) -> str:
-        """Tells apart two versions of one name."""
+        """The name to show, with a number if the workspace has two versions of that name."""
         twins = self.workspace.deployments.filter(version__name=self.version.name)
         return self.version.title + (f" (no. {self.pk})" if twins.count() > 1 else "")
 
@@ -114,7 +114,7 @@ class Deployment(models.Model):
         return self.state == self.State.ACTIVE
 
     def change(self, *only_in: str, **fields: Any) -> bool:
-        """False if the deployment is gone, or in none of the states that are given."""
+        """Updates the fields. False if the deployment is gone, or in none of the given states."""
         row = Deployment.objects.filter(pk=self.pk, state__in=only_in or self.State.values)
         changed = row.update(**fields)
         vars(self).update(Deployment.objects.filter(pk=self.pk).values().first() or {})
@@ -164,7 +164,7 @@ class Pending(models.Model):
     """
 
     class Reason(models.IntegerChoices):
-        """In the order in which they are served."""
+        """Why a record waits, in the order in which the reasons are served."""
 
         NEW_TEXT = 0
         BACKFILL = 1
@@ -203,7 +203,7 @@ class Unindexed(models.Model):
 
 
 class ToneCorrection(models.Model):
-    """An editor's word on a statement. It outlasts a change of model, and edits elsewhere."""
+    """A statement's tone as an editor set it. It outlasts new models and edits elsewhere."""
 
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+")
     feedback = models.ForeignKey(

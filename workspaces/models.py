@@ -16,7 +16,7 @@ SECRET_PREFIX = "es_"
 
 
 class Role(models.TextChoices):
-    """In rising order: each role can do what those before it can."""
+    """What a member or a key may do. Each role can do what those before it can."""
 
     VIEWER = "viewer"
     EDITOR = "editor"
@@ -28,7 +28,7 @@ class Role(models.TextChoices):
 
 class User(AbstractUser):
     def workspaces(self, role: Role = Role.VIEWER) -> "models.QuerySet[Workspace]":
-        """Those where the user has at least this role. A superuser runs the whole site."""
+        """The workspaces where the user has at least this role. A superuser has them all."""
         if self.is_superuser:
             return Workspace.objects.all()
         return Workspace.objects.filter(

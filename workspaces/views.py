@@ -60,7 +60,7 @@ def welcome(request: HttpRequest, token: str) -> HttpResponse:
 
 
 def workspace_or_404(request: HttpRequest, slug: str, role: Role = Role.VIEWER) -> Workspace:
-    """A stranger learns nothing of the workspace; a member is told that their role is too low."""
+    """Gives the workspace. A stranger gets 404, and a member whose role is too low gets 403."""
     user = cast(User, request.user)
     workspace = get_object_or_404(user.workspaces(), slug=slug)
     if role != Role.VIEWER and not user.has_role(workspace, role):
@@ -69,12 +69,15 @@ def workspace_or_404(request: HttpRequest, slug: str, role: Role = Role.VIEWER) 
 
 
 def workspace_to_change(request: HttpRequest, slug: str) -> Workspace:
-    """For a page that any member can read, and only an editor can post to."""
+    """Gives the workspace of a page that any member can read, and only an editor can post to."""
     return workspace_or_404(request, slug, Role.EDITOR if request.method == "POST" else Role.VIEWER)
 
 
 def login_limits(username: str, address: str) -> list[Limit]:
-    """The tight one includes the address, so that a stranger cannot use it to lock a user out."""
+    """The limits on failed logins.
+
+    The tight one includes the address, so that a stranger cannot use it to lock a user out.
+    """
     name = username.casefold()
     return [
         Limit(f"login {address} {name}", 10, 900),

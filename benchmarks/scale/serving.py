@@ -109,7 +109,7 @@ def _p95(times: list[float]) -> float:
 @contextmanager
 def _copy(corpus: Corpus, empty: bool = False) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(dir=corpus.folder) as folder:
-        skipped = shutil.ignore_patterns(*["db.*", "index-cache"] * empty)
+        skipped = shutil.ignore_patterns(*(["db.*", "index-cache"] if empty else []))
         shutil.copytree(folder_of(corpus, ""), folder, ignore=skipped, dirs_exist_ok=True)
         subprocess.run("sync", check=True)
         yield Path(folder)

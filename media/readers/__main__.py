@@ -16,13 +16,13 @@ image_encoder = cache(pictures.Eye)
 
 def main(folder: Path) -> None:
     processes.become_child()
-    requests = json.loads((folder / "errands.json").read_bytes())
+    requests = json.loads((folder / "requests.json").read_bytes())
     for request in requests:  # Loaded first, so that a model's failure is not blamed on a file.
         if request["speech"]:
             transcriber(Path(request["speech"]))
         if request["ocr"]:
             text_reader()
-        for model in request["eyes"].values():
+        for model in request["image_models"].values():
             image_encoder(Path(model))
     processes.report(ready=True)
     for request in requests:
@@ -43,7 +43,7 @@ def _read(request: dict[str, Any]) -> dict[str, Any]:
         return {"text": text, "moments": moments, "seconds": len(samples) / speech.RATE}
     vectors = {
         pk: image_encoder(Path(model)).picture(path).tolist()
-        for pk, model in request["eyes"].items()
+        for pk, model in request["image_models"].items()
     }
     result: dict[str, Any] = {"vectors": vectors}
     if request["ocr"]:

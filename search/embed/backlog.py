@@ -67,7 +67,7 @@ def wake(deployment: Deployment) -> None:
 
 
 def add(deployment: Deployment, records: QuerySet[Feedback], reason: Pending.Reason) -> None:
-    """Queue the records afresh. A replaced row has a new id, which voids any batch in flight."""
+    """Queues the records afresh. A replaced row has a new id, which voids any batch in flight."""
     ids = records.order_by().values("id")
     deployment.queue.filter(feedback__in=ids).delete()
     sql, parameters = ids.query.sql_with_params()
@@ -80,7 +80,7 @@ def add(deployment: Deployment, records: QuerySet[Feedback], reason: Pending.Rea
 
 
 def embed_again(deployment: Deployment, records: QuerySet[Feedback]) -> None:
-    """The old vectors stay searchable until the new ones replace them."""
+    """Queues records that have vectors. The old ones stay searchable until they are replaced."""
     with writing(deployment.workspace_id):
         # Listed first, since `records` may be chosen by their rows in the queue.
         own = from_queryset(records.filter(workspace=deployment.workspace_id))
@@ -107,7 +107,7 @@ def pending(workspace: Workspace, deployment: Deployment | None) -> int:
 
 
 def unsearchable(workspace: Workspace, deployment: Deployment | None) -> int:
-    """Those that are pending, and those with an attachment that is about to be read."""
+    """Counts the pending records, and those with an attachment that is about to be read."""
     if not deployment or not settings.READS_ATTACHMENTS:
         return pending(workspace, deployment)
     # Counted first, since reading one is what puts its record in the queue.

@@ -27,7 +27,10 @@ class Item(NamedTuple):
 
 @contextmanager
 def batch(deployment: Deployment, records: int, characters: int) -> Iterator[list[Item]]:
-    """Empty if others have all that waits. A hosted model has one slot, to keep to its budget."""
+    """Claims waiting records for this worker: none, if others have them all.
+
+    A hosted model has one slot, to keep to its budget.
+    """
     for slot in range(1, 2 if deployment.version.is_hosted else SLOTS):
         with if_free(_lock(deployment, slot)) as held:
             if held:

@@ -50,12 +50,12 @@ Split = dict[Item, list[Statement]]
 Encoded = dict[Item, list[Part] | str]
 
 
-def embed_batch(deployment: Deployment, patient: bool = True) -> int:
-    """The number of records that it dealt with. If `patient`, 0 means that none is left."""
+def embed_batch(deployment: Deployment, wait: bool = True) -> int:
+    """Embeds a batch and gives its size. With `wait`, it waits for records that others hold."""
     while backlog.waiting(deployment).exists():
         encoder = encoder_cache.encoder(deployment.version)
         with claims.batch(
-            deployment, _most(deployment, encoder), encoder.batch_characters
+            deployment, _batch_size(deployment, encoder), encoder.batch_characters
         ) as items:
             if items:
                 split = {
@@ -65,7 +65,7 @@ def embed_batch(deployment: Deployment, patient: bool = True) -> int:
                 if deployment.version.is_hosted:
                     split = _affordable(deployment, encoder, split)
                 return _embed(deployment, encoder, split)
-        if not patient:
+        if not wait:
             break
         time.sleep(0.1)
     return 0
@@ -115,7 +115,7 @@ def _with_tones(reader: readers.Reader, split: Split, wholes: dict[str, Whole | 
 
 
 def _failure(item: Item, found: list[tuple[Statement, Whole | str]]) -> str:
-    """A record fails if the model refuses some of its own text, or can read none of it."""
+    """Gives why a record fails: the model refused some of its own text, or could read none."""
     failed = [(statement, why) for statement, why in found if isinstance(why, str)]
     return next(
         (
@@ -143,7 +143,7 @@ def _part(statement: Statement, whole: Whole, tone: int, certainty: float) -> Pa
     )
 
 
-def _most(deployment: Deployment, encoder: Encoder) -> int:
+def _batch_size(deployment: Deployment, encoder: Encoder) -> int:
     if deployment.is_active:
         return encoder.batch_records
     timely = max(LEAST_RECORDS, int(deployment.records_a_second * CANDIDATE_SECONDS))
@@ -151,7 +151,7 @@ def _most(deployment: Deployment, encoder: Encoder) -> int:
 
 
 def _affordable(deployment: Deployment, encoder: Encoder, split: Split) -> Split:
-    """Those that fit one request, and cannot take a backfill past its budget."""
+    """Keeps the records that fit one request, and cannot take a backfill past its budget."""
     backfill = Deployment.objects.filter(pk=deployment.pk, state=Deployment.State.BUILDING)
     budget, spent = backfill.values_list("token_budget", "tokens").first() or (None, 0)
     prefix, inputs = deployment.version.passage_prefix, 0
@@ -200,7 +200,7 @@ def _already_encoded(deployment: Deployment, hashes: Iterable[str]) -> dict[str,
 
 
 def _encode(encoder: Encoder, texts: list[str]) -> list[Whole | str]:
-    """Halves a failing batch until the text at fault stands alone."""
+    """Encodes texts, halving a failing batch until the text at fault stands alone."""
     try:
         return encoder.wholes(texts)
     except TextRefused as refusal:
@@ -217,7 +217,7 @@ def _encode(encoder: Encoder, texts: list[str]) -> list[Whole | str]:
 
 
 def _check(encoder: Encoder) -> None:
-    """If a harmless text fails too, the records are not at fault and must stay queued."""
+    """Raises ModelError if a harmless text fails too, since then no record is at fault."""
     try:
         encoder.passages(["hello"])
     except ModelError:
@@ -227,7 +227,7 @@ def _check(encoder: Encoder) -> None:
 
 
 def store(deployment: Deployment, encoded: Encoded) -> None:
-    """The caller is the workspace's one writer."""
+    """Stores the vectors and takes their records off the queue. Call it inside `writing`."""
     # A record that was edited or deleted meanwhile no longer has its row in the queue.
     queued = Pending.objects.filter(pk__in=[item.pending_id for item in encoded])
     unchanged = set(queued.values_list("id", flat=True))

@@ -63,7 +63,7 @@ def _counted_step(deployment: Deployment) -> int:
 
 
 def drain(deployment: Deployment) -> Iterator[int]:
-    """Embed until nothing waits, giving the number that still wait after each batch."""
+    """Embeds until nothing waits, giving the number that still wait after each batch."""
     while not deployment.is_paused and step(deployment, in_worker=False):
         yield backlog.waiting(deployment).count()
 
@@ -72,7 +72,7 @@ def step(deployment: Deployment, in_worker: bool = True) -> int:
     """Embeds one batch. A failure is noted on the deployment, and raised."""
     newest = Pending.objects.aggregate(id=Max("id"))["id"] or 0
     try:
-        count = embedder.embed_batch(deployment, patient=not in_worker)
+        count = embedder.embed_batch(deployment, wait=not in_worker)
         # Feedback that has arrived since does not count, or a busy workspace would never be ready.
         finished = not backlog.waiting(deployment).filter(pk__lte=newest).exists()
         if count and finished and in_worker:

@@ -8,7 +8,9 @@ from django.db import connections
 from embedsite import task_tables
 from embedsite.celery import app
 from jobs import dispatch, locks, pool
+from jobs import tasks as jobs_tasks
 from jobs.beat import Scheduler
+from jobs.celery_task import Task
 from jobs.queues import Queue
 
 
@@ -87,3 +89,14 @@ def test_a_lock_keeps_other_threads_out_until_it_is_released():
             assert held
             assert other.submit(is_held_for_another_thread).result()
         assert not other.submit(is_held_for_another_thread).result()
+
+
+@pytest.mark.parametrize(("is_consuming", "where"), [(True, "broker"), (False, "here")])
+def test_a_worker_runs_its_own_tasks_until_it_has_reconnected(monkeypatch, is_consuming, where):
+    went = []
+    monkeypatch.setattr(pool.is_running, "is_set", lambda: True)
+    monkeypatch.setattr(pool.is_consuming, "is_set", lambda: is_consuming)
+    monkeypatch.setattr(pool.QueueThreads, "submit", lambda *_: went.append("here"))
+    monkeypatch.setattr(Task, "apply_async", lambda *_, **__: went.append("broker"))
+    dispatch.send(jobs_tasks.sweep)
+    assert went == [where]

@@ -52,7 +52,7 @@ def test_a_model_that_kills_the_process_is_set_aside_until_it_is_retried(workspa
     store(workspace, FIVE[1])
     deployment, seen = workspace.deployments.get(), []
 
-    def note_attempts(deployment, patient):
+    def note_attempts(deployment, wait):
         seen.append(workspace.deployments.get().attempts)
         return 0
 
