@@ -1,15 +1,15 @@
 import hashlib
-import os
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from datetime import timedelta
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, NamedTuple
 from uuid import uuid4
 from zipfile import ZipFile, ZipInfo
 
-from django.conf import settings
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
 from django.db import transaction
 from django.utils import timezone
 
@@ -22,6 +22,9 @@ from feedback.models import Attachment, Feedback, Import
 from feedback.signals import attachment_queued
 from workspaces.models import Workspace
 
+FOLDER = "attachments"
+# A newer file may belong to a row that has not been committed yet.
+ORPHANED_AFTER = timedelta(hours=1)
 MOST_A_RECORD = 20
 MOST_IN_A_ZIP = 2_000
 MOST_UNZIPPED = 4 * 2**30
@@ -36,8 +39,14 @@ class Outcome(NamedTuple):
     is_new: bool = False
 
 
-def path_of(key: str, thumbnail: bool = False) -> Path:
-    return Path(settings.DATA_DIR, "attachments", key[:2], key + ".small" * thumbnail)
+def storage_name(key: str, thumbnail: bool = False) -> str:
+    name = f"{FOLDER}/{key[:2]}/{key}"
+    return f"{name}.small" if thumbnail else name
+
+
+def path_of(key: str) -> Path:
+    """Returns the file's real path, for the child process that reads it."""
+    return Path(default_storage.path(storage_name(key)))
 
 
 def read(file: IO[bytes]) -> bytes:
@@ -143,13 +152,13 @@ def _alone(
 
 def _written(name: str, content: bytes) -> Attachment:
     clean, key = sanitizer.clean(content), uuid4().hex
-    path_of(key).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    for thumbnail, data in [(False, clean.content), (True, clean.thumbnail)]:
-        if data or not thumbnail:
-            with path_of(key, thumbnail).open("wb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
+    try:
+        default_storage.save(storage_name(key), ContentFile(clean.content))
+        if clean.thumbnail:
+            default_storage.save(storage_name(key, thumbnail=True), ContentFile(clean.thumbnail))
+    except BaseException:
+        _unlink(key)
+        raise
     label = without_nul(PurePosixPath(name).name.encode(errors="replace").decode())[-200:]
     return Attachment(name=label, key=key, content_type=clean.content_type, size=len(clean.content))
 
@@ -166,19 +175,26 @@ def on_deleted(instance: Attachment, **_: Any) -> None:
 
 
 def tidy() -> None:
-    """The files that a crash has left with no attachment."""
-    if not Attachment.objects.exists():  # It may be a new database that waits for its restore.
+    """Deletes the files that a crash has left with no attachment."""
+    # An empty table may be that of a new database which waits for its restore.
+    if not Attachment.objects.exists() or not default_storage.exists(FOLDER):
         return
-    for folder in Path(settings.DATA_DIR, "attachments").glob("*"):
-        found = {
-            file.stem for file in folder.iterdir() if file.stat().st_mtime < time.time() - 3600
-        }
-        for key in found - set(
-            Attachment.objects.filter(key__startswith=folder.name).values_list("key", flat=True)
-        ):
-            _unlink(key)
+    cutoff = timezone.now() - ORPHANED_AFTER
+    prefixes, _ = default_storage.listdir(FOLDER)
+    for prefix in prefixes:
+        _, files = default_storage.listdir(f"{FOLDER}/{prefix}")
+        in_use = set(
+            Attachment.objects.filter(key__startswith=prefix).values_list("key", flat=True)
+        )
+        for file in files:
+            if PurePosixPath(file).stem in in_use:
+                continue
+            name = f"{FOLDER}/{prefix}/{file}"
+            with suppress(FileNotFoundError):  # Its attachment may have just been deleted.
+                if default_storage.get_modified_time(name) < cutoff:
+                    default_storage.delete(name)
 
 
 def _unlink(key: str) -> None:
-    for thumbnail in [False, True]:
-        path_of(key, thumbnail).unlink(missing_ok=True)
+    default_storage.delete(storage_name(key))
+    default_storage.delete(storage_name(key, thumbnail=True))

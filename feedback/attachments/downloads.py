@@ -1,5 +1,6 @@
 import re
 
+from django.core.files.storage import default_storage
 from django.http import FileResponse, Http404, HttpResponse, HttpResponseBase
 
 from feedback.attachments import attachment_files
@@ -12,10 +13,11 @@ ENDINGS = {"audio/mpeg": "mp3", "audio/mp4": "m4a"}
 def respond(attachment: Attachment, wanted: str, thumbnail: bool = False) -> HttpResponseBase:
     """`wanted` is the Range header, without which a browser cannot seek in a recording."""
     thumbnail = thumbnail and attachment.is_image
-    path = attachment_files.path_of(attachment.key, thumbnail)
-    if not path.exists():
+    stored = attachment_files.storage_name(attachment.key, thumbnail)
+    if not default_storage.exists(stored):
         raise Http404
-    kind, size = "image/jpeg" if thumbnail else attachment.content_type, path.stat().st_size
+    kind = "image/jpeg" if thumbnail else attachment.content_type
+    size = default_storage.size(stored)
     headers = {
         "Accept-Ranges": "bytes",
         "Cache-Control": "private, no-cache",
@@ -25,8 +27,9 @@ def respond(attachment: Attachment, wanted: str, thumbnail: bool = False) -> Htt
     if not span or (start := int(span[1])) > (end := min(int(span[2] or size), size - 1)):
         # Not its own name, whose ending could make a saved copy a page or a program.
         name = f"attachment-{attachment.pk}.{ENDINGS.get(kind, kind.partition('/')[2])}"
-        return FileResponse(path.open("rb"), content_type=kind, filename=name, headers=headers)
-    with path.open("rb") as file:
+        file = default_storage.open(stored)
+        return FileResponse(file, content_type=kind, filename=name, headers=headers)
+    with default_storage.open(stored) as file:
         file.seek(start)
         part = file.read(min(end + 1 - start, LONGEST_RANGE))
     headers["Content-Range"] = f"bytes {start}-{start + len(part) - 1}/{size}"

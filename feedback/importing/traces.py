@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
 
+from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import Q
 
@@ -103,16 +104,22 @@ def _may_hold(texts: set[str]) -> Q:
 
 def _discard_if(job: Import, test: Callable[[Mapping[str, object]], bool], in_doubt: bool) -> None:
     """`in_doubt` decides for a file that is too large to read at once, or cannot be read."""
+    name = uploads.storage_name(job)
     try:
-        if uploads.path(job).stat().st_size > SMALL_BYTES:
+        if default_storage.size(name) > SMALL_BYTES:
             discards = in_doubt
         else:
             discards = any(test(row.cells) for row in uploads.table(job).rows())
     except FileProblem:
-        discards = in_doubt or test({"": uploads.path(job).read_bytes().decode(errors="replace")})
+        discards = in_doubt or test({"": _raw_text(name)})
     # It may have been started meanwhile.
     if discards and job in _waiting(job.workspace_id):
         uploads.discard(job)
+
+
+def _raw_text(name: str) -> str:
+    with default_storage.open(name) as file:
+        return str(file.read().decode(errors="replace"))
 
 
 def _wipe(row: Rejection) -> None:

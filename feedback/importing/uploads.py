@@ -1,8 +1,7 @@
 """A file waits in the data folder only until it is imported: it may hold personal columns."""
 
-import os
-import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import asdict
 from datetime import timedelta
 from functools import partial
@@ -10,7 +9,8 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from django.conf import settings
+from django.core.files import File
+from django.core.files.storage import default_storage
 from django.db import transaction
 from django.utils import timezone
 
@@ -21,6 +21,7 @@ from feedback.models import Import
 from jobs.models import State
 from workspaces.models import Workspace
 
+FOLDER = "uploads"
 KEPT_FOR = timedelta(days=1)
 TOO_LARGE = f"The file is over {FILE_BYTES // 2**30} GiB. Split it into smaller ones."
 GONE = (
@@ -29,20 +30,30 @@ GONE = (
 )
 
 
+class LimitedStream(File):  # type: ignore[type-arg]
+    """Passes chunks on to the storage, and raises FileProblem once they exceed the size limit."""
+
+    def __init__(self, chunks: Iterable[bytes]) -> None:
+        super().__init__(None)
+        self._chunks = chunks
+
+    def chunks(self, chunk_size: int | None = None) -> Iterator[bytes]:
+        size = 0
+        for chunk in self._chunks:
+            size += len(chunk)
+            if size > FILE_BYTES:
+                raise FileProblem(TOO_LARGE)
+            yield chunk
+
+
 def receive(
     workspace: Workspace, name: str, chunks: Iterable[bytes], choices: Choices, **flags: bool
 ) -> Import:
     """A draft import, which nothing runs until it is started."""
     job = Import(workspace=workspace, upload=uuid4().hex, choices=asdict(choices), **flags)
     job.name = name.encode(errors="replace").decode()[-200:]
-    _folder(job).mkdir(mode=0o700, parents=True)
     try:
-        with path(job).open("wb") as file:
-            for chunk in chunks:
-                if file.write(chunk) and file.tell() > FILE_BYTES:
-                    raise FileProblem(TOO_LARGE)
-            file.flush()
-            os.fsync(file.fileno())
+        default_storage.save(storage_name(job), LimitedStream(chunks))
         job.save()
     except BaseException:
         discard(job)
@@ -58,15 +69,20 @@ def table(job: Import) -> Table:
 
 
 def is_kept(job: Import) -> bool:
-    return path(job).exists()
+    return default_storage.exists(storage_name(job))
+
+
+def storage_name(job: Import) -> str:
+    return f"{FOLDER}/{job.upload}/file"
 
 
 def path(job: Import) -> Path:
-    return _folder(job) / "file"
+    """Returns the file's real path, for the parsers."""
+    return Path(default_storage.path(storage_name(job)))
 
 
 def discard(job: Import) -> None:
-    shutil.rmtree(_folder(job), ignore_errors=True)
+    _delete_folder(f"{FOLDER}/{job.upload}")
 
 
 def on_deleted(instance: Import, **_: Any) -> None:
@@ -78,10 +94,20 @@ def tidy() -> None:
     cutoff = timezone.now() - KEPT_FOR
     Import.objects.filter(state=State.DRAFT, created_at__lt=cutoff).delete()
     needed = set(Import.objects.unfinished().values_list("upload", flat=True))
-    for folder in Path(settings.DATA_DIR, "uploads").glob("*"):
-        if folder.name not in needed and folder.stat().st_mtime < cutoff.timestamp():
-            shutil.rmtree(folder, ignore_errors=True)
+    if not default_storage.exists(FOLDER):
+        return
+    uploads, _ = default_storage.listdir(FOLDER)
+    for upload in set(uploads) - needed:
+        folder = f"{FOLDER}/{upload}"
+        with suppress(FileNotFoundError):  # Its import may have just finished.
+            if default_storage.get_modified_time(folder) < cutoff:
+                _delete_folder(folder)
 
 
-def _folder(job: Import) -> Path:
-    return Path(settings.DATA_DIR, "uploads", job.upload)
+def _delete_folder(folder: str) -> None:
+    """Deletes an upload and any sheets converted from it. If that fails, `tidy` tries again."""
+    with suppress(OSError):
+        _, files = default_storage.listdir(folder)
+        for file in files:
+            default_storage.delete(f"{folder}/{file}")
+        default_storage.delete(folder)

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from itertools import islice
 
+from django.core.files.storage import default_storage
+
 from core.database import writing
 from feedback.attachments import attachment_files
 from feedback.importing import uploads
@@ -12,7 +14,7 @@ from feedback.models import Import
 
 def run(job: Import, on_progress: Callable[[], object]) -> None:
     with (
-        uploads.path(job).open("rb") as file,
+        default_storage.open(uploads.storage_name(job)) as file,
         attachment_files.opened_zip(file) as (archive, members),
     ):
         job.advance(total=len(members), plan={"roles": [], "scope": ""})
