@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from odf import opendocument, table, text
 
 from feedback.importing import dates, uploads, values
-from feedback.importing.readers import formats
+from feedback.importing.readers import formats, text_files
 from tests.feedback.samples import xlsx
 from tests.helpers import add, run_import, search, stored, texts
 
@@ -130,6 +130,36 @@ def test_the_last_row_can_settle_the_date_order_and_the_encoding(workspace):
     run_import(workspace, content.encode("cp1252"))
     found = stored(workspace, "submitted_at", "text")
     assert (found[0][0].month, found[-1][1]) == (3, "livraison très lente et je suis déçu")
+
+
+ASCII_LINES = "The parcel took nine days to arrive\n" * 30_000
+RUSSIAN, JAPANESE = "Посылка шла девять дней", "配送がとても遅かったです"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [("", ""), (ASCII_LINES, ""), ("", ASCII_LINES)],
+    ids=["alone", "last", "first"],
+)
+@pytest.mark.parametrize(
+    ("encoding", "line"),
+    [
+        *((name, "café") for name in ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"]),
+        ("cp1251", RUSSIAN),
+        ("cp932", JAPANESE),
+        ("ascii", "\x1b[32mLate\x1b[0m"),
+    ],
+)
+def test_one_line_is_enough_to_tell_the_encoding(tmp_path, encoding, line, before, after):
+    content = f"text\n{before}{line}\n{after}"
+    (path := tmp_path / "file").write_bytes(content.encode(encoding))
+    assert path.read_text(text_files.detect(path)[0]) == content
+
+
+def test_an_accent_at_the_end_of_one_long_line_of_json(tmp_path):
+    items = ["The parcel was late"] * 20_000 + ["Très déçu"]
+    (path := tmp_path / "file").write_bytes(json.dumps(items, ensure_ascii=False).encode())
+    assert [row.cells["text"] for row in formats.open_table(path, "a.json").rows()] == items
 
 
 def test_dates_that_contradict_each_other_are_not_guessed(workspace):

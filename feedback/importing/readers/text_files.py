@@ -3,29 +3,26 @@
 import codecs
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice
+from itertools import dropwhile, filterfalse, islice
 from pathlib import Path
 
 import chardet
 
 from feedback.importing.readers.table import LINE_CHARACTERS, FileProblem
 
-CHUNK = 2**16
+# Enough for a byte order mark, a file signature, or the zero bytes of UTF-16.
+OPENING_BYTES = 256
+SAMPLE_LINES = 1_000
+SAMPLE_LINE_BYTES = 1_024  # A longer line counts as several: JSON may be one line.
 
 
 def detect(path: Path) -> tuple[str | None, str]:
-    """The encoding, which is None if the file is not text, and the media type."""
-    with path.open("rb") as file:
-        sample = file.read(CHUNK) + file.readline(CHUNK)
-        if sample.isascii() and b"\0" not in sample:
-            # A long file may show its first accent near the end, and ASCII lines tell nothing.
-            lines = iter(partial(file.readline, LINE_CHARACTERS), b"")
-            sample = b"".join(islice((n for n in lines if not n.isascii()), 200)) or sample
+    """Returns the file's encoding, which is None if it is not text, and its media type."""
     found = chardet.detect(
-        sample, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True
+        _sample(path), encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True
     )
-    encoding = "utf-8" if sample.isascii() and b"\0" not in sample else found["encoding"]
-    return encoding and codecs.lookup(encoding).name, found["mime_type"] or ""
+    encoding = found["encoding"]
+    return codecs.lookup(encoding).name if encoding else None, found["mime_type"] or ""
 
 
 def lines(path: Path, encoding: str) -> Iterator[str]:
@@ -43,3 +40,20 @@ def lines(path: Path, encoding: str) -> Iterator[str]:
                 f"Line {max(number, 1)} cannot be read as {encoding}. "
                 "Choose another encoding, or save the file as UTF-8."
             ) from None
+
+
+def _sample(path: Path) -> bytes:
+    """Returns the file's first lines that are not plain ASCII, which may be none.
+
+    chardet weighs only the start of what it is given, and ASCII reads the same in most encodings.
+    """
+    with path.open("rb") as file:
+        opening = file.read(OPENING_BYTES) + file.readline(SAMPLE_LINE_BYTES)
+        lines: Iterator[bytes] = iter(partial(file.readline, SAMPLE_LINE_BYTES), b"")
+        if _is_plain_ascii(opening):
+            opening, lines = b"", dropwhile(bytes.isascii, lines)
+        return opening + b"".join(filterfalse(_is_plain_ascii, islice(lines, SAMPLE_LINES)))
+
+
+def _is_plain_ascii(line: bytes) -> bool:
+    return line.isascii() and b"\0" not in line
