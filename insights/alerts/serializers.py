@@ -48,3 +48,14 @@ class ChannelSerializer(serializers.Serializer[Any]):
             events=sorted(set(events)),
             site=request.build_absolute_uri("/").rstrip("/"),
         )
+
+
+class AlertSerializer(serializers.ModelSerializer[Alert]):
+    kind = serializers.CharField(read_only=True, help_text="spike, issue or match.")
+    dismissed = serializers.BooleanField(source="is_dismissed")
+
+    class Meta:
+        model = Alert
+        fields = ["id", "kind", "subject", "summary", "theme", "topic", "issue", "size"]
+        fields += ["expected", "created_at", "dismissed"]
+        read_only_fields = fields

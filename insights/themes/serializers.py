@@ -5,6 +5,7 @@ from rest_framework import serializers
 from core.database import writing
 from feedback.serializers import Label
 from insights.models import NAME, Theme
+from insights.serializers import SelectionSerializer
 
 
 class EditSerializer(serializers.Serializer[Any]):
@@ -35,3 +36,28 @@ def _target(theme: Theme, pk: int | None) -> Theme | None:
     if target := peers.exclude(pk=theme.pk).filter(pk=pk).first():
         return target
     raise serializers.ValidationError({"merged_into": ["Choose another theme of the same level."]})
+
+
+class ThemesQuerySerializer(SelectionSerializer):
+    level = serializers.ChoiceField(["fine", "broad"], default="fine")
+    hidden = serializers.BooleanField(default=False, help_text="List the hidden ones instead.")
+
+
+class ThemeSerializer(serializers.Serializer[Any]):
+    """Takes a Subject, with its survey's quotes in the context."""
+
+    id = serializers.IntegerField(source="of.pk")
+    label = serializers.CharField(source="of.label")  # type: ignore[assignment]
+    size = serializers.IntegerField()
+    share = serializers.FloatField()
+    mean_rating = serializers.FloatField(allow_null=True)
+    broad = serializers.BooleanField(source="of.is_broad")
+    parent = serializers.IntegerField(source="parent_id", allow_null=True)  # type: ignore[assignment]
+    hidden = serializers.BooleanField(source="of.is_hidden")
+    merged_into = serializers.IntegerField(source="of.merged_into_id", allow_null=True)
+    filler = serializers.BooleanField(source="of.is_filler", help_text="Remarks with no detail.")
+    trend = serializers.ListField(child=serializers.IntegerField(), help_text="Oldest first.")
+    quotes = serializers.SerializerMethodField()
+
+    def get_quotes(self, subject: Any) -> list[str]:
+        return [record.full_text.strip() for record in self.context["quotes"][subject.of.pk]]

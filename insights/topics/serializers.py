@@ -77,3 +77,8 @@ class TopicSerializer(serializers.Serializer[Any]):
         return super().to_representation(
             {"topic": instance, "tally": tagger.tally(instance, records)}
         )
+
+
+class TopicMarkSerializer(serializers.Serializer[Any]):
+    feedback = serializers.IntegerField(help_text="A record's id.")
+    match = serializers.BooleanField(allow_null=True, help_text="null takes the mark back.")

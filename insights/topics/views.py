@@ -8,9 +8,13 @@ from insights import pages
 from insights.algorithms.boundary import ENOUGH_MARKS
 from insights.models import Run
 from insights.pages import Context
-from insights.serializers import TopicMarkSerializer
 from insights.topics import learner, tagger
-from insights.topics.serializers import NewTopicSerializer, TopicChangeSerializer, savable
+from insights.topics.serializers import (
+    NewTopicSerializer,
+    TopicChangeSerializer,
+    TopicMarkSerializer,
+    savable,
+)
 from insights.trends import series
 from insights.trends.subjects import Survey
 from jobs.submissions import once

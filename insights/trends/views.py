@@ -4,9 +4,9 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 
 from insights import groups, pages
 from insights.pages import Context
-from insights.serializers import side
 from insights.trends import differences, series
 from insights.trends.periods import STEPS
+from insights.trends.serializers import side
 from insights.trends.subjects import Survey
 from search.query.selection import Selection
 from search.web import pages as search_pages

@@ -1,0 +1,50 @@
+"""The API for themes."""
+
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from core.api import json_body
+from insights.models import Run, Theme
+from insights.serializers import (
+    SelectionSerializer,
+)
+from insights.themes.serializers import EditSerializer, ThemeSerializer, ThemesQuerySerializer
+from insights.trends.subjects import Subject, Survey
+from insights.viewsets import GroupViewSet, RunViewSet, requested_selection, unpaged
+from workspaces.api import workspace_of
+
+
+class ThemeRunViewSet(RunViewSet):
+    kind = Run.Kind.THEMES
+
+
+class ThemeViewSet(GroupViewSet):
+    """A record is in at most one fine theme, and that in one broad theme."""
+
+    queryset = Theme.objects.all()
+    serializer_class = ThemeSerializer
+    group = "theme"
+
+    @extend_schema(parameters=[ThemesQuerySerializer])
+    def list(self, request: Request) -> Response:
+        query = ThemesQuerySerializer.from_query(request.query_params)
+        survey, given = Survey(query.selection(workspace_of(request))), query.validated_data
+        return unpaged(_themes(survey, survey.themes(given["level"] == "broad", given["hidden"])))
+
+    @extend_schema(parameters=[SelectionSerializer])
+    def retrieve(self, request: Request, **_: Any) -> Response:
+        theme, survey = self.get_object(), Survey(requested_selection(request))
+        return Response(_themes(survey, [survey.theme(theme)])[0])
+
+    @extend_schema(request=EditSerializer)
+    def partial_update(self, request: Request, **_: Any) -> Response:
+        """Rename, hide or merge it."""
+        EditSerializer(data=json_body(request)).apply(self.get_object())
+        return self.retrieve(request)
+
+
+def _themes(survey: Survey, subjects: list[Subject]) -> Any:
+    return ThemeSerializer(subjects, many=True, context={"quotes": survey.quotes(subjects, 3)}).data
