@@ -7,7 +7,7 @@ from drf_spectacular.utils import (
     extend_schema,
     extend_schema_view,
 )
-from rest_framework import exceptions, mixins, viewsets
+from rest_framework import exceptions, mixins
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -17,6 +17,7 @@ from feedback import erasure, ingest, limits
 from feedback.models import Feedback, record_size
 from feedback.serializers import FiltersSerializer, RecordSerializer
 from workspaces.api import workspace_of
+from workspaces.viewsets import WorkspaceViewSet
 
 ONE_OR_MANY = PolymorphicProxySerializer(
     "Records", [RecordSerializer, RecordSerializer(many=True)], None, many=False
@@ -30,23 +31,20 @@ EXAMPLE = OpenApiExample(
 
 @extend_schema_view(list=extend_schema(parameters=[FiltersSerializer]))
 class FeedbackViewSet(
-    mixins.ListModelMixin,
-    mixins.RetrieveModelMixin,
-    mixins.DestroyModelMixin,
-    viewsets.GenericViewSet[Feedback],
+    mixins.ListModelMixin, mixins.RetrieveModelMixin, mixins.DestroyModelMixin, WorkspaceViewSet
 ):
     """The workspace's records. Lists start with the one stored last."""
 
-    queryset = Feedback.objects.none()
+    queryset = Feedback.objects.all()
     serializer_class = RecordSerializer
-    lookup_value_converter = "int"
     row_size = record_size()
 
     def get_queryset(self) -> QuerySet[Feedback]:
-        workspace = workspace_of(self.request)
+        records = super().get_queryset()
         if self.action != "list":
-            return workspace.feedback.all()
-        return FiltersSerializer.from_query(self.request.query_params).filters().apply(workspace)
+            return records
+        filters = FiltersSerializer.from_query(self.request.query_params).filters()
+        return records & filters.apply(workspace_of(self.request))
 
     @extend_schema(
         request=ONE_OR_MANY, responses={200: ONE_OR_MANY, 201: ONE_OR_MANY}, examples=[EXAMPLE]
@@ -77,7 +75,11 @@ class FeedbackViewSet(
         """Change the fields that are sent. New text is embedded again."""
         body = json_body(request)
         with writing(workspace_of(request).pk):
-            serializer = RecordSerializer(self.get_object(), data=body, partial=True)
+            record = self.get_object()
+            serializer = RecordSerializer(data=body, partial=True)
             serializer.is_valid(raise_exception=True)
-            serializer.save()
-        return Response(serializer.data)
+            try:
+                ingest.edit(record, serializer.validated_data)
+            except ingest.DuplicateId as error:
+                raise exceptions.ValidationError({"external_id": [str(error)]}) from None
+        return Response(RecordSerializer(record).data)

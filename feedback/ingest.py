@@ -1,6 +1,7 @@
 """The way into the records' table for every door: API, import, paste, forms and attachments."""
 
 from collections.abc import Iterable, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -31,6 +32,10 @@ class Door(StrEnum):
 
 
 FILES = (Door.FILE, Door.EXPORT)
+
+
+class DuplicateId(Exception):
+    """An edit would give a record the source and external id of another."""
 
 
 class Outcome(StrEnum):
@@ -69,6 +74,15 @@ def change(workspace: Workspace, edits: Sequence[tuple[Feedback, Fields]], door:
         results.append(_updated(record, preparation.prepare(fields, kinds), door))
     with writing(workspace.pk):
         _write(workspace, results, door)
+
+
+def edit(record: Feedback, fields: Fields) -> None:
+    """Applies the API's changes to one record, which must have been loaded within `writing`."""
+    edited = copy(record)
+    vars(edited).update(fields)
+    if edited.clashes():
+        raise DuplicateId("Another record has this source and external_id.")
+    change(record.workspace, [(record, fields)], Door.API)
 
 
 def save(record: Feedback, only: Iterable[str] | None = None) -> None:

@@ -58,7 +58,10 @@ class SuggestionViewSet(mixins.ListModelMixin, WorkspaceViewSet):
 
     def get_queryset(self) -> QuerySet[Suggestion]:
         query = SuggestionsQuerySerializer.from_query(self.request.query_params)
-        return query.suggestions(workspace_of(self.request)).select_related("feedback")
+        selection = query.selection(workspace_of(self.request))
+        given = query.validated_data
+        offered = suggester.offered(selection, given["min_confidence"], given.get("suggested", ""))
+        return (super().get_queryset() & offered).select_related("feedback")
 
     @extend_schema(request=ChoiceOfRecordsSerializer, responses=ChangedSerializer)
     @action(detail=False, methods=["post"])
@@ -69,7 +72,7 @@ class SuggestionViewSet(mixins.ListModelMixin, WorkspaceViewSet):
     @extend_schema(request=ChoiceOfRecordsSerializer, responses=ChangedSerializer)
     @action(detail=False, methods=["post"])
     def decline(self, request: Request) -> Response:
-        return Response({"changed": self._chosen().update(is_declined=True)})
+        return Response({"changed": suggester.decline(self._chosen())})
 
     def _chosen(self) -> QuerySet[Suggestion]:
         given = ChoiceOfRecordsSerializer(data=json_body(self.request))

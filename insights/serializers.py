@@ -1,6 +1,5 @@
 from typing import Any
 
-from django.db.models import QuerySet
 from rest_framework import serializers
 
 from feedback.serializers import Label, Number, RecordSerializer
@@ -21,12 +20,6 @@ class SelectionSerializer(MatchingSerializer):
 class SuggestionsQuerySerializer(SelectionSerializer):
     min_confidence = Number(default=suggester.CONFIDENT, min_value=0, max_value=1)
     suggested = Label(allow_null=False, help_text="Only those for this category.")
-
-    def suggestions(self, workspace: Workspace) -> QuerySet[Suggestion]:
-        found = suggester.open_among(self.selection(workspace).unfolded().records())
-        given = self.validated_data
-        found = found.filter(confidence__gte=given["min_confidence"])
-        return found.filter(category=given["suggested"]) if given.get("suggested") else found
 
 
 class RunSerializer(serializers.ModelSerializer[Run]):

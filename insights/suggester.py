@@ -17,6 +17,7 @@ from insights.models import Run, Suggestion
 from search.index import ids, stored_vectors
 from search.index.spaces import Space
 from search.models import Deployment
+from search.query.selection import Selection
 from workspaces.models import Workspace
 
 # Below this confidence it abstains.
@@ -53,6 +54,19 @@ def suggest_for_arrivals(deployment: Deployment, records: Ids, vectors: Vectors)
 
 def open_among(records: QuerySet[Feedback]) -> QuerySet[Suggestion]:
     return Suggestion.objects.filter(feedback__in=records.filter(category=""), is_declined=False)
+
+
+def offered(
+    selection: Selection, min_confidence: float, category: str = ""
+) -> QuerySet[Suggestion]:
+    """Returns the selection's open suggestions, optionally only those for one category."""
+    found = open_among(selection.unfolded().records()).filter(confidence__gte=min_confidence)
+    return found.filter(category=category) if category else found
+
+
+def decline(suggestions: QuerySet[Suggestion]) -> int:
+    """Stops offering the suggestions, and returns how many there were."""
+    return suggestions.update(is_declined=True)
 
 
 def accept(workspace: Workspace, suggestions: QuerySet[Suggestion]) -> int:

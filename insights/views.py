@@ -81,7 +81,10 @@ def suggestions(request: HttpRequest, slug: str) -> HttpResponse:
     query = SuggestionsQuerySerializer.from_query(search_pages.as_api_query(request.GET))
     if not query.is_valid():
         raise BadRequest
-    offered = query.suggestions(workspace)
+    given = query.validated_data
+    offered = suggester.offered(
+        query.selection(workspace), given["min_confidence"], given.get("suggested", "")
+    )
     if request.method == "POST":
         return _act(request, workspace, offered)
 
@@ -94,7 +97,7 @@ def suggestions(request: HttpRequest, slug: str) -> HttpResponse:
             "accepted": suggester.last_accepted(workspace).aggregate(
                 count=Count("pk"), at=Max("accepted_at")
             ),
-            "least": query.validated_data["min_confidence"],
+            "least": given["min_confidence"],
         }
 
     return pages.show(request, workspace, "suggestions", content, Run.Kind.CATEGORIES)
@@ -114,7 +117,7 @@ def _act(request: HttpRequest, workspace: Workspace, offered: QuerySet[Suggestio
     if action == "refresh":
         runs.request(workspace, Run.Kind.CATEGORIES)
     elif action == "decline":
-        messages.success(request, f"Suggestions declined: {chosen.update(is_declined=True):,}.")
+        messages.success(request, f"Suggestions declined: {suggester.decline(chosen):,}.")
     elif action == "undo":
         with suppress(ValueError):
             if moment := parse_datetime(request.POST.get("at", "")):

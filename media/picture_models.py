@@ -1,6 +1,7 @@
 """Adds models for pictures and switches between them."""
 
 import io
+from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -96,6 +97,12 @@ def activate(model: PictureModel) -> None:
             raise Refused(f"{model} is still being prepared. Pictures left: {left:,}.")
         model.workspace.picture_models.update(is_active=False)
         model.workspace.picture_models.filter(pk=model.pk).update(is_active=True)
+
+
+def set_thresholds(model: PictureModel, thresholds: Mapping[str, float]) -> None:
+    """Sets `threshold` and `text_threshold`. A model that cannot read words has no second one."""
+    usable = {name: value for name, value in thresholds.items() if getattr(model, name) is not None}
+    model.workspace.picture_models.filter(pk=model.pk).update(**usable)
 
 
 def remove(model: PictureModel) -> None:

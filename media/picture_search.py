@@ -2,21 +2,25 @@
 
 import io
 from dataclasses import dataclass, field
-from typing import Any
+from typing import IO
 
 import numpy as np
-from rest_framework import serializers
+from django.db.models import QuerySet
 
 from core.arrays import Vectors
+from core.errors import Refused
 from feedback.attachments import attachment_files, sanitizer
+from feedback.filters import Filters
 from feedback.importing.readers.table import FileProblem
 from feedback.models import Attachment
-from feedback.serializers import FiltersSerializer, Label, Number
 from media import picture_models
 from media.models import PictureModel
 from search.encoders.spec import ModelError
-from search.web.serializers import QUERY_LENGTH
 from workspaces.models import Workspace
+
+
+class BadQuery(Refused):
+    """The query names no picture or words that the active model can embed."""
 
 
 @dataclass(frozen=True)
@@ -33,56 +37,68 @@ class Answer:
     results: list[Hit] = field(default_factory=list)
 
 
-class PictureQuerySerializer(FiltersSerializer):
-    like = serializers.IntegerField(required=False, help_text="An attachment's id.")
-    q = Label(QUERY_LENGTH, help_text="Words, for a model that can read.")
-    file = serializers.FileField(required=False, help_text="A picture, which is not kept.")
-    top_k = serializers.IntegerField(default=24, min_value=1, max_value=200)
-    min_similarity = Number(required=False, min_value=-1, max_value=1)
+@dataclass(frozen=True)
+class PictureQuery:
+    """What to look for: pictures like an attachment, else like a file, else fitting the words."""
 
-    def answer(self, workspace: Workspace) -> Answer:
-        records, given = self.filters().apply(workspace), self.validated_data
-        if not (model := picture_models.active(workspace)):
-            return Answer(
-                pending=workspace.attachments.filter(content_type__startswith="image/").count()
-            )
-        try:
-            vector, threshold = self._query(model)
-        except (FileProblem, ModelError) as problem:
-            raise serializers.ValidationError({"file": [str(problem)]}) from None
-        threshold = given.get("min_similarity", threshold)
-        rows = model.vectors.filter(attachment__feedback__in=records).exclude(
-            attachment=given.get("like", 0)
+    filters: Filters
+    top_k: int
+    min_similarity: float | None = None
+    like: int | None = None
+    file: IO[bytes] | None = None
+    words: str = ""
+
+
+def pictures(workspace: Workspace) -> QuerySet[Attachment]:
+    return workspace.attachments.filter(content_type__startswith="image/")
+
+
+def latest(workspace: Workspace, filters: Filters) -> QuerySet[Attachment]:
+    """Returns the pictures of the records that pass the filters, newest first."""
+    return pictures(workspace).filter(feedback__in=filters.apply(workspace)).order_by("-id")
+
+
+def search(workspace: Workspace, query: PictureQuery) -> Answer:
+    """Finds the pictures nearest to the query. Raises BadQuery if it cannot be embedded."""
+    model = picture_models.active(workspace)
+    if not model:
+        return Answer(pending=pictures(workspace).count())
+    try:
+        vector, threshold = _embed_query(model, query)
+    except (FileProblem, ModelError) as problem:
+        raise BadQuery(str(problem)) from None
+    if query.min_similarity is not None:
+        threshold = query.min_similarity
+    rows = model.vectors.filter(attachment__feedback__in=query.filters.apply(workspace))
+    if query.like is not None:
+        rows = rows.exclude(attachment=query.like)
+    scored = [
+        (min(float(np.frombuffer(blob, "<f4") @ vector), 1), pk)
+        for pk, blob in rows.values_list("attachment", "vector").iterator()
+        if blob
+    ]
+    matches = [(similarity, pk) for similarity, pk in scored if similarity >= threshold]
+    best = sorted(matches, reverse=True)[: query.top_k]
+    found = workspace.attachments.select_related("feedback").in_bulk([pk for _, pk in best])
+    hits = [Hit(found[pk], similarity) for similarity, pk in best if pk in found]
+    return Answer(model.version.name, threshold, model.missing().count(), hits)
+
+
+def _embed_query(model: PictureModel, query: PictureQuery) -> tuple[Vectors, float]:
+    """Returns the query's vector, and the model's threshold for that kind of query."""
+    if query.like is not None:
+        stored = model.vectors.filter(attachment=query.like).first()
+        if not stored or not stored.vector:
+            raise BadQuery("There is no such picture, or it has not been read yet.")
+        return np.frombuffer(stored.vector, "<f4"), model.threshold
+    if query.file is not None:
+        upright = io.BytesIO(sanitizer.picture(attachment_files.read(query.file)).content)
+        return picture_models.loaded_for(model).picture(upright), model.threshold
+    if not query.words:
+        raise BadQuery("Give a picture, or words.")
+    if model.text_threshold is None:
+        raise BadQuery(
+            f"{model} finds pictures only from other pictures. "
+            "An admin can add a model that reads words."
         )
-        scored = [
-            (min(float(np.frombuffer(blob, "<f4") @ vector), 1), pk)
-            for pk, blob in rows.values_list("attachment", "vector").iterator()
-            if blob
-        ]
-        best = sorted((each for each in scored if each[0] >= threshold), reverse=True)[
-            : given["top_k"]
-        ]
-        found = workspace.attachments.select_related("feedback").in_bulk([pk for _, pk in best])
-        hits = [Hit(found[pk], similarity) for similarity, pk in best if pk in found]
-        return Answer(model.version.name, threshold, model.missing().count(), hits)
-
-    def _query(self, model: PictureModel) -> tuple[Vectors, float]:
-        given: dict[str, Any] = self.validated_data
-        if "like" in given:
-            if (
-                not (own := model.vectors.filter(attachment=given["like"]).first())
-                or not own.vector
-            ):
-                raise FileProblem("There is no such picture, or it has not been read yet.")
-            return np.frombuffer(own.vector, "<f4"), model.threshold
-        if "file" in given:
-            upright = io.BytesIO(sanitizer.picture(attachment_files.read(given["file"])).content)
-            return picture_models.loaded_for(model).picture(upright), model.threshold
-        if not given.get("q"):
-            raise FileProblem("Give a picture, or words.")
-        if model.text_threshold is None:
-            raise ModelError(
-                f"{model} finds pictures only from other pictures. "
-                "An admin can add a model that reads words."
-            )
-        return picture_models.loaded_for(model).text(given["q"]), model.text_threshold
+    return picture_models.loaded_for(model).text(query.words), model.text_threshold

@@ -3,11 +3,30 @@ from typing import Any
 from rest_framework import serializers
 
 from feedback.attachments.api import AttachmentSerializer
-from feedback.serializers import Number, RecordSerializer
-from media import picture_models
-from media.models import PictureModel
-from search.encoders.spec import ModelError
-from workspaces.models import Workspace
+from feedback.serializers import FiltersSerializer, Label, Number, RecordSerializer
+from media.picture_search import PictureQuery
+from search.web.serializers import QUERY_LENGTH
+
+
+class PictureQuerySerializer(FiltersSerializer):
+    like = serializers.IntegerField(required=False, help_text="An attachment's id.")
+    q = Label(QUERY_LENGTH, help_text="Words, for a model that can read.")
+    file = serializers.FileField(required=False, help_text="A picture, which is not kept.")
+    top_k = serializers.IntegerField(default=24, min_value=1, max_value=200)
+    min_similarity = Number(required=False, min_value=-1, max_value=1)
+
+    def query(self) -> PictureQuery:
+        """Validates the parameters, and returns them as a query."""
+        filters = self.filters()
+        given = self.validated_data
+        return PictureQuery(
+            filters,
+            top_k=given["top_k"],
+            min_similarity=given.get("min_similarity"),
+            like=given.get("like"),
+            file=given.get("file"),
+            words=given.get("q", ""),
+        )
 
 
 class PictureHitSerializer(serializers.Serializer[Any]):
@@ -32,19 +51,7 @@ class PictureModelSerializer(serializers.Serializer[Any]):
     threshold = serializers.FloatField(read_only=True)
     text_threshold = serializers.FloatField(read_only=True, allow_null=True)
 
-    def add(self, workspace: Workspace) -> PictureModel:
-        self.is_valid(raise_exception=True)
-        try:
-            return picture_models.add(workspace, self.validated_data["version"]["name"])
-        except ModelError as error:
-            raise serializers.ValidationError({"model": [str(error)]}) from None
-
 
 class PictureThresholdsSerializer(serializers.Serializer[Any]):
     threshold = Number(required=False, min_value=-1, max_value=1)
     text_threshold = Number(required=False, min_value=-1, max_value=1)
-
-    def apply(self, model: PictureModel) -> None:
-        self.is_valid(raise_exception=True)
-        usable = {n: v for n, v in self.validated_data.items() if getattr(model, n) is not None}
-        PictureModel.objects.filter(pk=model.pk).update(**usable)

@@ -5,11 +5,14 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from core.errors import Refused
 from core.forms import posted_ids, problems_shown
-from media import picture_models
-from media.picture_search import PictureQuerySerializer
-from media.serializers import PictureModelSerializer, PictureThresholdsSerializer
+from media import picture_models, picture_search
+from media.serializers import (
+    PictureModelSerializer,
+    PictureQuerySerializer,
+    PictureThresholdsSerializer,
+)
+from search.encoders.spec import ModelError
 from search.web import pages
 from workspaces.models import Role
 from workspaces.views import workspace_or_404
@@ -22,10 +25,9 @@ def pictures(request: HttpRequest, slug: str) -> HttpResponse:
     context = {"workspace": workspace, "given": given, "model": picture_models.active(workspace)}
     with problems_shown(request):
         if {"like", "q", "file"} & query.initial_data.keys():
-            context["answer"] = query.answer(workspace)
+            context["answer"] = picture_search.search(workspace, query.query())
     if "answer" not in context and query.is_valid():
-        every = workspace.attachments.filter(feedback__in=query.filters().apply(workspace))
-        latest = every.filter(content_type__startswith="image/").order_by("-id")
+        latest = picture_search.latest(workspace, query.filters())
         context["page"] = Paginator(latest, 48).get_page(request.GET.get("page"))
     return render(
         request, "media/pictures.html", context | {"reads_attachments": settings.READS_ATTACHMENTS}
@@ -37,13 +39,17 @@ def models(request: HttpRequest, slug: str) -> HttpResponse:
     if request.method == "POST":
         chosen = workspace.picture_models.filter(pk__in=posted_ids(request)).first()
         steps = {"activate": picture_models.activate, "remove": picture_models.remove}
-        with problems_shown(request, Refused):
+        with problems_shown(request, ModelError):
             if not chosen:
-                PictureModelSerializer(data=request.POST.dict()).add(workspace)
+                new = PictureModelSerializer(data=request.POST.dict())
+                new.is_valid(raise_exception=True)
+                picture_models.add(workspace, new.validated_data["version"]["name"])
             elif step := steps.get(request.POST.get("step", "")):
                 step(chosen)
             else:
-                PictureThresholdsSerializer(data=request.POST.dict()).apply(chosen)
+                thresholds = PictureThresholdsSerializer(data=request.POST.dict())
+                thresholds.is_valid(raise_exception=True)
+                picture_models.set_thresholds(chosen, thresholds.validated_data)
         return redirect("picture-models", slug)
     context = {"workspace": workspace, "catalogue": picture_models.CATALOGUE.items()}
     return render(request, "media/models.html", context)

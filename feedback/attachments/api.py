@@ -44,10 +44,6 @@ class AttachmentSerializer(serializers.ModelSerializer[Attachment]):
 class FileSerializer(serializers.Serializer[Any]):
     file = serializers.FileField()
 
-    def given(self) -> Any:
-        self.is_valid(raise_exception=True)
-        return self.validated_data["file"]
-
 
 class AloneSerializer(FileSerializer):
     restore_deleted = serializers.BooleanField(default=False, help_text="For admins only.")
@@ -76,7 +72,9 @@ class RecordAttachmentsView(APIView):
     def post(self, request: Request, id: int) -> Response:
         """Attach a picture or a recording. It counts as pending until it has been read."""
         record = get_object_or_404(workspace_of(request).feedback, pk=id)
-        file = FileSerializer(data=request.data).given()
+        given = FileSerializer(data=request.data)
+        given.is_valid(raise_exception=True)
+        file = given.validated_data["file"]
         try:
             attachment = attachment_files.attach(record, file.name, attachment_files.read(file))
         except FileProblem as problem:
@@ -102,7 +100,8 @@ class AttachmentViewSet(
         A large zip gives 202 and an `import`, which does the rest in the background.
         """
         given = AloneSerializer(data=request.data)
-        file, restores = given.given(), given.validated_data["restore_deleted"]
+        given.is_valid(raise_exception=True)
+        file, restores = given.validated_data["file"], given.validated_data["restore_deleted"]
         check_may_restore(request, restores)
         try:
             outcomes, job = intake.add(workspace_of(request), file, restores)

@@ -17,6 +17,7 @@ from feedback.importing.readers.table import FileProblem, Table
 from feedback.models import Import, Rejection
 from feedback.signals import import_ended
 from jobs import runner
+from jobs.locks import exclusive
 from jobs.models import UNFINISHED, State
 
 BATCH = 2_000
@@ -52,6 +53,19 @@ def run(job: Import, on_progress: Callable[[], object] = lambda: None) -> None:
     if job.state == State.DONE:
         uploads.discard(job)
     import_ended.send(Import, workspace_id=job.workspace_id)
+
+
+def run_now(job: Import, on_progress: Callable[[], object]) -> None:
+    """Runs a draft in this process, after any import under way. Raises FileProblem if it fails."""
+    with exclusive(runner.lock_name(Import, job.workspace_id)):
+        start(job)
+        try:
+            run(job, on_progress)
+        except KeyboardInterrupt:
+            cancel(job)
+            raise
+    if job.state != State.DONE:
+        raise FileProblem(job.error or "The import was cancelled.")
 
 
 def _import(job: Import, on_progress: Callable[[], object]) -> None:

@@ -61,6 +61,16 @@ def receive(
     return job
 
 
+def receive_file(workspace: Workspace, source: Path, choices: Choices, **flags: bool) -> Import:
+    """Copies a local file into the storage, and returns its draft import."""
+    if source.stat().st_size > FILE_BYTES:
+        raise FileProblem(TOO_LARGE)
+    with source.open("rb") as file:
+        return receive(
+            workspace, source.name, iter(partial(file.read, 2**20), b""), choices, **flags
+        )
+
+
 def table(job: Import) -> Table:
     if not is_kept(job):
         raise FileProblem(GONE)

@@ -5,11 +5,13 @@ from typing import Any
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import mixins
+from rest_framework.exceptions import ValidationError
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from core.api import json_body
 from insights import groups
+from insights.alerts import subscriptions
 from insights.alerts.serializers import AlertSerializer, ChannelSerializer
 from insights.models import Alert, Channel
 from insights.serializers import (
@@ -33,9 +35,10 @@ class AlertViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, GroupViewSe
 
     def partial_update(self, request: Request, **_: Any) -> Response:
         """Dismiss it, or open it again."""
-        given = AlertSerializer(alert := self.get_object(), data=json_body(request))
+        alert = self.get_object()
+        given = AlertSerializer(alert, data=json_body(request))
         given.is_valid(raise_exception=True)
-        Alert.objects.filter(pk=alert.pk).update(**given.validated_data)
+        self.get_queryset().filter(pk=alert.pk).update(**given.validated_data)
         return self.retrieve(request)
 
 
@@ -47,5 +50,11 @@ class ChannelViewSet(mixins.ListModelMixin, mixins.DestroyModelMixin, WorkspaceV
     permission_classes = [AdminsOnly]
 
     def create(self, request: Request) -> Response:
-        channel = ChannelSerializer(data=json_body(request)).add(workspace_of(request), request)
+        given = ChannelSerializer(data=json_body(request))
+        given.is_valid(raise_exception=True)
+        site = request.build_absolute_uri("/")
+        try:
+            channel = subscriptions.add_channel(workspace_of(request), site, **given.validated_data)
+        except subscriptions.TooManyChannels as reason:
+            raise ValidationError({"address": [str(reason)]}) from None
         return Response(ChannelSerializer(channel).data, 201)

@@ -2,15 +2,10 @@ from typing import Any
 
 from django.conf import settings
 from django.core.validators import validate_email
-from django.http import HttpRequest
 from rest_framework import serializers
-from rest_framework.request import Request
 
 from insights.alerts import dispatcher, webhooks
-from insights.models import Alert, Channel
-from workspaces.models import Workspace
-
-MOST_CHANNELS = 50
+from insights.models import Alert
 
 
 class ChannelSerializer(serializers.Serializer[Any]):
@@ -36,18 +31,6 @@ class ChannelSerializer(serializers.Serializer[Any]):
         except webhooks.Undelivered as reason:
             raise serializers.ValidationError(str(reason)) from None
         return address
-
-    def add(self, workspace: Workspace, request: HttpRequest | Request) -> Channel:
-        self.is_valid(raise_exception=True)
-        if workspace.channels.count() >= MOST_CHANNELS:
-            raise serializers.ValidationError({"address": [f"There can be {MOST_CHANNELS}."]})
-        address, events = self.validated_data["address"], self.validated_data["events"]
-        return workspace.channels.create(
-            kind=Channel.Kind.WEBHOOK if "://" in address else Channel.Kind.EMAIL,
-            address=address,
-            events=sorted(set(events)),
-            site=request.build_absolute_uri("/").rstrip("/"),
-        )
 
 
 class AlertSerializer(serializers.ModelSerializer[Alert]):

@@ -5,6 +5,7 @@ from django.shortcuts import redirect, render
 
 from core.forms import posted_ids, problems_shown
 from insights import groups, pages
+from insights.alerts import subscriptions
 from insights.alerts.serializers import ChannelSerializer
 from insights.models import Alert
 from insights.pages import Context
@@ -35,11 +36,14 @@ def channels(request: HttpRequest, slug: str) -> HttpResponse:
         return redirect("channels", slug)
     if request.method == "POST":
         with problems_shown(request):
-            given = {
+            data = {
                 "address": request.POST.get("address"),
                 "events": request.POST.getlist("events"),
             }
-            ChannelSerializer(data=given).add(workspace, request)
+            given = ChannelSerializer(data=data)
+            given.is_valid(raise_exception=True)
+            site = request.build_absolute_uri("/")
+            subscriptions.add_channel(workspace, site, **given.validated_data)
             messages.success(request, "Alerts will be sent there from now on.")
             return redirect("channels", slug)
     context = {"workspace": workspace, "events": Alert.Kind.choices}

@@ -3,6 +3,7 @@
 from typing import Any
 
 from drf_spectacular.utils import extend_schema
+from rest_framework.exceptions import ValidationError
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -11,6 +12,7 @@ from insights.models import Run, Theme
 from insights.serializers import (
     SelectionSerializer,
 )
+from insights.themes import edits
 from insights.themes.serializers import EditSerializer, ThemeSerializer, ThemesQuerySerializer
 from insights.trends.subjects import Subject, Survey
 from insights.viewsets import GroupViewSet, RunViewSet, requested_selection, unpaged
@@ -42,7 +44,13 @@ class ThemeViewSet(GroupViewSet):
     @extend_schema(request=EditSerializer)
     def partial_update(self, request: Request, **_: Any) -> Response:
         """Rename, hide or merge it."""
-        EditSerializer(data=json_body(request)).apply(self.get_object())
+        given = EditSerializer(data=json_body(request))
+        theme = self.get_object()
+        given.is_valid(raise_exception=True)
+        try:
+            edits.edit_theme(theme, given.validated_data)
+        except edits.CannotMerge as reason:
+            raise ValidationError({"merged_into": [str(reason)]}) from None
         return self.retrieve(request)
 
 

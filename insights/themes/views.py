@@ -6,6 +6,7 @@ from core.forms import problems_shown
 from insights import pages, runs
 from insights.models import Run
 from insights.pages import Context
+from insights.themes import edits
 from insights.themes.serializers import EditSerializer
 from insights.trends import series
 from insights.trends.subjects import Survey
@@ -42,12 +43,11 @@ def theme(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     shown = get_object_or_404(workspace.themes, pk=pk)
     if request.method == "POST":
         with problems_shown(request):
-            given = {
-                n: request.POST[n] or None
-                for n in EditSerializer().get_fields()
-                if n in request.POST
-            }
-            EditSerializer(data=given).apply(shown)
+            given = EditSerializer(
+                data={name: value or None for name, value in request.POST.items()}
+            )
+            given.is_valid(raise_exception=True)
+            edits.edit_theme(shown, given.validated_data)
             messages.success(request, "Saved.")
         return redirect(shown)
     if shown.merged_into:

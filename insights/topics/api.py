@@ -6,6 +6,7 @@ from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import mixins
 from rest_framework.decorators import action
+from rest_framework.exceptions import ValidationError
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -15,7 +16,7 @@ from insights.models import Topic
 from insights.serializers import (
     SelectionSerializer,
 )
-from insights.topics import learner
+from insights.topics import edits, learner
 from insights.topics.serializers import (
     NewTopicSerializer,
     TopicChangeSerializer,
@@ -49,12 +50,20 @@ class TopicViewSet(
 
     @extend_schema(request=NewTopicSerializer, responses={201: TopicSerializer})
     def create(self, request: Request) -> Response:
-        topic = NewTopicSerializer(data=json_body(request)).start(workspace_of(request))
+        given = NewTopicSerializer(data=json_body(request))
+        given.is_valid(raise_exception=True)
+        try:
+            topic = edits.create_topic(workspace_of(request), **given.validated_data)
+        except edits.TooManyTopics as reason:
+            raise ValidationError({"q": [str(reason)]}) from None
         return Response(TopicSerializer(topic).data, 201)
 
     @extend_schema(request=TopicChangeSerializer)
     def partial_update(self, request: Request, **_: Any) -> Response:
-        TopicChangeSerializer(data=json_body(request)).apply(self.get_object())
+        topic = self.get_object()
+        given = TopicChangeSerializer(data=json_body(request))
+        given.is_valid(raise_exception=True)
+        edits.edit_topic(topic, given.validated_data)
         return self.retrieve(request)
 
     @extend_schema(responses=listing(RecordSerializer))

@@ -4,13 +4,9 @@ from rest_framework import serializers
 
 from feedback.filters import GROUPINGS
 from feedback.serializers import METADATA, Text
-from insights import runs
-from insights.models import NAME, Run, Topic
+from insights.models import NAME, Topic
 from insights.topics import tagger
 from search.web.serializers import QUERY_LENGTH, MatchingSerializer
-from workspaces.models import Workspace
-
-MOST_TOPICS = 500
 
 
 def savable(name: str) -> bool:
@@ -22,10 +18,6 @@ def savable(name: str) -> bool:
 class TopicChangeSerializer(serializers.Serializer[Any]):
     name = Text(max_length=NAME, required=False)
     alerts_on_match = serializers.BooleanField(required=False)
-
-    def apply(self, topic: Topic) -> None:
-        self.is_valid(raise_exception=True)
-        Topic.objects.filter(pk=topic.pk).update(**self.validated_data)
 
 
 class NewTopicSerializer(TopicChangeSerializer):
@@ -41,22 +33,6 @@ class NewTopicSerializer(TopicChangeSerializer):
             raise serializers.ValidationError("Only search's own filters can be saved.")
         MatchingSerializer(data=given).is_valid(raise_exception=True)
         return given
-
-    def start(self, workspace: Workspace) -> Topic:
-        self.is_valid(raise_exception=True)
-        given = self.validated_data
-        if workspace.topics.count() >= MOST_TOPICS:
-            raise serializers.ValidationError(
-                {"q": [f"A workspace can track {MOST_TOPICS} topics."]}
-            )
-        topic = workspace.topics.create(
-            name=given.get("name", given["q"].strip()[:NAME]),
-            query=given["q"],
-            parameters=given["filters"],
-            alerts_on_match=given.get("alerts_on_match", True),
-        )
-        runs.request(workspace, Run.Kind.TOPICS)
-        return topic
 
 
 class TopicSerializer(serializers.Serializer[Any]):

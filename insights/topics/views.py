@@ -8,7 +8,7 @@ from insights import pages
 from insights.algorithms.boundary import ENOUGH_MARKS
 from insights.models import Run
 from insights.pages import Context
-from insights.topics import learner, tagger
+from insights.topics import edits, learner, tagger
 from insights.topics.serializers import (
     NewTopicSerializer,
     TopicChangeSerializer,
@@ -33,8 +33,10 @@ def topics(request: HttpRequest, slug: str) -> HttpResponse:
         query = search_pages.as_api_query(request.GET)
         filters = {name: value for name, value in query.items() if value and savable(name)}
         with problems_shown(request):
-            wish = NewTopicSerializer(data={"q": request.POST.get("q", ""), "filters": filters})
-            return redirect("teach", slug, wish.start(workspace).pk)
+            given = NewTopicSerializer(data={"q": request.POST.get("q", ""), "filters": filters})
+            given.is_valid(raise_exception=True)
+            created = edits.create_topic(workspace, **given.validated_data)
+            return redirect("teach", slug, created.pk)
         return redirect("topics", slug)
 
     def content(selection: Selection) -> Context:
@@ -55,8 +57,10 @@ def topic(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
         return redirect("topics", slug)
     if request.method == "POST":
         with problems_shown(request):
-            given = {"name": request.POST.get("name"), "alerts_on_match": "alerts" in request.POST}
-            TopicChangeSerializer(data=given).apply(shown)
+            data = {"name": request.POST.get("name"), "alerts_on_match": "alerts" in request.POST}
+            given = TopicChangeSerializer(data=data)
+            given.is_valid(raise_exception=True)
+            edits.edit_topic(shown, given.validated_data)
             messages.success(request, "Saved.")
         return redirect(shown)
 

@@ -131,3 +131,12 @@ def test_which_addresses_count_as_public():
     wrapped = "::ffff:10.0.0.1 64:ff9b::a00:1 2002:a00:1:: ::a00:1"
     assert not any(map(webhooks.is_allowed, f"{private} {wrapped}".split()))
     assert all(map(webhooks.is_allowed, ["93.184.216.34", "2606:2800:220:1::1"]))
+
+
+def test_topics_and_channels_over_the_limit_are_bad_requests(admin_api, monkeypatch):
+    monkeypatch.setattr("insights.topics.edits.MOST_TOPICS", 0)
+    monkeypatch.setattr("insights.alerts.subscriptions.MOST_CHANNELS", 0)
+    topic = admin_api.post("/api/v1/topics/", {"q": "late"})
+    channel = admin_api.post("/api/v1/channels/", {"address": "https://example.com/hook"})
+    assert (topic.status_code, topic.json()) == (400, {"q": ["A workspace can track 0 topics."]})
+    assert (channel.status_code, channel.json()) == (400, {"address": ["There can be 0."]})

@@ -10,11 +10,8 @@ from core.commands import add_options, parsed, printable
 from feedback.importing import importer, reports, uploads
 from feedback.importing.options import OptionsSerializer
 from feedback.importing.plan import Choices
-from feedback.importing.readers.table import FILE_BYTES, FileProblem
+from feedback.importing.readers.table import FileProblem
 from feedback.models import Import
-from jobs.locks import exclusive
-from jobs.models import State
-from jobs.runner import lock_name
 from search.embed import backlog
 from search.encoders.spec import ModelError
 from search.index import words
@@ -54,23 +51,9 @@ class Command(WorkspaceCommand):
             raise CommandError(printable("\n".join(problems)))
 
     def store(self, workspace: Workspace, path: Path, choices: Choices) -> Import:
-        if path.stat().st_size > FILE_BYTES:
-            raise FileProblem(uploads.TOO_LARGE)
-        with path.open("rb") as file:
-            chunks = iter(partial(file.read, 2**20), b"")
-            job = uploads.receive(workspace, path.name, chunks, choices, **self.flags)
-        with (
-            exclusive(lock_name(Import, workspace.pk)),
-            self.bar(desc="Reading", unit=" rows") as bar,
-        ):
-            importer.start(job)
-            try:
-                importer.run(job, partial(show_job, bar, job))
-            except KeyboardInterrupt:
-                importer.cancel(job)
-                raise
-        if job.state != State.DONE:
-            raise FileProblem(job.error or "The import was cancelled.")
+        job = uploads.receive_file(workspace, path, choices, **self.flags)
+        with self.bar(desc="Reading", unit=" rows") as bar:
+            importer.run_now(job, partial(show_job, bar, job))
         return job
 
     def report(self, job: Import) -> None:
