@@ -13,7 +13,6 @@ from jobs import scratch
 ACCEPTED = "Embedsite reads CSV, TSV, Excel, ODS, JSON, JSON Lines and plain text."
 OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 WRONG_KINDS = {
-    "application/pdf": "a PDF",
     "image/": "an image",
     "audio/": "a sound recording",
     "video/": "a video",
@@ -41,6 +40,8 @@ def open_table(path: Path, name: str, encoding: str = "", sheet: str = "") -> Ta
     if start == OLD_OFFICE:
         return spreadsheets.read(path, sheet)
 
+    if start == b"%PDF":
+        raise _wrong("a PDF")
     encoding = encoding or _encoding(path)
     with path.open(encoding=encoding, errors="replace") as text:
         opening = text.read(4096).lstrip("\ufeff \t\r\n")

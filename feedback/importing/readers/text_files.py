@@ -50,10 +50,6 @@ def _sample(path: Path) -> bytes:
     with path.open("rb") as file:
         opening = file.read(OPENING_BYTES) + file.readline(SAMPLE_LINE_BYTES)
         lines: Iterator[bytes] = iter(partial(file.readline, SAMPLE_LINE_BYTES), b"")
-        if _is_plain_ascii(opening):
+        if opening.isascii() and b"\0" not in opening:
             opening, lines = b"", dropwhile(bytes.isascii, lines)
-        return opening + b"".join(filterfalse(_is_plain_ascii, islice(lines, SAMPLE_LINES)))
-
-
-def _is_plain_ascii(line: bytes) -> bool:
-    return line.isascii() and b"\0" not in line
+        return opening + b"".join(filterfalse(bytes.isascii, islice(lines, SAMPLE_LINES)))
