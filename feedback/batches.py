@@ -9,14 +9,14 @@ CHARACTERS = 5_000_000
 
 
 def batches(
-    items: Iterable[T], size: Callable[[T], int], most: int, characters: int = CHARACTERS
+    items: Iterable[T], size: Callable[[T], int], max_items: int, max_characters: int = CHARACTERS
 ) -> Iterator[list[T]]:
     rest = iter(items)
     while True:
         batch, total = [], 0
-        for item in islice(rest, most):
+        for item in islice(rest, max_items):
             batch.append(item)
-            if (total := total + size(item)) > characters:
+            if (total := total + size(item)) > max_characters:
                 break
         if not batch:
             return

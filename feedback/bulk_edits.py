@@ -36,4 +36,4 @@ def _replace_category(
         example = Feedback(category=old, overridden=overridden)
         revisions.apply(example, revisions.overrides(example, {"category": new}))
         workspace.feedback.filter(pk__in=ids).update(category=new, overridden=example.overridden)
-        revisions.release_from_undo(dict.fromkeys(ids, ("category",)))
+        revisions.remove_from_undo_log(dict.fromkeys(ids, ("category",)))

@@ -50,10 +50,10 @@ def _erase(workspace: Workspace, ids: list[int], for_good: bool) -> int:
     values = [[r.text, r.quoted_text, r.attached_text, r.category, r.metadata] for r in records]
     earlier = list(Change.objects.filter(feedback__in=ids).values_list("before", flat=True))
     names = Counter[str]()
-    names.subtract(name for record in records for name in field_names.counted(record.metadata))
-    field_names.count(workspace.pk, names)
+    names.subtract(name for record in records for name in field_names.countable(record.metadata))
+    field_names.update_counts(workspace.pk, names)
     if for_good:
-        _remember(workspace, records)
+        _store_erasure_keys(workspace, records)
     workspace.feedback.filter(pk__in=ids).only("workspace").delete()
     texts = list(dict.fromkeys(texts_in([values, [list(each.values()) for each in earlier]])))
     gone = [(record.external_id, record.text, record.imported_by_id) for record in records]
@@ -61,14 +61,14 @@ def _erase(workspace: Workspace, ids: list[int], for_good: bool) -> int:
     return len(records)
 
 
-def _remember(workspace: Workspace, records: list[Feedback]) -> None:
+def _store_erasure_keys(workspace: Workspace, records: list[Feedback]) -> None:
     """One that is too old to be kept needs no key: its date keeps it out of every import."""
     rows, oldest = [], workspace.oldest_kept()
     for record in records:
         if not (oldest and record.submitted_at and record.submitted_at < oldest):
             # The first is the text as its file has it.
             texts = [*record.overridden.get("text", []), preparation.digest(record.text)]
-            rows += [(workspace.pk, key, texts[0]) for key in keys.of_record(record, texts)]
+            rows += [(workspace.pk, key, texts[0]) for key in keys.record_keys(record, texts)]
     with connection.cursor() as cursor:
         cursor.executemany(
             """INSERT INTO feedback_erasure (workspace_id, key, text_digest) VALUES (%s, %s, %s)

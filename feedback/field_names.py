@@ -12,18 +12,18 @@ from feedback.models import FieldName
 from workspaces.models import Workspace
 
 # As many as a file can have columns. A record with more would crowd out everyone else's.
-MOST_A_RECORD = 2_000
-MOST_KEPT = 5_000
+MAX_PER_RECORD = 2_000
+MAX_KEPT = 5_000
 OFFERED_CHARACTERS = 100_000
 
 
-def counted(names: Collection[str]) -> list[str]:
-    if len(names) > MOST_A_RECORD:
+def countable(names: Collection[str]) -> list[str]:
+    if len(names) > MAX_PER_RECORD:
         return []
     return [name for name in names if 0 < len(name) <= limits.LABEL]
 
 
-def count(workspace_id: int, changes: Counter[str]) -> None:
+def update_counts(workspace_id: int, changes: Counter[str]) -> None:
     """Adds to each name's uses. The caller is the workspace's one writer."""
     if not any(changes.values()):
         return
@@ -34,9 +34,9 @@ def count(workspace_id: int, changes: Counter[str]) -> None:
             "UPDATE feedback_fieldname SET uses = uses + %s WHERE id = %s",
             [(changes[name], known[name]) for name in known if changes[name]],
         )
-    common = changes.most_common(MOST_KEPT)
+    common = changes.most_common(MAX_KEPT)
     new = [(workspace_id, name, uses) for name, uses in common if uses > 0 and name not in known]
-    if new := new[: max(MOST_KEPT - len(known), 0)]:
+    if new := new[: max(MAX_KEPT - len(known), 0)]:
         sql.insert(connection, "feedback_fieldname", ["workspace_id", "name", "uses"], new)
     if any(changes[name] < 0 for name in known):
         own.filter(uses__lte=0).delete()
@@ -46,5 +46,5 @@ def offered(workspace: Workspace) -> list[str]:
     """In alphabetical order. Where there are too many for a page, the commonest."""
     names = workspace.field_names.order_by("-uses", "id").values_list("name", flat=True)
     return sorted(
-        next(batches(names, len, MOST_A_RECORD, OFFERED_CHARACTERS), []), key=str.casefold
+        next(batches(names, len, MAX_PER_RECORD, OFFERED_CHARACTERS), []), key=str.casefold
     )

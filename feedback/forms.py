@@ -8,7 +8,7 @@ from django.utils import timezone
 from django.utils.text import Truncator
 
 from feedback import limits
-from feedback.models import Feedback, as_shown
+from feedback.models import Feedback, form_digest
 
 
 class RecordForm(forms.ModelForm[Feedback]):
@@ -22,7 +22,7 @@ class RecordForm(forms.ModelForm[Feedback]):
         self.fields["text"].required = not (self.instance.pk and self.instance.attachments.exists())
         names = [name for name in self.fields if name not in ("seen", "workspace")]
         self._stored = {name: getattr(self.instance, name) for name in names}
-        self.initial["seen"] = {name: as_shown(value) for name, value in self._stored.items()}
+        self.initial["seen"] = {name: form_digest(value) for name, value in self._stored.items()}
         self.edits: dict[str, Any] = {}
 
     def clean_text(self) -> str:
@@ -53,7 +53,7 @@ class RecordForm(forms.ModelForm[Feedback]):
         seen = now | (values["seen"] if isinstance(values.get("seen"), dict) else {})
         for name in [name for name in now if name in values]:
             is_sent = name in self.data or "seen" in self.data
-            if not is_sent or as_shown(values[name]) in (seen[name], now[name]):
+            if not is_sent or form_digest(values[name]) in (seen[name], now[name]):
                 values[name] = self._stored[name]
             elif seen[name] == now[name]:
                 self.edits[name] = values[name]

@@ -31,7 +31,7 @@ class Door(StrEnum):
     UPKEEP = "upkeep"  # Reading an attachment, or a cleanup.
 
 
-FILES = (Door.FILE, Door.EXPORT)
+FILE_ORIGINS = (Door.FILE, Door.EXPORT)
 
 
 class DuplicateId(Exception):
@@ -54,26 +54,26 @@ class Stored:
     before: Flat = field(default_factory=dict)
     after: Flat = field(default_factory=dict)
     written: Iterable[str] = ()  # The fields that were given, whether they changed or not.
-    settled: Flat = field(default_factory=dict)  # Overrides that are no longer needed.
+    cleared_overrides: Flat = field(default_factory=dict)  # Overrides that are no longer needed.
     keeps_edit: bool = False
     is_conflict: bool = False
 
 
-def store(workspace: Workspace, rows: Sequence[Fields], door: Door = Door.API) -> list[Stored]:
+def store(workspace: Workspace, rows: Sequence[Fields], origin: Door = Door.API) -> list[Stored]:
     """Creates or updates each record, all or none. An update keeps the fields it does not name."""
-    return Batch(workspace, rows, door).store()
+    return Batch(workspace, rows, origin).store()
 
 
-def change(workspace: Workspace, edits: Sequence[tuple[Feedback, Fields]], door: Door) -> None:
+def change(workspace: Workspace, edits: Sequence[tuple[Feedback, Fields]], origin: Door) -> None:
     """Gives records new values. Load them within `writing`."""
     kinds = preparation.masked_kinds(workspace)
     results = []
     for record, fields in edits:
         if fields.get("text") == record.text:  # Sent back as it was read, without its quoted part.
             fields = {"quoted_text": record.quoted_text, **fields}
-        results.append(_updated(record, preparation.prepare(fields, kinds), door))
+        results.append(_apply_update(record, preparation.prepare(fields, kinds), origin))
     with writing(workspace.pk):
-        _write(workspace, results, door)
+        _write(workspace, results, origin)
 
 
 def edit(record: Feedback, fields: Fields) -> None:
@@ -112,10 +112,10 @@ class Batch:
         self,
         workspace: Workspace,
         rows: Sequence[Fields],
-        door: Door,
+        origin: Door,
         job: Import | None = None,
     ) -> None:
-        self.workspace, self.door = workspace, door
+        self.workspace, self.origin = workspace, origin
         self.restores_deleted = bool(job and job.restores_deleted)
         self.keeps_edits = not (job and job.replaces_edits)
         kinds = preparation.masked_kinds(workspace)
@@ -127,25 +127,25 @@ class Batch:
     def store(self) -> list[Stored]:
         with writing(self.workspace.pk):
             results = self.outcomes()
-            _write(self.workspace, results, self.door)
+            _write(self.workspace, results, self.origin)
         return results
 
     def outcomes(self) -> list[Stored]:
         """What storing would do to each row. Nothing is written."""
-        row_keys = [keys.of_row(row) if self.door in FILES else [] for row in self.rows]
+        row_keys = [keys.row_keys(row) if self.origin in FILE_ORIGINS else [] for row in self.rows]
         every_key = [key for own in row_keys for key in own]
         known, results = self._existing(every_key), []
         erased = set()
         if not self.restores_deleted and self.workspace.erasures.exists():
             erasures = self.workspace.erasures.filter(key__in=every_key)
             erased = set(erasures.values_list("key", flat=True))
-        oldest = self.workspace.oldest_kept() if self.door in FILES else None
+        oldest = self.workspace.oldest_kept() if self.origin in FILE_ORIGINS else None
         for row, own_keys in zip(self.rows, row_keys, strict=True):
             if record := _match(row, own_keys, known):
                 given = {name: value for name, value in row.items() if name not in KEYS}
                 if not given.get("external_id"):
                     given.pop("external_id", None)
-                results.append(_updated(record, given, self.door, self.keeps_edits))
+                results.append(_apply_update(record, given, self.origin, self.keeps_edits))
                 continue
             record, outcome = self._new(row), Outcome.CREATED
             if erased and erased.intersection(own_keys):
@@ -204,35 +204,37 @@ def _match(row: Fields, row_keys: list[str], known: dict[Identity, Feedback]) ->
     return found or next((known[key,] for key in row_keys if (key,) in known), None)
 
 
-def _updated(record: Feedback, fields: Fields, door: Door, keeps_edits: bool = True) -> Stored:
+def _apply_update(
+    record: Feedback, fields: Fields, origin: Door, keeps_edits: bool = True
+) -> Stored:
     """Changes the record in memory."""
     values = revisions.flat(fields)
     if values.get("rating") is not None:
         values["rating"] = float(values["rating"])
-    if "metadata" in fields and door is not Door.FILE:  # A file's missing column erases nothing.
+    if "metadata" in fields and origin is not Door.FILE:  # A file's missing column erases nothing.
         values = {f"metadata.{key}": ABSENT for key in record.metadata} | values
     if values.get("language") == "" and record.language == record.detected_language:
         del values["language"]  # None is stated, so the detected one stays.
-    if door is Door.EXPORT and "attached_text" not in record.metadata:
+    if origin is Door.EXPORT and "attached_text" not in record.metadata:
         values.pop("metadata.attached_text", None)  # The record has the attachments themselves.
     result = Stored(record, Outcome.UNCHANGED, written=values)
     changes = revisions.differences(record, values)
-    if door is Door.FILE:
+    if origin is Door.FILE:
         # The source has caught up with these edits, so its next change to them counts.
         agreed = revisions.edited(record, values.keys() - changes.keys())
-        result.settled = revisions.apply(record, _without_overrides(agreed))
-    if door in FILES and keeps_edits and (outdated := revisions.outdated(record, changes)):
+        result.cleared_overrides = revisions.apply(record, _without_overrides(agreed))
+    if origin in FILE_ORIGINS and keeps_edits and (outdated := revisions.outdated(record, changes)):
         changes = {name: value for name, value in changes.items() if name not in outdated}
         result.keeps_edit = True
     if not changes:
         return result
-    if door in FILES:
+    if origin in FILE_ORIGINS:
         # An export may be older than the record, so only its categories are taken for edits.
-        edits = {n: changes[n] for n in changes if n == "category" and door is Door.EXPORT}
+        edits = {n: changes[n] for n in changes if n == "category" and origin is Door.EXPORT}
         overwritten = revisions.edited(record, changes.keys() - edits.keys())
         changes |= _without_overrides(overwritten) | revisions.overrides(record, edits)
         result.is_conflict = bool(overwritten)
-    elif door is not Door.UPKEEP and record.pk:
+    elif origin is not Door.UPKEEP and record.pk:
         changes |= revisions.overrides(record, changes) | _alias(record, changes)
     result.outcome, result.after = Outcome.UPDATED, changes
     result.before = revisions.apply(record, changes)
@@ -247,22 +249,28 @@ def _alias(record: Feedback, changes: Flat) -> Flat:
     """Keeps a record's first source and id as its row key, so that its file still finds it."""
     if record.row_key or not record.external_id or not changes.keys() & {"source", "external_id"}:
         return {}
-    key = keys.of_id(record.source, record.external_id)
-    twins = Feedback.objects.filter(workspace=record.workspace_id, row_key=key).exclude(row_key="")
-    return {} if twins.exists() else {"row_key": key}
+    key = keys.id_key(record.source, record.external_id)
+    duplicates = Feedback.objects.filter(workspace=record.workspace_id, row_key=key).exclude(
+        row_key=""
+    )
+    return {} if duplicates.exists() else {"row_key": key}
 
 
-def _write(workspace: Workspace, results: list[Stored], door: Door) -> None:
+def _write(workspace: Workspace, results: list[Stored], origin: Door) -> None:
     earlier = [result for result in results if result.record.pk]
-    if door is Door.API:
+    if origin is Door.API:
         # The sender now counts on these records, so undoing an import leaves them.
         adopted = [each.record.pk for each in earlier if each.record.imported_by_id]
         workspace.feedback.filter(pk__in=adopted).update(imported_by=None)
     new = [result.record for result in results if result.outcome is Outcome.CREATED]
-    changed = [(r.record, r.settled | r.before) for r in earlier if r.settled or r.before]
-    storage.write(workspace.pk, new, changed, for_good=door not in FILES)
-    if door in (Door.PAGE, Door.API) and earlier:
+    changed = [
+        (r.record, r.cleared_overrides | r.before)
+        for r in earlier
+        if r.cleared_overrides or r.before
+    ]
+    storage.write(workspace.pk, new, changed, for_good=origin not in FILE_ORIGINS)
+    if origin in (Door.PAGE, Door.API) and earlier:
         written: dict[int, Any] = {each.record.pk: set() for each in earlier}
         for each in earlier:
-            written[each.record.pk].update(each.written if door is Door.API else each.before)
-        revisions.release_from_undo(written)
+            written[each.record.pk].update(each.written if origin is Door.API else each.before)
+        revisions.remove_from_undo_log(written)

@@ -23,7 +23,7 @@ def fingerprint(text: str) -> str:
     return hashlib.blake2b(text.encode(), digest_size=16).hexdigest()
 
 
-def as_shown(value: Any) -> str:
+def form_digest(value: Any) -> str:
     """A hash that is the same for a value and for what a browser sends back of it."""
     if isinstance(value, datetime):
         value = int(value.replace(microsecond=0).timestamp())
@@ -116,10 +116,10 @@ class Feedback(models.Model):
 
     def clashes(self) -> bool:
         """Whether another record already has this source and external id."""
-        twins = Feedback.objects.filter(
+        duplicates = Feedback.objects.filter(
             workspace=self.workspace_id, source=self.source, external_id=self.external_id
         )
-        return twins.exclude(external_id="").exclude(pk=self.pk).exists()
+        return duplicates.exclude(external_id="").exclude(pk=self.pk).exists()
 
 
 class Import(Job):
@@ -305,7 +305,7 @@ class Attachment(models.Model):
 
     @property
     def text_as_shown(self) -> str:
-        return as_shown(self.text)
+        return form_digest(self.text)
 
     @property
     def is_image(self) -> bool:

@@ -27,7 +27,7 @@ def prepare(fields: Fields, kinds: frozenset[Kind]) -> dict[str, Any]:
         prepared["text"], prepared["quoted_text"] = mail.split(prepared["text"])
     for name in ["metadata", "category"]:
         if prepared.get(name):
-            prepared[name] = masked(prepared[name], kinds)
+            prepared[name] = mask_value(prepared[name], kinds)
     return prepared
 
 
@@ -41,7 +41,7 @@ def masked_kinds(workspace: Workspace) -> frozenset[Kind]:
     return frozenset(kind for kind in wanted if wanted[kind])
 
 
-def masked(value: Any, kinds: frozenset[Kind], name: str = "") -> Any:
+def mask_value(value: Any, kinds: frozenset[Kind], name: str = "") -> Any:
     """Masks every text within a JSON value. A field's name helps to tell what it holds."""
     if isinstance(value, str):
         return masking.mask(value, kinds, name)
@@ -49,8 +49,8 @@ def masked(value: Any, kinds: frozenset[Kind], name: str = "") -> Any:
         text = masking.mask(str(value), kinds & masking.PAYMENT, name)
         return value if text.isdecimal() else text
     if isinstance(value, dict):
-        return {key: masked(item, kinds, key) for key, item in value.items()}
-    return [masked(item, kinds, name) for item in value] if isinstance(value, list) else value
+        return {key: mask_value(item, kinds, key) for key, item in value.items()}
+    return [mask_value(item, kinds, name) for item in value] if isinstance(value, list) else value
 
 
 def readable(text: str) -> str:
@@ -66,6 +66,6 @@ def digest(value: Any, name: str = "text") -> str:
         return fingerprint(whole)[:8]
     if name == "text":
         value = mail.split(readable(value))[0]
-    value = masked(value, masking.EVERYTHING, "" if name in TEXTS else name.partition(".")[2])
+    value = mask_value(value, masking.EVERYTHING, "" if name in TEXTS else name.partition(".")[2])
     plain = value if isinstance(value, str) else json.dumps(value, sort_keys=True)
     return fingerprint("".join(plain.split()))[:8]

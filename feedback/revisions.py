@@ -20,7 +20,7 @@ NESTED = ["metadata", "overridden"]
 ABSENT: Any = type("Absent", (), {})()
 FORMER_VALUES = 8
 # Edits to further keys of a record's metadata are not remembered.
-MOST_OVERRIDES = 200
+MAX_OVERRIDES = 200
 
 
 def flat(fields: Fields) -> Flat:
@@ -83,7 +83,7 @@ def overrides(record: Feedback, changes: Flat) -> Flat:
     """The further changes by which the record remembers that these are edits."""
     found: Flat = {}
     for name, new in changes.items():
-        is_full = len(record.overridden) + len(found) >= MOST_OVERRIDES
+        is_full = len(record.overridden) + len(found) >= MAX_OVERRIDES
         if is_full and "." in name:
             continue
         former = [*_former(record, name), _digest(value_of(record, name), name)]
@@ -115,7 +115,7 @@ def override_name(name: str) -> str:
     return f"overridden.{fingerprint(name)[:8] if '.' in name else name}"
 
 
-def release_from_undo(written: dict[int, Collection[str]]) -> None:
+def remove_from_undo_log(written: dict[int, Collection[str]]) -> None:
     """Takes these fields of these records out of the imports' undo logs, old words and all."""
     for change in Change.objects.filter(feedback__in=written).iterator(100):
         names = set(written[change.feedback_id])

@@ -39,7 +39,7 @@ def write(
     workspace_id: int, new: Sequence[Feedback], changed: Sequence[Changed], for_good: bool
 ) -> None:
     """The caller is the workspace's one writer. See Removal for `for_good`."""
-    names = Counter(name for record in new for name in field_names.counted(record.metadata))
+    names = Counter(name for record in new for name in field_names.countable(record.metadata))
     edited, removed = {}, list[str]()
     for record, before in changed:
         if _update(record, before):
@@ -48,11 +48,11 @@ def write(
     # From the last change back, since a batch can change a record twice.
     held = {record.pk: set(record.metadata) for record, _ in changed}
     for record, before in reversed(changed):
-        names.update(field_names.counted(held[record.pk]))
+        names.update(field_names.countable(held[record.pk]))
         held[record.pk] = _earlier_names(held[record.pk], before)
-        names.subtract(field_names.counted(held[record.pk]))
+        names.subtract(field_names.countable(held[record.pk]))
     _insert(new)
-    field_names.count(workspace_id, names)
+    field_names.update_counts(workspace_id, names)
     if new or edited:
         created = [record.pk for record in new]
         text_changed.send(Feedback, workspace_id=workspace_id, created=created, edited=[*edited])

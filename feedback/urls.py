@@ -8,7 +8,7 @@ from feedback.privacy import views as privacy
 urlpatterns = [
     path("add/", views.add, name="add"),
     path("feedback/<int:pk>/edit/", views.edit, name="edit"),
-    path("add/attachments/", attachments.add_alone, name="add-attachments"),
+    path("add/attachments/", attachments.add_as_records, name="add-attachments"),
     path("feedback/<int:pk>/attach/", attachments.attach, name="attach"),
     path("attachments/<int:pk>/", attachments.file, name="attachment"),
     path("attachments/<int:pk>/edit/", attachments.change, name="change-attachment"),

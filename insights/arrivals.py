@@ -17,7 +17,7 @@ from search.index import ids, stored_vectors
 from search.models import Deployment
 from workspaces.models import Workspace
 
-AT_ONCE = 2_000
+BATCH = 2_000
 
 
 def on_text_changed(
@@ -32,13 +32,13 @@ def on_text_changed(
 
 def are_waiting(workspace: Workspace) -> bool:
     """More than a trickle of them."""
-    return Arrival.objects.filter(workspace=workspace)[AT_ONCE // 20 :].exists()
+    return Arrival.objects.filter(workspace=workspace)[BATCH // 20 :].exists()
 
 
 def take_some(deployment: Deployment) -> bool:
     workspace = deployment.workspace
     queue = Arrival.objects.filter(workspace=workspace).order_by("id")
-    if not (first := list(queue.values_list("id", "feedback", "is_new")[:AT_ONCE])):
+    if not (first := list(queue.values_list("id", "feedback", "is_new")[:BATCH])):
         return False
     waiting = backlog.waiting(deployment).filter(feedback__in=[row[1] for row in first])
     unready = set(waiting.values_list("feedback", flat=True))
@@ -48,7 +48,7 @@ def take_some(deployment: Deployment) -> bool:
     if len(records):
         assignment.place_arrivals(deployment, records, vectors)
         suggester.suggest_for_arrivals(deployment, records, vectors)
-    found = tagger.of_arrivals(deployment, records, vectors)
+    found = tagger.score_arrivals(deployment, records, vectors)
     # Together, so that a match is announced once however this is interrupted.
     with writing(workspace.pk):
         new = [pk for _, pk, is_new in ready if is_new]

@@ -25,7 +25,7 @@ def replace(
         sql.insert(connection, model._meta.db_table, ["feedback_id", *columns.split()], kept)
 
 
-def texts_of(workspace: Workspace, records: Ids | list[int]) -> dict[int, str]:
+def text_openings(workspace: Workspace, records: Ids | list[int]) -> dict[int, str]:
     """Only their openings, which is all that is read of them."""
     found = workspace.feedback.filter(pk__in=ids.subquery(records))
     return dict(

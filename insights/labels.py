@@ -26,14 +26,14 @@ def on_text_removed(removal: Removal, **_: Any) -> None:
     if not labels:
         return
     removed = {word for text in removal.texts for word in keywords.words(text.replace("_", " "))}
-    is_held = holder(removal.workspace_id)
+    is_held = phrase_checker(removal.workspace_id)
     for rows, field, label in labels:
-        kept = pruned(label, lambda part: not removed >= set(keywords.words(part)) or is_held(part))
+        kept = prune(label, lambda part: not removed >= set(keywords.words(part)) or is_held(part))
         if kept != label:
             rows.filter(**{field: label}).update(**{field: kept})
 
 
-def holder(workspace_id: int) -> Callable[[str], bool]:
+def phrase_checker(workspace_id: int) -> Callable[[str], bool]:
     """Gives a test of whether a phrase is in a record of the workspace, or in a category."""
 
     @cache
@@ -44,7 +44,7 @@ def holder(workspace_id: int) -> Callable[[str], bool]:
     return cache(lambda part: words.is_held(workspace_id, part) or part.lower() in categories())
 
 
-def pruned(label: str, is_held: Callable[[str], bool]) -> str:
+def prune(label: str, is_held: Callable[[str], bool]) -> str:
     parts = re.split("[,:] ", label)
     kept = [part for part in parts if label == NO_LABEL or is_held(part)]
     return label if kept == parts else ", ".join(kept).capitalize() or NO_LABEL

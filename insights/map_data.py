@@ -10,7 +10,7 @@ from insights.models import Run
 from insights.themes.tree import Tree
 from search.query.selection import Selection
 
-MOST_POINTS = 120_000
+MAX_POINTS = 120_000
 
 
 def points(selection: Selection) -> dict[str, Any]:
@@ -19,7 +19,7 @@ def points(selection: Selection) -> dict[str, Any]:
     placed = replace(selection, text="").records().filter(placement__isnull=False)
     own = ["placement__x", "placement__y", "placement__theme", "rating"]
     table = facts.columns(placed, *own, facts.Seconds("submitted_at"))
-    shown = np.sort(np.random.default_rng(0).permutation(table.shape[1])[:MOST_POINTS])
+    shown = np.sort(np.random.default_rng(0).permutation(table.shape[1])[:MAX_POINTS])
     records, x, y, themes = np.nan_to_num(table[:4, shown]).astype(np.int64)
     visible = {pk: tree.shown_as(pk).pk for pk in tree.themes if not tree.is_hidden(pk)}
     last = runs.last_done(workspace, Run.Kind.THEMES)

@@ -9,7 +9,7 @@ from django.shortcuts import render
 from insights import runs
 from insights.models import Run
 from insights.serializers import SelectionSerializer
-from insights.topics.serializers import savable
+from insights.topics.serializers import is_savable_filter
 from jobs.models import State
 from search.embed import backlog
 from search.query.selection import Selection
@@ -37,7 +37,9 @@ def show(
     selection = query.selection(workspace)
     kept = request.GET.copy()
     for name in [
-        n for n in kept if not (n in query.fields or n in ("field", "value") or savable(n))
+        n
+        for n in kept
+        if not (n in query.fields or n in ("field", "value") or is_savable_filter(n))
     ]:
         del kept[name]
     context |= {"options": selection.options, "q": selection.text, "is_insight": True}

@@ -22,9 +22,9 @@ from workspaces.models import Workspace
 
 # Below this confidence it abstains.
 CONFIDENT = 0.6
-LEAST_RECORDS = 5
-MOST_CATEGORIES = 300
-MOST_EXAMPLES = 20_000
+MIN_RECORDS = 5
+MAX_CATEGORIES = 300
+MAX_EXAMPLES = 20_000
 HELD_OUT = 5  # One in so many is kept back to measure with.
 
 
@@ -33,7 +33,7 @@ def run(job: Run, space: Space) -> None:
     names, vectors, labels = _examples(deployment)
     wanted = ids.from_queryset(workspace.feedback.filter(category=""))
     job.advance(total=2 * len(labels) + len(wanted))
-    report = _tested(vectors, labels) | {"categories": names, "examples": len(labels)}
+    report = _evaluate(vectors, labels) | {"categories": names, "examples": len(labels)}
     job.advance(done=len(labels))
     classifier = Classifier.learn(vectors, labels)
     job.advance(done=2 * len(labels), report=report, learned=classifier.packed())
@@ -111,20 +111,20 @@ def _examples(deployment: Deployment) -> tuple[list[str], Vectors, Ids]:
     """Each text once, so that none is both learned from and tested on."""
     labelled = deployment.workspace.feedback.exclude(category="").values("text_hash")
     distinct = labelled.annotate(first=Min("id"), name=Min("category")).order_by("text_hash")
-    known = dict(distinct.values_list("first", "name")[:MOST_EXAMPLES])
+    known = dict(distinct.values_list("first", "name")[:MAX_EXAMPLES])
     records, vectors = stored_vectors.whole(deployment, np.array(list(known), np.int64))
     found = [known[pk] for pk in records.tolist()]
-    common = Counter(found).most_common(MOST_CATEGORIES)
-    numbers = {name: n for n, (name, size) in enumerate(common) if size >= LEAST_RECORDS}
+    common = Counter(found).most_common(MAX_CATEGORIES)
+    numbers = {name: n for n, (name, size) in enumerate(common) if size >= MIN_RECORDS}
     if len(numbers) < 2:
         raise runs.TooLittle(
-            f"Suggestions need two categories with {LEAST_RECORDS} different texts or more each."
+            f"Suggestions need two categories with {MIN_RECORDS} different texts or more each."
         )
     labels = np.array([numbers.get(name, -1) for name in found])
     return list(numbers), vectors[labels >= 0], labels[labels >= 0]
 
 
-def _tested(vectors: Vectors, labels: Ids) -> dict[str, float | None]:
+def _evaluate(vectors: Vectors, labels: Ids) -> dict[str, float | None]:
     shuffled = np.random.default_rng(0).permutation(len(labels))
     held = shuffled[np.argsort(labels[shuffled], kind="stable")][::HELD_OUT]
     rest = np.setdiff1d(shuffled, held)

@@ -30,16 +30,18 @@ SHOWN = 6
 
 def overview(request: HttpRequest, slug: str) -> HttpResponse:
     def content(selection: Selection) -> Context:
-        survey = Survey(selection)
-        themes = [each for each in survey.themes() if not getattr(each.of, "is_filler", False)]
+        breakdown = Survey(selection)
+        themes = [
+            each for each in breakdown.themes() if not getattr(each.group, "is_filler", False)
+        ]
         alerts = groups.alerts_among(selection).filter(is_dismissed=False)
         return {
-            "count": len(survey.facts.records),
-            "series": series.of(selection),
+            "count": len(breakdown.facts.records),
+            "series": series.compute(selection),
             "top": themes[:SHOWN],
-            "rising": survey.rising(themes)[:SHOWN],
-            "weeks": survey.weeks,
-            "topics": survey.topics()[:SHOWN],
+            "rising": breakdown.rising(themes)[:SHOWN],
+            "weeks": breakdown.weeks,
+            "topics": breakdown.topics()[:SHOWN],
             "alerts": alerts[:SHOWN],
             "latest": [] if themes else selection.newest_first()[:SHOWN],
         }
@@ -86,7 +88,7 @@ def suggestions(request: HttpRequest, slug: str) -> HttpResponse:
         query.selection(workspace), given["min_confidence"], given.get("suggested", "")
     )
     if request.method == "POST":
-        return _act(request, workspace, offered)
+        return _change_suggestions(request, workspace, offered)
 
     def content(selection: Selection) -> Context:
         ordered = offered.select_related("feedback").order_by("-confidence", "pk")
@@ -103,7 +105,9 @@ def suggestions(request: HttpRequest, slug: str) -> HttpResponse:
     return pages.show(request, workspace, "suggestions", content, Run.Kind.CATEGORIES)
 
 
-def _act(request: HttpRequest, workspace: Workspace, offered: QuerySet[Suggestion]) -> HttpResponse:
+def _change_suggestions(
+    request: HttpRequest, workspace: Workspace, offered: QuerySet[Suggestion]
+) -> HttpResponse:
     action = request.POST.get("action")
     chosen = offered if action == "accept-all" else offered.filter(pk__in=posted_ids(request))
     if action == "accept-all":

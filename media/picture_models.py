@@ -21,7 +21,7 @@ from search.registry import encoder_cache, model_versions
 from workspaces.models import Workspace
 
 
-class Offer(NamedTuple):
+class CatalogueEntry(NamedTuple):
     summary: str
     threshold: float
     text_threshold: float
@@ -29,11 +29,13 @@ class Offer(NamedTuple):
 
 DEFAULT = "facebook/dinov2-small"
 CATALOGUE = {
-    DEFAULT: Offer("Small, and good at the same object. The default.", 0.5, 0),
-    "microsoft/resnet-50": Offer("The classic features.", 0.6, 0),
-    "google/siglip-base-patch16-224": Offer("Also finds pictures from words. 800 MB.", 0.75, 0.05),
+    DEFAULT: CatalogueEntry("Small, and good at the same object. The default.", 0.5, 0),
+    "microsoft/resnet-50": CatalogueEntry("The classic features.", 0.6, 0),
+    "google/siglip-base-patch16-224": CatalogueEntry(
+        "Also finds pictures from words. 800 MB.", 0.75, 0.05
+    ),
 }
-UNKNOWN = Offer("", 0.7, 0.2)
+UNKNOWN = CatalogueEntry("", 0.7, 0.2)
 # Stands where a text model's pooling does, and keeps the two kinds of version apart.
 PICTURES = "pictures"
 NOT_INSTALLED = "Searching pictures needs Embedsite's media extra, which is not installed."
@@ -48,7 +50,7 @@ def folder_of(version: ModelVersion) -> Path:
 
 
 @lru_cache(2)
-def eye(folder: Path) -> Eye:
+def load(folder: Path) -> Eye:
     if not settings.READS_ATTACHMENTS:
         raise ModelError(NOT_INSTALLED)
     try:
@@ -60,7 +62,7 @@ def eye(folder: Path) -> Eye:
 
 
 def loaded_for(model: PictureModel) -> Eye:
-    return eye(folder_of(model.version))
+    return load(folder_of(model.version))
 
 
 def add(workspace: Workspace, name: str) -> PictureModel:
@@ -73,7 +75,7 @@ def add(workspace: Workspace, name: str) -> PictureModel:
     with encoder_cache.attempt(name):
         is_hub = origin is Origin.HUB
         folder = hub.snapshot(name) if is_hub else folders.copy(Path(name), settings.MODEL_COPIES)
-    model, offer = eye(folder), CATALOGUE.get(name, UNKNOWN)
+    model, entry = load(folder), CATALOGUE.get(name, UNKNOWN)
     dimension = _dimension(model)
     with in_turn("versions"):
         version, _ = ModelVersion.objects.get_or_create(
@@ -85,8 +87,8 @@ def add(workspace: Workspace, name: str) -> PictureModel:
             defaults={"dimension": dimension, "token_limit": 0},
         )
     with writing(workspace.pk):
-        fields = {"threshold": offer.threshold, "is_active": not active(workspace)}
-        fields |= {"text_threshold": offer.text_threshold} if model.reads_text else {}
+        fields = {"threshold": entry.threshold, "is_active": not active(workspace)}
+        fields |= {"text_threshold": entry.text_threshold} if model.reads_text else {}
         dispatch.enqueue(tasks.read_attachments, workspace.pk)
         return workspace.picture_models.get_or_create(version=version, defaults=fields)[0]
 

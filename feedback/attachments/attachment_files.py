@@ -25,9 +25,9 @@ from workspaces.models import Workspace
 FOLDER = "attachments"
 # A newer file may belong to a row that has not been committed yet.
 ORPHANED_AFTER = timedelta(hours=1)
-MOST_A_RECORD = 20
-MOST_IN_A_ZIP = 2_000
-MOST_UNZIPPED = 4 * 2**30
+MAX_PER_RECORD = 20
+MAX_FILES_PER_ZIP = 2_000
+MAX_UNZIPPED_BYTES = 4 * 2**30
 SOURCE = "attachments"
 DELETED_BEFORE = "Its record was deleted here. Only an admin can bring it back."
 
@@ -51,29 +51,29 @@ def path_of(key: str) -> Path:
 
 def read(file: IO[bytes]) -> bytes:
     """Just enough to tell if it is too large."""
-    return file.read(sanitizer.MOST_BYTES + 1)
+    return file.read(sanitizer.MAX_BYTES + 1)
 
 
 def attach(record: Feedback, name: str, content: bytes) -> Attachment:
-    attachment = _written(name, content)
+    attachment = _save_files(name, content)
     with writing(record.workspace_id):
-        if record.attachments.count() >= MOST_A_RECORD:
-            _unlink(attachment.key)
-            raise FileProblem(f"A record can have {MOST_A_RECORD} attachments.")
+        if record.attachments.count() >= MAX_PER_RECORD:
+            _delete_files(attachment.key)
+            raise FileProblem(f"A record can have {MAX_PER_RECORD} attachments.")
         # Undoing the record's import must not take this file with it.
         Feedback.objects.filter(pk=record.pk).update(imported_by=None)
-        return _saved(attachment, record)
+        return _save_row(attachment, record)
 
 
-def add_alone(
+def add_as_records(
     workspace: Workspace, name: str, file: IO[bytes], restores_deleted: bool = False
 ) -> Iterator[Outcome]:
     """A record for the file, or for each file in a zip. One that is here already is left alone."""
     try:
         if not is_zip(file):
-            yield _alone(workspace, name, read(file), restores_deleted)
+            yield _add_as_record(workspace, name, read(file), restores_deleted)
             return
-        with opened_zip(file) as (archive, members):
+        with open_zip(file) as (archive, members):
             yield from (add_member(workspace, archive, m, restores_deleted) for m in members)
     except FileProblem as problem:
         yield Outcome(name, None, str(problem))
@@ -86,15 +86,20 @@ def is_zip(file: IO[bytes]) -> bool:
 
 
 @contextmanager
-def opened_zip(file: IO[bytes]) -> Iterator[tuple[ZipFile, list[ZipInfo]]]:
+def open_zip(file: IO[bytes]) -> Iterator[tuple[ZipFile, list[ZipInfo]]]:
     try:
         archive = ZipFile(file)
     except Exception:
         raise FileProblem("The zip is damaged.") from None
     with archive:
-        members = [m for m in archive.infolist() if not m.is_dir() and not is_litter(m.filename)]
-        if len(members) > MOST_IN_A_ZIP or sum(m.file_size for m in members) > MOST_UNZIPPED:
-            limits = f"{MOST_IN_A_ZIP:,} files and {MOST_UNZIPPED // 2**30} GiB"
+        members = [
+            m for m in archive.infolist() if not m.is_dir() and not is_system_file(m.filename)
+        ]
+        if (
+            len(members) > MAX_FILES_PER_ZIP
+            or sum(m.file_size for m in members) > MAX_UNZIPPED_BYTES
+        ):
+            limits = f"{MAX_FILES_PER_ZIP:,} files and {MAX_UNZIPPED_BYTES // 2**30} GiB"
             raise FileProblem(f"A zip may hold {limits}.")
         yield archive, members
 
@@ -111,16 +116,16 @@ def add_member(
             content = read(inner)
     except Exception:  # Each kind of compression has errors of its own.
         return Outcome(member.filename, None, "It is damaged, or has a password.")
-    return _alone(workspace, member.filename, content, restores_deleted, job)
+    return _add_as_record(workspace, member.filename, content, restores_deleted, job)
 
 
-def is_litter(name: str) -> bool:
+def is_system_file(name: str) -> bool:
     """What macOS and Windows leave in a folder."""
     path = PurePosixPath(name)
     return path.name.startswith(".") or path.name in ("Thumbs.db", "desktop.ini")
 
 
-def _alone(
+def _add_as_record(
     workspace: Workspace,
     name: str,
     content: bytes,
@@ -128,42 +133,42 @@ def _alone(
     job: Import | None = None,
 ) -> Outcome:
     identity = {"source": SOURCE, "external_id": hashlib.sha256(content).hexdigest()[:32]}
-    twins = workspace.attachments.filter(
+    duplicates = workspace.attachments.filter(
         feedback__in=workspace.feedback.exclude(external_id="").filter(**identity)
     )
-    if known := twins.first():
+    if known := duplicates.first():
         return Outcome(name, known)
-    if not restores_deleted and workspace.erasures.filter(key=keys.of_id(**identity)).exists():
+    if not restores_deleted and workspace.erasures.filter(key=keys.id_key(**identity)).exists():
         return Outcome(name, None, DELETED_BEFORE)
     try:
-        attachment = _written(name, content)
+        attachment = _save_files(name, content)
     except FileProblem as problem:
         return Outcome(name, None, str(problem))
     with writing(workspace.pk):
-        if known := twins.first():
-            _unlink(attachment.key)
+        if known := duplicates.first():
+            _delete_files(attachment.key)
             return Outcome(name, known)
         known_record = workspace.feedback.exclude(external_id="").filter(**identity).first()
         fields = identity | {"text": "", "submitted_at": timezone.now()}
         new = ingest.Batch(workspace, [fields], ingest.Door.PAGE, job)
         record = known_record or new.store()[0].record
-        return Outcome(name, _saved(attachment, record), is_new=True)
+        return Outcome(name, _save_row(attachment, record), is_new=True)
 
 
-def _written(name: str, content: bytes) -> Attachment:
+def _save_files(name: str, content: bytes) -> Attachment:
     clean, key = sanitizer.clean(content), uuid4().hex
     try:
         default_storage.save(storage_name(key), ContentFile(clean.content))
         if clean.thumbnail:
             default_storage.save(storage_name(key, thumbnail=True), ContentFile(clean.thumbnail))
     except BaseException:
-        _unlink(key)
+        _delete_files(key)
         raise
     label = without_nul(PurePosixPath(name).name.encode(errors="replace").decode())[-200:]
     return Attachment(name=label, key=key, content_type=clean.content_type, size=len(clean.content))
 
 
-def _saved(attachment: Attachment, record: Feedback) -> Attachment:
+def _save_row(attachment: Attachment, record: Feedback) -> Attachment:
     attachment.workspace_id, attachment.feedback = record.workspace_id, record
     attachment.save()
     attachment_queued.send(Attachment, workspace_id=attachment.workspace_id)
@@ -171,7 +176,7 @@ def _saved(attachment: Attachment, record: Feedback) -> Attachment:
 
 
 def on_deleted(instance: Attachment, **_: Any) -> None:
-    transaction.on_commit(partial(_unlink, instance.key))
+    transaction.on_commit(partial(_delete_files, instance.key))
 
 
 def tidy() -> None:
@@ -195,6 +200,6 @@ def tidy() -> None:
                     default_storage.delete(name)
 
 
-def _unlink(key: str) -> None:
+def _delete_files(key: str) -> None:
     default_storage.delete(storage_name(key))
     default_storage.delete(storage_name(key, thumbnail=True))

@@ -7,10 +7,10 @@ from feedback.attachments import attachment_files
 from feedback.models import Attachment
 
 LONGEST_RANGE = 4 * 2**20
-ENDINGS = {"audio/mpeg": "mp3", "audio/mp4": "m4a"}
+EXTENSIONS = {"audio/mpeg": "mp3", "audio/mp4": "m4a"}
 
 
-def respond(attachment: Attachment, wanted: str, thumbnail: bool = False) -> HttpResponseBase:
+def respond(attachment: Attachment, range_header: str, thumbnail: bool = False) -> HttpResponseBase:
     """`wanted` is the Range header, without which a browser cannot seek in a recording."""
     thumbnail = thumbnail and attachment.is_image
     stored = attachment_files.storage_name(attachment.key, thumbnail)
@@ -23,10 +23,10 @@ def respond(attachment: Attachment, wanted: str, thumbnail: bool = False) -> Htt
         "Cache-Control": "private, no-cache",
         "Content-Security-Policy": "default-src 'none'; sandbox",
     }
-    span = re.fullmatch(r"bytes=([0-9]{1,12})-([0-9]{0,12})", wanted)
+    span = re.fullmatch(r"bytes=([0-9]{1,12})-([0-9]{0,12})", range_header)
     if not span or (start := int(span[1])) > (end := min(int(span[2] or size), size - 1)):
         # Not its own name, whose ending could make a saved copy a page or a program.
-        name = f"attachment-{attachment.pk}.{ENDINGS.get(kind, kind.partition('/')[2])}"
+        name = f"attachment-{attachment.pk}.{EXTENSIONS.get(kind, kind.partition('/')[2])}"
         file = default_storage.open(stored)
         return FileResponse(file, content_type=kind, filename=name, headers=headers)
     with default_storage.open(stored) as file:

@@ -12,21 +12,21 @@ from feedback.importing.readers.table import FileProblem
 from feedback.models import Import
 from workspaces.models import Workspace
 
-MOST_FILES = 100
-MOST_BYTES = 32 * 2**20
+MAX_FILES = 100
+MAX_BYTES = 32 * 2**20
 # A picture of a few kilobytes can take seconds to decode.
-MOST_SECONDS = 5
+MAX_SECONDS = 5
 
 
 def add(
     workspace: Workspace, file: "UploadedFile[Any]", restores_deleted: bool
 ) -> tuple[list[attachment_files.Outcome], Import | None]:
     """What became of each file so far and, for a large zip, the import that does the rest."""
-    outcomes, deadline = [], time.monotonic() + MOST_SECONDS
+    outcomes, deadline = [], time.monotonic() + MAX_SECONDS
     is_zip = attachment_files.is_zip(file)
     if not (is_zip and _is_large(file)):
         file.seek(0)
-        for outcome in attachment_files.add_alone(
+        for outcome in attachment_files.add_as_records(
             workspace, file.name or "", file, restores_deleted
         ):
             outcomes.append(outcome)
@@ -37,7 +37,7 @@ def add(
     flags = {"is_zip": True, "restores_deleted": restores_deleted}
     job = uploads.receive(workspace, file.name or "", file.chunks(), Choices(), **flags)
     for outcome in outcomes:
-        zips.count(job, outcome)
+        zips.count_outcome(job, outcome)
     early = [each.attachment.feedback_id for each in outcomes if each.attachment and each.is_new]
     workspace.feedback.filter(pk__in=early).update(imported_by=job)
     importer.start(job)
@@ -46,7 +46,7 @@ def add(
 
 def _is_large(file: "UploadedFile[Any]") -> bool:
     try:
-        with attachment_files.opened_zip(file) as (_, members):
-            return len(members) > MOST_FILES or sum(m.file_size for m in members) > MOST_BYTES
+        with attachment_files.open_zip(file) as (_, members):
+            return len(members) > MAX_FILES or sum(m.file_size for m in members) > MAX_BYTES
     except FileProblem:
         return False  # It will be refused at once.

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from feedback.importing.readers.table import FileProblem
 
-MOST_BYTES = 100 * 2**20
-MOST_PIXELS = 60_000_000
+MAX_BYTES = 100 * 2**20
+MAX_PIXELS = 60_000_000
 THUMBNAIL = 400
 SOUNDS = {
     rb"RIFF....WAVE": "audio/wav",
@@ -17,8 +17,8 @@ SOUNDS = {
     rb"....ftyp(M4A |mp4|iso|3gp|dash)": "audio/mp4",
     rb"ID3|\xff[\xe2\xe3\xf2\xf3\xfa\xfb]": "audio/mpeg",
 }
-TOO_LARGE = f"The file is over {MOST_BYTES // 2**20} MiB."
-TOO_MANY_PIXELS = f"The picture has over {MOST_PIXELS // 10**6} million pixels."
+TOO_LARGE = f"The file is over {MAX_BYTES // 2**20} MiB."
+TOO_MANY_PIXELS = f"The picture has over {MAX_PIXELS // 10**6} million pixels."
 UNKNOWN = "This is not a JPEG, PNG, WebP or GIF picture, nor a WAV, MP3, M4A or OGG recording."
 
 
@@ -29,7 +29,7 @@ class Clean(NamedTuple):
 
 
 def clean(content: bytes) -> Clean:
-    if len(content) > MOST_BYTES:
+    if len(content) > MAX_BYTES:
         raise FileProblem(TOO_LARGE)
     kind = next((kind for start, kind in SOUNDS.items() if re.match(start, content, re.S)), None)
     if kind == "audio/mp4":
@@ -48,7 +48,7 @@ def picture(content: bytes) -> Clean:
     try:
         with warnings.catch_warnings(action="ignore"):
             opened = Image.open(io.BytesIO(content), formats=["JPEG", "PNG", "WEBP", "GIF"])
-        if opened.width * opened.height > MOST_PIXELS:
+        if opened.width * opened.height > MAX_PIXELS:
             raise Image.DecompressionBombError
         upright = ImageOps.exif_transpose(opened)
         if upright.mode.startswith("I"):  # 16 bits a pixel, which would otherwise be cut off.

@@ -20,11 +20,11 @@ def store(attachment: Attachment, only_in: Iterable[str] = State.values, **field
     if text := fields.get("text"):
         masked = masking.mask(text, preparation.masked_kinds(attachment.workspace))
         if masked != text:
-            fields |= {"text": masked, "moments": _moved(fields.get("moments", []), text, masked)}
+            fields |= {"text": masked, "moments": _realign(fields.get("moments", []), text, masked)}
     with writing(attachment.workspace_id):
         row = Attachment.objects.filter(pk=attachment.pk, state__in=only_in)
         if changed := row.update(**fields):
-            _rejoin(attachment.feedback_id)
+            _update_attached_text(attachment.feedback_id)
     return bool(changed)
 
 
@@ -32,7 +32,7 @@ def correct(attachment: Attachment, text: str) -> None:
     """A correction is never overwritten by a reading that is under way. No change is none."""
     text = limits.without_nul(text).replace("\r\n", "\n").strip()
     if text != attachment.text.strip():
-        moments = _moved(attachment.moments, attachment.text, text)
+        moments = _realign(attachment.moments, attachment.text, text)
         store(attachment, text=text, moments=moments, state=State.DONE, error="")
 
 
@@ -50,7 +50,7 @@ def read_again(attachment: Attachment) -> None:
         attachment_queued.send(Attachment, workspace_id=attachment.workspace_id)
 
 
-def is_its_whole_record(attachment: Attachment) -> bool:
+def is_only_content(attachment: Attachment) -> bool:
     records = Feedback.objects.filter(pk=attachment.feedback_id, text="")
     others = Attachment.objects.filter(feedback=attachment.feedback_id).exclude(pk=attachment.pk)
     return records.exists() and not others.exists()
@@ -59,11 +59,11 @@ def is_its_whole_record(attachment: Attachment) -> bool:
 def remove(attachment: Attachment) -> None:
     """A record that was nothing else goes with it."""
     with writing(attachment.workspace_id):
-        if is_its_whole_record(attachment):
+        if is_only_content(attachment):
             erasure.erase(attachment.workspace, [attachment.feedback_id])
             return
         attachment.delete()
-        _rejoin(attachment.feedback_id)
+        _update_attached_text(attachment.feedback_id)
         text_removed.send(Feedback, removal=Removal(attachment.workspace_id, [attachment.name]))
 
 
@@ -77,7 +77,7 @@ def located(record: Feedback, place: int) -> tuple[Attachment, float] | None:
     return None
 
 
-def _moved(moments: Moments, old_text: str, new_text: str) -> Moments:
+def _realign(moments: Moments, old_text: str, new_text: str) -> Moments:
     """Each moment stays with its words."""
     if not moments:
         return []
@@ -95,7 +95,7 @@ def _moved(moments: Moments, old_text: str, new_text: str) -> Moments:
     return list(moved.items())
 
 
-def _rejoin(record_id: int) -> None:
+def _update_attached_text(record_id: int) -> None:
     record = Feedback.objects.get(pk=record_id)
     joined = "".join(BREAK + each.text for each in record.attachments.exclude(text=""))
     ingest.change(record.workspace, [(record, {"attached_text": joined})], ingest.Door.UPKEEP)

@@ -8,7 +8,7 @@ from feedback import limits
 from feedback.attachments import attachment_files, downloads, intake, texts
 from feedback.importing.readers.table import FileProblem
 from feedback.importing.views import restores_deleted
-from feedback.models import Attachment, as_shown
+from feedback.models import Attachment, form_digest
 from jobs.submissions import once
 from workspaces.models import Role
 from workspaces.views import workspace_or_404
@@ -36,7 +36,7 @@ def attach(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 
 @require_POST
 @once
-def add_alone(request: HttpRequest, slug: str) -> HttpResponse:
+def add_as_records(request: HttpRequest, slug: str) -> HttpResponse:
     workspace = workspace_or_404(request, slug, Role.EDITOR)
     restores = restores_deleted(request, workspace)
     outcomes, job = list[attachment_files.Outcome](), None
@@ -65,7 +65,7 @@ def change(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
         texts.read_again(attachment)
     elif len(text) > limits.TEXT:
         messages.error(request, f"A text may have at most {limits.TEXT:,} characters.")
-    elif as_shown(text) in (seen, now):
+    elif form_digest(text) in (seen, now):
         messages.info(request, "Nothing was changed.")
     elif seen != now:
         context = {"workspace": attachment.workspace, "attachment": attachment, "text": text}
@@ -77,7 +77,7 @@ def change(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 
 
 def _remove(request: HttpRequest, attachment: Attachment) -> HttpResponse:
-    record, is_whole = attachment.feedback, texts.is_its_whole_record(attachment)
+    record, is_whole = attachment.feedback, texts.is_only_content(attachment)
     what = "record" if is_whole else "attachment"
     if request.POST.get("confirmed") != what:
         context = {"workspace": attachment.workspace, "attachment": attachment, "what": what}

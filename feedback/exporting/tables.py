@@ -9,7 +9,7 @@ from feedback.batches import batches
 from feedback.models import Feedback
 
 FIELDS = ["id", "external_id", "text", "source", "category", "rating", "language", "submitted_at"]
-MOST_METADATA_COLUMNS = 100
+MAX_METADATA_COLUMNS = 100
 
 
 class Exported(NamedTuple):
@@ -41,7 +41,7 @@ def rows(items: Iterable[Exported]) -> Iterator[list[Any]]:
     remaining = map(as_object, items)
     top = next(batches(remaining, lambda found: len(str(found)), 1000), [])
     used = (name for found in top for name, value in found["metadata"].items() if _is_text(value))
-    names = [name for name in dict.fromkeys(used) if _is_tidy(name)][:MOST_METADATA_COLUMNS]
+    names = [name for name in dict.fromkeys(used) if _is_tidy(name)][:MAX_METADATA_COLUMNS]
     fields = FIELDS + ["similarity"] * any("similarity" in found for found in top)
     yield [*fields, *(f"metadata.{name}" for name in names), "metadata"]
     for found in chain(top, remaining):

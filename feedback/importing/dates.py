@@ -27,7 +27,7 @@ ZONES = {
 SPREADSHEET_EPOCH = datetime(1899, 12, 30)  # noqa: DTZ001
 
 
-class Evidence:
+class OrderDetector:
     """What a column's values say about whether the day or the month comes first."""
 
     def __init__(self, values: Iterable[str] = ()) -> None:
@@ -55,7 +55,7 @@ class Evidence:
 def parse(value: str, order: str, zone: tzinfo) -> datetime:
     """`zone` applies to a value that names none. Raises ValueError."""
     try:
-        moment = _moment(value[:150], order)
+        moment = _parse_any_format(value[:150], order)
         moment = moment if moment.tzinfo else moment.replace(tzinfo=zone)
         if moment.year > 1 and limits.EARLIEST <= moment < limits.LATEST:
             return moment.astimezone(UTC)
@@ -73,7 +73,7 @@ def is_date(value: str) -> bool:
     return False
 
 
-def _moment(value: str, order: str) -> datetime:
+def _parse_any_format(value: str, order: str) -> datetime:
     if NUMBER.fullmatch(value):
         return _from_number(value)
     if value[4:5] == value[7:8] == "-":

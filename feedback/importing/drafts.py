@@ -19,7 +19,7 @@ def confirm(job: Import, choices: Choices) -> planner.Draft:
     return draft
 
 
-def alike(draft: planner.Draft, others: list[Import]) -> list[Import]:
+def with_same_columns(draft: planner.Draft, others: list[Import]) -> list[Import]:
     """Those of the others that have the same columns."""
     wanted, found = {column.name for column in draft.table.columns}, []
     for other in others:
@@ -29,7 +29,7 @@ def alike(draft: planner.Draft, others: list[Import]) -> list[Import]:
     return found
 
 
-def set_up_like(job: Import, example: Import) -> None:
+def copy_choices(job: Import, example: Import) -> None:
     choices = replace(Choices(**example.choices), encoding="", sheet="")
     job.choices, job.was_previewed = asdict(choices), True
     job.restores_deleted, job.replaces_edits = example.restores_deleted, example.replaces_edits

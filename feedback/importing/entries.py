@@ -48,7 +48,7 @@ class Reader:
         self.verbatim = table.layout.verbatim
         self.questions = plan.columns(Role.TEXT)
         self.single = {role: column for role in Role if (column := plan.column(role))}
-        in_utc = "utc" in names.plain(self.single.get(Role.DATE, "")).split()
+        in_utc = "utc" in names.normalize(self.single.get(Role.DATE, "")).split()
         self.zone = ZoneInfo("UTC" if in_utc else plan.time_zone or settings.TIME_ZONE)
         self._late_roles: dict[str, str] = {}
 
@@ -69,11 +69,11 @@ class Reader:
 
     def texts(self, row: Row) -> dict[str, str]:
         """The text of each of the row's records, by question."""
-        return self._titled(row, self.readable)
+        return self._texts_with_title(row, self.readable)
 
     def raw_texts(self, row: Row) -> dict[str, str]:
         """The same from the cells as they are, which is how release 0.2.0 stored them."""
-        return self._titled(row, self.cell)
+        return self._texts_with_title(row, self.cell)
 
     def readable(self, row: Row, column: str | None) -> str:
         """The cell without its column's HTML, and empty if it is the mark for no text."""
@@ -85,7 +85,7 @@ class Reader:
             return values.tidy(convert(text))
         return text
 
-    def _titled(self, row: Row, read: Callable[[Row, str | None], str]) -> dict[str, str]:
+    def _texts_with_title(self, row: Row, read: Callable[[Row, str | None], str]) -> dict[str, str]:
         texts = {question: read(row, question) for question in self.questions}
         if title := read(row, self.single.get(Role.TITLE)):
             body = texts[self.questions[0]]
@@ -114,7 +114,7 @@ class Reader:
             # A column of numbers with a gap in it is often saved as 1.0, 2.0.
             found = found[:-2] if found.endswith(".0") and found[:-2].isdecimal() else found
         if found and question != self.questions[0]:
-            return f"{found}#{fingerprint(names.plain(question) or question)[:8]}"
+            return f"{found}#{fingerprint(names.normalize(question) or question)[:8]}"
         return found
 
     def source(self, row: Row) -> str:
@@ -160,8 +160,8 @@ class Reader:
         for name, limit in LIMITS.items():
             if len(fields[name]) > limit:
                 raise CellProblem(self.single[Role(name)], _too_long(limit))
-        fields["rating"] = self._parsed(row, Role.RATING, values.rating)
-        fields["submitted_at"] = self._parsed(row, Role.DATE, self._date)
+        fields["rating"] = self._parse_cell(row, Role.RATING, values.rating)
+        fields["submitted_at"] = self._parse_cell(row, Role.DATE, self._date)
         if not self.verbatim:  # An empty cell does not erase what a record already has.
             fields = {name: value for name, value in fields.items() if value not in ("", None)}
         return fields | {"metadata": self._metadata(row)}
@@ -169,7 +169,7 @@ class Reader:
     def _date(self, value: str) -> Any:
         return dates.parse(value, self.plan.date_order, self.zone)
 
-    def _parsed(self, row: Row, role: Role, parse: Callable[[str], Any]) -> Any:
+    def _parse_cell(self, row: Row, role: Role, parse: Callable[[str], Any]) -> Any:
         value = " ".join(self.cell(row, self.single.get(role)).split())
         try:
             return None if value.lower() in values.MISSING else parse(value)
@@ -177,8 +177,8 @@ class Reader:
             raise CellProblem(self.single[role], str(error)) from None
 
     def _metadata(self, row: Row) -> dict[str, Any]:
-        bundle = self._parsed_bundle(row)
-        metadata = bundle | dict(self._kept(row))
+        bundle = self._parse_bundle(row)
+        metadata = bundle | dict(self._metadata_cells(row))
         for column, separator in self.plan.lists.items():
             if isinstance(metadata.get(column), str):
                 tags = values.tags(metadata.pop(column), separator)
@@ -193,7 +193,7 @@ class Reader:
         except ValidationError as error:
             raise CellProblem("", f"Its other fields cannot be kept. {error.messages[0]}") from None
 
-    def _parsed_bundle(self, row: Row) -> dict[str, Any]:
+    def _parse_bundle(self, row: Row) -> dict[str, Any]:
         if not (text := self.cell(row, self.single.get(Role.BUNDLE))):
             return {}
         try:
@@ -201,7 +201,7 @@ class Reader:
         except (ValueError, TypeError, RecursionError):
             raise CellProblem(self.single[Role.BUNDLE], "It is not a JSON object.") from None
 
-    def _kept(self, row: Row) -> Iterator[tuple[str, Any]]:
+    def _metadata_cells(self, row: Row) -> Iterator[tuple[str, Any]]:
         for column, cell in row.cells.items():
             if self.role(column) == Role.METADATA:
                 value = self.cell(row, column) if isinstance(cell, str) else cell

@@ -36,9 +36,9 @@ def forecast(job: Import, draft: planner.Draft, whole: bool = False) -> Forecast
             overlap.add(some)
     reader, counts = Reader(table, replace(plan, scope=overlap.scope())), Counter[str]()
     conflicting = []
-    for outcomes in importer.in_batches(identity.identified(reader)):
-        stored = importer.prepared(job, reader, outcomes).outcomes()
-        counts += importer.tally(outcomes, stored)
+    for outcomes in importer.in_batches(identity.identify(reader)):
+        stored = importer.prepare_batch(job, reader, outcomes).outcomes()
+        counts += importer.count_outcomes(outcomes, stored)
         conflicting += [each.record.pk for each in stored if each.is_conflict]
     every = {name: counts[name] for name in Import.COUNTS + Import.DETAILS}
     return Forecast(every, conflicting[: reports.CONFLICTS_LISTED], rows, whole)

@@ -21,13 +21,13 @@ DISTINCTIVE_WORDS = 8
 REPEATED_ID = "An earlier row has this ID and other content. To keep both, use no ID column."
 
 
-def identified(reader: Reader) -> Iterator[Entry | Skipped | Rejected]:
+def identify(reader: Reader) -> Iterator[Entry | Skipped | Rejected]:
     """Every outcome of the file in order, each record with the key that it is known by."""
     # On disk, so that memory does not grow with the file.
     with closing(sqlite3.connect("")) as seen:
         seen.execute("CREATE TABLE seen (key TEXT PRIMARY KEY, times, first) WITHOUT ROWID")
 
-        def see(key: str, content: str = "") -> tuple[int, str]:
+        def count_occurrence(key: str, content: str = "") -> tuple[int, str]:
             sql = """INSERT INTO seen VALUES (?, 1, ?)
                 ON CONFLICT DO UPDATE SET times = times + 1 RETURNING times, first"""
             times, first = seen.execute(sql, (key, content)).fetchone()
@@ -35,7 +35,7 @@ def identified(reader: Reader) -> Iterator[Entry | Skipped | Rejected]:
 
         def row_key(entry: Entry, text: str) -> str:
             key = _content_key(reader, entry, text)
-            return fingerprint(f"{key} {see(key)[0]}")
+            return fingerprint(f"{key} {count_occurrence(key)[0]}")
 
         for row in reader.table.rows():
             for entry in reader.read(row):
@@ -57,7 +57,9 @@ def identified(reader: Reader) -> Iterator[Entry | Skipped | Rejected]:
                     continue
                 fields["source"] = scoped(fields.get("source", ""), reader.plan.scope)
                 content = fingerprint(repr(fields))
-                times, first = see(repr((fields["source"], fields["external_id"])), content)
+                times, first = count_occurrence(
+                    repr((fields["source"], fields["external_id"])), content
+                )
                 if times == 1:
                     yield entry
                 elif first == content:
@@ -79,16 +81,16 @@ def _content_key(reader: Reader, entry: Entry, text: str) -> str:
     moment = fields.get("submitted_at")
     distinctive = len(words) >= DISTINCTIVE_WORDS or bool(moment and moment.second)
     details = [
-        (names.plain(column), value)
+        (names.normalize(column), value)
         for column, cell in entry.row.cells.items()
-        if (value := values.tidy(cell)) and _tells_apart(reader, column, distinctive)
+        if (value := values.tidy(cell)) and _is_part_of_key(reader, column, distinctive)
     ]
-    question = names.plain(entry.question) if "question" in fields["metadata"] else ""
+    question = names.normalize(entry.question) if "question" in fields["metadata"] else ""
     basics = words, question, moment and moment.timestamp(), fields.get("rating")
     return fingerprint(repr((basics, fields.get("source", ""), sorted(details))))
 
 
-def _tells_apart(reader: Reader, column: str, distinctive: bool) -> bool:
+def _is_part_of_key(reader: Reader, column: str, distinctive: bool) -> bool:
     if reader.role(column) not in (Role.METADATA, Role.IGNORE, Role.CATEGORY, Role.BUNDLE):
         return False
     if names.suggests("who", column) or names.suggests("personal", column):
@@ -118,7 +120,7 @@ class IdOverlap:
         self._has_small_id |= any(len(number.lstrip("0")) <= 3 for number in numbered)
         # By the key that its record would have: the scope, and the row.
         places = {
-            keys.of_id(scoped(reader.source(row), scope), number): (scope, row)
+            keys.id_key(scoped(reader.source(row), scope), number): (scope, row)
             for number, row in numbered.items()
             for scope in self._candidates
         }
@@ -127,17 +129,19 @@ class IdOverlap:
         for record in (
             records.exclude(external_id="").filter(external_id__in=numbered).iterator(100)
         ):
-            if place := places.pop(keys.of_id(record.source, record.external_id), None):
-                self._note(*place, partial(revisions.had_text, record))
+            if place := places.pop(keys.id_key(record.source, record.external_id), None):
+                self._count_shared(*place, partial(revisions.had_text, record))
         for some in batches(list(places), len, 10_000):
             for record in records.exclude(row_key="").filter(row_key__in=some).iterator(100):
-                self._note(*places.pop(record.row_key), partial(revisions.had_text, record))
+                self._count_shared(*places.pop(record.row_key), partial(revisions.had_text, record))
             # Or an unrelated file would lose the rows whose numbers deleted records had.
             for erased in workspace.erasures.filter(key__in=some):
                 if erased.key in places:
-                    self._note(*places[erased.key], partial(_has_digest, erased.text_digest))
+                    self._count_shared(
+                        *places[erased.key], partial(_has_digest, erased.text_digest)
+                    )
 
-    def _note(self, scope: str, row: Row, is_its_text: Callable[[str], bool]) -> None:
+    def _count_shared(self, scope: str, row: Row, is_its_text: Callable[[str], bool]) -> None:
         self._shared[scope] += 1
         readings = (read(row) for read in [self._reader.texts, self._reader.raw_texts])
         self._agreeing[scope] += any(is_its_text(t) for texts in readings for t in texts.values())

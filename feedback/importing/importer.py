@@ -70,18 +70,18 @@ def run_now(job: Import, on_progress: Callable[[], object]) -> None:
 
 def _import(job: Import, on_progress: Callable[[], object]) -> None:
     if not job.plan:
-        understood = planner.draft(job)
-        plan, job.total = planner.settle(job, understood, job.check_running)
+        draft = planner.draft(job)
+        plan, job.total = planner.finalize(job, draft, job.check_running)
         job.plan = asdict(plan) | {"roles": list(plan.roles.items())}
-        job.signature, job.memory = understood.signature, asdict(planner.memory(job, plan))
-        job.notes = _notes(understood.table, plan)
+        job.signature, job.memory = draft.signature, asdict(planner.choices_to_remember(job, plan))
+        job.notes = _notes(draft.table, plan)
         job.save(update_fields=["plan", "total", "signature", "memory", "notes"])
     reader = Reader(uploads.table(job), Plan(**job.plan | {"roles": dict(job.plan["roles"])}))
     handled = job.created + job.updated + job.unchanged + job.skipped + job.rejected
     # Rows that were handled before a restart are read again, to count repeats from the top.
-    outcomes = islice(identity.identified(reader), handled, None)
+    outcomes = islice(identity.identify(reader), handled, None)
     for batch in in_batches(outcomes):
-        records = prepared(job, reader, batch)
+        records = prepare_batch(job, reader, batch)
         with writing(job.workspace_id):
             _store(job, reader, batch, records)
         on_progress()
@@ -91,15 +91,15 @@ def in_batches(outcomes: Iterator[Outcome]) -> Iterator[list[Outcome]]:
     return batches(outcomes, lambda outcome: planner.row_size(outcome.row), BATCH)
 
 
-def prepared(job: Import, reader: Reader, batch: list[Outcome]) -> ingest.Batch:
+def prepare_batch(job: Import, reader: Reader, batch: list[Outcome]) -> ingest.Batch:
     rows = [outcome.fields for outcome in batch if isinstance(outcome, Entry)]
     if reader.verbatim:
         rows = [tables.as_stored(row) for row in rows]
-    door = ingest.Door.EXPORT if reader.verbatim else ingest.Door.FILE
-    return ingest.Batch(job.workspace, rows, door, job)
+    origin = ingest.Door.EXPORT if reader.verbatim else ingest.Door.FILE
+    return ingest.Batch(job.workspace, rows, origin, job)
 
 
-def tally(batch: list[Outcome], stored: list[ingest.Stored]) -> Counter[str]:
+def count_outcomes(batch: list[Outcome], stored: list[ingest.Stored]) -> Counter[str]:
     """What the batch adds to each of Import.COUNTS and Import.DETAILS."""
     counts = Counter(each.outcome.value for each in stored)
     counts["edits_kept"] = sum(each.keeps_edit for each in stored)
@@ -123,10 +123,10 @@ def _notes(table: Table, plan: Plan) -> list[str]:
 
 def _store(job: Import, reader: Reader, batch: list[Outcome], records: ingest.Batch) -> None:
     job.check_running()
-    undo.remember(job, stored := records.store())
+    undo.log_changes(job, stored := records.store())
     rejections = [_rejection(job, reader, item) for item in batch if isinstance(item, Rejected)]
     Rejection.objects.bulk_create(rejections)
-    for name, count in tally(batch, stored).items():
+    for name, count in count_outcomes(batch, stored).items():
         setattr(job, name, getattr(job, name) + count)
     job.done = min(job.total, job.done + len({outcome.row.line for outcome in batch}))
     job.save(update_fields=[*Import.COUNTS, *Import.DETAILS, "done", "builds_on"])
@@ -139,7 +139,7 @@ def _rejection(job: Import, reader: Reader, rejected: Rejected) -> Rejection:
         if reader.role(column) != Role.IGNORE
     }
     kinds = preparation.masked_kinds(job.workspace)
-    reason, cells = preparation.masked([rejected.reason, cells], kinds)
+    reason, cells = preparation.mask_value([rejected.reason, cells], kinds)
     return Rejection(
         job=job, line=rejected.row.line, column=rejected.column, reason=reason, cells=cells
     )

@@ -40,12 +40,12 @@ class Layout:
     def is_closed(self, labels: Iterable[str]) -> bool:
         return bool(self.closed) and any(re.fullmatch(self.closed, label) for label in labels)
 
-    def is_agents(self, name: str) -> bool:
+    def is_agent_text(self, name: str) -> bool:
         return bool(self.agents) and _matches(self.agents, name)
 
     def role_of(self, labels: Iterable[str]) -> str | None:
         for label in labels:
-            if self.is_agents(label):
+            if self.is_agent_text(label):
                 return "ignore"
             for role, pattern in self.roles.items():
                 if _matches(pattern, label):

@@ -38,7 +38,9 @@ CLOCK = re.compile(
 def split(value: str) -> tuple[str, int, int, str]:
     """A date's year as written, its month and day, and what follows them. Raises ValueError."""
     for shape in SHAPES:
-        if (found := shape.fullmatch(value)) and (month := _months().get(_bare(found["month"]))):
+        if (found := shape.fullmatch(value)) and (
+            month := _months().get(_normalize(found["month"]))
+        ):
             return found["year"], month, int(found["day"]), found["rest"]
     raise ValueError
 
@@ -59,7 +61,7 @@ def zone(name: str, year: int) -> timezone | None:
     """The offset meant by a name such as "Mitteleuropäische Sommerzeit"."""
     from babel.core import get_global
 
-    if not (found := _zones().get(_bare(name))):
+    if not (found := _zones().get(_normalize(name))):
         return None
     region, is_summer = found
     known = available_timezones()
@@ -103,11 +105,11 @@ def _zones() -> dict[str, tuple[str, bool]]:
 def _unambiguous(pairs: Iterable[tuple[str, T]]) -> dict[str, T]:
     meanings = defaultdict(set)
     for name, meaning in pairs:
-        meanings[_bare(name)].add(meaning)
+        meanings[_normalize(name)].add(meaning)
     return {name: found.pop() for name, found in meanings.items() if len(found) == 1}
 
 
 @lru_cache(maxsize=256)
-def _bare(name: str) -> str:
+def _normalize(name: str) -> str:
     letters = unicodedata.normalize("NFKD", name).casefold().replace("’", "'")
     return re.sub("[\u0300-\u036f.]", "", letters)

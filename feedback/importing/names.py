@@ -11,7 +11,7 @@ FIELDS = ["text", "title", "id", "date", "rating", "category", "language", "sour
 
 
 @lru_cache(maxsize=4096)
-def plain(name: str) -> str:
+def normalize(name: str) -> str:
     """`reviewText`, `Review_Text` and `REVIEW TEXT` are all `review text`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:300])
     letters = unicodedata.normalize("NFKD", spaced).casefold()
@@ -20,10 +20,10 @@ def plain(name: str) -> str:
 
 
 def suggests(kind: str, name: str) -> bool:
-    return bool(re.fullmatch(_PATTERNS[kind], plain(name)))
+    return bool(re.fullmatch(_PATTERNS[kind], normalize(name)))
 
 
-def is_agents(name: str) -> bool:
+def is_agent_text(name: str) -> bool:
     """Whether the column holds what the company wrote."""
     return "?" not in name and suggests("agent", name)
 

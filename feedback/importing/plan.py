@@ -72,7 +72,7 @@ class Plan:
     def column(self, role: str) -> str | None:
         return next(iter(self.columns(role)), None)
 
-    def lasting_roles(self, roles: dict[str, str]) -> list[tuple[str, str]]:
+    def roles_to_remember(self, roles: dict[str, str]) -> list[tuple[str, str]]:
         """`roles` as they should be remembered: the next file's ids may be whole again."""
         if roles.get(self.rounded_id) == Role.IGNORE and Role.ID not in roles.values():
             roles = roles | {self.rounded_id: Role.ID.value}

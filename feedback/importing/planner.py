@@ -23,13 +23,13 @@ class Draft:
     signature: str
     is_remembered: bool
 
-    def date_evidence(self) -> dates.Evidence:
+    def date_order_detector(self) -> dates.OrderDetector:
         column = self.plan.column(Role.DATE) or ""
-        return dates.Evidence(values.tidy(row.cells.get(column)) for row in self.sample)
+        return dates.OrderDetector(values.tidy(row.cells.get(column)) for row in self.sample)
 
     def date_order(self, choices: Choices) -> str:
         """As far as the first rows tell. Empty if they leave it open."""
-        return choices.date_order or self.date_evidence().order() or self.plan.date_order
+        return choices.date_order or self.date_order_detector().order() or self.plan.date_order
 
 
 def draft(job: Import) -> Draft:
@@ -37,22 +37,24 @@ def draft(job: Import) -> Draft:
     sample = next(batches(table.rows(), row_size, SAMPLE_ROWS), [])
     signature = fingerprint(repr(sorted(column.name.casefold() for column in table.columns)))
     precedent = precedents.find(job, signature, table, sample)
-    memory, chosen = precedent.memory, _chosen_roles(choices, table)
-    roles = proposal.propose(table, sample, chosen, memory.roles, precedent.fixed)
+    remembered, chosen = precedent.memory, _chosen_roles(choices, table)
+    roles = proposal.propose(table, sample, chosen, remembered.roles, precedent.fixed)
     removed = precedents.removed_fields(job, signature) - {column for column, _ in chosen}
     left_out = {c: Role.IGNORE.value for c in removed if roles.get(c) == Role.METADATA}
-    remembered_source = "" if choices.source or choices.forgets_source else memory.source
+    remembered_source = "" if choices.source or choices.forgets_source else remembered.source
     dated = (column.labels for column in table.columns if roles[column.name] == Role.DATE)
     plan = Plan(
         roles=roles | left_out,
         source=choices.source or remembered_source or table.layout.default_source,
         source_is_remembered=bool(remembered_source),
-        date_order=choices.date_order or memory.date_order or table.layout.date_order,
-        time_zone=choices.time_zone or table.layout.time_zone(next(dated, ())) or memory.time_zone,
+        date_order=choices.date_order or remembered.date_order or table.layout.date_order,
+        time_zone=choices.time_zone
+        or table.layout.time_zone(next(dated, ()))
+        or remembered.time_zone,
     )
     if remembered_source:
         plan.notes.append(f"Its source is '{remembered_source}', as for the last file like it.")
-    if precedent.fixed and roles != proposal.propose(table, sample, chosen, memory.roles):
+    if precedent.fixed and roles != proposal.propose(table, sample, chosen, remembered.roles):
         plan.notes.append(
             "Its columns are used as in an earlier import, so that those records are recognised. "
             "Another choice of ID or text would add them again."
@@ -73,27 +75,27 @@ def _chosen_roles(choices: Choices, table: Table) -> list[tuple[str, str]]:
     return [(renamed[column], role) for column, role in choices.roles]
 
 
-def settle(job: Import, understood: Draft, tick: Callable[[], None]) -> tuple[Plan, int]:
+def finalize(job: Import, draft: Draft, on_batch: Callable[[], None]) -> tuple[Plan, int]:
     """The final plan and the number of rows. A fault in the file stops it with nothing stored."""
-    table, plan, choices = understood.table, understood.plan, Choices(**job.choices)
+    table, plan, choices = draft.table, draft.plan, Choices(**job.choices)
     plan.check(table)
     date_column = plan.column(Role.DATE) or ""
-    evidence, traits = dates.Evidence(), Traits(table, plan)
+    detector, traits = dates.OrderDetector(), Traits(table, plan)
     overlap = IdOverlap(job, Reader(table, plan))
     total = 0
     for rows in batches(table.rows(), row_size, 2_000):
         total += len(rows)
         traits.add(rows)
         for row in rows if date_column else []:
-            evidence.add(values.tidy(row.cells.get(date_column)))
+            detector.add(values.tidy(row.cells.get(date_column)))
         if plan.column(Role.ID) and not choices.source:
             overlap.add(rows)
-        tick()
+        on_batch()
     if not total:
         raise FileProblem("The file has a header but no rows under it.")
-    fallback = "" if evidence.contradicts_itself() else plan.date_order
-    if not (order := choices.date_order or evidence.order() or fallback):
-        examples = " and ".join(f"'{value}'" for value in evidence.examples.values())
+    fallback = "" if detector.contradicts_itself() else plan.date_order
+    if not (order := choices.date_order or detector.order() or fallback):
+        examples = " and ".join(f"'{value}'" for value in detector.examples.values())
         raise FileProblem(
             f"In the column '{date_column}', does the day or the month come first ({examples})? "
             "Say which on the import page, or with --date-order or date_order: day or month."
@@ -106,17 +108,17 @@ def settle(job: Import, understood: Draft, tick: Callable[[], None]) -> tuple[Pl
         overlap = IdOverlap(job, Reader(table, final))
         for rows in batches(table.rows(), row_size, 2_000):
             overlap.add(rows)
-            tick()
+            on_batch()
     return replace(final, scope=overlap.scope()), total
 
 
-def memory(job: Import, plan: Plan) -> Choices:
+def choices_to_remember(job: Import, plan: Plan) -> Choices:
     """All that a person confirmed. Otherwise the text columns, since ids depend on their order."""
     choices = Choices(**job.choices)
     if job.was_previewed:
         source = plan.source if plan.source_is_remembered else choices.source
         return Choices(
-            plan.lasting_roles(plan.roles), choices.date_order, choices.time_zone, source
+            plan.roles_to_remember(plan.roles), choices.date_order, choices.time_zone, source
         )
     return Choices([pair for pair in plan.roles.items() if pair[1] in (Role.TEXT, Role.TITLE)])
 

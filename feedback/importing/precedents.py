@@ -11,7 +11,7 @@ from jobs.models import State
 # The roles that a record's identity is made from, with an id and without.
 WITH_ID = frozenset({Role.ID, Role.SOURCE})
 WITHOUT_ID = WITH_ID | {Role.TEXT, Role.TITLE, Role.DATE, Role.RATING}
-LOOKED_BACK = 50
+MAX_IMPORTS_COMPARED = 50
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,9 @@ def find(job: Import, signature: str, table: Table, sample: list[Row]) -> Preced
             orders = filter(None, (other.get("date_order") for other in given))
             memory = replace(memory, date_order=next(orders, ""))
         if "notes" not in confirmed.plan:  # Release 0.2.0 offered no role for such a column.
-            roles = [(c, r) for c, r in memory.roles if r != Role.METADATA or not sides.may_tell(c)]
+            roles = [
+                (c, r) for c, r in memory.roles if r != Role.METADATA or not sides.may_name_side(c)
+            ]
             memory = replace(memory, roles=roles)
             if confirmed == earlier.first():  # Later files were imported without its source.
                 memory = replace(memory, source=confirmed.choices.get("source", ""))
@@ -69,7 +71,7 @@ def _source_of_similar(job: Import, table: Table) -> str:
     """The source that was confirmed for the same export, before it gained or lost a few columns."""
     now = {column.name.casefold() for column in table.columns}
     confirmed = job.workspace.imports.filter(state=State.DONE, was_previewed=True, undone=False)
-    for memory in confirmed.order_by("-id").values_list("memory", flat=True)[:LOOKED_BACK]:
+    for memory in confirmed.order_by("-id").values_list("memory", flat=True)[:MAX_IMPORTS_COMPARED]:
         before = {column.casefold() for column, _ in memory.get("roles", [])}
         if len(now & before) >= 2 / 3 * len(now | before):
             return str(memory.get("source", ""))
@@ -89,7 +91,7 @@ def _guessed_agents_text(earlier: Import, table: Table) -> bool:
     if any(role == Role.TEXT for _, role in earlier.choices.get("roles", [])):
         return False
     return "notes" not in earlier.plan and any(
-        names.is_agents(column) or table.layout.is_agents(column)
+        names.is_agent_text(column) or table.layout.is_agent_text(column)
         for column, role in earlier.plan["roles"]
         if role == Role.TEXT
     )

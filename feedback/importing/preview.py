@@ -115,7 +115,7 @@ class PreviewForm(forms.Form):
         columns = [column.name for column in self.draft.table.columns]
         roles = {name: given[f"role{number}"] for number, name in enumerate(columns)}
         in_order = {name: roles[name] for name in plan.roles}
-        return Choices(plan.lasting_roles(in_order), columns=columns, **settings)
+        return Choices(plan.roles_to_remember(in_order), columns=columns, **settings)
 
 
 def first_outcomes(draft: Draft, choices: Choices) -> dict[str, Any]:
@@ -126,5 +126,5 @@ def first_outcomes(draft: Draft, choices: Choices) -> dict[str, Any]:
     return {
         "records": list(islice(entries, RECORDS_SHOWN)),
         "rejections": [outcome for outcome in outcomes if isinstance(outcome, Rejected)],
-        "unclear_date": "" if order else next(iter(draft.date_evidence().examples.values())),
+        "unclear_date": "" if order else next(iter(draft.date_order_detector().examples.values())),
     }

@@ -34,7 +34,7 @@ class Profile:
     def name(self) -> str:
         return self.column.name
 
-    def called(self, kind: str) -> bool:
+    def name_suggests(self, kind: str) -> bool:
         """The last part of a nested JSON field's name counts too."""
         last = self.name.rpartition(".")[2] if " " not in self.name else self.name
         nested = kind in ("text", "title", "rating", "personal") and names.suggests(kind, last)
@@ -70,12 +70,12 @@ class Profile:
         return self.is_wordy and self.variety >= 0.5 and self.words >= enough
 
     def is_personal(self) -> bool:
-        return self.called("personal") or self.share(CONTACT.fullmatch) >= 0.5
+        return self.name_suggests("personal") or self.share(CONTACT.fullmatch) >= 0.5
 
     def holds_people(self) -> bool:
         """Whether it names people, alone or within lists and objects. A count of them does not."""
         if names.is_within_person(self.name):
-            return not any(map(self.called, ["text", "title", "rating"]))
+            return not any(map(self.name_suggests, ["text", "title", "rating"]))
         if names.is_about_people(self.name):
             return self.share(dates.NUMBER.fullmatch) < 1 or self.share(lambda v: len(v) > 6) > 0
         nested = [value for value in self.values if value[0] + value[-1] in ("[]", "{}")]
@@ -83,12 +83,14 @@ class Profile:
             return True
         return self.share(lambda v: CONTACT.fullmatch(v) or ADDRESSES.fullmatch(v)) >= 0.3
 
-    def is_agents(self) -> bool:
-        return names.is_agents(self.name) or (self.called("reply") and not self.is_question())
+    def is_agent_text(self) -> bool:
+        return names.is_agent_text(self.name) or (
+            self.name_suggests("reply") and not self.is_question()
+        )
 
     def is_index(self) -> bool:
         """Whether it holds the row numbers that pandas and R write."""
-        unnamed = self.column.is_unnamed or self.called("index")
+        unnamed = self.column.is_unnamed or self.name_suggests("index")
         return unnamed and self.variety == 1 and self.share(str.isdecimal) == 1
 
     def holds_names(self) -> bool:
@@ -99,10 +101,10 @@ class Profile:
 
     def holds_rounded(self) -> bool:
         """Whether a spreadsheet has rounded it, so that ids which were distinct now repeat."""
-        evidence = rounded_ids.Evidence(is_spreadsheet=False)
+        detector = rounded_ids.RoundingDetector(is_spreadsheet=False)
         for value in self.values:
-            evidence.add(value)
-        return bool(evidence.example())
+            detector.add(value)
+        return bool(detector.example())
 
     def holds_dates(self) -> bool:
         return self.share(lambda v: not dates.NUMBER.fullmatch(v) and dates.is_date(v)) >= 0.8

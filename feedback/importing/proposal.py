@@ -12,33 +12,39 @@ Pairs = Sequence[Sequence[str]]
 # For each role, the tests that a column may pass, the most convincing first.
 GUESSES: dict[Role, list[Callable[[Profile], bool]]] = {
     Role.ID: [
-        lambda p: names.plain(p.name) == "external id",
-        lambda p: p.called("id") and (p.variety > 0.5 or p.holds_rounded()),
+        lambda p: names.normalize(p.name) == "external id",
+        lambda p: p.name_suggests("id") and (p.variety > 0.5 or p.holds_rounded()),
         lambda p: (
             p.share(UUID.fullmatch) == 1 and p.variety == 1 and not p.name.lower().endswith("id")
         ),
     ],
     Role.DATE: [
         lambda p: (
-            p.called("date")
-            and not p.called("other_date")
+            p.name_suggests("date")
+            and not p.name_suggests("other_date")
             and bool(p.values)
             and not p.is_question()
             and p.can_hold(dates.is_date)
         ),
-        lambda p: p.holds_dates() and not p.called("other_date"),
+        lambda p: p.holds_dates() and not p.name_suggests("other_date"),
         lambda p: p.holds_dates() and "birth" not in p.name.lower() and p.name.lower() != "dob",
     ],
     Role.RATING: [
-        lambda p: p.called("rating") and bool(p.values) and p.can_hold(is_rating),
-        lambda p: p.called("about_rating") and p.share(lambda value: is_rating(value, 10)) == 1,
+        lambda p: p.name_suggests("rating") and bool(p.values) and p.can_hold(is_rating),
+        lambda p: (
+            p.name_suggests("about_rating") and p.share(lambda value: is_rating(value, 10)) == 1
+        ),
     ],
-    Role.CATEGORY: [lambda p: p.called("category") and not (p.is_free_text() and p.words > 8)],
+    Role.CATEGORY: [
+        lambda p: p.name_suggests("category") and not (p.is_free_text() and p.words > 8)
+    ],
     Role.LANGUAGE: [
-        lambda p: p.called("language") and p.words < 3,
+        lambda p: p.name_suggests("language") and p.words < 3,
         lambda p: p.share(LANGUAGE.fullmatch) == 1 and "en" in p.values,
     ],
-    Role.SOURCE: [lambda p: p.called("source") and p.words < 5 and p.share(str.isdecimal) < 1],
+    Role.SOURCE: [
+        lambda p: p.name_suggests("source") and p.words < 5 and p.share(str.isdecimal) < 1
+    ],
 }
 
 
@@ -93,7 +99,7 @@ class Proposal:
     def follow_layout(self) -> None:
         layout = self.table.layout
         for profile in self.profiles:
-            role = layout.role_of(profile.column.called())
+            role = layout.role_of(profile.column.all_names())
             if role == Role.TEXT:
                 # A survey's text box may ask for an e-mail address or a number.
                 is_other = layout.header_rows > 1 and (
@@ -108,14 +114,16 @@ class Proposal:
         """Looks for a column that says whether a customer or the company wrote the row."""
         if self.table.layout.verbatim:
             return
-        in_chat = any(p.called("conversation") for p in self.profiles)
-        for p in sorted(self.free(), key=lambda p: p.called("perhaps_side")):
-            if sides.tells(p.name, p.values, in_chat) and (in_chat or not self._are_rated(p.name)):
+        in_chat = any(p.name_suggests("conversation") for p in self.profiles)
+        for p in sorted(self.free(), key=lambda p: p.name_suggests("perhaps_side")):
+            if sides.names_side(p.name, p.values, in_chat) and (
+                in_chat or not self._are_rated(p.name)
+            ):
                 self.give(p.name, Role.SIDE)
 
     def _are_rated(self, side: str) -> bool:
         """Whether the company's rows have ratings, as a survey after an outbound call has."""
-        ratings = [p.name for p in self.profiles if p.called("rating")]
+        ratings = [p.name for p in self.profiles if p.name_suggests("rating")]
         ours = [row for row in self.sample if sides.is_company(side, _cell(row, side))]
         rated = sum(any(is_rating(_cell(row, column)) for column in ratings) for row in ours)
         return rated > len(ours) / 2
@@ -137,22 +145,24 @@ class Proposal:
     def _best_id(self, found: Iterable[Profile]) -> Profile | None:
         """The fullest. In a chat, an id that repeats is the ticket's and not the message's."""
         own = [p for p in found if p.variety == 1 or not self.has(Role.SIDE) or p.holds_rounded()]
-        return max(own, key=lambda p: (bool(p.values), p.called("id"), len(p.values)), default=None)
+        return max(
+            own, key=lambda p: (bool(p.values), p.name_suggests("id"), len(p.values)), default=None
+        )
 
     def guess_texts(self) -> None:
         layout = self.table.layout
         candidates = [p for p in self.free() if not layout.is_closed(p.column.labels)]
         if layout.one_text:
-            candidates = [p for p in candidates if p.called("text")]
+            candidates = [p for p in candidates if p.name_suggests("text")]
         if self.has_header:
-            has_agents = any(p.called("assignee") for p in self.profiles)
+            has_agents = any(p.name_suggests("assignee") for p in self.profiles)
             texts = text_columns.named(candidates, self.has(Role.TEXT), has_agents)
         else:
             texts = text_columns.unnamed(candidates, self.has(Role.TEXT))
         for profile in texts:
             self.give(profile.name, Role.TEXT)
         for profile in self.free():
-            if profile.called("title") and profile.variety >= 0.5:
+            if profile.name_suggests("title") and profile.variety >= 0.5:
                 self.give(profile.name, Role.TITLE if self.has(Role.TEXT) else Role.TEXT)
         # A help desk may export subjects alone.
         if layout.one_text and not self.has(Role.TEXT) and not self.title_is_chosen:
@@ -167,6 +177,6 @@ def _resolve(table: Table, wanted: str) -> str:
     if any(column.name == wanted for column in table.columns):
         return wanted
     for column in table.columns:
-        if " ".join(wanted.casefold().split()) in (name.casefold() for name in column.called()):
+        if " ".join(wanted.casefold().split()) in (name.casefold() for name in column.all_names()):
             return column.name
     raise FileProblem(f"There is no column '{wanted}'. {list_columns(table)}")

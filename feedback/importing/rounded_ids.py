@@ -14,7 +14,7 @@ class Inexact(str):
     """The digits of a spreadsheet's number that is too large to be stored exactly."""
 
 
-class Evidence:
+class RoundingDetector:
     """What a column's cells say about whether it has been rounded."""
 
     def __init__(self, is_spreadsheet: bool) -> None:

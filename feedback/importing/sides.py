@@ -15,7 +15,7 @@ COLUMN_KINDS = ("from_customer", "from_company", "side", "perhaps_side")
 @lru_cache(maxsize=1024)
 def side(column: str, value: str) -> str:
     """The key in sides.toml that the cell stands for, or ""."""
-    word = names.plain(value.removesuffix(".0"))
+    word = names.normalize(value.removesuffix(".0"))
     found = next((key for key, pattern in _PATTERNS.items() if re.fullmatch(pattern, word)), "")
     if found not in ("yes", "no"):
         return found
@@ -30,14 +30,14 @@ def is_company(column: str, value: str) -> bool:
     return side(column, value[:60]) in COMPANY
 
 
-def may_tell(column: str) -> bool:
+def may_name_side(column: str) -> bool:
     """Whether a column of this name could say which side wrote each row."""
     return any(names.suggests(kind, column) for kind in COLUMN_KINDS)
 
 
-def tells(column: str, cells: list[str], in_conversation: bool) -> bool:
+def names_side(column: str, cells: list[str], in_conversation: bool) -> bool:
     """Whether this column, with these cells, says which side wrote each row."""
-    if not cells or not may_tell(column):
+    if not cells or not may_name_side(column):
         return False
     found = [side(column, cell[:60]) for cell in cells]
     if found.count("") > len(found) / 10:

@@ -16,17 +16,19 @@ def named(profiles: list[Profile], has_text: bool, has_agents: bool) -> list[Pro
         return answers
 
     def is_customers(profile: Profile) -> bool:
-        opens_ticket = has_agents and profile.called("opening")
-        return (opens_ticket or profile.called("customers_text")) and profile.is_free_text()
+        opens_ticket = has_agents and profile.name_suggests("opening")
+        return (opens_ticket or profile.name_suggests("customers_text")) and profile.is_free_text()
 
-    if texts := [p for p in candidates if p.called("text") or is_customers(p)]:
+    if texts := [p for p in candidates if p.name_suggests("text") or is_customers(p)]:
         main = max(texts, key=lambda p: (p.is_wordy, p.variety >= 0.5, is_customers(p), p.words))
         if main.is_wordy or not any(p.is_free_text() for p in candidates) or not main.values:
             return [main, *answers]
-    hinted = [p for p in candidates if p.called("about_text") and p.is_wordy and p.variety >= 0.5]
+    hinted = [
+        p for p in candidates if p.name_suggests("about_text") and p.is_wordy and p.variety >= 0.5
+    ]
     if found := [p for p in candidates if p in answers or p in hinted]:
         return found
-    others = [p for p in candidates if p.is_wordy and not p.called("title")]
+    others = [p for p in candidates if p.is_wordy and not p.name_suggests("title")]
     likely = [p for p in others if p.is_free_text()] or (others if len(others) == 1 else [])
     return sorted(likely or (candidates if len(profiles) == 1 else []), key=lambda p: p.words)[-1:]
 
@@ -41,17 +43,17 @@ def unnamed(profiles: list[Profile], has_text: bool) -> list[Profile]:
 
 def _without_replies(profiles: list[Profile]) -> list[Profile]:
     """An "answer" is the company's where another column holds the customer's request."""
-    candidates = [p for p in profiles if not p.is_agents()]
+    candidates = [p for p in profiles if not p.is_agent_text()]
     if any(map(_holds_requests, candidates)):
-        return [p for p in candidates if not p.called("answer")]
+        return [p for p in candidates if not p.name_suggests("answer")]
     return candidates
 
 
 def _holds_requests(profile: Profile) -> bool:
-    is_named = any(map(profile.called, ["request", "customers_text", "text"]))
+    is_named = any(map(profile.name_suggests, ["request", "customers_text", "text"]))
     return (
         is_named
-        and not profile.called("answer")
+        and not profile.name_suggests("answer")
         and profile.is_free_text()
         and profile.variety > 0.8
         and profile.share(SURVEY_QUESTION.match) <= 0.5

@@ -17,12 +17,12 @@ from feedback.signals import Removal
 from jobs.models import State
 from workspaces.models import Workspace
 
-STRUCK = "[deleted]"
+REDACTED = "[deleted]"
 WIPED = "Its content has been deleted, along with the record that it was about."
 # A shorter text or id may be another customer's too.
 DISTINCTIVE_WORDS = 5
 DISTINCTIVE_ID = 5
-MOST_SIEVED = 50
+MAX_PREFILTER_TERMS = 50
 
 # Gives those words of a text that have just left the workspace.
 Finder = Callable[[str], Collection[str]]
@@ -30,7 +30,7 @@ Finder = Callable[[str], Collection[str]]
 
 def are_possible(workspace_id: int) -> bool:
     rejections = Rejection.objects.filter(job__workspace=workspace_id)
-    return rejections.exists() or any(map(uploads.is_kept, _waiting(workspace_id)))
+    return rejections.exists() or any(map(uploads.is_kept, _paused_imports(workspace_id)))
 
 
 def remove(removal: Removal, words: set[str], lost_words: Finder) -> None:
@@ -49,23 +49,23 @@ def remove(removal: Removal, words: set[str], lost_words: Finder) -> None:
             for external_id, _, imported_by in removal.records
             if external_id and (len(external_id) >= DISTINCTIVE_ID or imported_by == job.pk)
         }
-        for row in job.rejections.filter(_may_hold({*words, *ids, *texts})).iterator(100):
+        for row in job.rejections.filter(_prefilter({*words, *ids, *texts})).iterator(100):
             cells = {name: values.tidy(cell) for name, cell in row.cells.items()}
             if texts & {*cells.values()} or ids & {cells.get(name) for name in id_columns}:
                 _wipe(row)
             elif lost := lost_words(" ".join([row.reason, *row.cells.values()])):
-                row.cells = {name: _struck(cell, lost) for name, cell in row.cells.items()}
-                row.reason = _struck(row.reason, lost)
+                row.cells = {name: _redact(cell, lost) for name, cell in row.cells.items()}
+                row.reason = _redact(row.reason, lost)
                 row.save(update_fields=["cells", "reason"])
     for job in imports.exclude(error=""):
         if lost := lost_words(job.error):
-            imports.filter(pk=job.pk).update(error=_struck(job.error, lost))
+            imports.filter(pk=job.pk).update(error=_redact(job.error, lost))
 
     def has_any(cells: Mapping[str, object]) -> bool:
         own = [values.tidy(cell) for cell in cells.values()]
         return bool(texts.intersection(own) or lost_words(" ".join([*cells, *own])))
 
-    for job in filter(uploads.is_kept, _waiting(removal.workspace_id)):
+    for job in filter(uploads.is_kept, _paused_imports(removal.workspace_id)):
         check = partial(_discard_if, job, has_any, in_doubt=bool(removal.records))
         transaction.on_commit(check, robust=True)
 
@@ -75,7 +75,7 @@ def wipe_rows_with(workspace: Workspace, fields: Mapping[str, str]) -> None:
     for row in Rejection.objects.filter(job__workspace=workspace).iterator(100):
         if _has_all(row.cells, fields):
             _wipe(row)
-    for job in filter(uploads.is_kept, _waiting(workspace.pk)):
+    for job in filter(uploads.is_kept, _paused_imports(workspace.pk)):
         _discard_if(job, partial(_has_all, fields=fields), in_doubt=True)
 
 
@@ -84,17 +84,17 @@ def _has_all(cells: Mapping[str, object], fields: Mapping[str, str]) -> bool:
     return all(own.get(name) == value for name, value in fields.items())
 
 
-def _waiting(workspace_id: int) -> list[Import]:
+def _paused_imports(workspace_id: int) -> list[Import]:
     """The imports whose file waits for a person."""
     return list(
         Import.objects.filter(workspace=workspace_id, state__in=[State.DRAFT, State.FAILED])
     )
 
 
-def _may_hold(texts: set[str]) -> Q:
+def _prefilter(texts: set[str]) -> Q:
     """Lets the database pass over most rows, by a part of each text that JSON spells as it is."""
     parts = {max(re.findall("[A-Za-z0-9]+", text), key=len, default="") for text in texts}
-    if "" in parts or len(parts) > MOST_SIEVED:
+    if "" in parts or len(parts) > MAX_PREFILTER_TERMS:
         return Q()
     found = Q(pk__in=[])
     for part in parts:
@@ -113,7 +113,7 @@ def _discard_if(job: Import, test: Callable[[Mapping[str, object]], bool], in_do
     except FileProblem:
         discards = in_doubt or test({"": _raw_text(name)})
     # It may have been started meanwhile.
-    if discards and job in _waiting(job.workspace_id):
+    if discards and job in _paused_imports(job.workspace_id):
         uploads.discard(job)
 
 
@@ -126,6 +126,6 @@ def _wipe(row: Rejection) -> None:
     Rejection.objects.filter(pk=row.pk).update(cells={}, reason=WIPED)
 
 
-def _struck(text: str, words: Collection[str]) -> str:
+def _redact(text: str, words: Collection[str]) -> str:
     longest_first = sorted(words, key=len, reverse=True)
-    return re.sub("|".join(map(re.escape, longest_first)), STRUCK, text, flags=re.IGNORECASE)
+    return re.sub("|".join(map(re.escape, longest_first)), REDACTED, text, flags=re.IGNORECASE)

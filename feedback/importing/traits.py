@@ -23,12 +23,12 @@ class Traits:
         exact = table.layout.verbatim
         texts = [] if exact else [*plan.columns(Role.TEXT), *plan.columns(Role.TITLE)]
         kept = [] if exact else plan.columns(Role.METADATA)
-        self._markup = {column: markup.Evidence() for column in texts}
+        self._markup = {column: markup.MarkupDetector() for column in texts}
         self._markers: dict[str, Counter[str]] = {column: Counter() for column in texts}
         self._separators: dict[str, set[str]] = {
             column: set() for column in kept if names.suggests("tags", column)
         }
-        self._rounding = rounded_ids.Evidence(is_spreadsheet=bool(table.sheets))
+        self._rounding = rounded_ids.RoundingDetector(is_spreadsheet=bool(table.sheets))
         self._numbers = [*plan.columns(Role.RATING), *plan.columns(Role.DATE)]
         self._markers_for_numbers: set[str] = set()
         self._has_replies = False
@@ -37,10 +37,10 @@ class Traits:
         def cells(column: str) -> list[str]:
             return [cell.strip() for row in rows if isinstance(cell := row.cells.get(column), str)]
 
-        for column, evidence in self._markup.items():
+        for column, detector in self._markup.items():
             texts = cells(column)
             for text in texts:
-                evidence.add(text)
+                detector.add(text)
             self._markers[column].update(text for text in texts if not text or text in MARKERS)
         for column in self._numbers:
             self._markers_for_numbers |= MARKERS.intersection(cells(column))

@@ -16,7 +16,7 @@ class CannotUndo(Refused):
     pass
 
 
-def remember(job: Import, stored: list[ingest.Stored]) -> None:
+def log_changes(job: Import, stored: list[ingest.Stored]) -> None:
     Change.objects.bulk_create(
         Change(
             job=job,
@@ -62,10 +62,10 @@ def run(job: Import) -> None:
 def _restore(job: Import, change: Change) -> None:
     """Puts back each field that still holds what the import wrote."""
     record = job.workspace.feedback.get(pk=change.feedback_id)
-    before, after = _sides(change)
+    before, after = _before_and_after(change)
     for later in record.changes.filter(pk__gt=change.pk).order_by("id"):
         # A later import's value stays. If that is undone too, it goes back to before both.
-        its_before, its_after = _sides(later)
+        its_before, its_after = _before_and_after(later)
         if shared := before.keys() & its_before.keys():
             inherited = {
                 name: before[name]
@@ -81,7 +81,7 @@ def _restore(job: Import, change: Change) -> None:
     change.delete()
 
 
-def _sides(change: Change) -> tuple[Flat, Flat]:
+def _before_and_after(change: Change) -> tuple[Flat, Flat]:
     """The values that it changed, from and to."""
     before, after = revisions.flat(change.before), revisions.flat(change.after)
     pairs = {n: (before.get(n, ABSENT), after.get(n, ABSENT)) for n in before.keys() | after.keys()}

@@ -34,7 +34,7 @@ def preview(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
         form = PreviewForm(draft, choices, request.POST or None)
         if form.is_valid():
             return _apply(request, job, form.choices(), others)
-        context |= {"draft": draft, "form": form, "alike": drafts.alike(draft, others)}
+        context |= {"draft": draft, "form": form, "alike": drafts.with_same_columns(draft, others)}
         draft.plan.check(draft.table)
         context |= first_outcomes(draft, choices)
         kinds = preparation.masked_kinds(job.workspace)
@@ -72,9 +72,9 @@ def _apply(
         return redirect(request.get_full_path())
     if "import" not in request.POST:
         return redirect(request.get_full_path())
-    alike = drafts.alike(draft, others)
+    alike = drafts.with_same_columns(draft, others)
     for other in alike:
-        drafts.set_up_like(other, job)
+        drafts.copy_choices(other, job)
     started = [job, *alike] if request.POST["import"] == "all" else [job]
     for each in started:
         importer.start(each)

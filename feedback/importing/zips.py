@@ -15,7 +15,7 @@ from feedback.models import Import
 def run(job: Import, on_progress: Callable[[], object]) -> None:
     with (
         default_storage.open(uploads.storage_name(job)) as file,
-        attachment_files.opened_zip(file) as (archive, members),
+        attachment_files.open_zip(file) as (archive, members),
     ):
         job.advance(total=len(members), plan={"roles": [], "scope": ""})
         for member in islice(members, job.done, None):
@@ -24,11 +24,11 @@ def run(job: Import, on_progress: Callable[[], object]) -> None:
             )
             with writing(job.workspace_id):
                 job.check_running()
-                count(job, outcome)
+                count_outcome(job, outcome)
             on_progress()
 
 
-def count(job: Import, outcome: attachment_files.Outcome) -> None:
+def count_outcome(job: Import, outcome: attachment_files.Outcome) -> None:
     counts = ["created"] if outcome.is_new else ["unchanged"]
     if outcome.error == attachment_files.DELETED_BEFORE:
         counts = ["skipped", "deleted_before"]

@@ -18,7 +18,7 @@ from workspaces.models import Workspace
 
 BATCH = 200
 CHARACTERS = 500_000
-TRIED = 2_000
+RECORDS_PREVIEWED = 2_000
 FIELDS = ["text", "quoted_text", "category", "metadata"]
 
 
@@ -50,9 +50,11 @@ def _clean_all(job: Cleanup, on_progress: Callable[[], object]) -> None:
 
 def examples(job: Cleanup) -> Iterator[tuple[str, str]]:
     """Texts before and after, from the latest records."""
-    latest = job.workspace.feedback.order_by("-id").values_list("text", flat=True)[:TRIED]
-    for text in next(batches(latest.iterator(20), len, TRIED), []):
-        if (after := cleaned(job, {"text": text})["text"]) != text:
+    latest = job.workspace.feedback.order_by("-id").values_list("text", flat=True)[
+        :RECORDS_PREVIEWED
+    ]
+    for text in next(batches(latest.iterator(20), len, RECORDS_PREVIEWED), []):
+        if (after := clean_fields(job, {"text": text})["text"]) != text:
             yield text, after
 
 
@@ -61,7 +63,7 @@ def personal_fields(workspace: Workspace) -> list[str]:
     return [name for name in field_names.offered(workspace) if names.is_about_people(name)]
 
 
-def cleaned(job: Cleanup, fields: Fields) -> dict[str, Any]:
+def clean_fields(job: Cleanup, fields: Fields) -> dict[str, Any]:
     found = dict(fields)
     if job.converts_html and "text" in found:
         found["text"] = preparation.readable(found["text"]) or found["text"]
@@ -74,7 +76,9 @@ def cleaned(job: Cleanup, fields: Fields) -> dict[str, Any]:
         found["metadata"] = {name: value for name, value in kept if name not in job.removes_fields}
     if job.masks:
         kinds = preparation.masked_kinds(job.workspace)
-        found |= {name: preparation.masked(found[name], kinds) for name in found.keys() & FIELDS}
+        found |= {
+            name: preparation.mask_value(found[name], kinds) for name in found.keys() & FIELDS
+        }
     return found
 
 
@@ -82,7 +86,7 @@ def _clean(job: Cleanup, records: list[Feedback]) -> int:
     edits: list[tuple[Feedback, Fields]] = []
     for record in records:
         now = {name: getattr(record, name) for name in FIELDS}
-        if (fields := cleaned(job, now)) != now:
+        if (fields := clean_fields(job, now)) != now:
             edits.append((record, fields))
     ingest.change(job.workspace, edits, ingest.Door.UPKEEP)
     changed = {record.pk for record, _ in edits}
@@ -96,7 +100,7 @@ def _clean(job: Cleanup, records: list[Feedback]) -> int:
 
 
 def _clean_change(job: Cleanup, change: Change) -> None:
-    sides = [cleaned(job, change.before), cleaned(job, change.after)]
+    sides = [clean_fields(job, change.before), clean_fields(job, change.after)]
     if any("quoted_text" in side for side in sides):
         sides = [{"quoted_text": ""} | side for side in sides]
     revisions.rewrite(change, *map(revisions.flat, sides))
@@ -109,6 +113,6 @@ def _clean_rejections(job: Cleanup) -> None:
         with writing(job.workspace_id):
             for row in rows.filter(pk__in=some).iterator(20):
                 kept = {n: cell for n, cell in row.cells.items() if n not in job.removes_fields}
-                reason, cells = preparation.masked([row.reason, kept], kinds)
+                reason, cells = preparation.mask_value([row.reason, kept], kinds)
                 if (reason, cells) != (row.reason, row.cells):
                     Rejection.objects.filter(pk=row.pk).update(reason=reason, cells=cells)

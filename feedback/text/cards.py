@@ -44,8 +44,8 @@ def find(text: str) -> Iterator[tuple[int, int]]:
         start = first.start()
         if start < done or _continues_number(text, start, done):
             continue
-        readings = [groups for groups in _readings(text, start) if _ends_number(text, groups)]
-        for groups in sorted(readings, key=_unlikeliness):
+        candidates = [groups for groups in _candidates(text, start) if _ends_number(text, groups)]
+        for groups in sorted(candidates, key=_rank):
             if _is_card(text, groups):
                 done = groups[-1].end()
                 yield start, done
@@ -57,13 +57,13 @@ def passes_luhn(digits: str) -> bool:
     return (doubled + sum(map(int, digits[::-2]))) % 10 == 0
 
 
-def _unlikeliness(groups: Groups) -> tuple[int, int]:
+def _rank(groups: Groups) -> tuple[int, int]:
     """Ranks readings: the longest valid number first, and then the usual length."""
     digits = _digits(groups)
     return (0, -len(digits)) if _is_issued(digits) else (1, abs(len(digits) - 16))
 
 
-def _readings(text: str, start: int) -> Iterator[Groups]:
+def _candidates(text: str, start: int) -> Iterator[Groups]:
     """Yields each run of digit groups from `start` that is as long as a card number."""
     groups: Groups = []
     length = 0
@@ -90,13 +90,13 @@ def _ends_number(text: str, groups: Groups) -> bool:
 def _may_follow(text: str, start: int) -> bool:
     """Tells whether the digits after a card are its expiry or CVV, a date or a second card."""
     return bool(_SHORT_TAIL.match(text, start)) or any(
-        _is_printed(groups) and _is_issued(_digits(groups)) for groups in _readings(text, start)
+        _is_printed(groups) and _is_issued(_digits(groups)) for groups in _candidates(text, start)
     )
 
 
 def _is_card(text: str, groups: Groups) -> bool:
     start, end, digits = groups[0].start(), groups[-1].end(), _digits(groups)
-    cue = cues.beside(text, start, end)
+    cue = cues.find_cue(text, start, end)
     named = cue.subject is Subject.CARD
     details = _CARD_DETAILS.match(text, end)
     if cues.in_url(text, start):

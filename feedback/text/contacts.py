@@ -123,7 +123,7 @@ def _is_phone(text: str, start: int, end: int) -> bool:
     length = sum(map(str.isdigit, number))
     if not 7 <= length <= 17 or _OTHER_NUMBER.match(number) or _CODE_AFTER.match(text, end):
         return False
-    cue = cues.beside(text, start, end)
+    cue = cues.find_cue(text, start, end)
     if cue == (Subject.PHONE, True) and length <= 13:
         return True
     if _CODE_BEFORE.search(text, max(0, start - 12), start):

@@ -5,7 +5,7 @@ from enum import Enum
 from typing import NamedTuple
 
 # Stands where something is already masked. No rule looks past it, so masking twice adds nothing.
-WALL = "\0"
+MASKED = "\0"
 
 
 class Subject(Enum):
@@ -82,7 +82,7 @@ _FILLERS = re.compile(
     re.VERBOSE,
 )
 # "Refund the order to …" and "I called about …" lead away from the order and the phone.
-_TURNS = {
+_SUBJECT_CHANGES = {
     Subject.REFERENCE: re.compile(
         r"\b(?:to|with|using|used?|on|from|via|by|paid|pay|charged?|refund(?:ed)?|declined"
         r"|(?:enter|typ|accept)\w*|mit|auf|avec|sur|con|com|met)\b"
@@ -90,7 +90,7 @@ _TURNS = {
     Subject.PHONE: re.compile(r"\b(?:about|regarding|costs?|wegen|sobre)\b"),
 }
 # Up to the last number, wall or end of a sentence. Short words before a stop may be abbreviations.
-_BREAK = re.compile(rf"(?s:.*)(?:[\d{WALL}!?。]|\w{{4}}\.+\s|\n\s*\n)")
+_BREAK = re.compile(rf"(?s:.*)(?:[\d{MASKED}!?。]|\w{{4}}\.+\s|\n\s*\n)")
 _LIST_GAP = re.compile(r"[\s,;/&#]{1,4}(?:(?:and|or|und|et|y|e|en) #?)?\Z")
 _NAMED_AFTER = re.compile(r" (?:(?:is|was) (?:my|our)|ist meine|est mon|es mi) ")
 _ZEROS = str.maketrans("123456789", "0" * 9)
@@ -99,7 +99,7 @@ _LAST_TOKEN = re.compile(r"[!-~]*")
 _REACH = 48
 
 
-def beside(text: str, start: int, end: int) -> Cue:
+def find_cue(text: str, start: int, end: int) -> Cue:
     """Finds the telling word in "… is my order number", or else the last one before the number."""
     after = text[end : end + _REACH].lower()
     if (link := _NAMED_AFTER.match(after)) and (word := _CUE.match(after, link.end())):
@@ -111,7 +111,9 @@ def beside(text: str, start: int, end: int) -> Cue:
         subject, gap = _subject(word), before[word.end() :]
         if _FILLERS.fullmatch(gap.replace(" on ", " ") if subject is Subject.PHONE else gap):
             return Cue(subject, direct=True)
-        if word.lastgroup != "weak" and not (subject in _TURNS and _TURNS[subject].search(gap)):
+        if word.lastgroup != "weak" and not (
+            subject in _SUBJECT_CHANGES and _SUBJECT_CHANGES[subject].search(gap)
+        ):
             return Cue(subject, direct=False)
     return Cue(Subject.NONE, direct=False)
 

@@ -37,7 +37,7 @@ def _iban_end(text: str, start: int, limit: int) -> int | None:
     compact = "".join(character[0] for character in characters).upper()
     if not spec.regex.fullmatch(compact[4:]) or text[end : end + 1].isdecimal():
         return None
-    cue = cues.beside(text, start, end)
+    cue = cues.find_cue(text, start, end)
     if text[start + 2] == " ":
         # Standing apart, "no", "es" and "at" are more often words than countries.
         is_country = text[start : start + 2].isupper() and cue.subject is not Subject.REFERENCE

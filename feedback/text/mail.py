@@ -38,7 +38,7 @@ def split(text: str) -> tuple[str, str]:
         return text, ""
     written = text.split("\n")
     lines = [_line(number, line.strip()) for number, line in enumerate(written)]
-    own = _settled(_trimmed(_without_company_turns(lines)))
+    own = _own_lines(_trimmed(_without_company_turns(lines)))
     kept = {line.number for line in own}
     rest = [written[line.number] for line in lines if line.number not in kept]
     if not own or not any(map(str.strip, rest)):
@@ -52,7 +52,7 @@ def _line(number: int, text: str) -> Line:
     return Line(number, text, lower.replace(PLACEHOLDERS[Kind.EMAIL], "a@b"))
 
 
-def _settled(lines: list[Line]) -> list[Line]:
+def _own_lines(lines: list[Line]) -> list[Line]:
     """Folds until nothing is left to fold, since each layer can hide another."""
     for _ in range(_ROUNDS):
         own = _trimmed(_without_quotes(lines))
@@ -77,7 +77,7 @@ def _without_company_turns(lines: list[Line]) -> list[Line]:
     return [line for line in lines if not phrases.COMPANY_TURN.match(line.text[:80].lower())]
 
 
-def _is_passed_on(divider: Line, above: list[Line]) -> bool:
+def _is_forwarded_feedback(divider: Line, above: list[Line]) -> bool:
     """Tells whether the forwarded mail is the feedback, with a mere "see below" above it."""
     if not phrases.FORWARD.search(divider.lower):
         return False
@@ -103,7 +103,7 @@ def _without_quotes(lines: list[Line]) -> list[Line]:
             is_reply, end = True, index + size
         elif _starts_earlier_mail(lines, index, size):
             has_answers = any(phrases.INLINE.search(above.text.lower()) for above in own)
-            if has_answers or _is_passed_on(line, own):
+            if has_answers or _is_forwarded_feedback(line, own):
                 return own + lines[index:]
             return _without_rule(own)
         else:

@@ -36,7 +36,7 @@ ENTITY = re.compile(r"&(#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31}
 AMPERSAND = re.compile(rf"{ENTITY.pattern}|&")
 BRACKET = re.compile(r"<(?![!?/])(?:([A-Za-z][\w:-]*+)(?=[\s/>])([^<>=]*=)?)?")
 END_TAG = re.compile(r"</([\w:-]+)")
-UNSEEN = re.compile(
+INVISIBLE = re.compile(
     r"<(script|style)[\s>].*?(</\1\s*>|\Z)|<!--.*?(-->|\Z)|<\?[^<>]*>", re.IGNORECASE | re.DOTALL
 )
 # The parser compares each attribute of a tag with all the others.
@@ -50,7 +50,7 @@ QUOTE_CLASSES = {"gmail_quote", "gmail_attr", "yahoo_quoted", "protonmail_quote"
 QUOTE_TO_END_IDS = ("divRplyFwdMsg", "appendonsend", "OLK_SRC_BODY_SECTION")
 
 # The parser stops at a depth of 256, and the layout's time grows with tags times characters.
-MOST_TAGS_TIMES_CHARACTERS = 2_000_000_000
+MAX_TAGS_TIMES_CHARACTERS = 2_000_000_000
 PIECE = re.compile(r"(?:<?[^<]*){1,80}")
 
 
@@ -66,19 +66,19 @@ def to_text(text: str) -> str:
     """
     if not _has_tags(text):
         return decode_entities(text)
-    source = _escaped(CROWDED_TAG.sub(r"\1", UNSEEN.sub("", UNUSABLE.sub("", text))))
+    source = _escape_non_tags(CROWDED_TAG.sub(r"\1", INVISIBLE.sub("", UNUSABLE.sub("", text))))
     if not LAYOUT_TAG.search(source):
         source = _with_breaks(source)
-    return "\n".join(_lines(_laid_out(source))).strip()
+    return "\n".join(_lines(_render(source))).strip()
 
 
 def decode_entities(text: str) -> str:
     """Decodes `&amp;` and the like, and leaves any tags as they are."""
-    return ENTITY.sub(_decoded, text).replace("\xa0", " ") if "&" in text else text
+    return ENTITY.sub(_decode_entity, text).replace("\xa0", " ") if "&" in text else text
 
 
 @dataclass
-class Evidence:
+class MarkupDetector:
     """Counts what a column's cells say about whether it is written in HTML."""
 
     filled: int = 0
@@ -112,15 +112,15 @@ def _has_tags(text: str) -> bool:
 
 
 def _has_entities(text: str) -> bool:
-    return "&" in text and any(_decoded(found) != found[0] for found in ENTITY.finditer(text))
+    return "&" in text and any(_decode_entity(found) != found[0] for found in ENTITY.finditer(text))
 
 
-def _decoded(found: re.Match[str]) -> str:
+def _decode_entity(found: re.Match[str]) -> str:
     is_entity = found[1] and (found[1][0] == "#" or f"{found[1]};" in html5)
     return html.unescape(found[0]) if is_entity else found[0]
 
 
-def _escaped(source: str) -> str:
+def _escape_non_tags(source: str) -> str:
     """Protects what only looks like markup, such as <pat@example.com> and <Enter>."""
     ended = {name.lower() for name in END_TAG.findall(source)}
 
@@ -131,7 +131,7 @@ def _escaped(source: str) -> str:
 
     def ampersand(found: re.Match[str]) -> str:
         # Twice, because inscriptis decodes again what the parser has decoded.
-        return html.escape(_decoded(found).replace("&", "&amp;"))
+        return html.escape(_decode_entity(found).replace("&", "&amp;"))
 
     return BRACKET.sub(bracket, AMPERSAND.sub(ampersand, source))
 
@@ -141,15 +141,15 @@ def _with_breaks(source: str) -> str:
     return re.sub(r"(<[^<>]*>)|\n", lambda found: found[1] or "<br>", source)
 
 
-def _laid_out(source: str) -> str:
-    if len(source) * source.count("<") <= MOST_TAGS_TIMES_CHARACTERS:
-        text, is_whole = _rendered(source)
+def _render(source: str) -> str:
+    if len(source) * source.count("<") <= MAX_TAGS_TIMES_CHARACTERS:
+        text, is_whole = _render_piece(source)
         if is_whole:
             return text
-    return "\n".join(_rendered(piece)[0] for piece in PIECE.findall(source))
+    return "\n".join(_render_piece(piece)[0] for piece in PIECE.findall(source))
 
 
-def _rendered(source: str) -> tuple[str, bool]:
+def _render_piece(source: str) -> tuple[str, bool]:
     """The text with its quotations marked, and whether the parser got to the end."""
     from inscriptis.html_engine import Inscriptis
     from lxml import etree

@@ -6,7 +6,7 @@ from collections.abc import Set
 from enum import StrEnum
 
 from feedback.text import cards, contacts, ibans
-from feedback.text.cues import WALL
+from feedback.text.cues import MASKED
 
 
 class Kind(StrEnum):
@@ -61,7 +61,7 @@ def find(text: str, kinds: Set[Kind], label: str = "") -> list[Span]:
             for kind, finder in _FINDERS.items():
                 if kind in stage:
                     found = [(a, b, kind) for a, b in finder(plain) if a >= len(lead)]
-                    plain = _replace(plain, [(a, b, WALL * (b - a)) for a, b, _ in found])
+                    plain = _replace(plain, [(a, b, MASKED * (b - a)) for a, b, _ in found])
                     spans += found
             if len(spans) == known:
                 break
@@ -90,7 +90,7 @@ def _has_long_number(text: str) -> bool:
 def _plain(text: str) -> str:
     """Returns a text of the same length with ASCII digits, spaces and dashes."""
     for placeholder in PLACEHOLDERS.values():
-        text = text.replace(placeholder, WALL * len(placeholder))
+        text = text.replace(placeholder, MASKED * len(placeholder))
     return text if text.isascii() else _VARIANT.sub(_ascii, text)
 
 

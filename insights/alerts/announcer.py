@@ -12,18 +12,18 @@ from insights.models import Alert, Delivery
 from jobs import dispatch
 from workspaces.models import Workspace
 
-FRESH = timedelta(days=3)
-MOST_LINKED = 10_000
+RECENT = timedelta(days=3)
+MAX_LINKED_RECORDS = 10_000
 
 
-def just_in(records: QuerySet[Feedback]) -> QuerySet[Feedback]:
+def recent(records: QuerySet[Feedback]) -> QuerySet[Feedback]:
     """One with no date counts as new, unless it came from a file."""
     undated = Q(submitted_at=None, imported_by=None)
-    return records.filter(Q(submitted_at__gt=timezone.now() - FRESH) | undated)
+    return records.filter(Q(submitted_at__gt=timezone.now() - RECENT) | undated)
 
 
-def are_current(records: QuerySet[Feedback]) -> bool:
-    return records.filter(submitted_at__gt=timezone.now() - FRESH).exists()
+def any_recent(records: QuerySet[Feedback]) -> bool:
+    return records.filter(submitted_at__gt=timezone.now() - RECENT).exists()
 
 
 def announce(
@@ -31,7 +31,7 @@ def announce(
 ) -> None:
     """Stores an alert and queues its messages, in the transaction that finds the event new."""
     alert = workspace.alerts.create(kind=kind, size=records.count(), **about)
-    alert.records.add(*records.values_list("id", flat=True)[:MOST_LINKED])
+    alert.records.add(*records.values_list("id", flat=True)[:MAX_LINKED_RECORDS])
     for channel in workspace.channels.all():
         if kind in channel.events:
             Delivery.objects.create(alert=alert, channel=channel, due_at=timezone.now())

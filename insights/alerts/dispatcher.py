@@ -14,7 +14,7 @@ from insights.alerts import webhooks
 from insights.models import Channel, Delivery
 from jobs.locks import if_free
 
-PAUSES = [timedelta(minutes=minutes) for minutes in [0.25, 1, 5, 30, 120, 360, 1440]]
+RETRY_DELAYS = [timedelta(minutes=minutes) for minutes in [0.25, 1, 5, 30, 120, 360, 1440]]
 NO_EMAIL = "The site's operator has not set up e-mail (EMAIL_URL)."
 
 
@@ -40,8 +40,8 @@ def _attempt(delivery: Delivery) -> bool:
         (_post if delivery.channel.kind == Channel.Kind.WEBHOOK else _mail)(delivery)
     except webhooks.Undelivered as reason:
         error = str(reason)
-        if delivery.attempts < len(PAUSES):
-            due_at = timezone.now() + PAUSES[delivery.attempts]
+        if delivery.attempts < len(RETRY_DELAYS):
+            due_at = timezone.now() + RETRY_DELAYS[delivery.attempts]
     row = Delivery.objects.filter(pk=delivery.pk)
     row.update(attempts=delivery.attempts + 1, due_at=due_at, error=error)
     return not error

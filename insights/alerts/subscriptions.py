@@ -6,7 +6,7 @@ from core.errors import Refused
 from insights.models import Channel
 from workspaces.models import Workspace
 
-MOST_CHANNELS = 50
+MAX_CHANNELS = 50
 
 
 class TooManyChannels(Refused):
@@ -15,8 +15,8 @@ class TooManyChannels(Refused):
 
 def add_channel(workspace: Workspace, site: str, address: str, events: Iterable[str]) -> Channel:
     """Adds a webhook or an e-mail address. `site` is the base URL of its messages' links."""
-    if workspace.channels.count() >= MOST_CHANNELS:
-        raise TooManyChannels(f"There can be {MOST_CHANNELS}.")
+    if workspace.channels.count() >= MAX_CHANNELS:
+        raise TooManyChannels(f"There can be {MAX_CHANNELS}.")
     return workspace.channels.create(
         kind=Channel.Kind.WEBHOOK if "://" in address else Channel.Kind.EMAIL,
         address=address,

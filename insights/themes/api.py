@@ -14,7 +14,7 @@ from insights.serializers import (
 )
 from insights.themes import edits
 from insights.themes.serializers import EditSerializer, ThemeSerializer, ThemesQuerySerializer
-from insights.trends.subjects import Subject, Survey
+from insights.trends.subjects import GroupStats, Survey
 from insights.viewsets import GroupViewSet, RunViewSet, requested_selection, unpaged
 from workspaces.api import workspace_of
 
@@ -33,13 +33,15 @@ class ThemeViewSet(GroupViewSet):
     @extend_schema(parameters=[ThemesQuerySerializer])
     def list(self, request: Request) -> Response:
         query = ThemesQuerySerializer.from_query(request.query_params)
-        survey, given = Survey(query.selection(workspace_of(request))), query.validated_data
-        return unpaged(_themes(survey, survey.themes(given["level"] == "broad", given["hidden"])))
+        breakdown, given = Survey(query.selection(workspace_of(request))), query.validated_data
+        return unpaged(
+            _themes(breakdown, breakdown.themes(given["level"] == "broad", given["hidden"]))
+        )
 
     @extend_schema(parameters=[SelectionSerializer])
     def retrieve(self, request: Request, **_: Any) -> Response:
-        theme, survey = self.get_object(), Survey(requested_selection(request))
-        return Response(_themes(survey, [survey.theme(theme)])[0])
+        theme, breakdown = self.get_object(), Survey(requested_selection(request))
+        return Response(_themes(breakdown, [breakdown.theme(theme)])[0])
 
     @extend_schema(request=EditSerializer)
     def partial_update(self, request: Request, **_: Any) -> Response:
@@ -54,5 +56,7 @@ class ThemeViewSet(GroupViewSet):
         return self.retrieve(request)
 
 
-def _themes(survey: Survey, subjects: list[Subject]) -> Any:
-    return ThemeSerializer(subjects, many=True, context={"quotes": survey.quotes(subjects, 3)}).data
+def _themes(breakdown: Survey, subjects: list[GroupStats]) -> Any:
+    return ThemeSerializer(
+        subjects, many=True, context={"quotes": breakdown.quotes(subjects, 3)}
+    ).data

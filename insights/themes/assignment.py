@@ -13,9 +13,9 @@ from search.index import ids, stored_vectors
 from search.models import Deployment
 from workspaces.models import Workspace
 
-VOTERS = 7
+NEIGHBOURS = 7
 # A record joins no theme if it is further from the anchors than all but this share of them are.
-LONELIEST = 0.005
+OUTLIER_SHARE = 0.005
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Anchors:
     vectors: Vectors
     themes: Ids
     places: Ids
-    least_cosine: float
+    min_cosine: float
 
     @classmethod
     def load(cls, deployment: Deployment) -> Self:
@@ -38,21 +38,21 @@ class Anchors:
         rows, centre = rows[np.isin(rows[:, 0], records)], vectors.mean(axis=0)
         vectors = neighbours.centred(vectors, centre)
         some = np.arange(0, len(vectors), 1 + len(vectors) // 1000)
-        least = np.quantile(neighbours.nearest_others(vectors, 1, some)[0], LONELIEST)
+        least = np.quantile(neighbours.nearest_others(vectors, 1, some)[0], OUTLIER_SHARE)
         return cls(workspace, centre, vectors, rows[:, 1], rows[:, 2:], float(least))
 
     def place(self, records: Ids, vectors: Vectors) -> None:
         own = neighbours.centred(vectors, self.centre)
-        cosines, rows = neighbours.nearest(own, self.vectors, VOTERS)
+        cosines, rows = neighbours.nearest(own, self.vectors, NEIGHBOURS)
         winners = np.take_along_axis(rows, neighbours.vote(cosines, self.themes[rows])[:, None], 1)
-        themes = np.where(cosines[:, 0] >= self.least_cosine, self.themes[winners[:, 0]], 0)
-        texts = bulk_rows.texts_of(self.workspace, records)
+        themes = np.where(cosines[:, 0] >= self.min_cosine, self.themes[winners[:, 0]], 0)
+        texts = bulk_rows.text_openings(self.workspace, records)
         if filler := self.workspace.themes.filter(is_filler=True).first():
             themes[[phrases.is_filler(texts.get(pk, "")) for pk in records.tolist()]] = filler.pk
         # A little apart, or records with the same nearest anchor would hide each other.
         spread = 0.15 * Placement.GRID / len(self.vectors) ** 0.5
-        nudges = np.random.default_rng(records[0]).normal(0, spread, (len(records), 2))
-        store(self.workspace, records, themes, self.places[winners[:, 0]] + nudges)
+        jitter = np.random.default_rng(records[0]).normal(0, spread, (len(records), 2))
+        store(self.workspace, records, themes, self.places[winners[:, 0]] + jitter)
 
 
 _recent: dict[tuple[int, int, str], Anchors] = {}
@@ -88,7 +88,7 @@ def store(
     bulk_rows.replace(workspace, old, "workspace_id theme_id x y is_anchor", rows)
 
 
-def themes_of(workspace: Workspace, records: Ids, **only: bool) -> Ids:
+def theme_ids(workspace: Workspace, records: Ids, **only: bool) -> Ids:
     """0 for none."""
     placed = workspace.placements.filter(pk__in=ids.subquery(records), theme__is_filler=False)
     known = dict(placed.filter(**only).values_list("pk", "theme"))

@@ -13,7 +13,7 @@ from core.database import writing
 from feedback.text import masking
 from insights import bulk_rows
 from insights.algorithms import communities, continuity, neighbours, phrases
-from insights.labels import holder, pruned
+from insights.labels import phrase_checker, prune
 from insights.models import Placement, Run, Theme
 from insights.runs import TooLittle
 from insights.themes import assignment
@@ -25,9 +25,9 @@ from search.registry import encoder_cache
 from workspaces.models import Workspace
 
 SAMPLE = 12_000
-LEAST_TEXTS = 20
+MIN_TEXTS = 20
 QUOTES = 5
-TEXTS_A_LABEL = 100
+TEXTS_PER_LABEL = 100
 FILLER_LABEL = "Praise or dislike with no detail"
 # The map is judged by how many of a text's NEAR nearest are among its CLOSE nearest dots.
 NEAR, CLOSE = 10, 50
@@ -52,7 +52,7 @@ def run(job: Run, space: Space) -> None:
     job.advance(done=job.total - len(every) - len(sample.records))
     places = projection.positions(sample.vectors, nearest)
     job.advance(report=_faithfulness(places, nearest))
-    anchored = assignment.themes_of(workspace, sample.records, is_anchor=True)
+    anchored = assignment.theme_ids(workspace, sample.records, is_anchor=True)
     themes = _save(deployment, sample, communities.fine(nearest, anchored), places)
     job.advance(done=job.total - len(every))
     anchors = assignment.Anchors.load(deployment)
@@ -67,15 +67,15 @@ def _sample(deployment: Deployment) -> Sample:
     workspace = deployment.workspace
     distinct = workspace.feedback.values("text_hash").annotate(first=Min("id"), size=Count("id"))
     sizes = dict(distinct.order_by("text_hash").values_list("first", "size")[: 2 * SAMPLE])
-    texts, firsts = bulk_rows.texts_of(workspace, list(sizes)), dict[str, int]()
+    texts, firsts = bulk_rows.text_openings(workspace, list(sizes)), dict[str, int]()
     repeats: Counter[int] = Counter()
     for pk in (pk for pk in sizes if pk in texts and not phrases.is_filler(texts[pk])):
         words = " ".join(word for word in keywords.words(texts[pk]) if not word.isdigit())
         repeats[firsts.setdefault(words, pk)] += sizes[pk]
     records, vectors = stored_vectors.whole(deployment, np.array(list(repeats)[:SAMPLE], np.int64))
-    if len(records) < LEAST_TEXTS:
+    if len(records) < MIN_TEXTS:
         raise TooLittle(
-            f"Themes need at least {LEAST_TEXTS} different texts that say something specific. "
+            f"Themes need at least {MIN_TEXTS} different texts that say something specific. "
             f"There are {len(records)} so far."
         )
     chosen, centre = records.tolist(), vectors.mean(axis=0)
@@ -89,7 +89,7 @@ def _save(deployment: Deployment, sample: Sample, found: Ids, places: Vectors) -
     workspace, known = deployment.workspace, deployment.workspace.themes.in_bulk()
     edited = {pk for pk, t in known.items() if t.given_label or t.is_hidden or t.merged_into_id}
     edited |= {theme.merged_into_id for theme in known.values() if theme.merged_into_id}
-    fine = continuity.carried_over(assignment.themes_of(workspace, sample.records), found, edited)
+    fine = continuity.carried_over(assignment.theme_ids(workspace, sample.records), found, edited)
     names, which = np.unique(fine, return_inverse=True)
     earlier = [known[pk].parent_id if pk > 0 else None for pk in names.tolist()]
     grouped = communities.broad(np.array([_centre(sample, fine == name) for name in names]))
@@ -101,9 +101,9 @@ def _save(deployment: Deployment, sample: Sample, found: Ids, places: Vectors) -
 
     with writing(workspace.pk):
         # A record may have been deleted since its text was read.
-        is_held = holder(workspace.pk)
+        is_held = phrase_checker(workspace.pk)
         for fields in described.values():
-            fields["found_label"] = pruned(fields["found_label"], is_held)
+            fields["found_label"] = prune(fields["found_label"], is_held)
         broad_ids = {}
         for parent in set(parents.values()):
             parts = [fields for name, fields in described.items() if parents[name] == parent]
@@ -129,12 +129,12 @@ def _describe(deployment: Deployment, sample: Sample, labels: Ids) -> dict[int, 
     names, sizes = np.unique(labels, return_counts=True)
     for name in names[np.argsort(-sizes)].tolist():
         rows, centre = np.flatnonzero(labels == name), _centre(sample, labels == name)
-        some = rows[:: 1 + len(rows) // TEXTS_A_LABEL]
+        some = rows[:: 1 + len(rows) // TEXTS_PER_LABEL]
         groups.append(
             phrases.Group(
                 [sample.texts[row] for row in some],
                 centre,
-                _category(deployment, sample.records[some]),
+                _dominant_category(deployment, sample.records[some]),
             )
         )
         variety = len(rows) / int(sample.repeats[rows].sum())
@@ -147,7 +147,7 @@ def _describe(deployment: Deployment, sample: Sample, labels: Ids) -> dict[int, 
     }
 
 
-def _category(deployment: Deployment, records: Ids) -> str:
+def _dominant_category(deployment: Deployment, records: Ids) -> str:
     found = deployment.workspace.feedback.filter(pk__in=records.tolist())
     [(name, size)] = Counter(found.values_list("category", flat=True)).most_common(1) or [("", 0)]
     is_telling = size >= 0.4 * len(records) and not masking.find(name, masking.EVERYTHING)

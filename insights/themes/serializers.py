@@ -25,20 +25,20 @@ class ThemesQuerySerializer(SelectionSerializer):
 
 
 class ThemeSerializer(serializers.Serializer[Any]):
-    """Takes a Subject, with its survey's quotes in the context."""
+    """Takes a GroupStats, with its survey's quotes in the context."""
 
-    id = serializers.IntegerField(source="of.pk")
-    label = serializers.CharField(source="of.label")  # type: ignore[assignment]
+    id = serializers.IntegerField(source="group.pk")
+    label = serializers.CharField(source="group.label")  # type: ignore[assignment]
     size = serializers.IntegerField()
     share = serializers.FloatField()
     mean_rating = serializers.FloatField(allow_null=True)
-    broad = serializers.BooleanField(source="of.is_broad")
+    broad = serializers.BooleanField(source="group.is_broad")
     parent = serializers.IntegerField(source="parent_id", allow_null=True)  # type: ignore[assignment]
-    hidden = serializers.BooleanField(source="of.is_hidden")
-    merged_into = serializers.IntegerField(source="of.merged_into_id", allow_null=True)
-    filler = serializers.BooleanField(source="of.is_filler", help_text="Remarks with no detail.")
+    hidden = serializers.BooleanField(source="group.is_hidden")
+    merged_into = serializers.IntegerField(source="group.merged_into_id", allow_null=True)
+    filler = serializers.BooleanField(source="group.is_filler", help_text="Remarks with no detail.")
     trend = serializers.ListField(child=serializers.IntegerField(), help_text="Oldest first.")
     quotes = serializers.SerializerMethodField()
 
     def get_quotes(self, subject: Any) -> list[str]:
-        return [record.full_text.strip() for record in self.context["quotes"][subject.of.pk]]
+        return [record.full_text.strip() for record in self.context["quotes"][subject.group.pk]]

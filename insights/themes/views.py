@@ -21,18 +21,18 @@ def themes(request: HttpRequest, slug: str) -> HttpResponse:
         return redirect(request.get_full_path())
 
     def content(selection: Selection) -> Context:
-        survey = Survey(selection)
-        fine = survey.themes()
-        quotes = survey.quotes(fine, 1)
-        rows = [(each, quotes[each.of.pk]) for each in fine]
+        breakdown = Survey(selection)
+        fine = breakdown.themes()
+        quotes = breakdown.quotes(fine, 1)
+        rows = [(each, quotes[each.group.pk]) for each in fine]
         families = [
-            (broad, [row for row in rows if row[0].parent_id == (broad and broad.of.pk)])
-            for broad in [*survey.themes(broad=True), None]
+            (broad, [row for row in rows if row[0].parent_id == (broad and broad.group.pk)])
+            for broad in [*breakdown.themes(broad=True), None]
         ]
         return {
             "families": [family for family in families if family[1]],
-            "unplaced": int((survey.facts.themes == 0).sum()),
-            "hidden": [theme for theme in survey.tree.themes.values() if theme.is_hidden],
+            "unplaced": int((breakdown.facts.themes == 0).sum()),
+            "hidden": [theme for theme in breakdown.tree.themes.values() if theme.is_hidden],
         }
 
     return pages.show(request, workspace, "themes", content, Run.Kind.THEMES)
@@ -54,15 +54,15 @@ def theme(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
         return redirect(shown.merged_into)
 
     def content(selection: Selection) -> Context:
-        survey = Survey(selection)
-        subject, peers = survey.theme(shown), survey.tree.listed(shown.is_broad)
+        breakdown = Survey(selection)
+        subject, peers = breakdown.theme(shown), breakdown.tree.listed(shown.is_broad)
         return {
             "theme": shown,
             "subject": subject,
-            "parent": survey.tree.parent_of(pk),
-            "parts": [each for each in survey.themes() if each.parent_id == pk],
-            "quotes": survey.quotes([subject], 5)[pk],
-            "series": series.of(selection.within("theme", pk)),
+            "parent": breakdown.tree.parent_of(pk),
+            "parts": [each for each in breakdown.themes() if each.parent_id == pk],
+            "quotes": breakdown.quotes([subject], 5)[pk],
+            "series": series.compute(selection.within("theme", pk)),
             "peers": sorted((each for each in peers if each != shown), key=str),
         }
 

@@ -8,7 +8,7 @@ from insights import runs
 from insights.models import NAME, Run, Topic
 from workspaces.models import Workspace
 
-MOST_TOPICS = 500
+MAX_TOPICS = 500
 
 
 class TooManyTopics(Refused):
@@ -23,8 +23,8 @@ def create_topic(
     alerts_on_match: bool = True,
 ) -> Topic:
     """Saves the search `q` as a topic, and queues the counting of its matches."""
-    if workspace.topics.count() >= MOST_TOPICS:
-        raise TooManyTopics(f"A workspace can track {MOST_TOPICS} topics.")
+    if workspace.topics.count() >= MAX_TOPICS:
+        raise TooManyTopics(f"A workspace can track {MAX_TOPICS} topics.")
     topic = workspace.topics.create(
         name=name or q.strip()[:NAME], query=q, parameters=filters, alerts_on_match=alerts_on_match
     )

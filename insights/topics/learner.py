@@ -34,14 +34,14 @@ NEAREST = 400
 
 
 @dataclass(frozen=True)
-class SearchOdds:
+class SearchPrior:
     """The log-odds that the topic's search gives each record. Only its matches are over 0."""
 
     records: Ids
     odds: Vectors
 
     @classmethod
-    def of(cls, ranking: Ranking) -> Self:
+    def from_ranking(cls, ranking: Ranking) -> Self:
         records, margins = ranking.margins()
         order = np.argsort(records)
         return cls(records[order], ODDS_LIMIT * np.tanh(margins[order] / ODDS_LIMIT))
@@ -52,9 +52,9 @@ class SearchOdds:
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TopicClassifier:
     boundary: Boundary
-    search: SearchOdds
+    search: SearchPrior
     marks: dict[int, bool]
 
     def likelihoods(self, records: Ids, vectors: Vectors) -> Vectors:
@@ -66,13 +66,13 @@ class Lesson:
         return found
 
 
-def options_of(topic: Topic) -> Options:
+def search_options(topic: Topic) -> Options:
     return MatchingSerializer(data=topic.parameters).options()
 
 
 def scope(topic: Topic) -> QuerySet[Feedback]:
     """The records that pass its filters. As in a search, one with no tones yet passes any tone."""
-    filters = options_of(topic).filters
+    filters = search_options(topic).filters
     has_tone = has_statement(topic.workspace_id, filters.groups.get("tone", ANY), or_unread=True)
     return filters.without("tone").apply(topic.workspace).filter(has_tone)
 
@@ -87,34 +87,34 @@ def mark(topic: Topic, record: Feedback, is_match: bool | None) -> None:
         runs.request(topic.workspace, Run.Kind.TOPICS)
 
 
-def learn(topic: Topic, space: Space) -> Lesson:
+def learn(topic: Topic, space: Space) -> TopicClassifier:
     """Until there are both a yes and a no, the topic is its search's matches."""
     if not space.size:
         raise ModelError("No feedback is ready to be searched yet.")
     deployment = space.deployment
     encode = partial(_raw_query, encoder_cache.encoder(deployment.version))
-    matcher = Matcher(space, topic.query, options_of(topic), encode=encode)
-    search = SearchOdds.of(Ranking(matcher))
+    matcher = Matcher(space, topic.query, search_options(topic), encode=encode)
+    search = SearchPrior.from_ranking(Ranking(matcher))
     marks = dict(topic.marks.values_list("feedback", "is_match"))
     records, vectors = stored_vectors.whole(deployment, np.array(list(marks), np.int64))
     answers = np.array([marks[pk] for pk in records.tolist()], bool)
     if not answers.any() or answers.all():
-        return Lesson(boundary.of_search(len(matcher.vector)), search, marks)
+        return TopicClassifier(boundary.of_search(len(matcher.vector)), search, marks)
     sampled, others = _sample(deployment, space.turnover)
     marked, pool = Examples(vectors, search.at(records)), Examples(others, search.at(sampled))
-    return Lesson(boundary.learn(matcher.vector, marked, answers, pool), search, marks)
+    return TopicClassifier(boundary.learn(matcher.vector, marked, answers, pool), search, marks)
 
 
 def questions(topic: Topic, deployment: Deployment, count: int) -> list[Feedback]:
-    lesson = learn(topic, space := Space(deployment))
-    search = lesson.search
-    filters = options_of(topic).filters.without("tone")
+    classifier = learn(topic, space := Space(deployment))
+    search = classifier.search
+    filters = search_options(topic).filters.without("tone")
     places = np.flatnonzero(filter_cache.passing(topic.workspace_id, filters, search.records))
     near = search.records[places[leading(search.odds[places], places, NEAREST)]]
     pools = _sample(deployment, space.turnover), stored_vectors.whole(deployment, near)
     records = np.concatenate([pool[0] for pool in pools])
-    if any(lesson.marks.values()):
-        distances = np.concatenate([lesson.distances(*pool) for pool in pools])
+    if any(classifier.marks.values()):
+        distances = np.concatenate([classifier.distances(*pool) for pool in pools])
     else:  # A first yes teaches more than any number of noes.
         distances = -search.at(records)
     ranked = records[np.argsort(distances, kind="stable")]
@@ -143,9 +143,9 @@ def _sample(deployment: Deployment, turnover: int) -> tuple[Ids, Vectors]:
 
 @lru_cache(4)
 def _read_sample(deployment: Deployment, age: int) -> tuple[Ids, Vectors]:
-    chance = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     records, vectors = stored_vectors.whole(
-        deployment, chance.permutation(stored_vectors.every_record(deployment))[:SAMPLE]
+        deployment, rng.permutation(stored_vectors.every_record(deployment))[:SAMPLE]
     )
-    order = chance.permutation(len(records))
+    order = rng.permutation(len(records))
     return records[order], vectors[order]

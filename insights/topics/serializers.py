@@ -9,7 +9,7 @@ from insights.topics import tagger
 from search.web.serializers import QUERY_LENGTH, MatchingSerializer
 
 
-def savable(name: str) -> bool:
+def is_savable_filter(name: str) -> bool:
     """A theme or a map's area changes by itself, and a topic's meaning must not."""
     is_filter = name in MatchingSerializer().fields or name.startswith(METADATA)
     return is_filter and (name == "tone" or name not in [*GROUPINGS, "collapse"])
@@ -29,7 +29,7 @@ class NewTopicSerializer(TopicChangeSerializer):
     )
 
     def validate_filters(self, given: dict[str, str]) -> dict[str, str]:
-        if not all(savable(name) and name.isprintable() for name in given):
+        if not all(is_savable_filter(name) and name.isprintable() for name in given):
             raise serializers.ValidationError("Only search's own filters can be saved.")
         MatchingSerializer(data=given).is_valid(raise_exception=True)
         return given

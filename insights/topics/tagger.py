@@ -21,7 +21,7 @@ from search.models import Deployment
 DRIFT = 0.05
 COUNTED_AT = ["workspace_id", "revision", "counted_revision", "version_id", "turnover"]
 # Each holds a number for every record while it is counted.
-AT_ONCE = 25
+TOPICS_PER_PASS = 25
 
 
 @dataclass(frozen=True)
@@ -45,9 +45,9 @@ class Tally:
 
 def tally(topic: Topic, records: QuerySet[Feedback] | None = None) -> Tally:
     tags = topic.tags.all() if records is None else topic.tags.filter(feedback__in=records)
-    bars = {"count": Tag.MATCH, "low": SURE, "high": POSSIBLE}
+    thresholds = {"count": Tag.MATCH, "low": SURE, "high": POSSIBLE}
     counts = tags.aggregate(
-        **{n: Count("id", filter=Q(likelihood__gte=b)) for n, b in bars.items()}
+        **{n: Count("id", filter=Q(likelihood__gte=b)) for n, b in thresholds.items()}
     )
     answers = list(topic.marks.values_list("is_match", flat=True))
     return Tally(**counts, yes=sum(answers), no=answers.count(False))
@@ -69,14 +69,16 @@ def run(job: Run, space: Space) -> None:
     deployment, workspace = space.deployment, job.workspace
     topics = [topic for topic in job.workspace.topics.all() if is_stale(topic, space)]
     every = stored_vectors.every_record(deployment)
-    job.advance(total=len(every) * -(-len(topics) // AT_ONCE))
-    for start in range(0, len(topics), AT_ONCE):
-        lessons = {topic: learner.learn(topic, space) for topic in topics[start : start + AT_ONCE]}
-        found: dict[Topic, dict[int, float]] = {topic: {} for topic in lessons}
+    job.advance(total=len(every) * -(-len(topics) // TOPICS_PER_PASS))
+    for start in range(0, len(topics), TOPICS_PER_PASS):
+        classifiers = {
+            topic: learner.learn(topic, space) for topic in topics[start : start + TOPICS_PER_PASS]
+        }
+        found: dict[Topic, dict[int, float]] = {topic: {} for topic in classifiers}
         for block in stored_vectors.blocks(deployment, every):
             records, vectors = block.whole()
-            for topic, lesson in lessons.items():
-                found[topic] |= _likely(lesson, records, vectors)
+            for topic, classifier in classifiers.items():
+                found[topic] |= _possible_matches(classifier, records, vectors)
             job.advance(done=job.done + len(records))
         counted = {"version": deployment.version, "turnover": space.turnover}
         for topic, likely in found.items():
@@ -86,7 +88,7 @@ def run(job: Run, space: Space) -> None:
                     _store(topic, topic.tags.all(), likely, topic.marks.all())
 
 
-def of_arrivals(
+def score_arrivals(
     deployment: Deployment, records: Ids, vectors: Vectors
 ) -> dict[Topic, dict[int, float]]:
     """A topic that has not been counted with this model yet is about to be, in full."""
@@ -95,7 +97,9 @@ def of_arrivals(
         deployment.workspace.topics.filter(version=deployment.version_id),
     )
     return {
-        topic: _likely(learner.learn(topic, space), records, vectors) if len(records) else {}
+        topic: _possible_matches(learner.learn(topic, space), records, vectors)
+        if len(records)
+        else {}
         for topic in topics
     }
 
@@ -105,7 +109,7 @@ def tag_arrivals(found: dict[Topic, dict[int, float]], records: Ids, new: list[i
     for topic in Topic.objects.filter(pk__in=[each.pk for each in found]):
         workspace = topic.workspace
         _store(topic, topic.tags.filter(**these), found[topic], topic.marks.filter(**these))
-        matches = announcer.just_in(
+        matches = announcer.recent(
             workspace.feedback.filter(pk__in=new, created_at__gt=topic.created_at)
         )
         matches = matches.filter(tags__topic=topic, tags__likelihood__gte=Tag.MATCH)
@@ -113,10 +117,12 @@ def tag_arrivals(found: dict[Topic, dict[int, float]], records: Ids, new: list[i
             announcer.announce(workspace, Alert.Kind.MATCH, matches, topic=topic)
 
 
-def _likely(lesson: learner.Lesson, records: Ids, vectors: Vectors) -> dict[int, float]:
-    chances = lesson.likelihoods(records, vectors)
-    keep = chances >= POSSIBLE
-    return dict(zip(records[keep].tolist(), chances[keep].tolist(), strict=True))
+def _possible_matches(
+    classifier: learner.TopicClassifier, records: Ids, vectors: Vectors
+) -> dict[int, float]:
+    likelihoods = classifier.likelihoods(records, vectors)
+    keep = likelihoods >= POSSIBLE
+    return dict(zip(records[keep].tolist(), likelihoods[keep].tolist(), strict=True))
 
 
 def _store(

@@ -13,7 +13,7 @@ from insights.topics.serializers import (
     NewTopicSerializer,
     TopicChangeSerializer,
     TopicMarkSerializer,
-    savable,
+    is_savable_filter,
 )
 from insights.trends import series
 from insights.trends.subjects import Survey
@@ -31,7 +31,9 @@ def topics(request: HttpRequest, slug: str) -> HttpResponse:
     workspace = workspace_to_change(request, slug)
     if request.method == "POST":
         query = search_pages.as_api_query(request.GET)
-        filters = {name: value for name, value in query.items() if value and savable(name)}
+        filters = {
+            name: value for name, value in query.items() if value and is_savable_filter(name)
+        }
         with problems_shown(request):
             given = NewTopicSerializer(data={"q": request.POST.get("q", ""), "filters": filters})
             given.is_valid(raise_exception=True)
@@ -40,7 +42,7 @@ def topics(request: HttpRequest, slug: str) -> HttpResponse:
         return redirect("topics", slug)
 
     def content(selection: Selection) -> Context:
-        return {"topics": [(each, tagger.tally(each.of)) for each in Survey(selection).topics()]}  # type: ignore[arg-type]
+        return {"topics": [(each, tagger.tally(each.group)) for each in Survey(selection).topics()]}  # type: ignore[arg-type]
 
     is_counting = workspace.runs.unfinished().filter(kind=Run.Kind.TOPICS).exists()
     return pages.show(
@@ -70,7 +72,7 @@ def topic(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
             "topic": shown,
             "tally": tagger.tally(shown, selection.records()),
             "count": own.records().count(),
-            "series": series.of(own),
+            "series": series.compute(own),
             "quotes": own.newest_first()[:5],
         }
 

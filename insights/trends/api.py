@@ -16,7 +16,7 @@ from insights.trends.serializers import (
     IssueSerializer,
     SeriesSerializer,
     TrendQuerySerializer,
-    side,
+    side_serializer,
 )
 from insights.viewsets import GroupViewSet, RunViewSet, requested_selection
 from workspaces.api import workspace_of
@@ -47,7 +47,7 @@ class TrendView(APIView):
     def get(self, request: Request) -> Response:
         """Volume and share over time, for any search, theme or topic."""
         query = TrendQuerySerializer.from_query(request.query_params)
-        found = series.of(
+        found = series.compute(
             query.selection(workspace_of(request)), query.validated_data.get("interval", "")
         )
         return Response(SeriesSerializer(found).data)
@@ -57,5 +57,8 @@ class ComparisonView(APIView):
     @extend_schema(parameters=[SelectionSerializer], responses=DifferencesSerializer)
     def get(self, request: Request) -> Response:
         """Two periods or segments, by theme and topic. Put `a.` or `b.` before a side's filters."""
-        sides = (side(request.query_params, name).selection(workspace_of(request)) for name in "ab")
+        sides = (
+            side_serializer(request.query_params, name).selection(workspace_of(request))
+            for name in "ab"
+        )
         return Response(DifferencesSerializer(differences.compare(*sides)).data)

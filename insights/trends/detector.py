@@ -12,10 +12,10 @@ from feedback.models import Feedback
 from insights import bulk_rows
 from insights.alerts import announcer
 from insights.algorithms import anomalies, neighbours, phrases
-from insights.labels import holder, pruned
+from insights.labels import phrase_checker, prune
 from insights.models import Alert, Issue, Run
 from insights.trends.periods import Periods
-from insights.trends.subjects import Subject, Survey
+from insights.trends.subjects import GroupStats, Survey
 from search.index import ids, stored_vectors
 from search.index.spaces import Space
 from search.models import Deployment
@@ -23,35 +23,37 @@ from search.registry import encoder_cache
 
 # An issue may take this many weeks to show, which it does in a workspace with little feedback.
 WINDOWS = [1, 2]
-LITTLE = 200
-MOST_RECENT = 5_000
-MOST_EARLIER = 20_000
+LOW_WEEKLY_VOLUME = 200
+MAX_RECENT = 5_000
+MAX_EARLIER = 20_000
 # A spike that has not been seen for this long is over, and the next is a new event.
 SPIKE_ENDS = timedelta(days=7)
 
 
 def run(job: Run, space: Space) -> None:
     job.advance(total=1 + len(WINDOWS))
-    survey = Survey.of_all(job.workspace)
-    if not (weeks := survey.weeks):
+    breakdown = Survey.of_all(job.workspace)
+    if not (weeks := breakdown.weeks):
         return
     for done, window in enumerate(WINDOWS, 1):
-        if len(weeks) > 2 * window and (window == 1 or survey.weekly_totals[-1] < LITTLE):
-            _find_issues(space.deployment, survey, weeks, window)
+        if len(weeks) > 2 * window and (
+            window == 1 or breakdown.weekly_totals[-1] < LOW_WEEKLY_VOLUME
+        ):
+            _find_issues(space.deployment, breakdown, weeks, window)
         job.advance(done=done)
-    for subject in survey.spiking(survey.watched()):
-        _note_spike(
-            subject, subject.facts.records[weeks.places(subject.facts.seconds) == len(weeks) - 1]
+    for subject in breakdown.spiking(breakdown.watched()):
+        _record_spike(
+            subject, subject.facts.records[weeks.indexes(subject.facts.seconds) == len(weeks) - 1]
         )
 
 
-def _find_issues(deployment: Deployment, survey: Survey, weeks: Periods, window: int) -> None:
-    facts, places = survey.facts, weeks.places(survey.facts.seconds)
+def _find_issues(deployment: Deployment, breakdown: Survey, weeks: Periods, window: int) -> None:
+    facts, places = breakdown.facts, weeks.indexes(breakdown.facts.seconds)
     is_recent = places >= len(weeks) - window
     is_earlier = facts.seconds < facts.seconds[is_recent].min()
-    earlier = _some(facts.records[is_earlier], MOST_EARLIER)
-    recent = _some(facts.records[is_recent], min(MOST_RECENT, len(earlier) // 2))
-    texts = bulk_rows.texts_of(deployment.workspace, recent)
+    earlier = _sample(facts.records[is_earlier], MAX_EARLIER)
+    recent = _sample(facts.records[is_recent], min(MAX_RECENT, len(earlier) // 2))
+    texts = bulk_rows.text_openings(deployment.workspace, recent)
     # One text that is sent many times is no issue, and nor is a run of "thanks".
     distinct = {text: pk for pk, text in texts.items() if not phrases.is_filler(text)}
     records, vectors = stored_vectors.whole(deployment, np.array(list(distinct.values()), np.int64))
@@ -71,37 +73,37 @@ def _find_issues(deployment: Deployment, survey: Survey, weeks: Periods, window:
         described, lambda t: neighbours.centred(encoder.short_queries(t), centre)
     )
     for rows, label in zip(groups, labels, strict=False):
-        _note_issue(deployment, records[rows].tolist(), label)
+        _record_issue(deployment, records[rows].tolist(), label)
 
 
-def _some(records: Ids, most: int) -> Ids:
-    return np.random.default_rng(0).permutation(records)[:most]
+def _sample(records: Ids, size: int) -> Ids:
+    return np.random.default_rng(0).permutation(records)[:size]
 
 
-def _note_issue(deployment: Deployment, records: list[int], label: str) -> None:
+def _record_issue(deployment: Deployment, records: list[int], label: str) -> None:
     workspace = deployment.workspace
     with writing(workspace.pk):
         members = workspace.feedback.filter(pk__in=records)
         if not members.exists():
             return
-        label = pruned(label, holder(workspace.pk))  # Some may have been deleted meanwhile.
+        label = prune(label, phrase_checker(workspace.pk))  # Some may have been deleted meanwhile.
         known = workspace.issues.filter(records__in=members).order_by("id").first()
         issue: Issue = known or workspace.issues.create(label=label)
         issue.records.add(*members.values_list("id", flat=True))
-        if not known and announcer.are_current(members) and not _is_announced(members):
+        if not known and announcer.any_recent(members) and not _is_announced(members):
             announcer.announce(workspace, Alert.Kind.ISSUE, members, issue=issue)
 
 
-def _note_spike(subject: Subject, records: Ids) -> None:
-    workspace, now = subject.of.workspace, timezone.now()
-    about = {subject.kind: subject.of}
+def _record_spike(subject: GroupStats, records: Ids) -> None:
+    workspace, now = subject.group.workspace, timezone.now()
+    about = {subject.kind: subject.group}
     with writing(workspace.pk):
         members = workspace.feedback.filter(pk__in=ids.subquery(records))
         spikes = workspace.alerts.filter(kind=Alert.Kind.SPIKE, **about)
         if spikes.filter(seen_at__gt=now - SPIKE_ENDS).update(seen_at=now):
             return
         # A tracked topic's spike is wanted even when a theme has told of the same records.
-        if announcer.are_current(members) and ("topic" in about or not _is_announced(members)):
+        if announcer.any_recent(members) and ("topic" in about or not _is_announced(members)):
             announcer.announce(
                 workspace, Alert.Kind.SPIKE, members, expected=subject.expected, **about
             )
@@ -109,5 +111,5 @@ def _note_spike(subject: Subject, records: Ids) -> None:
 
 def _is_announced(records: QuerySet[Feedback]) -> bool:
     """The same event can show as an issue and as a spike, or under a theme that is new."""
-    told = records.filter(alerts__kind__in=[Alert.Kind.SPIKE, Alert.Kind.ISSUE]).distinct()
-    return 2 * told.count() >= records.count()
+    announced = records.filter(alerts__kind__in=[Alert.Kind.SPIKE, Alert.Kind.ISSUE]).distinct()
+    return 2 * announced.count() >= records.count()

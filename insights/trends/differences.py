@@ -12,7 +12,7 @@ FALSE_DIFFERENCES = 0.05
 
 @dataclass(frozen=True)
 class Row:
-    of: Theme | Topic
+    group: Theme | Topic
     kind: str
     a: int
     b: int
@@ -48,5 +48,5 @@ def compare(first: Selection, second: Selection) -> Comparison:
             anomalies.surprise(y.size, sizes[1], x.size, sizes[0]),
         )
         is_clear = bool(2 * odds * len(pairs) < FALSE_DIFFERENCES)
-        rows.append(Row(x.of, x.kind, x.size, y.size, x.share, y.share, is_clear))
+        rows.append(Row(x.group, x.kind, x.size, y.size, x.share, y.share, is_clear))
     return Comparison(*sizes, sorted(rows, key=lambda row: (not row.is_clear, -abs(row.points))))

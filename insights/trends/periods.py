@@ -15,7 +15,7 @@ STEPS = {
     "week": relativedelta(weeks=1),
     "month": relativedelta(months=1),
 }
-MOST = 120
+MAX_PERIODS = 120
 
 
 @dataclass(frozen=True)
@@ -24,42 +24,44 @@ class Periods:
     starts: list[date]  # With one more, where the last ends.
 
     @classmethod
-    def covering(cls, seconds: Any, interval: str = "", most: int = MOST) -> Self | None:
+    def covering(
+        cls, seconds: Any, interval: str = "", max_periods: int = MAX_PERIODS
+    ) -> Self | None:
         """The latest ones, if there would be too many. A date in the future is taken for a slip."""
         past = seconds[(seconds > 0) & (seconds < timezone.now().timestamp() + 86_400)]
         if not len(past):
             return None
-        first, last = day_of(past.min()), day_of(past.max())
-        days = (last - day_of(np.quantile(past, 0.02))).days
+        first, last = local_date(past.min()), local_date(past.max())
+        days = (last - local_date(np.quantile(past, 0.02))).days
         interval = interval or (
-            "day" if days < 45 else "week" if days < 7 * min(most, 75) else "month"
+            "day" if days < 45 else "week" if days < 7 * min(max_periods, 75) else "month"
         )
         # Weeks end on the last day, so that the newest is never a partial one.
         end = last + timedelta(1) if interval != "month" else last.replace(day=1) + STEPS["month"]
         starts = [end]
-        while starts[0] > first and len(starts) <= most:
+        while starts[0] > first and len(starts) <= max_periods:
             starts.insert(0, starts[0] - STEPS[interval])
         return cls(interval, starts)
 
     def __len__(self) -> int:
         return len(self.starts) - 1
 
-    def places(self, seconds: Any) -> Ids:
+    def indexes(self, seconds: Any) -> Ids:
         """Each record's period, or -1."""
-        edges = [start_of(day).timestamp() for day in self.starts]
+        edges = [start_of_day(day).timestamp() for day in self.starts]
         found = np.searchsorted(edges, seconds, side="right") - 1
         return np.where(found < len(self), found, -1)
 
     def counts(self, seconds: Any) -> Ids:
-        return np.bincount(self.places(seconds) + 1, minlength=len(self) + 1)[1:]
+        return np.bincount(self.indexes(seconds) + 1, minlength=len(self) + 1)[1:]
 
     def spans(self) -> list[tuple[date, date]]:
         return [(a, b - timedelta(1)) for a, b in zip(self.starts, self.starts[1:], strict=False)]
 
 
-def day_of(seconds: float) -> date:
+def local_date(seconds: float) -> date:
     return datetime.fromtimestamp(seconds, timezone.get_current_timezone()).date()
 
 
-def start_of(day: date) -> datetime:
+def start_of_day(day: date) -> datetime:
     return timezone.make_aware(datetime.combine(day, time.min))

@@ -11,7 +11,7 @@ class TrendQuerySerializer(SelectionSerializer):
     interval = serializers.ChoiceField(list(STEPS), required=False)
 
 
-def side(query: QueryDict, name: str) -> SelectionSerializer:
+def side_serializer(query: QueryDict, name: str) -> SelectionSerializer:
     """The parameters that both sides of a comparison share, and then those of this one."""
     own = query.copy()
     for key in query:
@@ -38,8 +38,8 @@ class SeriesSerializer(serializers.Serializer[Any]):
 
 class DifferenceSerializer(serializers.Serializer[Any]):
     kind = serializers.CharField(help_text="theme or topic.")
-    id = serializers.IntegerField(source="of.pk")
-    label = serializers.CharField(source="of")  # type: ignore[assignment]
+    id = serializers.IntegerField(source="group.pk")
+    label = serializers.CharField(source="group")  # type: ignore[assignment]
     a = serializers.IntegerField()
     b = serializers.IntegerField()
     share_a = serializers.FloatField()

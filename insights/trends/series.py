@@ -9,8 +9,8 @@ import numpy as np
 from core.arrays import Ids
 from feedback.filters import Filters
 from insights.algorithms import anomalies
-from insights.trends.periods import Periods, start_of
-from insights.trends.subjects import EARLIER_WEEKS, facts_of
+from insights.trends.periods import Periods, start_of_day
+from insights.trends.subjects import EARLIER_WEEKS, load_facts
 from search.query import duplicates
 from search.query.selection import Selection
 from search.registry import deployments
@@ -40,23 +40,23 @@ class Series:
     is_part: bool  # Otherwise it is all there is to have a share of.
 
 
-def of(selection: Selection, interval: str = "") -> Series:
+def compute(selection: Selection, interval: str = "") -> Series:
     """The share is of the records that pass the same filters, whatever they are about."""
     workspace, options = selection.workspace, replace(selection.options, collapse=False)
     around = replace(options, filters=replace(options.filters, groups={}))
     is_part = bool(selection.text or options.filters.groups)
-    own = facts_of(replace(selection, options=options))
+    own = load_facts(replace(selection, options=options))
     if not is_part:  # Then the filters are its subject, and only the dates narrow the whole.
         dates = Filters(since=options.filters.since, until=options.filters.until)
         is_part, around = dates != options.filters, replace(options, filters=dates)
-    whole = facts_of(Selection(workspace, around)) if is_part else own
+    whole = load_facts(Selection(workspace, around)) if is_part else own
     undated = int(np.isnan(own.seconds).sum())
     if not (periods := Periods.covering(whole.seconds, interval)):
         return Series(interval, [], len(own.records), undated, is_part)
     counts, totals = periods.counts(own.seconds), periods.counts(whole.seconds)
     folded = np.zeros(len(periods), int)
     if selection.options.collapse:
-        places, deployment = periods.places(own.seconds), deployments.active(workspace)
+        places, deployment = periods.indexes(own.seconds), deployments.active(workspace)
         for place in np.flatnonzero(counts):
             folded[place] = sum(
                 duplicates.collapse(deployment, own.records[places == place]).values()
@@ -77,9 +77,9 @@ def of(selection: Selection, interval: str = "") -> Series:
 
 def _bounds(start: date, end: date, filters: Filters) -> str:
     bounds = {}
-    if not filters.since or filters.since < start_of(start):
+    if not filters.since or filters.since < start_of_day(start):
         bounds["since"] = start
-    if not filters.until or filters.until >= start_of(end + timedelta(1)):
+    if not filters.until or filters.until >= start_of_day(end + timedelta(1)):
         bounds["until"] = end
     return urlencode(bounds)
 

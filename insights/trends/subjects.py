@@ -24,18 +24,22 @@ TREND_PERIODS = 26
 # The last week is held against so many before it.
 EARLIER_WEEKS = 8
 # Reading more records than this takes long enough for the result to be kept for a minute.
-KEPT_FROM = 50_000
+CACHED_FROM = 50_000
 
 
 @dataclass(frozen=True)
-class Subject:
-    of: Theme | Topic
+class GroupStats:
+    group: Theme | Topic
     facts: Facts
-    survey: "Survey"
+    breakdown: "Survey"
+
+    @property
+    def of(self) -> Theme | Topic:
+        return self.group
 
     @property
     def kind(self) -> str:
-        return "theme" if isinstance(self.of, Theme) else "topic"
+        return "theme" if isinstance(self.group, Theme) else "topic"
 
     @property
     def size(self) -> int:
@@ -43,11 +47,13 @@ class Subject:
 
     @property
     def share(self) -> float:
-        return self.size / max(len(self.survey.facts.records), 1)
+        return self.size / max(len(self.breakdown.facts.records), 1)
 
     @property
     def parent_id(self) -> int | None:
-        parent = self.survey.tree.parent_of(self.of.pk) if isinstance(self.of, Theme) else None
+        parent = (
+            self.breakdown.tree.parent_of(self.group.pk) if isinstance(self.group, Theme) else None
+        )
         return parent.pk if parent else None
 
     @property
@@ -57,12 +63,12 @@ class Subject:
 
     @cached_property
     def trend(self) -> list[int]:
-        periods = self.survey.periods
+        periods = self.breakdown.periods
         return list(periods.counts(self.facts.seconds).tolist()) if periods else []
 
     @cached_property
     def weeks(self) -> Any:
-        weeks = self.survey.weeks
+        weeks = self.breakdown.weeks
         return weeks.counts(self.facts.seconds) if weeks else np.zeros(1, int)
 
     @property
@@ -72,40 +78,40 @@ class Subject:
     @property
     def expected(self) -> float:
         """For the last week, at its earlier share of all the feedback."""
-        totals = self.survey.weekly_totals
+        totals = self.breakdown.weekly_totals
         return float(self.weeks[:-1].sum() / max(totals[:-1].sum(), 1) * totals[-1])
 
 
 class Survey:
     def __init__(self, selection: Selection) -> None:
         self.workspace = selection.workspace
-        self._folds = selection.options.collapse
-        self._every = facts_of(
+        self._collapses = selection.options.collapse
+        self._all_facts = load_facts(
             replace(selection, options=replace(selection.options, collapse=False))
         )
-        self.facts = self._folded(self._every)
+        self.facts = self._collapse_duplicates(self._all_facts)
         self.tree = Tree(self.workspace.pk)
-        self.periods = Periods.covering(self.facts.seconds, most=TREND_PERIODS)
+        self.periods = Periods.covering(self.facts.seconds, max_periods=TREND_PERIODS)
         self.weeks = Periods.covering(self.facts.seconds, "week", EARLIER_WEEKS + 1)
         self.weekly_totals = (
             self.weeks.counts(self.facts.seconds) if self.weeks else np.zeros(1, int)
         )
-        self._by_theme = np.argsort(self._every.themes, kind="stable")
-        self._themes = self._every.themes[self._by_theme]
+        self._by_theme = np.argsort(self._all_facts.themes, kind="stable")
+        self._themes = self._all_facts.themes[self._by_theme]
 
     @classmethod
     def of_all(cls, workspace: Workspace) -> "Survey":
         return cls(Selection(workspace, Options()))
 
-    def theme(self, theme: Theme) -> Subject:
+    def theme(self, theme: Theme) -> GroupStats:
         leaves = self.tree.leaves(theme.pk)
         spans = zip(
             *(np.searchsorted(self._themes, leaves, s) for s in ("left", "right")), strict=True
         )
         rows = np.concatenate([self._by_theme[:0], *(self._by_theme[a:b] for a, b in spans)])
-        return Subject(theme, self._folded(self._every.where(rows)), self)
+        return GroupStats(theme, self._collapse_duplicates(self._all_facts.where(rows)), self)
 
-    def themes(self, broad: bool = False, hidden: bool = False) -> list[Subject]:
+    def themes(self, broad: bool = False, hidden: bool = False) -> list[GroupStats]:
         """Those that have records. Repeats do not lift one, and empty remarks come last."""
         listed = [t for t in self.tree.listed(broad) if self.tree.is_hidden(t.pk) == hidden]
         found = [(theme, self.theme(theme)) for theme in listed]
@@ -114,60 +120,62 @@ class Survey:
         )
         return [subject for _, subject in found if subject.size]
 
-    def topic(self, topic: Topic) -> Subject:
+    def topic(self, topic: Topic) -> GroupStats:
         tagged = topic.tags.filter(likelihood__gte=Tag.MATCH).values_list("feedback", flat=True)
-        keep = np.isin(self._every.records, np.fromiter(tagged, np.int64))
-        return Subject(topic, self._folded(self._every.where(keep)), self)
+        keep = np.isin(self._all_facts.records, np.fromiter(tagged, np.int64))
+        return GroupStats(topic, self._collapse_duplicates(self._all_facts.where(keep)), self)
 
-    def topics(self) -> list[Subject]:
+    def topics(self) -> list[GroupStats]:
         return [self.topic(topic) for topic in self.workspace.topics.order_by("name")]
 
-    def watched(self) -> list[Subject]:
-        return [s for s in self.themes() if not getattr(s.of, "is_filler", False)] + self.topics()
+    def watched(self) -> list[GroupStats]:
+        return [
+            s for s in self.themes() if not getattr(s.group, "is_filler", False)
+        ] + self.topics()
 
-    def spiking(self, subjects: list[Subject]) -> list[Subject]:
+    def spiking(self, subjects: list[GroupStats]) -> list[GroupStats]:
         if not subjects:
             return []
         stands_out = anomalies.spikes(np.array([s.weeks for s in subjects]), self.weekly_totals)
         return [subject for subject, is_spike in zip(subjects, stands_out, strict=True) if is_spike]
 
-    def rising(self, subjects: list[Subject]) -> list[Subject]:
+    def rising(self, subjects: list[GroupStats]) -> list[GroupStats]:
         """A lower bar than a spike's, for a list that raises no alarm."""
         now, before = self.weekly_totals[-1], self.weekly_totals[:-1].sum()
         grown = [s for s in subjects if before and s.this_week >= max(3, 1.3 * s.expected)]
         odds = [anomalies.surprise(s.this_week, now, s.weeks[:-1].sum(), before) for s in grown]
         return [grown[place] for place in np.argsort(odds) if odds[place] < 0.02]
 
-    def quotes(self, subjects: list[Subject], most: int) -> dict[int, list[Feedback]]:
+    def quotes(self, subjects: list[GroupStats], limit: int) -> dict[int, list[Feedback]]:
         """By id: a theme's typical records that pass the filters or, failing those, any that do."""
         wanted = {}
         for subject in subjects:
             own, typical = (
                 subject.facts.records,
-                np.array(getattr(subject.of, "quotes", []), np.int64),
+                np.array(getattr(subject.group, "quotes", []), np.int64),
             )
-            wanted[subject.of.pk] = (
-                typical[np.isin(typical, own)].tolist() or own[-most:].tolist()
-            )[:most]
+            wanted[subject.group.pk] = (
+                typical[np.isin(typical, own)].tolist() or own[-limit:].tolist()
+            )[:limit]
         records = self.workspace.feedback.in_bulk([pk for own in wanted.values() for pk in own])
         return {
             pk: [records[each] for each in own if each in records] for pk, own in wanted.items()
         }
 
-    def _folded(self, own: Facts) -> Facts:
+    def _collapse_duplicates(self, own: Facts) -> Facts:
         """Among themselves, as the list that their number leads to folds them."""
-        if not self._folds:
+        if not self._collapses:
             return own
         kept = duplicates.collapse(deployments.active(self.workspace), own.records)
         return own.where(np.isin(own.records, list(kept)))
 
 
-def facts_of(selection: Selection) -> Facts:
+def load_facts(selection: Selection) -> Facts:
     workspace, options = selection.workspace, replace(selection.options, top_k=0, offset=0)
     last_run = workspace.runs.values_list("id", "state").order_by("id").last()
     key = str(hash(repr((workspace.pk, options, selection.text, last_run))))
     if (found := caches["process"].get(key)) is None:
         found = facts.of(selection.records())
-        if len(found.records) >= KEPT_FROM and not options.filters and not selection.text:
+        if len(found.records) >= CACHED_FROM and not options.filters and not selection.text:
             caches["process"].set(key, found, 60)
     return Facts(*found)

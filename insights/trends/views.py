@@ -6,7 +6,7 @@ from insights import groups, pages
 from insights.pages import Context
 from insights.trends import differences, series
 from insights.trends.periods import STEPS
-from insights.trends.serializers import side
+from insights.trends.serializers import side_serializer
 from insights.trends.subjects import Survey
 from search.query.selection import Selection
 from search.web import pages as search_pages
@@ -18,12 +18,12 @@ DAYS_COMPARED = 28
 
 def trends(request: HttpRequest, slug: str) -> HttpResponse:
     def content(selection: Selection) -> Context:
-        interval, survey = request.GET.get("interval", ""), Survey(selection)
+        interval, breakdown = request.GET.get("interval", ""), Survey(selection)
         return {
-            "series": series.of(selection, interval if interval in STEPS else ""),
+            "series": series.compute(selection, interval if interval in STEPS else ""),
             "intervals": list(STEPS),
-            "weeks": survey.weeks,
-            "spikes": survey.spiking(survey.watched()),
+            "weeks": breakdown.weeks,
+            "spikes": breakdown.spiking(breakdown.watched()),
             "issues": groups.issues_among(selection.workspace, selection.records())[:20],
         }
 
@@ -39,7 +39,7 @@ def compare(request: HttpRequest, slug: str) -> HttpResponse:
             link = QueryDict(mutable=True)
             link.update(given)
             sides.append({"name": name, "given": given, "link": link.urlencode()})
-            if (own := side(query, name)).is_valid():
+            if (own := side_serializer(query, name)).is_valid():
                 selections.append(own.selection(selection.workspace))
         if len(selections) < 2:
             return {"sides": sides, "errors": ["Check the dates and ratings of both sides."]}

@@ -66,7 +66,7 @@ def test_records_with_thousands_of_fields_leave_the_search_page_small(workspace,
     assert "shop" in page.context["field_filter"]["values"]
 
 
-@pytest.mark.parametrize(("limit", "at_once"), [("MOST_BYTES", 0), ("MOST_SECONDS", 1)])
+@pytest.mark.parametrize(("limit", "at_once"), [("MAX_BYTES", 0), ("MAX_SECONDS", 1)])
 def test_a_large_zip_is_unpacked_in_the_background(
     workspace, api, log_in, monkeypatch, limit, at_once
 ):

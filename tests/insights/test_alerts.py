@@ -134,8 +134,8 @@ def test_which_addresses_count_as_public():
 
 
 def test_topics_and_channels_over_the_limit_are_bad_requests(admin_api, monkeypatch):
-    monkeypatch.setattr("insights.topics.edits.MOST_TOPICS", 0)
-    monkeypatch.setattr("insights.alerts.subscriptions.MOST_CHANNELS", 0)
+    monkeypatch.setattr("insights.topics.edits.MAX_TOPICS", 0)
+    monkeypatch.setattr("insights.alerts.subscriptions.MAX_CHANNELS", 0)
     topic = admin_api.post("/api/v1/topics/", {"q": "late"})
     channel = admin_api.post("/api/v1/channels/", {"address": "https://example.com/hook"})
     assert (topic.status_code, topic.json()) == (400, {"q": ["A workspace can track 0 topics."]})

@@ -12,7 +12,7 @@ from feedback.importing.readers import headers, text_files
 from feedback.importing.readers.headers import Grid, Line
 from feedback.importing.readers.table import (
     LINE_CHARACTERS,
-    MOST_COLUMNS,
+    MAX_COLUMNS,
     Column,
     FileProblem,
     Row,
@@ -27,10 +27,10 @@ SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", ONE_C
 
 
 def read(path: Path, encoding: str, maybe_lines: bool) -> Table:
-    top = _top(path, encoding)
+    top = _first_lines(path, encoding)
     # Tried leniently, so that a fault in the file does not make a wrong separator look better.
     trials = {separator: partial(_trial, top, separator) for separator in SEPARATORS}
-    separator = max(trials, key=lambda candidate: _fit(trials[candidate]))
+    separator = max(trials, key=lambda candidate: _separator_score(trials[candidate]))
     grid = partial(_grid, path, encoding, separator)
     if maybe_lines and not _names_a_text_column(trials[separator]):
         return Table(
@@ -53,7 +53,7 @@ def read(path: Path, encoding: str, maybe_lines: bool) -> Table:
     )
 
 
-def _top(path: Path, encoding: str) -> list[str]:
+def _first_lines(path: Path, encoding: str) -> list[str]:
     lines, characters = [], 0
     for line in islice(text_files.lines(path, encoding), 2_000):
         lines.append(line[:TRIAL_CHARACTERS])
@@ -64,15 +64,15 @@ def _top(path: Path, encoding: str) -> list[str]:
 
 def _trial(top: list[str], separator: str) -> Iterator[Line]:
     rows = csv.reader(top, delimiter=separator, skipinitialspace=True)
-    return enumerate(cells[:MOST_COLUMNS] for cells in rows)
+    return enumerate(cells[:MAX_COLUMNS] for cells in rows)
 
 
-def _fit(grid: Grid) -> tuple[bool, float, int]:
+def _separator_score(grid: Grid) -> tuple[bool, float, int]:
     """How well a separator explains the top of the file."""
-    if not any(headers.filled(grid)):
+    if not any(headers.nonblank_rows(grid)):
         return True, 9, 0  # Nothing but this separator, so the file will be reported as empty.
     header = headers.find(grid)
-    below = islice(headers.filled(grid), header.rows_above_data, headers.LOOKAHEAD)
+    below = islice(headers.nonblank_rows(grid), header.rows_above_data, headers.LOOKAHEAD)
     widths = [len(cells) for _, cells in below]
     width = len(header.columns)
     even = (1 + widths.count(width)) / (1 + len(widths))

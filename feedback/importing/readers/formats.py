@@ -41,13 +41,13 @@ def open_table(path: Path, name: str, encoding: str = "", sheet: str = "") -> Ta
         return spreadsheets.read(path, sheet)
 
     if start == b"%PDF":
-        raise _wrong("a PDF")
+        raise _unsupported("a PDF")
     encoding = encoding or _encoding(path)
     with path.open(encoding=encoding, errors="replace") as text:
         opening = text.read(4096).lstrip("\ufeff \t\r\n")
     for pattern, kind in WRONG_TEXT.items():
         if re.match(pattern, opening, re.IGNORECASE):
-            raise _wrong(kind)
+            raise _unsupported(kind)
     one_a_line = suffix in (".jsonl", ".ndjson")
     if one_a_line or suffix == ".json" or re.match(r'\{\s*"|\[\s*[{"]', opening):
         return json_files.read(path, encoding, one_a_line and not opening.startswith("["))
@@ -59,7 +59,7 @@ def _encoding(path: Path) -> str:
     if encoding:
         return encoding
     kinds = (kind for prefix, kind in WRONG_KINDS.items() if media_type.startswith(prefix))
-    raise _wrong(next(kinds, "not text or a spreadsheet"))
+    raise _unsupported(next(kinds, "not text or a spreadsheet"))
 
 
 def _check_archive(path: Path) -> None:
@@ -73,18 +73,18 @@ def _check_archive(path: Path) -> None:
         raise FileProblem("The file is damaged. Was it downloaded in full?") from None
     folders = {member.filename.split("/")[0] for member in members}
     if "word" in folders or b"opendocument.text" in declared:
-        raise _wrong("a Word or other text document")
+        raise _unsupported("a Word or other text document")
     if "ppt" in folders:
-        raise _wrong("a PowerPoint presentation")
+        raise _unsupported("a PowerPoint presentation")
     if "xl" not in folders and b"spreadsheet" not in declared:
-        raise _wrong("a zip archive; unpack it first")
+        raise _unsupported("a zip archive; unpack it first")
     if sum(member.file_size for member in members) > UNPACKED_BYTES:
         raise FileProblem(
             f"The spreadsheet unpacks to over {UNPACKED_BYTES // 2**30} GiB. Save it as CSV."
         )
 
 
-def _wrong(kind: str) -> FileProblem:
+def _unsupported(kind: str) -> FileProblem:
     return FileProblem(f"This file is {kind}. {ACCEPTED}")
 
 

@@ -8,7 +8,7 @@ from itertools import islice
 
 from feedback.importing import layouts, names
 from feedback.importing.layouts import PLAIN, Layout
-from feedback.importing.readers.table import MOST_COLUMNS, Column, FileProblem, Row
+from feedback.importing.readers.table import MAX_COLUMNS, Column, FileProblem, Row
 
 Line = tuple[int, list[str]]
 Grid = Callable[[], Iterator[Line]]
@@ -37,22 +37,27 @@ class Header:
     notes: list[str] = field(default_factory=list)
 
 
-def filled(grid: Grid) -> Iterator[Line]:
+def nonblank_rows(grid: Grid) -> Iterator[Line]:
     return (line for line in grid() if "".join(line[1]).strip())
 
 
 def find(grid: Grid) -> Header:
-    top = [[" ".join(cell.split()) for cell in row] for _, row in islice(filled(grid), LOOKAHEAD)]
+    top = [
+        [" ".join(cell.split()) for cell in row]
+        for _, row in islice(nonblank_rows(grid), LOOKAHEAD)
+    ]
     if not top:
         raise FileProblem("The file is empty.")
-    if max(map(len, top)) > MOST_COLUMNS:
-        raise FileProblem(f"The file has more than {MOST_COLUMNS:,} columns.")
+    if max(map(len, top)) > MAX_COLUMNS:
+        raise FileProblem(f"The file has more than {MAX_COLUMNS:,} columns.")
     if _lacks_name_for_row_numbers(top):
         top[0].insert(0, "")
     for position, cells in enumerate(top[:LOWEST_HEADER]):
         below = top[position + 1] if position + 1 < len(top) else []
         if (layout := layouts.recognise(cells, below)) is not PLAIN:
-            return replace(_known(layout, top, position), notes=_title_notes(top[:position]))
+            return replace(
+                _layout_header(layout, top, position), notes=_title_notes(top[:position])
+            )
     if (found := _header_position(top)) is None:
         return Header(_columns([[""] * max(map(len, top))], PLAIN), 0, notes=[NO_HEADER])
     familiar = sum(map(names.is_familiar, top[found]))
@@ -65,7 +70,7 @@ def find(grid: Grid) -> Header:
 def rows(grid: Grid, header: Header) -> Iterator[Row]:
     keys = [column.name for column in header.columns]
     written = ["".join(column.labels[:1]) for column in header.columns]
-    for line, cells in islice(filled(grid), header.rows_above_data, None):
+    for line, cells in islice(nonblank_rows(grid), header.rows_above_data, None):
         named = dict(zip(keys, cells, strict=False))
         if len(cells) > len(keys) and "".join(cells[len(keys) :]).strip():
             named["(beyond the header)"] = " | ".join(cells[len(keys) :])
@@ -117,14 +122,16 @@ def _header_position(top: list[list[str]]) -> int | None:
         cells = top[position]
         values = sum(bool(VALUE.fullmatch(cell)) for cell in cells)
         names_text = any(names.suggests("text", cell) for cell in cells)
-        has_gaps = counts[position] >= max(3, widest * 0.6) and _familiar(cells) > 1
+        has_gaps = counts[position] >= max(3, widest * 0.6) and _count_familiar(cells) > 1
         is_full = (counts[position] >= min(usual, widest) or has_gaps) and values <= len(cells) // 2
         if names_text and is_full and not _is_data(top, position):
             # A cell that says "feedback" under a full row is a value, not a name.
             above = (n for n in range(position) if widest > 1 and counts[n] >= widest)
             if not any(_reads_as_names(top, n) or _is_data(top, n) for n in above):
                 return position
-            if _familiar(cells) > 1 and not any(_familiar(row) > 1 for row in top[:position]):
+            if _count_familiar(cells) > 1 and not any(
+                _count_familiar(row) > 1 for row in top[:position]
+            ):
                 return position
     for position in candidates:
         if counts[position] >= max(usual, widest * 0.6):
@@ -140,7 +147,7 @@ def _index_cells(top: list[list[str]], position: int) -> int:
     return empty if is_index else 0
 
 
-def _familiar(cells: list[str]) -> int:
+def _count_familiar(cells: list[str]) -> int:
     return sum(map(_is_familiar, cells))
 
 
@@ -185,7 +192,7 @@ def _reads_as_names(top: list[list[str]], position: int) -> bool:
     return len(given[0].split()) <= 3 and top[position] not in top[position + 1 :]
 
 
-def _known(layout: Layout, top: list[list[str]], position: int) -> Header:
+def _layout_header(layout: Layout, top: list[list[str]], position: int) -> Header:
     end = position + layout.header_rows
     # Someone may have deleted the extra header rows by hand. Only data has digits under an id.
     id_cells = [n for n, cell in enumerate(top[position]) if layout.role_of([cell]) == "id"]

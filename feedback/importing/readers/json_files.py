@@ -17,7 +17,7 @@ from feedback.importing.readers import rich_text, text_files
 from feedback.importing.readers.table import (
     JSON_DEPTH,
     LINE_CHARACTERS,
-    MOST_COLUMNS,
+    MAX_COLUMNS,
     Column,
     FileProblem,
     Row,
@@ -49,8 +49,8 @@ def read(path: Path, encoding: str, one_a_line: bool) -> Table:
     layout = layouts.recognise(top[0] if isinstance(top[0], dict) else [])
     rows = partial(_rows, items, flatten=not layout.verbatim)
     found = dict.fromkeys(name for row in islice(rows(), 1000) for name in row.cells)
-    if len(found) > MOST_COLUMNS:
-        raise FileProblem(f"The file has more than {MOST_COLUMNS:,} fields.")
+    if len(found) > MAX_COLUMNS:
+        raise FileProblem(f"The file has more than {MAX_COLUMNS:,} fields.")
     if layout is layouts.PLAIN:
         layout = layouts.recognise(found)
     return Table(kind, [Column(name) for name in found], rows, layout, encoding, notes=notes)

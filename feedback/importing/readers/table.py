@@ -9,7 +9,7 @@ from feedback.importing.layouts import PLAIN, Layout
 FILE_BYTES = 2**30
 UNPACKED_BYTES = 2**30
 LINE_CHARACTERS = 10_000_000
-MOST_COLUMNS = 2_000
+MAX_COLUMNS = 2_000
 JSON_DEPTH = 20
 
 
@@ -30,7 +30,7 @@ class Column:
     labels: tuple[str, ...] = ()
     is_unnamed: bool = False  # The file gives it no name, so it is called by its position.
 
-    def called(self) -> tuple[str, ...]:
+    def all_names(self) -> tuple[str, ...]:
         return (self.name, *self.labels)
 
 

@@ -31,12 +31,12 @@ class Command(WorkspaceCommand):
         files = [
             path
             for path in found
-            if not path.is_dir() and not attachment_files.is_litter(path.name)
+            if not path.is_dir() and not attachment_files.is_system_file(path.name)
         ]
         for path in tqdm(files, unit=" files", leave=False, disable=not verbosity):
             try:
                 with path.open("rb") as file:
-                    outcomes += attachment_files.add_alone(
+                    outcomes += attachment_files.add_as_records(
                         target, path.name, file, options["restore_deleted"]
                     )
             except OSError as error:
