@@ -17,7 +17,7 @@ class DurableStorage(FileSystemStorage):
 
     def _save(self, name: str, content: "File[Any]") -> str:
         try:
-            name = super()._save(name, content)  # type: ignore[misc]
+            name = str(super()._save(name, content))  # type: ignore[misc]
             self._sync(name)
         except BaseException:
             self.delete(name)

@@ -16,7 +16,8 @@ def batches(
         batch, total = [], 0
         for item in islice(rest, max_items):
             batch.append(item)
-            if (total := total + size(item)) > max_characters:
+            total += size(item)
+            if total > max_characters:
                 break
         if not batch:
             return

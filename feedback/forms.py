@@ -61,7 +61,8 @@ class RecordForm(forms.ModelForm[Feedback]):
                 self.add_error(name, _conflict(self._stored[name]))
                 # Now that it has been seen, saving again replaces it.
                 self.data = self.data.copy()  # type: ignore[attr-defined]
-                self.data["seen"] = json.dumps(seen := seen | {name: now[name]})
+                seen[name] = now[name]
+                self.data["seen"] = json.dumps(seen)
 
 
 def _conflict(theirs: Any) -> ValidationError:

@@ -207,38 +207,59 @@ def _match(row: Fields, row_keys: list[str], known: dict[Identity, Feedback]) ->
 def _apply_update(
     record: Feedback, fields: Fields, origin: Door, keeps_edits: bool = True
 ) -> Stored:
-    """Changes the record in memory."""
-    values = revisions.flat(fields)
-    if values.get("rating") is not None:
-        values["rating"] = float(values["rating"])
-    if "metadata" in fields and origin is not Door.FILE:  # A file's missing column erases nothing.
-        values = {f"metadata.{key}": ABSENT for key in record.metadata} | values
-    if values.get("language") == "" and record.language == record.detected_language:
-        del values["language"]  # None is stated, so the detected one stays.
-    if origin is Door.EXPORT and "attached_text" not in record.metadata:
-        values.pop("metadata.attached_text", None)  # The record has the attachments themselves.
+    """Updates the record in memory, and returns what changed."""
+    values = _incoming_values(record, fields, origin)
     result = Stored(record, Outcome.UNCHANGED, written=values)
     changes = revisions.differences(record, values)
     if origin is Door.FILE:
-        # The source has caught up with these edits, so its next change to them counts.
-        agreed = revisions.edited(record, values.keys() - changes.keys())
-        result.cleared_overrides = revisions.apply(record, _without_overrides(agreed))
-    if origin in FILE_ORIGINS and keeps_edits and (outdated := revisions.outdated(record, changes)):
+        result.cleared_overrides = _clear_overrides(record, values.keys() - changes.keys())
+    if origin in FILE_ORIGINS and keeps_edits:
+        outdated = revisions.outdated(record, changes)
         changes = {name: value for name, value in changes.items() if name not in outdated}
-        result.keeps_edit = True
+        result.keeps_edit = bool(outdated)
     if not changes:
         return result
     if origin in FILE_ORIGINS:
-        # An export may be older than the record, so only its categories are taken for edits.
-        edits = {n: changes[n] for n in changes if n == "category" and origin is Door.EXPORT}
-        overwritten = revisions.edited(record, changes.keys() - edits.keys())
-        changes |= _without_overrides(overwritten) | revisions.overrides(record, edits)
-        result.is_conflict = bool(overwritten)
+        overrides, result.is_conflict = _overrides_after_import(record, changes, origin)
+        changes |= overrides
     elif origin is not Door.UPKEEP and record.pk:
         changes |= revisions.overrides(record, changes) | _alias(record, changes)
     result.outcome, result.after = Outcome.UPDATED, changes
     result.before = revisions.apply(record, changes)
     return result
+
+
+def _incoming_values(record: Feedback, fields: Fields, origin: Door) -> Flat:
+    """Returns the values that `fields` ask the record to have, flattened for comparing."""
+    values = revisions.flat(fields)
+    if values.get("rating") is not None:
+        values["rating"] = float(values["rating"])
+    # Metadata is replaced whole, except that a file's missing column erases nothing.
+    if "metadata" in fields and origin is not Door.FILE:
+        values = {f"metadata.{key}": ABSENT for key in record.metadata} | values
+    if values.get("language") == "" and record.language == record.detected_language:
+        del values["language"]  # None is stated, so the detected one stays.
+    if origin is Door.EXPORT and "attached_text" not in record.metadata:
+        values.pop("metadata.attached_text", None)  # The record has the attachments themselves.
+    return values
+
+
+def _clear_overrides(record: Feedback, agreeing: Iterable[str]) -> Flat:
+    """Forgets the edits that the file now agrees with, so that its next change to them counts.
+
+    Returns the overrides as they were.
+    """
+    return revisions.apply(record, _without_overrides(revisions.edited(record, agreeing)))
+
+
+def _overrides_after_import(record: Feedback, changes: Flat, origin: Door) -> tuple[Flat, bool]:
+    """Returns the changes to the record's overrides, and whether the file overwrites an edit."""
+    edits = {}
+    # An export may be older than the record, so only its category is taken for an edit.
+    if origin is Door.EXPORT and "category" in changes:
+        edits["category"] = changes["category"]
+    overwritten = revisions.edited(record, changes.keys() - edits.keys())
+    return _without_overrides(overwritten) | revisions.overrides(record, edits), bool(overwritten)
 
 
 def _without_overrides(names: Iterable[str]) -> Flat:

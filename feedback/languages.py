@@ -11,7 +11,7 @@ ENGLISH = "en"
 UNDETERMINED = "und"
 CONFIDENCE = 0.5
 OPENING = 200
-# Two of these settle it, at a fraction of the identifier's cost.
+# Two of these are proof enough, at a fraction of the identifier's cost.
 ENGLISH_WORDS = {"the", "and", "my", "you", "your", "it", "not", "have", "with", "this", "that"}
 ENGLISH_WORDS |= {"what", "why", "how", "can", "but", "they", "from", "when", "there", "would"}
 # The identifier takes Hindi in Latin letters for all sorts of languages, and has no label for it.

@@ -291,9 +291,8 @@ class Attachment(models.Model):
     state = models.CharField(max_length=7, choices=State, default=State.WAITING)
     error = models.TextField(blank=True)
     text = models.TextField(blank=True)  # What was read or heard, or a person's correction of it.
-    moments = models.JSONField(
-        default=list
-    )  # A place in `text`, and the second at which it is said.
+    # Pairs of an offset in `text` and the second at which it is said.
+    moments = models.JSONField(default=list)
     seconds = models.FloatField(null=True)
 
     class Meta:

@@ -17,7 +17,7 @@ Flat = dict[str, Any]
 
 TEXT_PARTS = {"text", "quoted_text"}
 NESTED = ["metadata", "overridden"]
-ABSENT: Any = type("Absent", (), {})()
+ABSENT: Any = object()  # Stands for a key that the metadata does not have.
 FORMER_VALUES = 8
 # Edits to further keys of a record's metadata are not remembered.
 MAX_OVERRIDES = 200
@@ -37,8 +37,12 @@ def nested(values: Flat) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for name, value in values.items():
         field, dot, key = name.partition(".")
-        if value is not ABSENT:
-            (fields.setdefault(field, {}) if dot else fields)[key if dot else name] = value
+        if value is ABSENT:
+            continue
+        if dot:
+            fields.setdefault(field, {})[key] = value
+        else:
+            fields[name] = value
     return fields
 
 

@@ -13,7 +13,7 @@ from workspaces.models import Workspace
 
 
 def replace(
-    workspace: Workspace, old: QuerySet[Any], columns: str, rows: Sequence[Sequence[Any]]
+    workspace: Workspace, old: QuerySet[Any], columns: list[str], rows: Sequence[Sequence[Any]]
 ) -> None:
     """Each row starts with a record's id. One that has been deleted meanwhile is passed over."""
     model: type[Model] = old.model
@@ -22,7 +22,7 @@ def replace(
         wanted = workspace.feedback.filter(pk__in=ids.subquery(row[0] for row in rows))
         alive = set(ids.from_queryset(wanted).tolist())
         kept = [row for row in rows if row[0] in alive]
-        sql.insert(connection, model._meta.db_table, ["feedback_id", *columns.split()], kept)
+        sql.insert(connection, model._meta.db_table, ["feedback_id", *columns], kept)
 
 
 def text_openings(workspace: Workspace, records: Ids | list[int]) -> dict[int, str]:

@@ -1,5 +1,6 @@
 """The map's points, as one list for each thing that is known of them."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -35,9 +36,10 @@ def points(selection: Selection) -> dict[str, Any]:
         "x": x.tolist(),
         "y": y.tolist(),
         "theme": [visible.get(pk, 0) for pk in themes.tolist()],
-        "rating": [None if value != value else value for value in table[4, shown].tolist()],
+        "rating": [None if math.isnan(value) else value for value in table[4, shown].tolist()],
         "day": [
-            None if value != value else int(value // 86_400) for value in table[5, shown].tolist()
+            None if math.isnan(value) else int(value // 86_400)
+            for value in table[5, shown].tolist()
         ],
         "hits": records[np.isin(records, selection.ids())].tolist() if selection.text else None,
     }

@@ -2,6 +2,7 @@ import base64
 import secrets
 
 from django.db import models
+from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
 from feedback import limits
@@ -233,7 +234,7 @@ class Alert(models.Model):
 
     @property
     def summary(self) -> str:
-        records = f"{self.size:,} record{'s' * (self.size != 1)}"
+        records = f"{self.size:,} record{pluralize(self.size)}"
         if self.expected is not None:
             usual = f"about {self.expected:,.0f}" if self.expected >= 1 else "less than one"
             return f"{records} in a week, where {usual} would be usual."

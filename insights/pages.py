@@ -36,12 +36,9 @@ def show(
         )
     selection = query.selection(workspace)
     kept = request.GET.copy()
-    for name in [
-        n
-        for n in kept
-        if not (n in query.fields or n in ("field", "value") or is_savable_filter(n))
-    ]:
-        del kept[name]
+    for name in request.GET:
+        if not (name in query.fields or name in ("field", "value") or is_savable_filter(name)):
+            del kept[name]
     context |= {"options": selection.options, "q": selection.text, "is_insight": True}
     # To put before another parameter, so that a link keeps the filters.
     context["kept"] = f"{kept.urlencode()}&" if kept else ""

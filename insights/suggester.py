@@ -149,4 +149,5 @@ def _suggest(
             (pk, workspace.pk, names[label], sure, (pk, names[label]) in declined)
             for pk, label, sure in zip(records.tolist(), labels, confidence.tolist(), strict=True)
         ]
-        bulk_rows.replace(workspace, old, "workspace_id category confidence is_declined", rows)
+        columns = ["workspace_id", "category", "confidence", "is_declined"]
+        bulk_rows.replace(workspace, old, columns, rows)

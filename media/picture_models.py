@@ -68,10 +68,10 @@ def loaded_for(model: PictureModel) -> Eye:
 def add(workspace: Workspace, name: str) -> PictureModel:
     """The first one is put to use at once."""
     origin, name = model_versions.resolve(name, any_folder=False)
-    if origin is Origin.HOSTED or not settings.READS_ATTACHMENTS:
-        raise ModelError(
-            NOT_INSTALLED if origin is not Origin.HOSTED else "Name one that runs here."
-        )
+    if origin is Origin.HOSTED:
+        raise ModelError("Name one that runs here.")
+    if not settings.READS_ATTACHMENTS:
+        raise ModelError(NOT_INSTALLED)
     with encoder_cache.attempt(name):
         is_hub = origin is Origin.HUB
         folder = hub.snapshot(name) if is_hub else folders.copy(Path(name), settings.MODEL_COPIES)
@@ -88,7 +88,8 @@ def add(workspace: Workspace, name: str) -> PictureModel:
         )
     with writing(workspace.pk):
         fields = {"threshold": entry.threshold, "is_active": not active(workspace)}
-        fields |= {"text_threshold": entry.text_threshold} if model.reads_text else {}
+        if model.reads_text:
+            fields["text_threshold"] = entry.text_threshold
         dispatch.enqueue(tasks.read_attachments, workspace.pk)
         return workspace.picture_models.get_or_create(version=version, defaults=fields)[0]
 
@@ -116,7 +117,8 @@ def remove(model: PictureModel) -> None:
 def _dimension(model: Eye) -> int:
     from PIL import Image
 
-    Image.new("RGB", (8, 8), "grey").save(file := io.BytesIO(), "png")
+    file = io.BytesIO()
+    Image.new("RGB", (8, 8), "grey").save(file, "png")
     try:
         return len(model.picture(file))
     except (AttributeError, RuntimeError, TypeError, ValueError) as error:

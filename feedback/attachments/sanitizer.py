@@ -33,7 +33,8 @@ def clean(content: bytes) -> Clean:
         raise FileProblem(TOO_LARGE)
     kind = next((kind for start, kind in SOUNDS.items() if re.match(start, content, re.S)), None)
     if kind == "audio/mp4":
-        _blank_tags(boxes := bytearray(content), 0, len(boxes))
+        boxes = bytearray(content)
+        _blank_tags(boxes, 0, len(boxes))
         return Clean(kind, bytes(boxes))
     if content.startswith(b"ID3") and len(content) > 10:
         size = sum(byte << 7 * place for place, byte in enumerate(content[9:5:-1]))
@@ -62,11 +63,8 @@ def picture(content: bytes) -> Clean:
         raise FileProblem("The picture is damaged, or only part of it arrived.") from None
     pixels = Image.new("RGB", upright.size, "white")
     pixels.paste(with_alpha, mask=with_alpha)
-    kind, whole, small = (
-        "png" if opened.format in ("PNG", "GIF") else "jpeg",
-        io.BytesIO(),
-        io.BytesIO(),
-    )
+    kind = "png" if opened.format in ("PNG", "GIF") else "jpeg"
+    whole, small = io.BytesIO(), io.BytesIO()
     pixels.save(whole, kind, quality=92, compress_level=3)
     pixels.thumbnail((THUMBNAIL, THUMBNAIL))
     pixels.save(small, "jpeg", quality=80)
@@ -79,7 +77,9 @@ def _blank_tags(boxes: bytearray, start: int, end: int, depth: int = 0) -> None:
         if start + 16 > end:
             return
         size, name, long_size = struct.unpack_from(">I4sQ", boxes, start)
-        if (size := long_size if size == 1 else size) < 8 or start + size > end:
+        if size == 1:
+            size = long_size
+        if size < 8 or start + size > end:
             return
         if name in (b"udta", b"meta", b"uuid"):
             boxes[start : start + size] = struct.pack(">I4s", size, b"free").ljust(size, b"\0")

@@ -71,9 +71,12 @@ def located(record: Feedback, place: int) -> tuple[Attachment, float] | None:
     """The attachment that this place in the full text comes from, and the second in it."""
     start = len(record.text)
     for attachment in (each for each in record.attachments.all() if each.text):
-        if start <= place < (start := start + len(BREAK) + len(attachment.text)):
-            within = max(place - start + len(attachment.text), 0)
-            return attachment, max((s for p, s in attachment.moments if p <= within), default=0)
+        end = start + len(BREAK) + len(attachment.text)
+        if start <= place < end:
+            within = max(place - start - len(BREAK), 0)
+            seconds = (second for offset, second in attachment.moments if offset <= within)
+            return attachment, max(seconds, default=0)
+        start = end
     return None
 
 

@@ -43,8 +43,12 @@ def add_as_records(request: HttpRequest, slug: str) -> HttpResponse:
     for upload in request.FILES.getlist("files"):
         with problems_shown(request, FileProblem):
             own, started = intake.add(workspace, upload, restores)
-            outcomes, job = outcomes + ([] if started else own), started or job
-    failed, added = [each for each in outcomes if each.error], sum(each.is_new for each in outcomes)
+            if started:
+                job = started
+            else:
+                outcomes += own
+    failed = [each for each in outcomes if each.error]
+    added = sum(each.is_new for each in outcomes)
     for outcome in failed[:PROBLEMS_SHOWN]:
         messages.error(request, f"{outcome.name}: {outcome.error}")
     known = len(outcomes) - len(failed) - added

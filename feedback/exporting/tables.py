@@ -42,7 +42,9 @@ def rows(items: Iterable[Exported]) -> Iterator[list[Any]]:
     top = next(batches(remaining, lambda found: len(str(found)), 1000), [])
     used = (name for found in top for name, value in found["metadata"].items() if _is_text(value))
     names = [name for name in dict.fromkeys(used) if _is_tidy(name)][:MAX_METADATA_COLUMNS]
-    fields = FIELDS + ["similarity"] * any("similarity" in found for found in top)
+    fields = list(FIELDS)
+    if any("similarity" in found for found in top):
+        fields.append("similarity")
     yield [*fields, *(f"metadata.{name}" for name in names), "metadata"]
     for found in chain(top, remaining):
         rest = dict(found["metadata"])

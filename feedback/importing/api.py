@@ -69,7 +69,8 @@ class ImportViewSet(JobViewSet):
     @action(detail=True, methods=["post"])
     def undo(self, request: Request, **_: Any) -> Response:
         """Delete the records that it created and restore those that it changed."""
-        importer.start_undo(job := self.get_object())
+        job = self.get_object()
+        importer.start_undo(job)
         return self.accepted(job)
 
     @extend_schema(responses={(200, "text/csv"): str})

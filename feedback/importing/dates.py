@@ -39,7 +39,12 @@ class OrderDetector:
         if match := AMBIGUOUS.match(value):
             first, second = int(match[1]), int(match[2])
             if first != second and min(first, second) <= 12 and max(first, second) <= 31:
-                self.examples.setdefault(DAY if first > 12 else MONTH if second > 12 else "", value)
+                if first > 12:
+                    self.examples.setdefault(DAY, value)
+                elif second > 12:
+                    self.examples.setdefault(MONTH, value)
+                else:
+                    self.examples.setdefault("", value)
 
     def order(self) -> str | None:
         """None if the values leave it open, or contradict each other."""
@@ -97,7 +102,9 @@ def _with_month_name(value: str) -> datetime:
 
 def _year(digits: str) -> int:
     year = int(digits)
-    return year + (0 if len(digits) == 4 else 2000 if year < 70 else 1900)
+    if len(digits) == 4:
+        return year
+    return year + (2000 if year < 70 else 1900)
 
 
 def _with_time(year: int, month: int, day: int, rest: str) -> datetime:

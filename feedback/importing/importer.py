@@ -123,7 +123,8 @@ def _notes(table: Table, plan: Plan) -> list[str]:
 
 def _store(job: Import, reader: Reader, batch: list[Outcome], records: ingest.Batch) -> None:
     job.check_running()
-    undo.log_changes(job, stored := records.store())
+    stored = records.store()
+    undo.log_changes(job, stored)
     rejections = [_rejection(job, reader, item) for item in batch if isinstance(item, Rejected)]
     Rejection.objects.bulk_create(rejections)
     for name, count in count_outcomes(batch, stored).items():

@@ -57,7 +57,9 @@ class Layout:
         found = re.search(self.zone_pattern, " ".join(labels)) if self.zone_pattern else None
         if not found:
             return ""
-        return "UTC" if found[1] == "Z" else found[1] if found[1] in available_timezones() else ""
+        if found[1] == "Z":
+            return "UTC"
+        return found[1] if found[1] in available_timezones() else ""
 
     def fits(self, names: set[str], below: Collection[str]) -> bool:
         """Whether a header row of these names, in lower case, is this layout's."""

@@ -68,7 +68,7 @@ def zone(name: str, year: int) -> timezone | None:
     places = [p for p, its in get_global("meta_zones").items() if its == region and p in known]
     moments = [datetime(year, 1, 15, tzinfo=ZoneInfo(place)) for place in places]
     offsets = [(m.utcoffset() or timedelta()) - (m.dst() or timedelta()) for m in moments]
-    return timezone(mode(offsets) + timedelta(hours=is_summer)) if offsets else None
+    return timezone(mode(offsets) + timedelta(hours=1 if is_summer else 0)) if offsets else None
 
 
 @cache

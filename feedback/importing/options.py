@@ -58,8 +58,11 @@ class OptionsSerializer(serializers.Serializer[Any]):
         return name
 
     def validate_encoding(self, name: str) -> str:
+        if not name:
+            return ""
         try:
-            return name and b"text".decode(name, "replace") and codecs.lookup(name).name
+            b"text".decode(name, "replace")  # Refuses codecs that are not for text, such as rot13.
+            return codecs.lookup(name).name
         except (LookupError, ValueError):
             raise serializers.ValidationError("Use a name such as windows-1252.") from None
 
@@ -71,8 +74,8 @@ class OptionsSerializer(serializers.Serializer[Any]):
         roles = []
         for option, role in options.items():
             columns = given.get(option, [])
-            roles += [
-                (c, role.value) for c in ([columns] if isinstance(columns, str) else columns) if c
-            ]
+            if isinstance(columns, str):
+                columns = [columns]
+            roles += [(column, role.value) for column in columns if column]
         others = ["date_order", "time_zone", "source", "encoding", "sheet"]
         return Choices(roles, **{name: given.get(name, "") for name in others})

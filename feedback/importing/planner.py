@@ -86,8 +86,9 @@ def finalize(job: Import, draft: Draft, on_batch: Callable[[], None]) -> tuple[P
     for rows in batches(table.rows(), row_size, 2_000):
         total += len(rows)
         traits.add(rows)
-        for row in rows if date_column else []:
-            detector.add(values.tidy(row.cells.get(date_column)))
+        if date_column:
+            for row in rows:
+                detector.add(values.tidy(row.cells.get(date_column)))
         if plan.column(Role.ID) and not choices.source:
             overlap.add(rows)
         on_batch()

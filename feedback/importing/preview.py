@@ -51,7 +51,7 @@ class PreviewForm(forms.Form):
             "date_order": choices.date_order,
             "time_zone": plan.time_zone or settings.TIME_ZONE,
             "source": plan.source if plan.source_is_remembered else choices.source,
-            "sheet": "".join(table.sheets[:1]),
+            "sheet": table.sheets[0] if table.sheets else "",
             "encoding": choices.encoding,
         }
         super().__init__(data, initial=initial)

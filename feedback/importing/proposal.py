@@ -136,7 +136,8 @@ class Proposal:
                 self.give(profile.name, Role.IGNORE)
         for role, tests in GUESSES.items():
             found = (profile for test in tests for profile in self.free() if test(profile))
-            if best := self._best_id(found) if role == Role.ID else next(found, None):
+            best = self._best_id(found) if role == Role.ID else next(found, None)
+            if best:
                 self.give(best.name, role)
         for profile in self.free():
             if profile.holds_people():

@@ -27,11 +27,11 @@ def details(counts: Mapping[str, int]) -> list[str]:
 
 
 def conflicting(job: Import) -> list[int]:
-    """The first records in which it replaced an edit."""
+    """Returns the ids of the first records in which the import replaced an edit."""
+    if not job.conflicts:
+        return []
     changes = job.changes.filter(before__has_key="overridden").order_by("id")
-    return (
-        list(changes.values_list("feedback", flat=True)[:CONFLICTS_LISTED]) if job.conflicts else []
-    )
+    return list(changes.values_list("feedback", flat=True)[:CONFLICTS_LISTED])
 
 
 def roles(job: Import) -> list[tuple[str, list[str]]]:

@@ -67,7 +67,9 @@ def find_phones(text: str) -> Iterator[tuple[int, int]]:
         # Two numbers in a row read as one run of digits, but a longer run is a table or a code.
         while 7 <= limit - start <= 60 and (end := _phone_end(text, start, limit)):
             # A bracket that is not closed within the number belongs to the sentence.
-            yield start + (text[start] == "(" and ")" not in text[start:end]), end
+            if text[start] == "(" and ")" not in text[start:end]:
+                start += 1
+            yield start, end
             following = _NUMBER.search(text, end, limit)
             start = following.start() if following else limit
 

@@ -91,14 +91,16 @@ def _without_quotes(lines: list[Line]) -> list[Line]:
     index = 0
     while index < len(lines):
         line, end = lines[index], index + 1
-        in_code ^= line.text.count("```") % 2 == 1
+        if line.text.count("```") % 2:
+            in_code = not in_code
         if in_code or not line.text:
             own.append(line)
         elif line.text.startswith(">"):
             while end < len(lines) and lines[end].text.startswith(">"):
                 end += 1
             is_reply = is_reply or _is_mail(lines[index:end]) or _ends_with_signature(own)
-            own += [] if is_reply else lines[index:end]
+            if not is_reply:
+                own += lines[index:end]
         elif (size := _attribution_size(lines, index)) and _quote_follows(lines, index + size):
             is_reply, end = True, index + size
         elif _starts_earlier_mail(lines, index, size):

@@ -54,7 +54,7 @@ def find(text: str, kinds: Set[Kind], label: str = "") -> list[Span]:
     lead = _LABEL_BREAK.sub(" ", label) + ": "
     plain = _plain(lead + text)
     spans: list[Span] = []
-    # Payment details are settled first, so that masking the rest later comes to the same text.
+    # Payment details are masked first, so that masking the rest later comes to the same text.
     for stage in [kinds] if kinds <= PAYMENT else [kinds & PAYMENT, kinds]:
         for _ in range(_ROUNDS):
             known = len(spans)
@@ -81,7 +81,7 @@ def impersonal(text: str) -> str:
 
 
 def _has_long_number(text: str) -> bool:
-    # Counting is quicker than searching, and settles most texts.
+    # Counting is quicker than searching, and rules out most texts.
     if text.isascii() and len(text.encode().translate(None, _NOT_DIGITS)) < 6:
         return False
     return bool(_MANY_DIGITS.search(text))

@@ -26,8 +26,11 @@ def send_due(channel_id: int) -> None:
     """Sends a channel's messages in order, up to the first that fails."""
     due = _due().filter(channel=channel_id).order_by("id")
     with if_free(f"channel-{channel_id}") as held:
-        while held and (delivery := due.first()) and _attempt(delivery):
-            pass
+        if not held:
+            return
+        while delivery := due.first():
+            if not _attempt(delivery):
+                break
 
 
 def _due() -> QuerySet[Delivery]:
@@ -37,7 +40,10 @@ def _due() -> QuerySet[Delivery]:
 def _attempt(delivery: Delivery) -> bool:
     error, due_at = "", None
     try:
-        (_post if delivery.channel.kind == Channel.Kind.WEBHOOK else _mail)(delivery)
+        if delivery.channel.kind == Channel.Kind.WEBHOOK:
+            _post(delivery)
+        else:
+            _mail(delivery)
     except webhooks.Undelivered as reason:
         error = str(reason)
         if delivery.attempts < len(RETRY_DELAYS):

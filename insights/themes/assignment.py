@@ -85,7 +85,7 @@ def store(
         for pk, theme, (x, y) in zip(records.tolist(), themes.tolist(), grid, strict=True)
     ]
     old = Placement.objects.filter(pk__in=ids.subquery(records))
-    bulk_rows.replace(workspace, old, "workspace_id theme_id x y is_anchor", rows)
+    bulk_rows.replace(workspace, old, ["workspace_id", "theme_id", "x", "y", "is_anchor"], rows)
 
 
 def theme_ids(workspace: Workspace, records: Ids, **only: bool) -> Ids:

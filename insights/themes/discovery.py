@@ -94,11 +94,8 @@ def _save(deployment: Deployment, sample: Sample, found: Ids, places: Vectors) -
     earlier = [known[pk].parent_id if pk > 0 else None for pk in names.tolist()]
     grouped = communities.broad(np.array([_centre(sample, fine == name) for name in names]))
     broad = continuity.carried_over(np.array([p or 0 for p in earlier]), grouped, edited)
-    described, parents = (
-        _describe(deployment, sample, fine),
-        dict(zip(names.tolist(), broad.tolist(), strict=True)),
-    )
-
+    described = _describe(deployment, sample, fine)
+    parents = dict(zip(names.tolist(), broad.tolist(), strict=True))
     with writing(workspace.pk):
         # A record may have been deleted since its text was read.
         is_held = phrase_checker(workspace.pk)
@@ -159,14 +156,15 @@ def _quotes(sample: Sample, rows: Ids, centre: Vectors) -> list[int]:
     typical = sample.vectors[rows] @ centre
     repeated, chosen = np.zeros(len(rows)), []
     for _ in range(min(QUOTES, len(rows))):
-        chosen.append(best := int((typical - 0.4 * repeated).argmax()))
+        best = int((typical - 0.4 * repeated).argmax())
+        chosen.append(best)
         repeated = np.maximum(repeated, sample.vectors[rows] @ sample.vectors[rows[best]])
         typical[best] = -np.inf
     return list(sample.records[rows[chosen]].tolist())
 
 
 def _centre(sample: Sample, members: np.typing.NDArray[np.bool_]) -> Vectors:
-    return neighbours.centred(sample.vectors[members].mean(axis=0), 0 * sample.centre)
+    return neighbours.centred(sample.vectors[members].mean(axis=0), np.zeros_like(sample.centre))
 
 
 def _store(workspace: Workspace, name: int, **fields: object) -> int:

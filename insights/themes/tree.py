@@ -25,10 +25,8 @@ class Tree:
         """The themes whose placements belong to this one. A broad one leaves out hidden parts."""
         if pk not in self.themes:
             return []
-        wanted, fine = (
-            self.shown_as(pk),
-            [each for each, t in self.themes.items() if not t.is_broad],
-        )
+        wanted = self.shown_as(pk)
+        fine = [theme.pk for theme in self.themes.values() if not theme.is_broad]
         if not wanted.is_broad:
             return [each for each in fine if self.shown_as(each) is wanted]
         return [e for e in fine if self.parent_of(e) is wanted and not self.shown_as(e).is_hidden]

@@ -106,7 +106,8 @@ def learn(topic: Topic, space: Space) -> TopicClassifier:
 
 
 def questions(topic: Topic, deployment: Deployment, count: int) -> list[Feedback]:
-    classifier = learn(topic, space := Space(deployment))
+    space = Space(deployment)
+    classifier = learn(topic, space)
     search = classifier.search
     filters = search_options(topic).filters.without("tone")
     places = np.flatnonzero(filter_cache.passing(topic.workspace_id, filters, search.records))

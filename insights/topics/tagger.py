@@ -1,5 +1,6 @@
 """Tags the records that are about a topic, and says how far their number can be trusted."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -20,7 +21,7 @@ from search.models import Deployment
 
 DRIFT = 0.05
 COUNTED_AT = ["workspace_id", "revision", "counted_revision", "version_id", "turnover"]
-# Each holds a number for every record while it is counted.
+# A pass holds a number for every record and topic.
 TOPICS_PER_PASS = 25
 
 
@@ -69,7 +70,7 @@ def run(job: Run, space: Space) -> None:
     deployment, workspace = space.deployment, job.workspace
     topics = [topic for topic in job.workspace.topics.all() if is_stale(topic, space)]
     every = stored_vectors.every_record(deployment)
-    job.advance(total=len(every) * -(-len(topics) // TOPICS_PER_PASS))
+    job.advance(total=len(every) * math.ceil(len(topics) / TOPICS_PER_PASS))
     for start in range(0, len(topics), TOPICS_PER_PASS):
         classifiers = {
             topic: learner.learn(topic, space) for topic in topics[start : start + TOPICS_PER_PASS]
@@ -92,10 +93,8 @@ def score_arrivals(
     deployment: Deployment, records: Ids, vectors: Vectors
 ) -> dict[Topic, dict[int, float]]:
     """A topic that has not been counted with this model yet is about to be, in full."""
-    space, topics = (
-        Space(deployment),
-        deployment.workspace.topics.filter(version=deployment.version_id),
-    )
+    space = Space(deployment)
+    topics = deployment.workspace.topics.filter(version=deployment.version_id)
     return {
         topic: _possible_matches(learner.learn(topic, space), records, vectors)
         if len(records)
@@ -132,4 +131,4 @@ def _store(
     likely = likely | {mark.feedback_id: float(mark.is_match) for mark in marks}
     within = ids.from_queryset(learner.scope(topic).filter(pk__in=ids.subquery(likely)))
     rows = [(pk, topic.pk, likely[pk]) for pk in within.tolist() if likely[pk]]
-    bulk_rows.replace(topic.workspace, old, "topic_id likelihood", rows)
+    bulk_rows.replace(topic.workspace, old, ["topic_id", "likelihood"], rows)

@@ -33,9 +33,7 @@ class Periods:
             return None
         first, last = local_date(past.min()), local_date(past.max())
         days = (last - local_date(np.quantile(past, 0.02))).days
-        interval = interval or (
-            "day" if days < 45 else "week" if days < 7 * min(max_periods, 75) else "month"
-        )
+        interval = interval or _interval_for(days, max_periods)
         # Weeks end on the last day, so that the newest is never a partial one.
         end = last + timedelta(1) if interval != "month" else last.replace(day=1) + STEPS["month"]
         starts = [end]
@@ -57,6 +55,12 @@ class Periods:
 
     def spans(self) -> list[tuple[date, date]]:
         return [(a, b - timedelta(1)) for a, b in zip(self.starts, self.starts[1:], strict=False)]
+
+
+def _interval_for(days: int, max_periods: int) -> str:
+    if days < 45:
+        return "day"
+    return "week" if days < 7 * min(max_periods, 75) else "month"
 
 
 def local_date(seconds: float) -> date:

@@ -105,9 +105,9 @@ class Survey:
 
     def theme(self, theme: Theme) -> GroupStats:
         leaves = self.tree.leaves(theme.pk)
-        spans = zip(
-            *(np.searchsorted(self._themes, leaves, s) for s in ("left", "right")), strict=True
-        )
+        starts = np.searchsorted(self._themes, leaves, "left")
+        ends = np.searchsorted(self._themes, leaves, "right")
+        spans = zip(starts, ends, strict=True)
         rows = np.concatenate([self._by_theme[:0], *(self._by_theme[a:b] for a, b in spans)])
         return GroupStats(theme, self._collapse_duplicates(self._all_facts.where(rows)), self)
 
@@ -147,19 +147,16 @@ class Survey:
         return [grown[place] for place in np.argsort(odds) if odds[place] < 0.02]
 
     def quotes(self, subjects: list[GroupStats], limit: int) -> dict[int, list[Feedback]]:
-        """By id: a theme's typical records that pass the filters or, failing those, any that do."""
+        """Returns each theme's typical records within the selection, or else any of its records."""
         wanted = {}
         for subject in subjects:
-            own, typical = (
-                subject.facts.records,
-                np.array(getattr(subject.group, "quotes", []), np.int64),
-            )
-            wanted[subject.group.pk] = (
-                typical[np.isin(typical, own)].tolist() or own[-limit:].tolist()
-            )[:limit]
-        records = self.workspace.feedback.in_bulk([pk for own in wanted.values() for pk in own])
+            members = subject.facts.records
+            typical = np.array(getattr(subject.group, "quotes", []), np.int64)
+            chosen = typical[np.isin(typical, members)].tolist() or members[-limit:].tolist()
+            wanted[subject.group.pk] = chosen[:limit]
+        records = self.workspace.feedback.in_bulk([pk for ids in wanted.values() for pk in ids])
         return {
-            pk: [records[each] for each in own if each in records] for pk, own in wanted.items()
+            pk: [records[each] for each in ids if each in records] for pk, ids in wanted.items()
         }
 
     def _collapse_duplicates(self, own: Facts) -> Facts:

@@ -57,7 +57,8 @@ def _first_lines(path: Path, encoding: str) -> list[str]:
     lines, characters = [], 0
     for line in islice(text_files.lines(path, encoding), 2_000):
         lines.append(line[:TRIAL_CHARACTERS])
-        if (characters := characters + len(line)) > TRIAL_CHARACTERS:
+        characters += len(line)
+        if characters > TRIAL_CHARACTERS:
             break
     return lines
 
@@ -103,7 +104,8 @@ def _grid(path: Path, encoding: str, separator: str) -> Iterator[Line]:
     def remembered() -> Iterator[str]:
         nonlocal latest
         for line in text_files.lines(path, encoding):
-            yield (latest := line)
+            latest = line
+            yield line
 
     # Strict, or one stray quotation mark would silently swallow the rows after it.
     reader = csv.reader(remembered(), delimiter=separator, strict=True, skipinitialspace=True)

@@ -92,8 +92,10 @@ def _unsupported(kind: str) -> FileProblem:
 def small_table(name: str, chunks: Iterable[bytes]) -> Iterator[Table]:
     """An upload that is read at once, and not kept."""
     with scratch.folder() as folder:
-        with (path := Path(folder, "file")).open("wb") as file:
+        path = Path(folder, "file")
+        with path.open("wb") as file:
             for chunk in chunks:
-                if file.write(chunk) and file.tell() > SMALL_BYTES:
+                file.write(chunk)
+                if file.tell() > SMALL_BYTES:
                     raise FileProblem(f"The file is over {SMALL_BYTES // 2**20} MiB.")
         yield open_table(path, name)

@@ -218,6 +218,7 @@ def _columns(header_rows: list[list[str]], layout: Layout) -> list[Column]:
         name = wanted = wanted or first or f"Column {position + 1}"
         copies = 1
         while name in columns:
-            name = f"{wanted} ({(copies := copies + 1)})"
+            copies += 1
+            name = f"{wanted} ({copies})"
         columns[name] = Column(name, tuple(filter(None, labels)), not (group or any(labels)))
     return list(columns.values())

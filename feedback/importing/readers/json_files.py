@@ -166,4 +166,5 @@ def _with_nulls(chunks: Iterator[str]) -> Iterator[str]:
         if "NaN" in text or "Infinity" in text:
             text = NOT_A_NUMBER.sub(lambda found: found[1] or "null", text)
         yield text[len(quote) :]
-        quote = '"' * (text.replace("\\\\", "").replace('\\"', "").count('"') % 2)
+        unescaped_quotes = text.replace("\\\\", "").replace('\\"', "").count('"')
+        quote = '"' if unescaped_quotes % 2 else ""

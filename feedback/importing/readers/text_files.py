@@ -3,7 +3,7 @@
 import codecs
 from collections.abc import Iterator
 from functools import partial
-from itertools import dropwhile, filterfalse, islice
+from itertools import dropwhile, islice
 from pathlib import Path
 
 import chardet
@@ -52,4 +52,6 @@ def _sample(path: Path) -> bytes:
         lines: Iterator[bytes] = iter(partial(file.readline, SAMPLE_LINE_BYTES), b"")
         if opening.isascii() and b"\0" not in opening:
             opening, lines = b"", dropwhile(bytes.isascii, lines)
-        return opening + b"".join(filterfalse(bytes.isascii, islice(lines, SAMPLE_LINES)))
+        return opening + b"".join(
+            line for line in islice(lines, SAMPLE_LINES) if not line.isascii()
+        )

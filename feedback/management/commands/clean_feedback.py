@@ -46,5 +46,7 @@ class Command(WorkspaceCommand):
                 cleanup.run(job, lambda: bar.update(job.done - bar.n))
         if job.state != State.DONE:
             raise CommandError(job.error)
-        removed = f" Fields removed: {', '.join(job.removes_fields)}." * bool(job.removes_fields)
-        self.say(printable(f"Records changed: {job.changed:,} of {job.total:,}.{removed}"))
+        summary = f"Records changed: {job.changed:,} of {job.total:,}."
+        if job.removes_fields:
+            summary += f" Fields removed: {', '.join(job.removes_fields)}."
+        self.say(printable(summary))
