@@ -1,3 +1,5 @@
+"""The API for records."""
+
 from typing import Any
 
 from django.db.models import QuerySet

@@ -1,4 +1,4 @@
-"""Batches that are bounded in characters too, so that long items take no more memory."""
+"""Splits items into batches that are bounded in both count and characters."""
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice

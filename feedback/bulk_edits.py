@@ -14,6 +14,7 @@ BATCH = 2_000
 
 
 def set_category(workspace: Workspace, ids: Sequence[int], category: str) -> int:
+    """Sets the records' category as an edit, and returns how many were found."""
     count = 0
     for start in range(0, len(ids), BATCH):
         with writing(workspace.pk):

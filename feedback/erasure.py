@@ -29,7 +29,10 @@ def erase(workspace: Workspace, ids: Sequence[int], for_good: bool = True) -> in
 
 
 def expired(workspace: Workspace) -> QuerySet[Feedback]:
-    """The records past the workspace's limit. One with no date counts from when it was stored."""
+    """Returns the records that are older than the workspace keeps.
+
+    One with no date counts from when it was stored.
+    """
     if not (oldest := workspace.oldest_kept()):
         return workspace.feedback.none()
     undated = Q(submitted_at=None, created_at__lt=oldest)
@@ -62,7 +65,10 @@ def _erase(workspace: Workspace, ids: list[int], for_good: bool) -> int:
 
 
 def _store_erasure_keys(workspace: Workspace, records: list[Feedback]) -> None:
-    """One that is too old to be kept needs no key: its date keeps it out of every import."""
+    """Stores the hashes that keep these records out of later imports.
+
+    One that is too old to be kept needs none: its date keeps it out.
+    """
     rows, oldest = [], workspace.oldest_kept()
     for record in records:
         if not (oldest and record.submitted_at and record.submitted_at < oldest):

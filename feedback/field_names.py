@@ -18,6 +18,7 @@ OFFERED_CHARACTERS = 100_000
 
 
 def countable(names: Collection[str]) -> list[str]:
+    """Returns those of a record's metadata names that can be offered as filters."""
     if len(names) > MAX_PER_RECORD:
         return []
     return [name for name in names if 0 < len(name) <= limits.LABEL]
@@ -43,7 +44,7 @@ def update_counts(workspace_id: int, changes: Counter[str]) -> None:
 
 
 def offered(workspace: Workspace) -> list[str]:
-    """In alphabetical order. Where there are too many for a page, the commonest."""
+    """Returns the metadata names in alphabetical order: the commonest, if there are too many."""
     names = workspace.field_names.order_by("-uses", "id").values_list("name", flat=True)
     return sorted(
         next(batches(names, len, MAX_PER_RECORD, OFFERED_CHARACTERS), []), key=str.casefold

@@ -1,3 +1,5 @@
+"""The forms that edit a record and take pasted feedback."""
+
 import json
 from datetime import datetime
 from typing import Any
@@ -12,7 +14,7 @@ from feedback.models import Feedback, form_digest
 
 
 class RecordForm(forms.ModelForm[Feedback]):
-    """Changes only what its user changed, so that two people can edit a record at once."""
+    """Edits a record. It saves only the changed fields, so two people can edit at once."""
 
     # A hash of each field as it was when the form was opened.
     seen = forms.JSONField(widget=forms.HiddenInput, required=False)

@@ -1,4 +1,4 @@
-"""The way into the records' table for every door: API, import, paste, forms and attachments."""
+"""Creates and updates records, for the API, imports, pasted text, forms and attachments."""
 
 from collections.abc import Iterable, Sequence
 from copy import copy
@@ -24,6 +24,8 @@ KEYS = ["id", "row_key", "unmasked_row_key", "rounded_id"]
 
 
 class Door(StrEnum):
+    """Where a write comes from, which decides how it treats earlier edits."""
+
     PAGE = "page"
     API = "api"
     FILE = "file"
@@ -48,6 +50,8 @@ class Outcome(StrEnum):
 
 @dataclass(slots=True)
 class Stored:
+    """A record, and what one row did to it."""
+
     record: Feedback
     outcome: Outcome
     # What an update changed, from and to.
@@ -102,7 +106,7 @@ def save(record: Feedback, only: Iterable[str] | None = None) -> None:
 
 
 class Batch:
-    """Rows that are prepared at once, so that this work keeps no other writer waiting.
+    """Rows to store together, prepared beforehand so that no other writer waits for that.
 
     A row is a stored record if they have the same source and external id. A file's row may also
     have its `row_key`, or its text and either its own `id` or one that was rounded.
@@ -131,7 +135,7 @@ class Batch:
         return results
 
     def outcomes(self) -> list[Stored]:
-        """What storing would do to each row. Nothing is written."""
+        """Works out what storing would do to each row, without writing."""
         row_keys = [keys.row_keys(row) if self.origin in FILE_ORIGINS else [] for row in self.rows]
         every_key = [key for own in row_keys for key in own]
         known, results = self._existing(every_key), []

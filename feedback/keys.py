@@ -24,7 +24,7 @@ def record_keys(record: Feedback, text_digests: list[str]) -> list[str]:
 
 
 def leading_digits(external_id: str) -> str:
-    """What is left of a long number in any spreadsheet's rounding."""
+    """Returns what is left of a long number after any spreadsheet's rounding."""
     try:
         return f"{float(external_id.replace(',', '.')):.1e}"
     except ValueError:

@@ -1,4 +1,4 @@
-"""Which language a text is in."""
+"""Detects which language a text is in."""
 
 from functools import cache
 from typing import Any
@@ -24,7 +24,7 @@ CORRECTIONS = {"pcm": ENGLISH, "zxx": ""}
 
 
 def detect(text: str) -> str:
-    """An ISO 639 code, or "" where the text is too short to tell."""
+    """Returns an ISO 639 code, or "" where the text is too short to tell."""
     opening = text[:OPENING]
     words = set(opening.lower().split())
     if opening.isascii() and len(ENGLISH_WORDS & words) > 1:
@@ -38,7 +38,7 @@ def detect(text: str) -> str:
 
 
 def fields(text: str, stated: str | None, language: str = "", detected: str = "") -> dict[str, str]:
-    """A record's two language fields, given their old values. A stated language is kept."""
+    """Returns a record's two language fields, given their old values. A stated language is kept."""
     found = detect(text)
     named = "" if found == UNDETERMINED else found
     if stated is None:

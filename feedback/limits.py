@@ -1,4 +1,4 @@
-"""How much one record may hold, whichever door it comes through."""
+"""The limits on what one record may hold, however it is written."""
 
 import json
 import math
@@ -38,7 +38,7 @@ def clean_metadata(metadata: Any) -> dict[str, Any]:
 
 
 def without_nul(text: str) -> str:
-    """NUL carries no meaning in feedback, and databases and their indexes stop at it."""
+    """Removes NUL characters, at which databases and their indexes stop."""
     return text.replace("\0", "")
 
 

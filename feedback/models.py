@@ -24,7 +24,7 @@ def fingerprint(text: str) -> str:
 
 
 def form_digest(value: Any) -> str:
-    """A hash that is the same for a value and for what a browser sends back of it."""
+    """Returns a hash that is the same for a value and for what a browser sends back of it."""
     if isinstance(value, datetime):
         value = int(value.replace(microsecond=0).timestamp())
     elif isinstance(value, str):
@@ -33,13 +33,16 @@ def form_digest(value: Any) -> str:
 
 
 def record_size(path: str = "") -> Combinable:
-    """A record's characters in all, as an expression. `path` leads to it from another model."""
+    """Returns an expression for a record's length. `path` leads to it from another model."""
     texts = Length(f"{path}text") + Length(f"{path}quoted_text") + Length(f"{path}attached_text")
     return texts + Length(Cast(f"{path}metadata", models.TextField()))
 
 
 class Feedback(models.Model):
-    """Write through `feedback.ingest` or `save()`: `update()` would neither prepare nor embed."""
+    """One piece of feedback.
+
+    Write through `feedback.ingest` or `save()`: `update()` would neither prepare nor embed.
+    """
 
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="feedback")
     external_id = models.CharField("external ID", max_length=limits.LABEL, blank=True)
@@ -115,7 +118,7 @@ class Feedback(models.Model):
         return Truncator(self.full_text.strip()[:200]).chars(100) or "An attachment"
 
     def clashes(self) -> bool:
-        """Whether another record already has this source and external id."""
+        """Tells whether another record already has this source and external id."""
         duplicates = Feedback.objects.filter(
             workspace=self.workspace_id, source=self.source, external_id=self.external_id
         )
@@ -123,7 +126,10 @@ class Feedback(models.Model):
 
 
 class Import(Job):
-    """One file. `done` and `total` count its rows; the other counts are of what became of them."""
+    """The import of one file.
+
+    `done` and `total` count its rows; the other counts are of what became of them.
+    """
 
     COUNTS = ["created", "updated", "unchanged", "skipped", "rejected"]
     DETAILS = ["edits_kept", "conflicts", "deleted_before", "too_old"]
@@ -187,7 +193,7 @@ class Import(Job):
 
     @property
     def can_be_corrected(self) -> bool:
-        """Until the plan is settled, nothing has been stored."""
+        """Whether its choices can still change: nothing is stored before the final plan."""
         return self.state in (State.DRAFT, State.FAILED) and not self.plan and not self.is_zip
 
     @property

@@ -1,4 +1,4 @@
-"""The one step that a record's fields go through before they are stored, from whichever door."""
+"""Prepares a record's fields for storing: masks personal details and splits off quoted mail."""
 
 import json
 from collections.abc import Mapping
@@ -58,7 +58,7 @@ def readable(text: str) -> str:
 
 
 def digest(value: Any, name: str = "text") -> str:
-    """A short hash of a field's value, which converting, folding and masking do not change.
+    """Returns a short hash of a value, which converting, folding and masking do not change.
 
     Those would take too long for a long value, which is hashed as it is.
     """

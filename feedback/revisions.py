@@ -55,7 +55,7 @@ def value_of(record: Feedback, name: str) -> Any:
 
 
 def is_same(old: Any, new: Any) -> bool:
-    """Unlike `==`, this tells true from 1, at any depth."""
+    """Compares two values. Unlike `==`, it tells true from 1, at any depth."""
     if old != new or old is ABSENT or isinstance(old, str):
         return bool(old == new)
     if isinstance(new, float) and abs(new) >= 1e15:  # PostgreSQL gives it back as an integer.
@@ -84,7 +84,7 @@ def apply(record: Feedback, changes: Flat) -> Flat:
 
 
 def overrides(record: Feedback, changes: Flat) -> Flat:
-    """The further changes by which the record remembers that these are edits."""
+    """Returns the changes to `overridden` that mark these changes as edits."""
     found: Flat = {}
     for name, new in changes.items():
         is_full = len(record.overridden) + len(found) >= MAX_OVERRIDES
@@ -99,18 +99,19 @@ def overrides(record: Feedback, changes: Flat) -> Flat:
 
 
 def edited(record: Feedback, names: Iterable[str]) -> set[str]:
+    """Returns those of the named fields that have been edited."""
     return {name for name in names if _former(record, name)} if record.overridden else set()
 
 
 def outdated(record: Feedback, changes: Flat) -> set[str]:
-    """The names of the changes that would put back a value that was edited away."""
+    """Returns the names of the changes that would put back a value that was edited away."""
     found = {n for n in edited(record, changes) if _digest(changes[n], n) in _former(record, n)}
     # Words that were taken out of a text must not return as its quoted part.
     return found | ({"quoted_text"} & changes.keys()) if "text" in found else found
 
 
 def had_text(record: Feedback, text: str) -> bool:
-    """Whether this is the record's text, or was before an edit or a cleanup."""
+    """Tells whether this is the record's text, or was before an edit or a cleanup."""
     return text == record.text or digest(text) in [digest(record.text), *_former(record, "text")]
 
 

@@ -17,7 +17,10 @@ NAME = "demo"
 
 @in_turn("workspaces")
 def fill_once(name: str = NAME) -> Workspace | None:
-    """Only a workspace with no feedback is filled, so the sample never mixes with real data."""
+    """Fills the demo workspace, and returns it, or None if it was left alone.
+
+    Only a workspace with no feedback is filled, so the sample never mixes with real data.
+    """
     workspace = Workspace.named(name).first() or Workspace.objects.create(name=name, slug=name)
     if workspace.is_sample or workspace.feedback.exists():
         return None

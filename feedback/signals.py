@@ -1,3 +1,5 @@
+"""The signals by which other apps follow changes to records."""
+
 from collections.abc import Sequence
 from typing import NamedTuple
 

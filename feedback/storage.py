@@ -38,7 +38,10 @@ Changed = tuple[Feedback, Flat]
 def write(
     workspace_id: int, new: Sequence[Feedback], changed: Sequence[Changed], for_good: bool
 ) -> None:
-    """The caller is the workspace's one writer. See Removal for `for_good`."""
+    """Inserts the new records, updates the changed ones, and sends the signals.
+
+    The caller is the workspace's one writer. See Removal for `for_good`.
+    """
     names = Counter(name for record in new for name in field_names.countable(record.metadata))
     edited, removed = {}, list[str]()
     for record, before in changed:
@@ -61,7 +64,7 @@ def write(
 
 
 def texts_in(value: Any) -> Iterator[str]:
-    """Every text within a JSON value, and every key."""
+    """Yields every text within a JSON value, and every key."""
     if isinstance(value, dict):
         value = [*value, *value.values()]
     if isinstance(value, list):
@@ -71,7 +74,7 @@ def texts_in(value: Any) -> Iterator[str]:
 
 
 def _update(record: Feedback, before: Flat) -> bool:
-    """Returns whether its searchable text has changed."""
+    """Saves a record's changed columns, and returns whether its searchable text changed."""
     columns = {name.partition(".")[0] for name in before}
     if has_new_text := bool(columns & {"text", "attached_text"}):
         record.text_hash = fingerprint(record.full_text)
@@ -103,7 +106,7 @@ def _earlier_names(names: set[str], before: Flat) -> set[str]:
 
 
 def _insert(records: Sequence[Feedback]) -> None:
-    """Unlike bulk_create, this uses few statements."""
+    """Inserts the records and sets their ids, in fewer statements than bulk_create."""
     adapt = connection.ops.adapt_datetimefield_value
     columns = [*PLAIN_COLUMNS, "metadata", "overridden", "submitted_at", "created_at"]
     for start in range(0, len(records), ROWS_PER_INSERT):

@@ -1,3 +1,5 @@
+"""The pages that add and edit feedback."""
+
 from contextlib import nullcontext
 
 from django.conf import settings

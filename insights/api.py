@@ -87,7 +87,7 @@ STATEMENTS = listing(StatementSerializer)
 class StatementsView(APIView):
     @extend_schema(responses=STATEMENTS)
     def get(self, request: Request, id: int) -> Response:
-        """What the record says, statement by statement."""
+        """List what the record says, statement by statement."""
         record = get_object_or_404(workspace_of(request).feedback, pk=id)
         theme = tree.theme_of(record)
         found = [
@@ -106,5 +106,5 @@ class StatementsView(APIView):
 class MapView(APIView):
     @extend_schema(parameters=[SelectionSerializer], responses=MapSerializer)
     def get(self, request: Request) -> Response:
-        """A place for each record, from 0 to 65,535. `day` counts from 1970."""
+        """List each record's place on the map, from 0 to 65,535. `day` counts from 1970."""
         return Response(map_data.points(requested_selection(request)))

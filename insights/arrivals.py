@@ -31,11 +31,12 @@ def on_text_changed(
 
 
 def are_waiting(workspace: Workspace) -> bool:
-    """More than a trickle of them."""
+    """Tells whether more than a few arrivals are queued."""
     return Arrival.objects.filter(workspace=workspace)[BATCH // 20 :].exists()
 
 
 def take_some(deployment: Deployment) -> bool:
+    """Processes one batch of embedded arrivals, and returns whether there was one."""
     workspace = deployment.workspace
     queue = Arrival.objects.filter(workspace=workspace).order_by("id")
     if not (first := list(queue.values_list("id", "feedback", "is_new")[:BATCH])):

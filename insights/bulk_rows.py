@@ -1,3 +1,5 @@
+"""Reads and replaces rows for many records at once."""
+
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,7 +17,10 @@ from workspaces.models import Workspace
 def replace(
     workspace: Workspace, old: QuerySet[Any], columns: list[str], rows: Sequence[Sequence[Any]]
 ) -> None:
-    """Each row starts with a record's id. One that has been deleted meanwhile is passed over."""
+    """Deletes `old` and inserts the rows, each of which starts with a record's id.
+
+    A record that has been deleted meanwhile is skipped.
+    """
     model: type[Model] = old.model
     with writing(workspace.pk):
         old.delete()
@@ -26,7 +31,7 @@ def replace(
 
 
 def text_openings(workspace: Workspace, records: Ids | list[int]) -> dict[int, str]:
-    """Only their openings, which is all that is read of them."""
+    """Returns the start of each record's text by id, which is all that analysis reads."""
     found = workspace.feedback.filter(pk__in=ids.subquery(records))
     return dict(
         found.values_list(

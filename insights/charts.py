@@ -7,13 +7,13 @@ from insights.trends.series import Series
 
 
 def sparkline(counts: Sequence[float]) -> str:
-    """In a view of 100 by 24."""
+    """Returns the points of a line in a view of 100 by 24."""
     top, last = max(counts, default=0) or 1, max(len(counts) - 1, 1)
     return " ".join(f"{100 * n / last:.1f},{22 - 20 * c / top:.1f}" for n, c in enumerate(counts))
 
 
 def bars(series: Series, measure: str) -> dict[str, Any]:
-    """Places and sizes are percentages, so that the text keeps its size on a phone."""
+    """Lays out a bar chart. It uses percentages, so that the text keeps its size on a phone."""
     values = [getattr(point, measure) or 0 for point in series.points]
     top, width = max(values, default=0) or 1, 100 / max(len(values), 1)
     return {

@@ -34,7 +34,7 @@ def on_text_removed(removal: Removal, **_: Any) -> None:
 
 
 def phrase_checker(workspace_id: int) -> Callable[[str], bool]:
-    """Gives a test of whether a phrase is in a record of the workspace, or in a category."""
+    """Returns a test of whether a phrase is in one of the workspace's records or categories."""
 
     @cache
     def categories() -> str:
@@ -45,6 +45,7 @@ def phrase_checker(workspace_id: int) -> Callable[[str], bool]:
 
 
 def prune(label: str, is_held: Callable[[str], bool]) -> str:
+    """Drops the phrases of a label that fail the test."""
     parts = re.split("[,:] ", label)
     kept = [part for part in parts if label == NO_LABEL or is_held(part)]
     return label if kept == parts else ", ".join(kept).capitalize() or NO_LABEL

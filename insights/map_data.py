@@ -15,7 +15,7 @@ MAX_POINTS = 120_000
 
 
 def points(selection: Selection) -> dict[str, Any]:
-    """Filters leave records out. A search only lights up its matches."""
+    """Returns the map's points. Filters leave records out; a search only highlights its matches."""
     workspace, tree = selection.workspace, Tree(selection.workspace.pk)
     placed = replace(selection, text="").records().filter(placement__isnull=False)
     own = ["placement__x", "placement__y", "placement__theme", "rating"]

@@ -50,7 +50,7 @@ class Run(Job):
 
     @classmethod
     def latest(cls) -> models.QuerySet["Run"]:
-        """Each workspace's last run of each kind."""
+        """Returns each workspace's last run of each kind."""
         last = cls._default_manager.values("workspace", "kind").annotate(last=models.Max("id"))
         return cls._default_manager.filter(pk__in=last.values("last"))
 

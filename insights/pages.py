@@ -27,7 +27,10 @@ def show(
     content: Callable[[Selection], Context],
     kind: Run.Kind | None = None,
 ) -> HttpResponse:
-    """`kind` is the analysis whose progress or failure the page tells of."""
+    """Renders a page with `content` for the selection in its address.
+
+    `kind` is the analysis whose progress or failure the page tells of.
+    """
     query = SelectionSerializer.from_query(pages.as_api_query(request.GET))
     context = pages.form(workspace, request.GET) | progress(workspace, kind)
     if not query.is_valid():

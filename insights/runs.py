@@ -8,7 +8,7 @@ from workspaces.models import Workspace
 
 
 class TooLittle(Exception):
-    """The message says what is needed."""
+    """There is too little data to analyse. The message says what is needed."""
 
 
 def request(workspace: Workspace, kind: Run.Kind) -> Run:

@@ -29,6 +29,7 @@ HELD_OUT = 5  # One in so many is kept back to measure with.
 
 
 def run(job: Run, space: Space) -> None:
+    """Trains the classifier, and suggests a category for every record that has none."""
     deployment, workspace = space.deployment, job.workspace
     names, vectors, labels = _examples(deployment)
     wanted = ids.from_queryset(workspace.feedback.filter(category=""))
@@ -53,6 +54,7 @@ def suggest_for_arrivals(deployment: Deployment, records: Ids, vectors: Vectors)
 
 
 def open_among(records: QuerySet[Feedback]) -> QuerySet[Suggestion]:
+    """Returns these records' suggestions that have been neither accepted nor declined."""
     return Suggestion.objects.filter(feedback__in=records.filter(category=""), is_declined=False)
 
 
@@ -70,7 +72,10 @@ def decline(suggestions: QuerySet[Suggestion]) -> int:
 
 
 def accept(workspace: Workspace, suggestions: QuerySet[Suggestion]) -> int:
-    """A record that has been given a category meanwhile keeps it."""
+    """Gives the records their suggested categories, and returns how many changed.
+
+    A record that has been given a category meanwhile keeps it.
+    """
     chosen, now, count = list(suggestions.values_list("pk", flat=True)), timezone.now(), 0
     for start in range(0, len(chosen), BATCH):
         with writing(workspace.pk):
@@ -86,7 +91,7 @@ def accept(workspace: Workspace, suggestions: QuerySet[Suggestion]) -> int:
 
 
 def last_accepted(workspace: Workspace) -> QuerySet[Suggestion]:
-    """Those that were accepted together most lately, and whose records still have that category."""
+    """Returns the last batch that was accepted, less records whose category has changed."""
     standing = workspace.suggestions.filter(feedback__category=F("category"))
     accepted = standing.exclude(accepted_at=None)
     return accepted.filter(
@@ -108,7 +113,10 @@ def undo(workspace: Workspace, accepted_at: datetime) -> int:
 
 
 def _examples(deployment: Deployment) -> tuple[list[str], Vectors, Ids]:
-    """Each text once, so that none is both learned from and tested on."""
+    """Returns the category names, and the vectors and labels to train on.
+
+    Each text is taken once, so that none is both learned from and tested on.
+    """
     labelled = deployment.workspace.feedback.exclude(category="").values("text_hash")
     distinct = labelled.annotate(first=Min("id"), name=Min("category")).order_by("text_hash")
     known = dict(distinct.values_list("first", "name")[:MAX_EXAMPLES])
@@ -125,6 +133,7 @@ def _examples(deployment: Deployment) -> tuple[list[str], Vectors, Ids]:
 
 
 def _evaluate(vectors: Vectors, labels: Ids) -> dict[str, float | None]:
+    """Measures a classifier on held-out examples."""
     shuffled = np.random.default_rng(0).permutation(len(labels))
     held = shuffled[np.argsort(labels[shuffled], kind="stable")][::HELD_OUT]
     rest = np.setdiff1d(shuffled, held)

@@ -50,7 +50,7 @@ class GroupViewSet(WorkspaceViewSet):
     @extend_schema(parameters=[SelectionSerializer], responses=RecordSerializer(many=True))
     @action(detail=True)
     def feedback(self, request: Request, **_: Any) -> Response:
-        """Its records."""
+        """List its records."""
         records = requested_selection(request).within(self.group, self.get_object().pk).records()
         return self.get_paginated_response(
             RecordSerializer(self.paginate_queryset(records), many=True).data

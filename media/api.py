@@ -1,3 +1,5 @@
+"""The API for picture search and its models."""
+
 from typing import Any
 
 from drf_spectacular.utils import extend_schema
@@ -33,13 +35,13 @@ class PictureSearchView(APIView):
 
     @extend_schema(parameters=[PictureQuerySerializer], responses=PictureAnswerSerializer)
     def get(self, request: Request) -> Response:
-        """Pictures that are `like` an attachment, or that fit the words in `q`."""
+        """Find pictures that are `like` an attachment, or that fit the words in `q`."""
         query = PictureQuerySerializer.from_query(request.query_params)
         return self._search(request, query)
 
     @extend_schema(request=PictureQuerySerializer, responses=PictureAnswerSerializer)
     def post(self, request: Request) -> Response:
-        """Pictures that are like an uploaded one. It changes nothing."""
+        """Find pictures that are like an uploaded one. It changes nothing."""
         query = PictureQuerySerializer(
             data=request.query_params.dict() | request.POST.dict() | request.FILES.dict()
         )

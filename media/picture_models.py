@@ -66,7 +66,7 @@ def loaded_for(model: PictureModel) -> Eye:
 
 
 def add(workspace: Workspace, name: str) -> PictureModel:
-    """The first one is put to use at once."""
+    """Adds a picture model to the workspace. The first one becomes active at once."""
     origin, name = model_versions.resolve(name, any_folder=False)
     if origin is Origin.HOSTED:
         raise ModelError("Name one that runs here.")

@@ -1,3 +1,5 @@
+"""The pages for picture search and its models."""
+
 from typing import Any
 
 from django.conf import settings

@@ -1,3 +1,5 @@
+"""The API for attachments."""
+
 from typing import Any
 
 from django.db.models.functions import Length
@@ -123,7 +125,7 @@ class AttachmentViewSet(
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])
     def read(self, request: Request, **_: Any) -> Response:
-        """Have it read again. The new reading replaces its text."""
+        """Read the attachment again. The new reading replaces its text."""
         texts.read_again(self.get_object())
         return self.retrieve(request)
 

@@ -1,3 +1,5 @@
+"""Stores and deletes attachments and their files."""
+
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -33,6 +35,8 @@ DELETED_BEFORE = "Its record was deleted here. Only an admin can bring it back."
 
 
 class Outcome(NamedTuple):
+    """What became of one uploaded file."""
+
     name: str
     attachment: Attachment | None
     error: str = ""
@@ -50,11 +54,12 @@ def path_of(key: str) -> Path:
 
 
 def read(file: IO[bytes]) -> bytes:
-    """Just enough to tell if it is too large."""
+    """Reads the file, up to one byte over the size limit."""
     return file.read(sanitizer.MAX_BYTES + 1)
 
 
 def attach(record: Feedback, name: str, content: bytes) -> Attachment:
+    """Adds a picture or a recording to a record. Raises FileProblem."""
     attachment = _save_files(name, content)
     with writing(record.workspace_id):
         if record.attachments.count() >= MAX_PER_RECORD:
@@ -68,7 +73,10 @@ def attach(record: Feedback, name: str, content: bytes) -> Attachment:
 def add_as_records(
     workspace: Workspace, name: str, file: IO[bytes], restores_deleted: bool = False
 ) -> Iterator[Outcome]:
-    """A record for the file, or for each file in a zip. One that is here already is left alone."""
+    """Creates a record for the file, or for each file in a zip.
+
+    A file that the workspace already has is left alone.
+    """
     try:
         if not is_zip(file):
             yield _add_as_record(workspace, name, read(file), restores_deleted)
@@ -87,6 +95,7 @@ def is_zip(file: IO[bytes]) -> bool:
 
 @contextmanager
 def open_zip(file: IO[bytes]) -> Iterator[tuple[ZipFile, list[ZipInfo]]]:
+    """Opens a zip within the limits, and lists its files without folders and system files."""
     try:
         archive = ZipFile(file)
     except Exception:
@@ -111,6 +120,7 @@ def add_member(
     restores_deleted: bool,
     job: Import | None = None,
 ) -> Outcome:
+    """Creates a record for one file of a zip."""
     try:
         with archive.open(member) as inner:
             content = read(inner)
@@ -120,7 +130,7 @@ def add_member(
 
 
 def is_system_file(name: str) -> bool:
-    """What macOS and Windows leave in a folder."""
+    """Tells whether it is a file that macOS or Windows leaves in a folder."""
     path = PurePosixPath(name)
     return path.name.startswith(".") or path.name in ("Thumbs.db", "desktop.ini")
 
@@ -156,6 +166,7 @@ def _add_as_record(
 
 
 def _save_files(name: str, content: bytes) -> Attachment:
+    """Sanitizes and stores the file and its thumbnail, and returns an unsaved attachment."""
     clean, key = sanitizer.clean(content), uuid4().hex
     try:
         default_storage.save(storage_name(key), ContentFile(clean.content))

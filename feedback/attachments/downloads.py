@@ -1,3 +1,5 @@
+"""Serves an attachment's file."""
+
 import re
 
 from django.core.files.storage import default_storage
@@ -11,7 +13,10 @@ EXTENSIONS = {"audio/mpeg": "mp3", "audio/mp4": "m4a"}
 
 
 def respond(attachment: Attachment, range_header: str, thumbnail: bool = False) -> HttpResponseBase:
-    """`wanted` is the Range header, without which a browser cannot seek in a recording."""
+    """Serves the file, or the part that the Range header asks for.
+
+    Without ranges, a browser cannot seek in a recording.
+    """
     thumbnail = thumbnail and attachment.is_image
     stored = attachment_files.storage_name(attachment.key, thumbnail)
     if not default_storage.exists(stored):

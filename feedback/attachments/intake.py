@@ -21,7 +21,10 @@ MAX_SECONDS = 5
 def add(
     workspace: Workspace, file: "UploadedFile[Any]", restores_deleted: bool
 ) -> tuple[list[attachment_files.Outcome], Import | None]:
-    """What became of each file so far and, for a large zip, the import that does the rest."""
+    """Adds an upload, and returns each file's outcome so far.
+
+    For a large or slow zip, it also returns the import that does the rest.
+    """
     outcomes, deadline = [], time.monotonic() + MAX_SECONDS
     is_zip = attachment_files.is_zip(file)
     if not (is_zip and _is_large(file)):

@@ -1,4 +1,4 @@
-"""Judges a file by its content, and takes out where it was made."""
+"""Identifies a file by its content, and strips metadata such as its location."""
 
 import io
 import re
@@ -29,6 +29,7 @@ class Clean(NamedTuple):
 
 
 def clean(content: bytes) -> Clean:
+    """Returns a picture or a recording without its metadata. Raises FileProblem."""
     if len(content) > MAX_BYTES:
         raise FileProblem(TOO_LARGE)
     kind = next((kind for start, kind in SOUNDS.items() if re.match(start, content, re.S)), None)
@@ -43,7 +44,7 @@ def clean(content: bytes) -> Clean:
 
 
 def picture(content: bytes) -> Clean:
-    """Written again from its pixels alone, so that nothing else in the file survives."""
+    """Re-encodes a picture from its pixels alone, so that nothing else in the file survives."""
     from PIL import Image, ImageOps, UnidentifiedImageError
 
     try:
@@ -72,7 +73,7 @@ def picture(content: bytes) -> Clean:
 
 
 def _blank_tags(boxes: bytearray, start: int, end: int, depth: int = 0) -> None:
-    """Phones keep the place in an M4A's tags. Blanking them moves nothing else in the file."""
+    """Blanks an M4A's tags, where phones keep the location. Nothing else in the file moves."""
     for _ in range(100_000):
         if start + 16 > end:
             return

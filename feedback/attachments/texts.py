@@ -17,6 +17,10 @@ Moments = list[tuple[int, float]]
 
 
 def store(attachment: Attachment, only_in: Iterable[str] = State.values, **fields: Any) -> bool:
+    """Updates an attachment and its record's text, and returns whether it did.
+
+    It is left alone unless its state is one of `only_in`.
+    """
     if text := fields.get("text"):
         masked = masking.mask(text, preparation.masked_kinds(attachment.workspace))
         if masked != text:
@@ -29,7 +33,10 @@ def store(attachment: Attachment, only_in: Iterable[str] = State.values, **field
 
 
 def correct(attachment: Attachment, text: str) -> None:
-    """A correction is never overwritten by a reading that is under way. No change is none."""
+    """Replaces an attachment's text with a person's correction, if that differs.
+
+    A reading that is under way does not overwrite it.
+    """
     text = limits.without_nul(text).replace("\r\n", "\n").strip()
     if text != attachment.text.strip():
         moments = _realign(attachment.moments, attachment.text, text)
@@ -37,14 +44,14 @@ def correct(attachment: Attachment, text: str) -> None:
 
 
 def mask_again(attachment: Attachment) -> bool:
-    """Returns whether there was anything to mask."""
+    """Masks the text by the workspace's present rules, and returns whether it changed."""
     kinds = preparation.masked_kinds(attachment.workspace)
     has_any = bool(masking.find(attachment.text, kinds))
     return has_any and store(attachment, text=attachment.text, moments=attachment.moments)
 
 
 def read_again(attachment: Attachment) -> None:
-    """Its present text stays until the new reading replaces it."""
+    """Queues the attachment to be read again. Its text stays until then."""
     with writing(attachment.workspace_id):
         Attachment.objects.filter(pk=attachment.pk).update(state=State.WAITING, error="")
         attachment_queued.send(Attachment, workspace_id=attachment.workspace_id)
@@ -57,7 +64,7 @@ def is_only_content(attachment: Attachment) -> bool:
 
 
 def remove(attachment: Attachment) -> None:
-    """A record that was nothing else goes with it."""
+    """Deletes the attachment, and its record too if that has no other content."""
     with writing(attachment.workspace_id):
         if is_only_content(attachment):
             erasure.erase(attachment.workspace, [attachment.feedback_id])
@@ -68,7 +75,7 @@ def remove(attachment: Attachment) -> None:
 
 
 def located(record: Feedback, place: int) -> tuple[Attachment, float] | None:
-    """The attachment that this place in the full text comes from, and the second in it."""
+    """Returns the attachment that an offset in the full text comes from, and the second in it."""
     start = len(record.text)
     for attachment in (each for each in record.attachments.all() if each.text):
         end = start + len(BREAK) + len(attachment.text)
@@ -81,7 +88,7 @@ def located(record: Feedback, place: int) -> tuple[Attachment, float] | None:
 
 
 def _realign(moments: Moments, old_text: str, new_text: str) -> Moments:
-    """Each moment stays with its words."""
+    """Moves each timestamp to where its words are in the new text."""
     if not moments:
         return []
     old, new = (list(re.finditer(r"\S+", each)) for each in [old_text, new_text])

@@ -1,3 +1,5 @@
+"""The pages that add, serve, correct and remove attachments."""
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render

@@ -1,4 +1,4 @@
-"""Records as rows of cells."""
+"""Converts records to rows of cells."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -30,14 +30,17 @@ def as_object(item: Exported) -> dict[str, Any]:
 
 
 def as_stored(fields: dict[str, Any]) -> dict[str, Any]:
-    """The fields of an exported record that is imported again. Its text is not folded anew."""
+    """Converts an exported row back to a record's fields. Its quoted mail is not split again."""
     metadata = dict(fields["metadata"])
     quoted = metadata.pop("quoted_text") if _is_text(metadata.get("quoted_text")) else ""
     return fields | {"metadata": metadata, "quoted_text": quoted}
 
 
 def rows(items: Iterable[Exported]) -> Iterator[list[Any]]:
-    """The header first. Text fields get their own columns, and a JSON column holds the rest."""
+    """Yields the header, then a row for each record.
+
+    Metadata that is text gets its own columns, and a JSON column holds the rest.
+    """
     remaining = map(as_object, items)
     top = next(batches(remaining, lambda found: len(str(found)), 1000), [])
     used = (name for found in top for name, value in found["metadata"].items() if _is_text(value))
@@ -58,5 +61,5 @@ def _is_text(value: object) -> bool:
 
 
 def _is_tidy(name: str) -> bool:
-    """Whether it survives as a header, whose spaces are tidied on import."""
+    """Tells whether a name survives as a header, whose spaces are tidied on import."""
     return bool(name) and name.isprintable() and name == " ".join(name.split())

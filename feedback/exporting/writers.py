@@ -1,3 +1,5 @@
+"""Writes records as CSV, JSON Lines or Excel."""
+
 import csv
 import io
 import json
@@ -13,7 +15,7 @@ EXCEL_CELL = 32_767
 
 
 class ExportProblem(Exception):
-    """The message is fit to show to a person."""
+    """The records do not fit the format. The message is written for the user."""
 
 
 def write_csv(items: Iterable[Exported], file: IO[bytes]) -> None:

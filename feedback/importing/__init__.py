@@ -1,1 +1,1 @@
-"""One reader for the page, the API and the command line: file, table, plan, entries, records."""
+"""Imports files for the page, the API and the command line: file, table, plan, entries, records."""

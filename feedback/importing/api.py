@@ -1,3 +1,5 @@
+"""The API for imports."""
+
 from typing import Any
 
 from django.http import StreamingHttpResponse
@@ -76,5 +78,5 @@ class ImportViewSet(JobViewSet):
     @extend_schema(responses={(200, "text/csv"): str})
     @action(detail=True)
     def rejected(self, request: Request, **_: Any) -> StreamingHttpResponse:
-        """The rejected rows, with line, column and reason."""
+        """Download the rejected rows, with line, column and reason."""
         return reports.download_rejected(self.get_object())

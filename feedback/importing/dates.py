@@ -1,4 +1,4 @@
-"""Dates as people and their tools write them."""
+"""Parses dates as people and their tools write them."""
 
 import re
 from collections.abc import Iterable
@@ -28,7 +28,7 @@ SPREADSHEET_EPOCH = datetime(1899, 12, 30)  # noqa: DTZ001
 
 
 class OrderDetector:
-    """What a column's values say about whether the day or the month comes first."""
+    """Works out from a column's values whether the day or the month comes first."""
 
     def __init__(self, values: Iterable[str] = ()) -> None:
         self.examples: dict[str, str] = {}
@@ -47,7 +47,7 @@ class OrderDetector:
                     self.examples.setdefault("", value)
 
     def order(self) -> str | None:
-        """None if the values leave it open, or contradict each other."""
+        """Returns DAY or MONTH, or None if the values are ambiguous or contradictory."""
         proven = self.examples.keys() - {""}
         if len(proven) == 1:
             return proven.pop()
@@ -58,7 +58,7 @@ class OrderDetector:
 
 
 def parse(value: str, order: str, zone: tzinfo) -> datetime:
-    """`zone` applies to a value that names none. Raises ValueError."""
+    """Parses a date to UTC, using `zone` if it names none. Raises ValueError."""
     try:
         moment = _parse_any_format(value[:150], order)
         moment = moment if moment.tzinfo else moment.replace(tzinfo=zone)

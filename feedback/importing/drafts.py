@@ -12,7 +12,10 @@ SAVED = ["choices", "was_previewed", "restores_deleted", "replaces_edits", "erro
 
 
 def confirm(job: Import, choices: Choices) -> planner.Draft:
-    """Choices with which the file cannot be read are not saved, so the form can be tried again."""
+    """Saves a person's choices, and returns the draft that they give.
+
+    Choices with which the file cannot be read are not saved, so the form can be tried again.
+    """
     job.choices, job.was_previewed, job.error = asdict(choices), True, ""
     draft = planner.draft(job)
     job.save(update_fields=SAVED)
@@ -20,7 +23,7 @@ def confirm(job: Import, choices: Choices) -> planner.Draft:
 
 
 def with_same_columns(draft: planner.Draft, others: list[Import]) -> list[Import]:
-    """Those of the others that have the same columns."""
+    """Returns those of the other uploads that have the draft's columns."""
     wanted, found = {column.name for column in draft.table.columns}, []
     for other in others:
         with suppress(FileProblem):
@@ -30,6 +33,7 @@ def with_same_columns(draft: planner.Draft, others: list[Import]) -> list[Import
 
 
 def copy_choices(job: Import, example: Import) -> None:
+    """Gives an upload the choices made for another, except for its encoding and sheet."""
     choices = replace(Choices(**example.choices), encoding="", sheet="")
     job.choices, job.was_previewed = asdict(choices), True
     job.restores_deleted, job.replaces_edits = example.restores_deleted, example.replaces_edits

@@ -42,6 +42,8 @@ class CellProblem(Exception):
 
 
 class Reader:
+    """Applies a plan to the rows of a table."""
+
     def __init__(self, table: Table, plan: Plan) -> None:
         self.table = table
         self.plan = plan
@@ -68,15 +70,15 @@ class Reader:
         ]
 
     def texts(self, row: Row) -> dict[str, str]:
-        """The text of each of the row's records, by question."""
+        """Returns the text of each of the row's records, by question."""
         return self._texts_with_title(row, self.readable)
 
     def raw_texts(self, row: Row) -> dict[str, str]:
-        """The same from the cells as they are, which is how release 0.2.0 stored them."""
+        """Returns the texts from the unconverted cells, as release 0.2.0 stored them."""
         return self._texts_with_title(row, self.cell)
 
     def readable(self, row: Row, column: str | None) -> str:
-        """The cell without its column's HTML, and empty if it is the mark for no text."""
+        """Returns the cell without its column's HTML, or "" for the column's null marker."""
         text = self.cell(row, column)
         if column is None or text == self.plan.markers.get(column):
             return ""
@@ -103,7 +105,10 @@ class Reader:
         return formulas.unguard(text) if self.table.guards_formulas else text
 
     def external_id(self, row: Row, question: str) -> str:
-        """A row's first answer has its id; each other answer adds its question's mark."""
+        """Returns the id of one answer in the row.
+
+        The first answer has the row's id, and each other adds a hash of its question.
+        """
         found = self.cell(row, self.single.get(Role.ID))
         if self.table.layout.id_pattern and (
             match := re.search(self.table.layout.id_pattern, found)
@@ -121,7 +126,10 @@ class Reader:
         return self.cell(row, self.single.get(Role.SOURCE)) or self.plan.source
 
     def role(self, column: str) -> str:
-        """What becomes of the column's cells. The one that names the side is a field too."""
+        """Returns the role that the column's cells are stored under.
+
+        The column that names the side is kept as a field too.
+        """
         known = self.plan.roles.get(column)
         if known and known != Role.SIDE:
             return known

@@ -1,4 +1,4 @@
-"""What an import would do to the records that are stored, for its preview."""
+"""Predicts what an import would do to the stored records, for its preview."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -22,6 +22,7 @@ class Forecast:
 
 
 def forecast(job: Import, draft: planner.Draft, whole: bool = False) -> Forecast:
+    """Runs the first rows, or the whole file, through the import without writing."""
     choices, table = Choices(**job.choices), draft.table
     if not whole:
         rest = table.rows()

@@ -22,7 +22,7 @@ REPEATED_ID = "An earlier row has this ID and other content. To keep both, use n
 
 
 def identify(reader: Reader) -> Iterator[Entry | Skipped | Rejected]:
-    """Every outcome of the file in order, each record with the key that it is known by."""
+    """Yields each outcome of the file in order, giving each record its identifying key."""
     # On disk, so that memory does not grow with the file.
     with closing(sqlite3.connect("")) as seen:
         seen.execute("CREATE TABLE seen (key TEXT PRIMARY KEY, times, first) WITHOUT ROWID")
@@ -73,9 +73,10 @@ def scoped(source: str, scope: str) -> str:
 
 
 def _content_key(reader: Reader, entry: Entry, text: str) -> str:
-    """A long or precisely timed text is recognised even if its status or category has changed.
+    """Hashes a row that has no id.
 
-    A short one is the same only if its whole row is.
+    A long or precisely timed text is recognised even if its status or category has changed. A short
+    one is the same only if its whole row is.
     """
     fields, words = entry.fields, text.split()
     moment = fields.get("submitted_at")
@@ -99,7 +100,10 @@ def _is_part_of_key(reader: Reader, column: str, distinctive: bool) -> bool:
 
 
 class IdOverlap:
-    """Two files that both number their rows are only the same data if their texts agree."""
+    """Works out whether a file's numeric ids are those of stored records.
+
+    Two files that both number their rows are only the same data if their texts agree.
+    """
 
     def __init__(self, job: Import, reader: Reader) -> None:
         self._job = job
@@ -147,6 +151,7 @@ class IdOverlap:
         self._agreeing[scope] += any(is_its_text(t) for texts in readings for t in texts.values())
 
     def scope(self) -> str:
+        """Returns the name that sets this file's ids apart, or "" if they need none."""
         related = [s for s, shared in self._shared.items() if self._agreeing[s] >= shared / 2]
         if related:
             return max(related, key=self._agreeing.__getitem__)

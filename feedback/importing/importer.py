@@ -100,7 +100,7 @@ def prepare_batch(job: Import, reader: Reader, batch: list[Outcome]) -> ingest.B
 
 
 def count_outcomes(batch: list[Outcome], stored: list[ingest.Stored]) -> Counter[str]:
-    """What the batch adds to each of Import.COUNTS and Import.DETAILS."""
+    """Counts what the batch adds to each of Import.COUNTS and Import.DETAILS."""
     counts = Counter(each.outcome.value for each in stored)
     counts["edits_kept"] = sum(each.keeps_edit for each in stored)
     counts["conflicts"] = sum(each.is_conflict for each in stored)
@@ -111,7 +111,7 @@ def count_outcomes(batch: list[Outcome], stored: list[ingest.Stored]) -> Counter
 
 
 def _notes(table: Table, plan: Plan) -> list[str]:
-    """Decisions that a person might not expect."""
+    """Lists the decisions that a person might not expect."""
     notes = [*table.notes, *plan.notes]
     if plan.scope:
         notes.append(

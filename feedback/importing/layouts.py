@@ -1,4 +1,4 @@
-"""Reads data/layouts.toml, which describes its fields."""
+"""Recognises other tools' exports, from data/layouts.toml, which describes a layout's fields."""
 
 import re
 import tomllib
@@ -53,7 +53,7 @@ class Layout:
         return None
 
     def time_zone(self, labels: Iterable[str]) -> str:
-        """The zone that a column's header cells name, or ""."""
+        """Returns the zone that a column's header cells name, or ""."""
         found = re.search(self.zone_pattern, " ".join(labels)) if self.zone_pattern else None
         if not found:
             return ""
@@ -62,7 +62,7 @@ class Layout:
         return found[1] if found[1] in available_timezones() else ""
 
     def fits(self, names: set[str], below: Collection[str]) -> bool:
-        """Whether a header row of these names, in lower case, is this layout's."""
+        """Tells whether a header row of these names, in lower case, is this layout's."""
 
         def has(required: list[str]) -> bool:
             return all(name.casefold() in names for name in required)

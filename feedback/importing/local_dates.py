@@ -36,7 +36,7 @@ CLOCK = re.compile(
 
 
 def split(value: str) -> tuple[str, int, int, str]:
-    """A date's year as written, its month and day, and what follows them. Raises ValueError."""
+    """Splits a date into its year as written, month, day and the rest. Raises ValueError."""
     for shape in SHAPES:
         if (found := shape.fullmatch(value)) and (
             month := _months().get(_normalize(found["month"]))
@@ -46,7 +46,7 @@ def split(value: str) -> tuple[str, int, int, str]:
 
 
 def at_time(day: datetime, rest: str) -> tuple[datetime, str]:
-    """The day at the time that `rest` gives, and the name of its zone. Raises ValueError."""
+    """Returns the day at the time that `rest` gives, and its zone's name. Raises ValueError."""
     found = CLOCK.fullmatch(rest)
     if not found or (not found["hour"] and rest.strip(" .гр")):
         raise ValueError
@@ -58,7 +58,7 @@ def at_time(day: datetime, rest: str) -> tuple[datetime, str]:
 
 @lru_cache
 def zone(name: str, year: int) -> timezone | None:
-    """The offset meant by a name such as "Mitteleuropäische Sommerzeit"."""
+    """Returns the offset meant by a name such as "Mitteleuropäische Sommerzeit"."""
     from babel.core import get_global
 
     if not (found := _zones().get(_normalize(name))):

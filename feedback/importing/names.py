@@ -1,4 +1,4 @@
-"""Reads data/column_names.toml."""
+"""Guesses what a column holds from its name, by the patterns in data/column_names.toml."""
 
 import re
 import tomllib
@@ -12,7 +12,7 @@ FIELDS = ["text", "title", "id", "date", "rating", "category", "language", "sour
 
 @lru_cache(maxsize=4096)
 def normalize(name: str) -> str:
-    """`reviewText`, `Review_Text` and `REVIEW TEXT` are all `review text`."""
+    """Reduces a name to plain words: `reviewText` and `REVIEW_TEXT` become `review text`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:300])
     letters = unicodedata.normalize("NFKD", spaced).casefold()
     bare = "".join(letter for letter in letters if not unicodedata.combining(letter))
@@ -24,12 +24,12 @@ def suggests(kind: str, name: str) -> bool:
 
 
 def is_agent_text(name: str) -> bool:
-    """Whether the column holds what the company wrote."""
+    """Tells whether the column holds what the company wrote."""
     return "?" not in name and suggests("agent", name)
 
 
 def is_within_person(name: str) -> bool:
-    """Whether it is a field of a person, such as `author.name` or `fields.reporter.active`."""
+    """Tells whether it is a field of a person, such as `author.name`."""
     outer = name.split(".")[:-1] if " " not in name else []
     return any(suggests("people", part) for part in outer)
 

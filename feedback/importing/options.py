@@ -45,7 +45,7 @@ class OptionsSerializer(serializers.Serializer[Any]):
     )
 
     def flags(self) -> dict[str, bool]:
-        """The fields of the import that these set."""
+        """Returns the fields of the import that these options set."""
         given = self.validated_data
         return {
             "restores_deleted": given["restore_deleted"],

@@ -1,4 +1,4 @@
-"""How a table becomes records."""
+"""The plan that says how a table becomes records, and the choices that it is made from."""
 
 from dataclasses import dataclass, field
 
@@ -73,7 +73,10 @@ class Plan:
         return next(iter(self.columns(role)), None)
 
     def roles_to_remember(self, roles: dict[str, str]) -> list[tuple[str, str]]:
-        """`roles` as they should be remembered: the next file's ids may be whole again."""
+        """Returns `roles` as they should be remembered for the next file.
+
+        A rounded id column is an id again, since the next file's may be whole.
+        """
         if roles.get(self.rounded_id) == Role.IGNORE and Role.ID not in roles.values():
             roles = roles | {self.rounded_id: Role.ID.value}
         return list(roles.items())

@@ -1,4 +1,4 @@
-"""Understands an upload: quickly from its first rows, then for certain from all of them."""
+"""Plans an import: a draft from the file's first rows, then a final plan from all of them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -28,11 +28,12 @@ class Draft:
         return dates.OrderDetector(values.tidy(row.cells.get(column)) for row in self.sample)
 
     def date_order(self, choices: Choices) -> str:
-        """As far as the first rows tell. Empty if they leave it open."""
+        """Returns the date order that the first rows show, or "" if they leave it open."""
         return choices.date_order or self.date_order_detector().order() or self.plan.date_order
 
 
 def draft(job: Import) -> Draft:
+    """Proposes a plan from the first rows, the person's choices and earlier imports."""
     table, choices = uploads.table(job), Choices(**job.choices)
     sample = next(batches(table.rows(), row_size, SAMPLE_ROWS), [])
     signature = fingerprint(repr(sorted(column.name.casefold() for column in table.columns)))
@@ -65,7 +66,7 @@ def draft(job: Import) -> Draft:
 
 
 def _chosen_roles(choices: Choices, table: Table) -> list[tuple[str, str]]:
-    """The chosen roles, carried over to the columns that another encoding or sheet gives."""
+    """Carries the chosen roles over to the columns that another encoding or sheet gives."""
     before, now = choices.columns, [column.name for column in table.columns]
     if not before or sorted(map(str.casefold, before)) == sorted(map(str.casefold, now)):
         return choices.roles
@@ -76,7 +77,10 @@ def _chosen_roles(choices: Choices, table: Table) -> list[tuple[str, str]]:
 
 
 def finalize(job: Import, draft: Draft, on_batch: Callable[[], None]) -> tuple[Plan, int]:
-    """The final plan and the number of rows. A fault in the file stops it with nothing stored."""
+    """Checks the whole file, and returns the final plan and the number of rows.
+
+    A fault in the file raises FileProblem before anything is stored.
+    """
     table, plan, choices = draft.table, draft.plan, Choices(**job.choices)
     plan.check(table)
     date_column = plan.column(Role.DATE) or ""
@@ -114,7 +118,10 @@ def finalize(job: Import, draft: Draft, on_batch: Callable[[], None]) -> tuple[P
 
 
 def choices_to_remember(job: Import, plan: Plan) -> Choices:
-    """All that a person confirmed. Otherwise the text columns, since ids depend on their order."""
+    """Returns the choices to reuse for the next file with these columns.
+
+    That is all that a person confirmed, or else the text columns, since ids depend on their order.
+    """
     choices = Choices(**job.choices)
     if job.was_previewed:
         source = plan.source if plan.source_is_remembered else choices.source

@@ -1,4 +1,4 @@
-"""What earlier imports of a file with the same columns settle for this one."""
+"""Finds the choices of earlier imports that apply to a file with the same columns."""
 
 from dataclasses import dataclass, field, replace
 
@@ -23,7 +23,10 @@ class Precedent:
 
 
 def find(job: Import, signature: str, table: Table, sample: list[Row]) -> Precedent:
-    """What a person last confirmed, however many imports without a preview have come since."""
+    """Returns the choices to reuse for this file.
+
+    Those that a person last confirmed win, however many imports without a preview have come since.
+    """
     earlier = job.workspace.imports.filter(signature=signature, state=State.DONE).order_by("-id")
     if confirmed := earlier.filter(was_previewed=True).first():
         memory = Choices(**confirmed.memory)
@@ -59,7 +62,7 @@ def find(job: Import, signature: str, table: Table, sample: list[Row]) -> Preced
 
 
 def removed_fields(job: Import, signature: str) -> set[str]:
-    """Those that an admin has had removed, since a person last confirmed these columns."""
+    """Returns the fields that an admin has removed since these columns were last confirmed."""
     cleanups = job.workspace.cleanups.all()
     confirmed = job.workspace.imports.filter(signature=signature, was_previewed=True)
     if last := confirmed.filter(state=State.DONE).order_by("id").last():
@@ -68,7 +71,7 @@ def removed_fields(job: Import, signature: str) -> set[str]:
 
 
 def _source_of_similar(job: Import, table: Table) -> str:
-    """The source that was confirmed for the same export, before it gained or lost a few columns."""
+    """Returns the source confirmed for the same export, give or take a few columns."""
     now = {column.name.casefold() for column in table.columns}
     confirmed = job.workspace.imports.filter(state=State.DONE, was_previewed=True, undone=False)
     for memory in confirmed.order_by("-id").values_list("memory", flat=True)[:MAX_IMPORTS_COMPARED]:
@@ -87,7 +90,7 @@ def _has_ids(roles: list[tuple[str, str]], sample: list[Row]) -> bool:
 
 
 def _guessed_agents_text(earlier: Import, table: Table) -> bool:
-    """Whether it took, unasked, a column that is known to be the company's for the text."""
+    """Tells whether an import guessed that the company's own column was the text."""
     if any(role == Role.TEXT for _, role in earlier.choices.get("roles", [])):
         return False
     return "notes" not in earlier.plan and any(

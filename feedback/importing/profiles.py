@@ -1,4 +1,4 @@
-"""What a column's name and first values say about it."""
+"""Describes a column by its name and its first values."""
 
 import re
 from collections.abc import Callable
@@ -35,12 +35,16 @@ class Profile:
         return self.column.name
 
     def name_suggests(self, kind: str) -> bool:
-        """The last part of a nested JSON field's name counts too."""
+        """Tells whether the column's name suggests this kind of content.
+
+        The last part of a nested JSON field's name counts too.
+        """
         last = self.name.rpartition(".")[2] if " " not in self.name else self.name
         nested = kind in ("text", "title", "rating", "personal") and names.suggests(kind, last)
         return nested or names.suggests(kind, self.name)
 
     def share(self, test: Callable[[str], object]) -> float:
+        """Returns the share of the first values that pass the test."""
         given = [value[:200] for value in self.values[:50] if value.lower() not in values.MISSING]
         return sum(bool(test(value)) for value in given) / len(given) if given else 0
 
@@ -55,7 +59,7 @@ class Profile:
 
     @cached_property
     def is_wordy(self) -> bool:
-        """Mostly words, rather than numbers, dates or links."""
+        """Tells whether it holds mostly words, rather than numbers, dates or links."""
         words = self.share(lambda value: re.search(r"[^\W\d]{2}", value))
         links = self.share(lambda value: re.fullmatch(r"\w+://\S+|[\[{].*", value))
         return words > 0.5 and links < 0.5 and not self.holds_dates()
@@ -73,7 +77,10 @@ class Profile:
         return self.name_suggests("personal") or self.share(CONTACT.fullmatch) >= 0.5
 
     def holds_people(self) -> bool:
-        """Whether it names people, alone or within lists and objects. A count of them does not."""
+        """Tells whether it names people, alone or within lists and objects.
+
+        A count of them does not.
+        """
         if names.is_within_person(self.name):
             return not any(map(self.name_suggests, ["text", "title", "rating"]))
         if names.is_about_people(self.name):
@@ -89,7 +96,7 @@ class Profile:
         )
 
     def is_index(self) -> bool:
-        """Whether it holds the row numbers that pandas and R write."""
+        """Tells whether it holds the row numbers that pandas and R write."""
         unnamed = self.column.is_unnamed or self.name_suggests("index")
         return unnamed and self.variety == 1 and self.share(str.isdecimal) == 1
 
@@ -100,7 +107,7 @@ class Profile:
         return len(self.values) >= enough and self.variety > 0.8 and named > 0.8
 
     def holds_rounded(self) -> bool:
-        """Whether a spreadsheet has rounded it, so that ids which were distinct now repeat."""
+        """Tells whether a spreadsheet has rounded it, so that distinct ids now repeat."""
         detector = rounded_ids.RoundingDetector(is_spreadsheet=False)
         for value in self.values:
             detector.add(value)
@@ -110,7 +117,10 @@ class Profile:
         return self.share(lambda v: not dates.NUMBER.fullmatch(v) and dates.is_date(v)) >= 0.8
 
     def can_hold(self, test: Callable[[str], object]) -> bool:
-        """For a column whose name already says what it is."""
+        """Tells whether half the values pass the test, or there are none.
+
+        This low bar is for a column whose name already says what it is.
+        """
         return self.share(test) >= 0.5 or not self.share(bool)
 
 

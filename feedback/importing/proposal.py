@@ -51,7 +51,7 @@ GUESSES: dict[Role, list[Callable[[Profile], bool]]] = {
 def propose(
     table: Table, sample: list[Row], chosen: Pairs, remembered: Pairs, fixed: Collection[str] = ()
 ) -> dict[str, str]:
-    """Each column's role. Those in `fixed` go only to chosen and remembered columns."""
+    """Returns each column's role. Those in `fixed` go only to chosen and remembered columns."""
     proposal = Proposal(table, sample, chosen, remembered, fixed)
     proposal.follow_layout()
     proposal.find_side()
@@ -122,7 +122,7 @@ class Proposal:
                 self.give(p.name, Role.SIDE)
 
     def _are_rated(self, side: str) -> bool:
-        """Whether the company's rows have ratings, as a survey after an outbound call has."""
+        """Tells whether the company's rows have ratings, as a survey after an outbound call has."""
         ratings = [p.name for p in self.profiles if p.name_suggests("rating")]
         ours = [row for row in self.sample if sides.is_company(side, _cell(row, side))]
         rated = sum(any(is_rating(_cell(row, column)) for column in ratings) for row in ours)
@@ -144,7 +144,10 @@ class Proposal:
                 self.give(profile.name, Role.IGNORE)
 
     def _best_id(self, found: Iterable[Profile]) -> Profile | None:
-        """The fullest. In a chat, an id that repeats is the ticket's and not the message's."""
+        """Picks the fullest of the possible id columns.
+
+        In a chat, an id that repeats is the ticket's and not the message's.
+        """
         own = [p for p in found if p.variety == 1 or not self.has(Role.SIDE) or p.holds_rounded()]
         return max(
             own, key=lambda p: (bool(p.values), p.name_suggests("id"), len(p.values)), default=None

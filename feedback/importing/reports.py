@@ -1,4 +1,4 @@
-"""What an import did, in words and as a file."""
+"""Reports what an import did, in words and as a file."""
 
 import csv
 import io
@@ -41,7 +41,7 @@ def roles(job: Import) -> list[tuple[str, list[str]]]:
 
 
 def rejected_rows(job: Import) -> Iterator[str]:
-    """CSV: where each row was and why it was rejected, then the row itself."""
+    """Yields CSV lines: where each row was and why it was rejected, then the row itself."""
     columns = [column for column, role in job.plan.get("roles", []) if role != Role.IGNORE]
     yield "\ufeff" + _line(["line", "column", "reason", *columns])
     for row in job.rejections.order_by("id").iterator():

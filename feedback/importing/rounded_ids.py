@@ -15,7 +15,7 @@ class Inexact(str):
 
 
 class RoundingDetector:
-    """What a column's cells say about whether it has been rounded."""
+    """Works out from a column's cells whether a spreadsheet has rounded them."""
 
     def __init__(self, is_spreadsheet: bool) -> None:
         self._is_spreadsheet = is_spreadsheet
@@ -36,7 +36,10 @@ class RoundingDetector:
                 self._zeros += len(text) - KEPT_DIGITS
 
     def example(self) -> str:
-        """A rounded id, or "". One id in ten ends in a zero by chance, so all long ones must."""
+        """Returns a rounded id, or "".
+
+        One id in ten ends in a zero by chance, so all the long ones must.
+        """
         # Outside a spreadsheet it takes more: 16 digits may be a time in microseconds.
         is_telling = self._is_spreadsheet or (self._zeros >= 6 and len(self._zeroed) > 16)
         return self._certain or (self._zeroed if is_telling and not self._has_exact else "")

@@ -14,7 +14,7 @@ COLUMN_KINDS = ("from_customer", "from_company", "side", "perhaps_side")
 
 @lru_cache(maxsize=1024)
 def side(column: str, value: str) -> str:
-    """The key in sides.toml that the cell stands for, or ""."""
+    """Returns the key in sides.toml that the cell stands for, or ""."""
     word = names.normalize(value.removesuffix(".0"))
     found = next((key for key, pattern in _PATTERNS.items() if re.fullmatch(pattern, word)), "")
     if found not in ("yes", "no"):
@@ -31,12 +31,12 @@ def is_company(column: str, value: str) -> bool:
 
 
 def may_name_side(column: str) -> bool:
-    """Whether a column of this name could say which side wrote each row."""
+    """Tells whether a column of this name could say which side wrote each row."""
     return any(names.suggests(kind, column) for kind in COLUMN_KINDS)
 
 
 def names_side(column: str, cells: list[str], in_conversation: bool) -> bool:
-    """Whether this column, with these cells, says which side wrote each row."""
+    """Tells whether this column, with these cells, says which side wrote each row."""
     if not cells or not may_name_side(column):
         return False
     found = [side(column, cell[:60]) for cell in cells]

@@ -9,7 +9,7 @@ SURVEY_QUESTION = re.compile(r"(?!.*\b(i|my|me)\b).*\b(you|your|we|us|our)\b", r
 
 
 def named(profiles: list[Profile], has_text: bool, has_agents: bool) -> list[Profile]:
-    """The main text column and, in a survey, every question that is answered in free text."""
+    """Picks the main text column and, in a survey, each question answered in free text."""
     candidates = _without_replies(profiles)
     answers = [p for p in candidates if p.is_question() and p.is_free_text()]
     if has_text:
@@ -34,7 +34,7 @@ def named(profiles: list[Profile], has_text: bool, has_agents: bool) -> list[Pro
 
 
 def unnamed(profiles: list[Profile], has_text: bool) -> list[Profile]:
-    """Every column of free text in a file with no header, so that no answer is lost."""
+    """Picks every column of free text in a file with no header, so that no answer is lost."""
     not_names = [p for p in profiles if not p.holds_names()]
     main = named(not_names or profiles, has_text, has_agents=False)
     varied = [p for p in not_names if p.is_wordy and p.variety >= 0.8 and p.words >= 2]
@@ -42,7 +42,10 @@ def unnamed(profiles: list[Profile], has_text: bool) -> list[Profile]:
 
 
 def _without_replies(profiles: list[Profile]) -> list[Profile]:
-    """An "answer" is the company's where another column holds the customer's request."""
+    """Drops the columns of the company's replies.
+
+    An "answer" is the company's where another column holds the customer's request.
+    """
     candidates = [p for p in profiles if not p.is_agent_text()]
     if any(map(_holds_requests, candidates)):
         return [p for p in candidates if not p.name_suggests("answer")]

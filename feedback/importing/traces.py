@@ -29,6 +29,7 @@ Finder = Callable[[str], Collection[str]]
 
 
 def are_possible(workspace_id: int) -> bool:
+    """Tells whether the workspace has rejected rows or kept uploads that could hold words."""
     rejections = Rejection.objects.filter(job__workspace=workspace_id)
     return rejections.exists() or any(map(uploads.is_kept, _paused_imports(workspace_id)))
 
@@ -71,7 +72,10 @@ def remove(removal: Removal, words: set[str], lost_words: Finder) -> None:
 
 
 def wipe_rows_with(workspace: Workspace, fields: Mapping[str, str]) -> None:
-    """A customer's rows that were rejected never became records, but still hold their words."""
+    """Wipes the rejected rows, and discards the kept uploads, that have these fields.
+
+    A customer's rejected rows never became records, but still hold their words.
+    """
     for row in Rejection.objects.filter(job__workspace=workspace).iterator(100):
         if _has_all(row.cells, fields):
             _wipe(row)
@@ -85,14 +89,17 @@ def _has_all(cells: Mapping[str, object], fields: Mapping[str, str]) -> bool:
 
 
 def _paused_imports(workspace_id: int) -> list[Import]:
-    """The imports whose file waits for a person."""
+    """Returns the imports whose file waits for a person."""
     return list(
         Import.objects.filter(workspace=workspace_id, state__in=[State.DRAFT, State.FAILED])
     )
 
 
 def _prefilter(texts: set[str]) -> Q:
-    """Lets the database pass over most rows, by a part of each text that JSON spells as it is."""
+    """Builds a condition by which the database skips most rows that have none of the texts.
+
+    It looks for a part of each text that JSON does not escape.
+    """
     parts = {max(re.findall("[A-Za-z0-9]+", text), key=len, default="") for text in texts}
     if "" in parts or len(parts) > MAX_PREFILTER_TERMS:
         return Q()
@@ -103,7 +110,10 @@ def _prefilter(texts: set[str]) -> Q:
 
 
 def _discard_if(job: Import, test: Callable[[Mapping[str, object]], bool], in_doubt: bool) -> None:
-    """`in_doubt` decides for a file that is too large to read at once, or cannot be read."""
+    """Discards the upload if any row passes the test.
+
+    `in_doubt` decides for a file that is too large to read at once, or cannot be read.
+    """
     name = uploads.storage_name(job)
     try:
         if default_storage.size(name) > SMALL_BYTES:

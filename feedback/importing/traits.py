@@ -1,4 +1,4 @@
-"""What only a whole column shows: HTML, a mark for no answer, lists, rounded ids and replies."""
+"""Detects what only a whole column shows: HTML, null markers, lists, rounded ids and replies."""
 
 from collections import Counter
 from dataclasses import replace
@@ -54,7 +54,10 @@ class Traits:
             self._has_replies = any(sides.is_company(side, value) for value in said)
 
     def plan(self) -> Plan:
-        """What the plan had found from fewer rows stands, since a preview may have shown it."""
+        """Returns the plan with what the rows have shown.
+
+        What it had found from fewer rows stands, since a preview may have shown it.
+        """
         plan = self._plan
         kinds = {column: kind for column, seen in self._markup.items() if (kind := seen.kind())}
         shown = {column: kind for column, kind in plan.markup.items() if kind == markup.HTML}
@@ -80,7 +83,7 @@ class Traits:
         return replace(plan, notes=list(dict.fromkeys(notes)))
 
     def _marker(self, column: str) -> str:
-        """The column's mark for no text, or "". One NA among real answers is an answer."""
+        """Returns the column's null marker, or "". One NA among real answers is an answer."""
         counts = self._markers[column]
         for marker, count in counts.most_common():
             # A program leaves no cell empty, and spells its mark in one way.

@@ -17,6 +17,7 @@ class CannotUndo(Refused):
 
 
 def log_changes(job: Import, stored: list[ingest.Stored]) -> None:
+    """Logs the fields that a batch changed, and the earlier imports that it builds on."""
     Change.objects.bulk_create(
         Change(
             job=job,
@@ -32,6 +33,7 @@ def log_changes(job: Import, stored: list[ingest.Stored]) -> None:
 
 
 def request(job: Import) -> None:
+    """Queues the undoing of an import. Raises CannotUndo."""
     job.refresh_from_db()
     if not job.can_be_undone:
         raise CannotUndo("Only an import that has stopped, and has not been undone, can be undone.")
@@ -82,7 +84,7 @@ def _restore(job: Import, change: Change) -> None:
 
 
 def _before_and_after(change: Change) -> tuple[Flat, Flat]:
-    """The values that it changed, from and to."""
+    """Returns the values that differ, as they were before and after the change."""
     before, after = revisions.flat(change.before), revisions.flat(change.after)
     pairs = {n: (before.get(n, ABSENT), after.get(n, ABSENT)) for n in before.keys() | after.keys()}
     names = [name for name, pair in pairs.items() if not revisions.is_same(*pair)]

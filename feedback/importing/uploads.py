@@ -1,4 +1,4 @@
-"""A file waits in the data folder only until it is imported: it may hold personal columns."""
+"""Keeps an uploaded file until it is imported, and no longer: it may hold personal columns."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -49,7 +49,7 @@ class LimitedStream(File):  # type: ignore[type-arg]
 def receive(
     workspace: Workspace, name: str, chunks: Iterable[bytes], choices: Choices, **flags: bool
 ) -> Import:
-    """A draft import, which nothing runs until it is started."""
+    """Stores a file, and returns a draft import, which nothing runs until it is started."""
     job = Import(workspace=workspace, upload=uuid4().hex, choices=asdict(choices), **flags)
     job.name = name.encode(errors="replace").decode()[-200:]
     try:
@@ -72,6 +72,7 @@ def receive_file(workspace: Workspace, source: Path, choices: Choices, **flags: 
 
 
 def table(job: Import) -> Table:
+    """Opens the upload with the chosen encoding and sheet. Raises FileProblem."""
     if not is_kept(job):
         raise FileProblem(GONE)
     choices = Choices(**job.choices)
@@ -100,7 +101,10 @@ def on_deleted(instance: Import, **_: Any) -> None:
 
 
 def tidy() -> None:
-    """Drafts and failures are kept for a day, so that they can be corrected."""
+    """Deletes old drafts, and the files that no import needs.
+
+    Drafts and failures are kept for a day, so that they can be corrected.
+    """
     cutoff = timezone.now() - KEPT_FOR
     Import.objects.filter(state=State.DRAFT, created_at__lt=cutoff).delete()
     needed = set(Import.objects.unfinished().values_list("upload", flat=True))

@@ -1,4 +1,4 @@
-"""Single cells."""
+"""Cleans and parses single cells."""
 
 import json
 import re
@@ -30,7 +30,7 @@ def tidy(cell: Any) -> str:
 
 
 def tags(value: str, separator: str) -> list[str]:
-    """The tags in a cell, which may be a list as JSON or Python writes it."""
+    """Returns the tags in a cell, which may be a list as JSON or Python writes it."""
     if value.startswith("[") and value.endswith("]"):
         value, separator = value[1:-1], ","
     found = (tag.strip().strip("\"'") for tag in value.split(separator))
@@ -39,7 +39,7 @@ def tags(value: str, separator: str) -> list[str]:
 
 @lru_cache
 def rating(value: str) -> float:
-    """Raises ValueError."""
+    """Parses a rating such as `4,5`, `4 out of 5` or `★★★★☆`. Raises ValueError."""
     plain = unicodedata.normalize("NFKC", value[:100]).lower().replace("\ufe0f", "")
     if re.fullmatch("[★⭐]+☆*", plain):
         return len(plain.rstrip("☆"))

@@ -1,3 +1,5 @@
+"""The pages that preview, follow and undo an import."""
+
 from typing import Any, cast
 
 from django.contrib import messages
@@ -47,7 +49,7 @@ def preview(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 
 
 def to_preview(jobs: list[Import]) -> HttpResponse:
-    """Leads to the first one's preview, and from there to the others'."""
+    """Redirects to the first import's preview, which leads on to the others'."""
     path = reverse("import-preview", args=[jobs[0].workspace.slug, jobs[0].pk])
     return redirect(
         f"{path}?then={','.join(str(job.pk) for job in jobs[1:])}" if jobs[1:] else path
@@ -55,7 +57,7 @@ def to_preview(jobs: list[Import]) -> HttpResponse:
 
 
 def restores_deleted(request: HttpRequest, workspace: Workspace) -> bool:
-    """Whether an admin has ticked the box that brings deleted records back."""
+    """Tells whether an admin has ticked the box that brings deleted records back."""
     is_ticked = "restore_deleted" in request.POST
     return is_ticked and cast(User, request.user).has_role(workspace, Role.ADMIN)
 

@@ -1,3 +1,5 @@
+"""The API for a workspace's privacy policy and cleanups."""
+
 from typing import Any
 
 from drf_spectacular.utils import extend_schema
@@ -42,12 +44,12 @@ class PolicyView(APIView):
 
     @extend_schema(responses=PolicySerializer)
     def get(self, request: Request) -> Response:
-        """What is masked in new feedback, and for how many days feedback is kept."""
+        """Show what is masked in new feedback, and for how many days feedback is kept."""
         return Response(PolicySerializer(workspace_of(request)).data)
 
     @extend_schema(request=PolicySerializer, responses=PolicySerializer)
     def patch(self, request: Request) -> Response:
-        """Setting `keep_days` deletes older records for good."""
+        """Change the policy. Setting `keep_days` deletes older records for good."""
         workspace = workspace_of(request)
         given = PolicySerializer(data=json_body(request), partial=True)
         given.is_valid(raise_exception=True)

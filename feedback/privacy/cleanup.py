@@ -49,7 +49,7 @@ def _clean_all(job: Cleanup, on_progress: Callable[[], object]) -> None:
 
 
 def examples(job: Cleanup) -> Iterator[tuple[str, str]]:
-    """Texts before and after, from the latest records."""
+    """Yields texts before and after cleaning, from the latest records."""
     latest = job.workspace.feedback.order_by("-id").values_list("text", flat=True)[
         :RECORDS_PREVIEWED
     ]
@@ -59,7 +59,7 @@ def examples(job: Cleanup) -> Iterator[tuple[str, str]]:
 
 
 def personal_fields(workspace: Workspace) -> list[str]:
-    """The stored fields that an import would leave out today."""
+    """Returns the stored fields that an import would leave out today."""
     return [name for name in field_names.offered(workspace) if names.is_about_people(name)]
 
 

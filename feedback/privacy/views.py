@@ -1,3 +1,5 @@
+"""The page for a workspace's privacy policy and cleanups."""
+
 from itertools import islice
 from typing import Any
 

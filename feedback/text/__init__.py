@@ -1,1 +1,1 @@
-"""What is done to a text before it is stored. Nothing here knows of Django."""
+"""Cleans and masks a text before it is stored. Nothing here knows of Django."""

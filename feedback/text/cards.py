@@ -1,4 +1,4 @@
-"""Payment card numbers, told apart from the other long numbers that customers quote."""
+"""Finds payment card numbers among the other long numbers that customers quote."""
 
 import re
 from collections.abc import Iterator
@@ -58,7 +58,7 @@ def passes_luhn(digits: str) -> bool:
 
 
 def _rank(groups: Groups) -> tuple[int, int]:
-    """Ranks readings: the longest valid number first, and then the usual length."""
+    """Ranks candidates: the longest valid number first, and then the usual length."""
     digits = _digits(groups)
     return (0, -len(digits)) if _is_issued(digits) else (1, abs(len(digits) - 16))
 

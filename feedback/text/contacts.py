@@ -1,4 +1,4 @@
-"""E-mail addresses, and phone numbers from any region."""
+"""Finds e-mail addresses, and phone numbers from any region."""
 
 import re
 from collections.abc import Iterator

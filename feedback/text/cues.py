@@ -1,4 +1,4 @@
-"""What the words beside a number say that it is."""
+"""Tells from the words beside a number what kind of number it is."""
 
 import re
 from enum import Enum

@@ -1,4 +1,4 @@
-"""International bank account numbers, checked against each country's format."""
+"""Finds international bank account numbers, checking each against its country's format."""
 
 import re
 from collections.abc import Iterator

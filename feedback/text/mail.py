@@ -53,7 +53,7 @@ def _line(number: int, text: str) -> Line:
 
 
 def _own_lines(lines: list[Line]) -> list[Line]:
-    """Folds until nothing is left to fold, since each layer can hide another."""
+    """Strips quotes and signatures until none is left, since each layer can hide another."""
     for _ in range(_ROUNDS):
         own = _trimmed(_without_quotes(lines))
         if all(not line.text or phrases.APP.fullmatch(line.lower) for line in own):

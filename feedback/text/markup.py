@@ -55,12 +55,12 @@ PIECE = re.compile(r"(?:<?[^<]*){1,80}")
 
 
 def is_html(text: str) -> bool:
-    """Whether this text, judged alone, is clearly HTML or holds entities."""
+    """Tells whether this text, judged alone, is clearly HTML or holds entities."""
     return _is_clear(text) or _has_entities(text)
 
 
 def to_text(text: str) -> str:
-    """What a reader would see, with quoted mail as lines that start with "> ".
+    """Returns what a reader would see, with quoted mail as lines that start with "> ".
 
     A text without tags only has its entities decoded, and so keeps its line breaks.
     """
@@ -79,7 +79,7 @@ def decode_entities(text: str) -> str:
 
 @dataclass
 class MarkupDetector:
-    """Counts what a column's cells say about whether it is written in HTML."""
+    """Works out from a column's cells whether it is written in HTML."""
 
     filled: int = 0
     tagged: int = 0
@@ -95,7 +95,10 @@ class MarkupDetector:
             self.encoded += 1
 
     def kind(self) -> str:
-        """HTML, ENTITIES or "". Tags in one cell among plain ones are what somebody typed."""
+        """Returns HTML, ENTITIES or "".
+
+        Tags in one cell among plain ones are what somebody typed.
+        """
         usual = self.tagged > self.filled / 2 or self.clear >= max(self.filled / 2, 1)
         recurring = self.clear and self.clear + self.encoded >= max(2, self.tagged / 2)
         if usual or recurring:
@@ -137,7 +140,7 @@ def _escape_non_tags(source: str) -> str:
 
 
 def _with_breaks(source: str) -> str:
-    """Text that has only tags such as <b> is laid out by its own line breaks."""
+    """Turns line breaks into <br>, for a text that has only inline tags such as <b>."""
     return re.sub(r"(<[^<>]*>)|\n", lambda found: found[1] or "<br>", source)
 
 
@@ -150,7 +153,7 @@ def _render(source: str) -> str:
 
 
 def _render_piece(source: str) -> tuple[str, bool]:
-    """The text with its quotations marked, and whether the parser got to the end."""
+    """Returns the text with its quotations marked, and whether the parser got to the end."""
     from inscriptis.html_engine import Inscriptis
     from lxml import etree
 

@@ -1,4 +1,4 @@
-"""Raises an alert. Old feedback raises none, however lately it was imported."""
+"""Raises alerts. Old feedback raises none, however lately it was imported."""
 
 from datetime import timedelta
 from typing import Any
@@ -17,7 +17,10 @@ MAX_LINKED_RECORDS = 10_000
 
 
 def recent(records: QuerySet[Feedback]) -> QuerySet[Feedback]:
-    """One with no date counts as new, unless it came from a file."""
+    """Narrows the records to those of the last few days.
+
+    One with no date counts as recent, unless it came from a file.
+    """
     undated = Q(submitted_at=None, imported_by=None)
     return records.filter(Q(submitted_at__gt=timezone.now() - RECENT) | undated)
 

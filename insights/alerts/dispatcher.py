@@ -38,6 +38,7 @@ def _due() -> QuerySet[Delivery]:
 
 
 def _attempt(delivery: Delivery) -> bool:
+    """Sends one message, schedules a retry if that fails, and returns whether it was sent."""
     error, due_at = "", None
     try:
         if delivery.channel.kind == Channel.Kind.WEBHOOK:
@@ -90,5 +91,5 @@ def _mail(delivery: Delivery) -> None:
 
 
 def _message_id(delivery: Delivery) -> str:
-    """The same at every attempt, so that a receiver can tell a repeat."""
+    """Returns an id that is the same at every attempt, so that a receiver can tell a repeat."""
     return "msg_" + salted_hmac("alert", str(delivery.pk), delivery.channel.secret).hexdigest()[:24]

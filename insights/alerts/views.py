@@ -1,3 +1,5 @@
+"""The pages for alerts and their channels."""
+
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse

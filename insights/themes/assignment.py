@@ -1,4 +1,7 @@
-"""A record goes with its nearest anchors. They are records too, so this works with any model."""
+"""Gives each record the theme and the place on the map of its nearest anchors.
+
+Anchors are the records that the themes were found among, so this works with any model.
+"""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -89,7 +92,7 @@ def store(
 
 
 def theme_ids(workspace: Workspace, records: Ids, **only: bool) -> Ids:
-    """0 for none."""
+    """Returns each record's theme id, or 0 for none."""
     placed = workspace.placements.filter(pk__in=ids.subquery(records), theme__is_filler=False)
     known = dict(placed.filter(**only).values_list("pk", "theme"))
     return np.array([known.get(pk, 0) for pk in records.tolist()], np.int64)

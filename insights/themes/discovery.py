@@ -63,7 +63,11 @@ def run(job: Run, space: Space) -> None:
 
 
 def _sample(deployment: Deployment) -> Sample:
-    """In order of their hashes, which is at random, and much the same from one run to the next."""
+    """Samples the distinct texts.
+
+    They are taken in order of their hashes, which is random, and much the same from one run to the
+    next.
+    """
     workspace = deployment.workspace
     distinct = workspace.feedback.values("text_hash").annotate(first=Min("id"), size=Count("id"))
     sizes = dict(distinct.order_by("text_hash").values_list("first", "size")[: 2 * SAMPLE])
@@ -121,7 +125,7 @@ def _save(deployment: Deployment, sample: Sample, found: Ids, places: Vectors) -
 
 
 def _describe(deployment: Deployment, sample: Sample, labels: Ids) -> dict[int, dict[str, Any]]:
-    """The largest first."""
+    """Returns each theme's label, quotes and variety, the largest theme first."""
     encoder, groups, described = encoder_cache.encoder(deployment.version), [], {}
     names, sizes = np.unique(labels, return_counts=True)
     for name in names[np.argsort(-sizes)].tolist():
@@ -152,7 +156,7 @@ def _dominant_category(deployment: Deployment, records: Ids) -> str:
 
 
 def _quotes(sample: Sample, rows: Ids, centre: Vectors) -> list[int]:
-    """Typical texts that do not repeat each other."""
+    """Picks typical records that do not repeat each other."""
     typical = sample.vectors[rows] @ centre
     repeated, chosen = np.zeros(len(rows)), []
     for _ in range(min(QUOTES, len(rows))):
@@ -188,7 +192,10 @@ def _faithfulness(places: Vectors, nearest: Ids) -> dict[str, float]:
 
 
 def _drop_empty(workspace: Workspace, current: set[int]) -> None:
-    """One that a person has edited waits for records to come back."""
+    """Deletes the themes that this run did not find.
+
+    One that a person has edited stays, in case its records come back.
+    """
     gone = Theme.objects.filter(workspace=workspace, is_filler=False).exclude(pk__in=current)
     with writing(workspace.pk):
         gone.filter(given_label="", is_hidden=False, merged_into=None, merged=None).delete()

@@ -25,7 +25,7 @@ class ThemesQuerySerializer(SelectionSerializer):
 
 
 class ThemeSerializer(serializers.Serializer[Any]):
-    """Takes a GroupStats, with its survey's quotes in the context."""
+    """A theme, with its figures and typical quotes."""
 
     id = serializers.IntegerField(source="group.pk")
     label = serializers.CharField(source="group.label")  # type: ignore[assignment]
@@ -41,4 +41,5 @@ class ThemeSerializer(serializers.Serializer[Any]):
     quotes = serializers.SerializerMethodField()
 
     def get_quotes(self, subject: Any) -> list[str]:
+        # The view loads them for all themes at once, and passes them in the context.
         return [record.full_text.strip() for record in self.context["quotes"][subject.group.pk]]

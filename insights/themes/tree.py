@@ -1,3 +1,5 @@
+"""The hierarchy of a workspace's themes."""
+
 from feedback.models import Feedback
 from insights.models import Placement, Theme
 
@@ -22,7 +24,7 @@ class Tree:
         return self.shown_as(pk).is_hidden or bool(parent and parent.is_hidden)
 
     def leaves(self, pk: int) -> list[int]:
-        """The themes whose placements belong to this one. A broad one leaves out hidden parts."""
+        """Returns the fine themes that make up this one. A broad one leaves out hidden parts."""
         if pk not in self.themes:
             return []
         wanted = self.shown_as(pk)

@@ -1,3 +1,5 @@
+"""The pages for themes."""
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect

@@ -69,7 +69,7 @@ class TopicViewSet(
     @extend_schema(responses=listing(RecordSerializer))
     @action(detail=True)
     def questions(self, request: Request, **_: Any) -> Response:
-        """The records that it is least sure of. Mark the first, and ask again."""
+        """List the records that it is least sure of. Mark the first, and ask again."""
         topic, deployment = self.get_object(), deployments.active(workspace_of(request))
         try:
             records = learner.questions(topic, deployment, QUESTIONS) if deployment else []

@@ -1,4 +1,4 @@
-"""Saves a topic, asks about the records that it is least sure of, and learns from the answers."""
+"""Learns a topic from a person's marks, and picks the records to ask about next."""
 
 import math
 from dataclasses import dataclass
@@ -53,6 +53,8 @@ class SearchPrior:
 
 @dataclass(frozen=True)
 class TopicClassifier:
+    """Scores records for one topic, from its search and its marks."""
+
     boundary: Boundary
     search: SearchPrior
     marks: dict[int, bool]
@@ -61,7 +63,10 @@ class TopicClassifier:
         return self.boundary.tempered(len(self.marks)).likelihoods(vectors, self.search.at(records))
 
     def distances(self, records: Ids, vectors: Vectors) -> Vectors:
-        """From where the marks alone put the end, which may be far from the search's end."""
+        """Returns how far each record is from the decision boundary.
+
+        This is the boundary of the marks alone, which may be far from the search's threshold.
+        """
         found: Vectors = np.abs(self.boundary.likelihoods(vectors, self.search.at(records)) - 0.5)
         return found
 
@@ -71,14 +76,17 @@ def search_options(topic: Topic) -> Options:
 
 
 def scope(topic: Topic) -> QuerySet[Feedback]:
-    """The records that pass its filters. As in a search, one with no tones yet passes any tone."""
+    """Returns the records that pass the topic's filters.
+
+    As in a search, one with no tones yet passes any tone.
+    """
     filters = search_options(topic).filters
     has_tone = has_statement(topic.workspace_id, filters.groups.get("tone", ANY), or_unread=True)
     return filters.without("tone").apply(topic.workspace).filter(has_tone)
 
 
 def mark(topic: Topic, record: Feedback, is_match: bool | None) -> None:
-    """None takes a mark back."""
+    """Records whether a record is about the topic, and queues a recount. None takes a mark back."""
     with writing(topic.workspace_id):
         topic.marks.filter(feedback=record).delete()
         if is_match is not None:
@@ -88,7 +96,10 @@ def mark(topic: Topic, record: Feedback, is_match: bool | None) -> None:
 
 
 def learn(topic: Topic, space: Space) -> TopicClassifier:
-    """Until there are both a yes and a no, the topic is its search's matches."""
+    """Fits the topic's classifier.
+
+    Until there are both a yes and a no, the topic is its search's matches.
+    """
     if not space.size:
         raise ModelError("No feedback is ready to be searched yet.")
     deployment = space.deployment
@@ -106,6 +117,7 @@ def learn(topic: Topic, space: Space) -> TopicClassifier:
 
 
 def questions(topic: Topic, deployment: Deployment, count: int) -> list[Feedback]:
+    """Returns the unmarked records that the classifier is least sure of, one for each text."""
     space = Space(deployment)
     classifier = learn(topic, space)
     search = classifier.search
@@ -133,7 +145,10 @@ def questions(topic: Topic, deployment: Deployment, count: int) -> list[Feedback
 
 @lru_cache(1_000)
 def _raw_query(encoder: Encoder, text: str) -> Vectors:
-    """Every topic is searched for each batch of new records, and a provider charges each time."""
+    """Embeds a topic's query, with a cache.
+
+    Every topic is searched for each batch of new records, and a provider charges each time.
+    """
     return encoder.raw_query(text)
 
 

@@ -10,7 +10,10 @@ from search.web.serializers import QUERY_LENGTH, MatchingSerializer
 
 
 def is_savable_filter(name: str) -> bool:
-    """A theme or a map's area changes by itself, and a topic's meaning must not."""
+    """Tells whether a search parameter can be saved in a topic.
+
+    A theme or a map's area changes by itself, and a topic's meaning must not.
+    """
     is_filter = name in MatchingSerializer().fields or name.startswith(METADATA)
     return is_filter and (name == "tone" or name not in [*GROUPINGS, "collapse"])
 

@@ -27,6 +27,8 @@ TOPICS_PER_PASS = 25
 
 @dataclass(frozen=True)
 class Tally:
+    """A topic's count with its likely range, and the marks that it rests on."""
+
     count: int
     low: int
     high: int
@@ -55,9 +57,9 @@ def tally(topic: Topic, records: QuerySet[Feedback] | None = None) -> Tally:
 
 
 def is_stale(topic: Any, space: Space) -> bool:
-    """Whether a topic must be counted again. Where its matches end moves as the workspace changes.
+    """Tells whether a topic must be counted again, reading only the fields in COUNTED_AT.
 
-    It reads only the fields in COUNTED_AT.
+    Where its matches end moves as the workspace changes.
     """
     return bool(
         topic.counted_revision != topic.revision
@@ -92,7 +94,10 @@ def run(job: Run, space: Space) -> None:
 def score_arrivals(
     deployment: Deployment, records: Ids, vectors: Vectors
 ) -> dict[Topic, dict[int, float]]:
-    """A topic that has not been counted with this model yet is about to be, in full."""
+    """Returns the new records' likelihoods for each topic.
+
+    A topic that has not been counted with this model is skipped: it is about to be, in full.
+    """
     space = Space(deployment)
     topics = deployment.workspace.topics.filter(version=deployment.version_id)
     return {
@@ -127,7 +132,7 @@ def _possible_matches(
 def _store(
     topic: Topic, old: QuerySet[Tag], likely: dict[int, float], marks: Iterable[TopicMark]
 ) -> None:
-    """A person's word is final."""
+    """Replaces the topic's tags. A person's mark overrides the classifier."""
     likely = likely | {mark.feedback_id: float(mark.is_match) for mark in marks}
     within = ids.from_queryset(learner.scope(topic).filter(pk__in=ids.subquery(likely)))
     rows = [(pk, topic.pk, likely[pk]) for pk in within.tolist() if likely[pk]]

@@ -1,3 +1,5 @@
+"""The pages for tracked topics."""
+
 from django.contrib import messages
 from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse

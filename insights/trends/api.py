@@ -45,7 +45,7 @@ class IssueViewSet(mixins.ListModelMixin, GroupViewSet):
 class TrendView(APIView):
     @extend_schema(parameters=[TrendQuerySerializer], responses=SeriesSerializer)
     def get(self, request: Request) -> Response:
-        """Volume and share over time, for any search, theme or topic."""
+        """Show volume and share over time, for any search, theme or topic."""
         query = TrendQuerySerializer.from_query(request.query_params)
         found = series.compute(
             query.selection(workspace_of(request)), query.validated_data.get("interval", "")
@@ -56,7 +56,10 @@ class TrendView(APIView):
 class ComparisonView(APIView):
     @extend_schema(parameters=[SelectionSerializer], responses=DifferencesSerializer)
     def get(self, request: Request) -> Response:
-        """Two periods or segments, by theme and topic. Put `a.` or `b.` before a side's filters."""
+        """Compare two periods or segments by theme and topic.
+
+        Put `a.` or `b.` before a side's filters.
+        """
         sides = (
             side_serializer(request.query_params, name).selection(workspace_of(request))
             for name in "ab"

@@ -110,6 +110,9 @@ def _record_spike(subject: GroupStats, records: Ids) -> None:
 
 
 def _is_announced(records: QuerySet[Feedback]) -> bool:
-    """The same event can show as an issue and as a spike, or under a theme that is new."""
+    """Tells whether an alert already covers half of the records.
+
+    The same event can show as an issue and as a spike, or under a theme that is new.
+    """
     announced = records.filter(alerts__kind__in=[Alert.Kind.SPIKE, Alert.Kind.ISSUE]).distinct()
     return 2 * announced.count() >= records.count()

@@ -1,4 +1,4 @@
-"""Which themes and topics take a different share of two periods or segments."""
+"""Finds the themes and topics that take a different share of two periods or segments."""
 
 from dataclasses import dataclass
 
@@ -33,7 +33,7 @@ class Comparison:
 
 
 def compare(first: Selection, second: Selection) -> Comparison:
-    """The clear differences come first, and then the larger."""
+    """Compares two selections by theme and topic: clear differences first, then the larger."""
     a, b = Survey(first), Survey(second)
     sizes = len(a.facts.records), len(b.facts.records)
     themes = [t for t in a.tree.listed(broad=False) if not a.tree.is_hidden(t.pk)]

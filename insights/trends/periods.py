@@ -27,7 +27,10 @@ class Periods:
     def covering(
         cls, seconds: Any, interval: str = "", max_periods: int = MAX_PERIODS
     ) -> Self | None:
-        """The latest ones, if there would be too many. A date in the future is taken for a slip."""
+        """Returns the periods that cover these times: the latest, if there are too many.
+
+        A date in the future is taken for a mistake.
+        """
         past = seconds[(seconds > 0) & (seconds < timezone.now().timestamp() + 86_400)]
         if not len(past):
             return None
@@ -45,7 +48,7 @@ class Periods:
         return len(self.starts) - 1
 
     def indexes(self, seconds: Any) -> Ids:
-        """Each record's period, or -1."""
+        """Returns the index of each time's period, or -1."""
         edges = [start_of_day(day).timestamp() for day in self.starts]
         found = np.searchsorted(edges, seconds, side="right") - 1
         return np.where(found < len(self), found, -1)

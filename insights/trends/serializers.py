@@ -12,7 +12,10 @@ class TrendQuerySerializer(SelectionSerializer):
 
 
 def side_serializer(query: QueryDict, name: str) -> SelectionSerializer:
-    """The parameters that both sides of a comparison share, and then those of this one."""
+    """Returns the serializer for one side of a comparison.
+
+    It has the parameters that both sides share, overridden by those of this one.
+    """
     own = query.copy()
     for key in query:
         if key.startswith(f"{name}.") and query[key]:

@@ -41,7 +41,10 @@ class Series:
 
 
 def compute(selection: Selection, interval: str = "") -> Series:
-    """The share is of the records that pass the same filters, whatever they are about."""
+    """Counts the selection's records in each period.
+
+    The share is of the records that pass the same filters, whatever they are about.
+    """
     workspace, options = selection.workspace, replace(selection.options, collapse=False)
     around = replace(options, filters=replace(options.filters, groups={}))
     is_part = bool(selection.text or options.filters.groups)

@@ -29,6 +29,8 @@ CACHED_FROM = 50_000
 
 @dataclass(frozen=True)
 class GroupStats:
+    """A theme or a topic, with the figures of its records within a selection."""
+
     group: Theme | Topic
     facts: Facts
     breakdown: "Survey"
@@ -77,12 +79,14 @@ class GroupStats:
 
     @property
     def expected(self) -> float:
-        """For the last week, at its earlier share of all the feedback."""
+        """The count that the last week would have at its earlier share of all feedback."""
         totals = self.breakdown.weekly_totals
         return float(self.weeks[:-1].sum() / max(totals[:-1].sum(), 1) * totals[-1])
 
 
 class Survey:
+    """Breaks a selection's records down by theme and topic."""
+
     def __init__(self, selection: Selection) -> None:
         self.workspace = selection.workspace
         self._collapses = selection.options.collapse
@@ -112,7 +116,10 @@ class Survey:
         return GroupStats(theme, self._collapse_duplicates(self._all_facts.where(rows)), self)
 
     def themes(self, broad: bool = False, hidden: bool = False) -> list[GroupStats]:
-        """Those that have records. Repeats do not lift one, and empty remarks come last."""
+        """Lists the themes that have records, largest first.
+
+        Repeats do not lift one, and remarks with no detail come last.
+        """
         listed = [t for t in self.tree.listed(broad) if self.tree.is_hidden(t.pk) == hidden]
         found = [(theme, self.theme(theme)) for theme in listed]
         found.sort(
@@ -140,7 +147,7 @@ class Survey:
         return [subject for subject, is_spike in zip(subjects, stands_out, strict=True) if is_spike]
 
     def rising(self, subjects: list[GroupStats]) -> list[GroupStats]:
-        """A lower bar than a spike's, for a list that raises no alarm."""
+        """Lists those that grew in the last week. The bar is lower than a spike's."""
         now, before = self.weekly_totals[-1], self.weekly_totals[:-1].sum()
         grown = [s for s in subjects if before and s.this_week >= max(3, 1.3 * s.expected)]
         odds = [anomalies.surprise(s.this_week, now, s.weeks[:-1].sum(), before) for s in grown]
@@ -160,7 +167,7 @@ class Survey:
         }
 
     def _collapse_duplicates(self, own: Facts) -> Facts:
-        """Among themselves, as the list that their number leads to folds them."""
+        """Drops duplicates within these records, as their list in search does."""
         if not self._collapses:
             return own
         kept = duplicates.collapse(deployments.active(self.workspace), own.records)

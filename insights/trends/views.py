@@ -1,3 +1,5 @@
+"""The pages for trends and comparisons."""
+
 from datetime import timedelta
 
 from django.http import HttpRequest, HttpResponse, QueryDict
@@ -53,7 +55,7 @@ def compare(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 def _with_default_sides(query: QueryDict, selection: Selection) -> QueryDict:
-    """The last four weeks that have feedback, and the four before them."""
+    """Fills in the last four weeks that have feedback, and the four before them."""
     if not any(name.startswith(("a.", "b.")) for name in query) and (
         weeks := Survey(selection).weeks
     ):

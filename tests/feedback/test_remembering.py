@@ -1,4 +1,4 @@
-"""What a preview, or an import by an earlier release, settles for the next file."""
+"""What a preview, or an import by an earlier release, decides for the next file."""
 
 from dataclasses import asdict
 

@@ -1,4 +1,4 @@
-"""CSV and its kin, and plain text with one item a line."""
+"""Reads CSV and similar formats, and plain text with one item a line."""
 
 import csv
 from collections.abc import Iterator
@@ -69,7 +69,7 @@ def _trial(top: list[str], separator: str) -> Iterator[Line]:
 
 
 def _separator_score(grid: Grid) -> tuple[bool, float, int]:
-    """How well a separator explains the top of the file."""
+    """Scores how well a separator explains the top of the file."""
     if not any(headers.nonblank_rows(grid)):
         return True, 9, 0  # Nothing but this separator, so the file will be reported as empty.
     header = headers.find(grid)
@@ -125,6 +125,6 @@ def _grid(path: Path, encoding: str, separator: str) -> Iterator[Line]:
 
 
 def _unquoted(line: str, separator: str) -> list[str]:
-    """A cell such as `"Great" product` was never quoted, so its marks are part of the text."""
+    """Splits a line that is not valid CSV, keeping the marks in `"Great" product` as text."""
     cells = line.rstrip("\r\n").split(separator)
     return [cell[1:-1] if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell for cell in cells]

@@ -1,4 +1,4 @@
-"""Opens a file as what it is, whatever it is called."""
+"""Opens a file by its content, whatever its name."""
 
 import re
 import zipfile
@@ -90,7 +90,7 @@ def _unsupported(kind: str) -> FileProblem:
 
 @contextmanager
 def small_table(name: str, chunks: Iterable[bytes]) -> Iterator[Table]:
-    """An upload that is read at once, and not kept."""
+    """Opens an upload as a table without keeping it."""
     with scratch.folder() as folder:
         path = Path(folder, "file")
         with path.open("wb") as file:

@@ -98,7 +98,7 @@ def _quoted(cells: list[str]) -> str:
 
 
 def _lacks_name_for_row_numbers(top: list[list[str]]) -> bool:
-    """R's write.table numbers the rows, and writes a header that is one cell short."""
+    """Tells whether the header is one cell short, as R's write.table leaves it."""
     header, *below = top
     if not below or not all(header) or any(len(cells) != len(header) + 1 for cells in below):
         return False
@@ -140,7 +140,7 @@ def _header_position(top: list[list[str]]) -> int | None:
 
 
 def _index_cells(top: list[list[str]], position: int) -> int:
-    """How many cells are empty above the index that pandas and R write before the columns."""
+    """Counts the empty cells above the index that pandas and R write before the columns."""
     below = top[position + 1] if position + 1 < len(top) else []
     empty = next((n for n, cell in enumerate(top[position]) if cell), 0)
     is_index = below and all(below[:empty]) and not names.is_familiar(below[0])
@@ -157,7 +157,7 @@ def _is_familiar(cell: str) -> bool:
 
 
 def _is_data(top: list[list[str]], position: int) -> bool:
-    """Whether more of the row's cells are like those under them than are known names."""
+    """Tells whether more of the row's cells are like those under them than are known names."""
     alike = familiar = 0
     for number, cell in enumerate(top[position][:50]):
         below = [

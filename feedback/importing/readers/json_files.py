@@ -1,4 +1,4 @@
-"""JSON and JSON Lines. An item's fields are its columns, with nested ones named `outer.inner`."""
+"""Reads JSON and JSON Lines. An item's fields are its columns, nested ones named `outer.inner`."""
 
 import json
 import re
@@ -102,9 +102,10 @@ def _lines(path: Path, encoding: str) -> Iterator[tuple[int, Any]]:
 
 
 def _list_paths(path: Path, encoding: str) -> list[str]:
-    """The outermost lists of records, longest first; failing those, the whole document.
+    """Returns the paths of the outermost lists of records, longest first.
 
-    Where a known export has its records comes before any longer list, such as its users or links.
+    With no list, the path is that of the whole document. A known export's records come before any
+    longer list, such as its users or links.
     """
     sizes: Counter[str] = Counter()
     objects = set()
@@ -154,7 +155,7 @@ def _source(path: Path, encoding: str) -> Iterator[Any]:
 
 
 def _with_nulls(chunks: Iterator[str]) -> Iterator[str]:
-    """The same JSON with null for NaN and Infinity, which the parser would refuse."""
+    """Replaces NaN and Infinity, which the parser would refuse, with null."""
     held, quote = "", ""  # `quote` reopens a string that the last chunk ended in.
     for chunk in chain(chunks, [""]):
         text = held + chunk

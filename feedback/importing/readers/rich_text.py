@@ -1,4 +1,4 @@
-"""The Atlassian Document Format, in which Jira's JSON gives a description."""
+"""Reads the Atlassian Document Format, in which Jira's JSON gives a description."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ def is_document(value: dict[str, Any]) -> bool:
 
 
 def to_text(node: Any, depth: int = 50) -> str:
-    """The node's words, a paragraph a line."""
+    """Returns the node's words, a paragraph a line."""
     if not isinstance(node, dict) or not depth:
         return ""
     text, children = node.get("text"), node.get("content")

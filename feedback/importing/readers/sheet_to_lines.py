@@ -40,7 +40,10 @@ def _sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
 
 
 def _text(cell: object) -> str | int:
-    """A number that is too large to be exact stays a number, so that it can be told from text."""
+    """Converts a cell to text.
+
+    A number that is too large to be exact stays a number, so that it can be told from text.
+    """
     if isinstance(cell, float) and cell.is_integer():
         return int(cell) if abs(cell) > 2**53 else str(int(cell))
     if isinstance(cell, int) and abs(cell) > 2**53:

@@ -1,4 +1,4 @@
-"""Excel and OpenDocument."""
+"""Reads Excel and OpenDocument spreadsheets."""
 
 import json
 import subprocess

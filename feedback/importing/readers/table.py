@@ -1,4 +1,4 @@
-"""What every kind of file is read into."""
+"""The table that every kind of file is read into, and the limits on files."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""Bytes to lines."""
+"""Detects a text file's encoding, and reads its lines."""
 
 import codecs
 from collections.abc import Iterator
@@ -26,6 +26,7 @@ def detect(path: Path) -> tuple[str | None, str]:
 
 
 def lines(path: Path, encoding: str) -> Iterator[str]:
+    """Yields the file's lines. Raises FileProblem at one that is too long or cannot be decoded."""
     with path.open(encoding=encoding, errors="surrogateescape", newline="") as file:
         number = 0
         try:
