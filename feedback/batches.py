@@ -1,4 +1,4 @@
-"""Batches that are bounded in characters too, so that long items take no more memory."""
+"""Splits items into batches that are bounded in both count and characters."""
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
@@ -9,14 +9,15 @@ CHARACTERS = 5_000_000
 
 
 def batches(
-    items: Iterable[T], size: Callable[[T], int], most: int, characters: int = CHARACTERS
+    items: Iterable[T], size: Callable[[T], int], max_items: int, max_characters: int = CHARACTERS
 ) -> Iterator[list[T]]:
     rest = iter(items)
     while True:
         batch, total = [], 0
-        for item in islice(rest, most):
+        for item in islice(rest, max_items):
             batch.append(item)
-            if (total := total + size(item)) > characters:
+            total += size(item)
+            if total > max_characters:
                 break
         if not batch:
             return

@@ -14,6 +14,7 @@ BATCH = 2_000
 
 
 def set_category(workspace: Workspace, ids: Sequence[int], category: str) -> int:
+    """Sets the records' category as an edit, and returns how many were found."""
     count = 0
     for start in range(0, len(ids), BATCH):
         with writing(workspace.pk):
@@ -36,4 +37,4 @@ def _replace_category(
         example = Feedback(category=old, overridden=overridden)
         revisions.apply(example, revisions.overrides(example, {"category": new}))
         workspace.feedback.filter(pk__in=ids).update(category=new, overridden=example.overridden)
-        revisions.release_from_undo(dict.fromkeys(ids, ("category",)))
+        revisions.remove_from_undo_log(dict.fromkeys(ids, ("category",)))

@@ -1,3 +1,5 @@
+"""The forms that edit a record and take pasted feedback."""
+
 import json
 from datetime import datetime
 from typing import Any
@@ -8,11 +10,11 @@ from django.utils import timezone
 from django.utils.text import Truncator
 
 from feedback import limits
-from feedback.models import Feedback, as_shown
+from feedback.models import Feedback, form_digest
 
 
 class RecordForm(forms.ModelForm[Feedback]):
-    """Changes only what its user changed, so that two people can edit a record at once."""
+    """Edits a record. It saves only the changed fields, so two people can edit at once."""
 
     # A hash of each field as it was when the form was opened.
     seen = forms.JSONField(widget=forms.HiddenInput, required=False)
@@ -22,7 +24,7 @@ class RecordForm(forms.ModelForm[Feedback]):
         self.fields["text"].required = not (self.instance.pk and self.instance.attachments.exists())
         names = [name for name in self.fields if name not in ("seen", "workspace")]
         self._stored = {name: getattr(self.instance, name) for name in names}
-        self.initial["seen"] = {name: as_shown(value) for name, value in self._stored.items()}
+        self.initial["seen"] = {name: form_digest(value) for name, value in self._stored.items()}
         self.edits: dict[str, Any] = {}
 
     def clean_text(self) -> str:
@@ -53,7 +55,7 @@ class RecordForm(forms.ModelForm[Feedback]):
         seen = now | (values["seen"] if isinstance(values.get("seen"), dict) else {})
         for name in [name for name in now if name in values]:
             is_sent = name in self.data or "seen" in self.data
-            if not is_sent or as_shown(values[name]) in (seen[name], now[name]):
+            if not is_sent or form_digest(values[name]) in (seen[name], now[name]):
                 values[name] = self._stored[name]
             elif seen[name] == now[name]:
                 self.edits[name] = values[name]
@@ -61,7 +63,8 @@ class RecordForm(forms.ModelForm[Feedback]):
                 self.add_error(name, _conflict(self._stored[name]))
                 # Now that it has been seen, saving again replaces it.
                 self.data = self.data.copy()  # type: ignore[attr-defined]
-                self.data["seen"] = json.dumps(seen := seen | {name: now[name]})
+                seen[name] = now[name]
+                self.data["seen"] = json.dumps(seen)
 
 
 def _conflict(theirs: Any) -> ValidationError:

@@ -1,4 +1,4 @@
-"""Which language a text is in."""
+"""Detects which language a text is in."""
 
 from functools import cache
 from typing import Any
@@ -11,7 +11,7 @@ ENGLISH = "en"
 UNDETERMINED = "und"
 CONFIDENCE = 0.5
 OPENING = 200
-# Two of these settle it, at a fraction of the identifier's cost.
+# Two of these are proof enough, at a fraction of the identifier's cost.
 ENGLISH_WORDS = {"the", "and", "my", "you", "your", "it", "not", "have", "with", "this", "that"}
 ENGLISH_WORDS |= {"what", "why", "how", "can", "but", "they", "from", "when", "there", "would"}
 # The identifier takes Hindi in Latin letters for all sorts of languages, and has no label for it.
@@ -24,7 +24,7 @@ CORRECTIONS = {"pcm": ENGLISH, "zxx": ""}
 
 
 def detect(text: str) -> str:
-    """An ISO 639 code, or "" where the text is too short to tell."""
+    """Returns an ISO 639 code, or "" where the text is too short to tell."""
     opening = text[:OPENING]
     words = set(opening.lower().split())
     if opening.isascii() and len(ENGLISH_WORDS & words) > 1:
@@ -38,7 +38,7 @@ def detect(text: str) -> str:
 
 
 def fields(text: str, stated: str | None, language: str = "", detected: str = "") -> dict[str, str]:
-    """A record's two language fields, given their old values. A stated language is kept."""
+    """Returns a record's two language fields, given their old values. A stated language is kept."""
     found = detect(text)
     named = "" if found == UNDETERMINED else found
     if stated is None:

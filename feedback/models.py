@@ -23,8 +23,8 @@ def fingerprint(text: str) -> str:
     return hashlib.blake2b(text.encode(), digest_size=16).hexdigest()
 
 
-def as_shown(value: Any) -> str:
-    """A hash that is the same for a value and for what a browser sends back of it."""
+def form_digest(value: Any) -> str:
+    """Returns a hash that is the same for a value and for what a browser sends back of it."""
     if isinstance(value, datetime):
         value = int(value.replace(microsecond=0).timestamp())
     elif isinstance(value, str):
@@ -33,13 +33,16 @@ def as_shown(value: Any) -> str:
 
 
 def record_size(path: str = "") -> Combinable:
-    """A record's characters in all, as an expression. `path` leads to it from another model."""
+    """Returns an expression for a record's length. `path` leads to it from another model."""
     texts = Length(f"{path}text") + Length(f"{path}quoted_text") + Length(f"{path}attached_text")
     return texts + Length(Cast(f"{path}metadata", models.TextField()))
 
 
 class Feedback(models.Model):
-    """Write through `feedback.ingest` or `save()`: `update()` would neither prepare nor embed."""
+    """One piece of feedback.
+
+    Write through `feedback.ingest` or `save()`: `update()` would neither prepare nor embed.
+    """
 
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="feedback")
     external_id = models.CharField("external ID", max_length=limits.LABEL, blank=True)
@@ -115,15 +118,18 @@ class Feedback(models.Model):
         return Truncator(self.full_text.strip()[:200]).chars(100) or "An attachment"
 
     def clashes(self) -> bool:
-        """Whether another record already has this source and external id."""
-        twins = Feedback.objects.filter(
+        """Tells whether another record already has this source and external id."""
+        duplicates = Feedback.objects.filter(
             workspace=self.workspace_id, source=self.source, external_id=self.external_id
         )
-        return twins.exclude(external_id="").exclude(pk=self.pk).exists()
+        return duplicates.exclude(external_id="").exclude(pk=self.pk).exists()
 
 
 class Import(Job):
-    """One file. `done` and `total` count its rows; the other counts are of what became of them."""
+    """The import of one file.
+
+    `done` and `total` count its rows; the other counts are of what became of them.
+    """
 
     COUNTS = ["created", "updated", "unchanged", "skipped", "rejected"]
     DETAILS = ["edits_kept", "conflicts", "deleted_before", "too_old"]
@@ -187,7 +193,7 @@ class Import(Job):
 
     @property
     def can_be_corrected(self) -> bool:
-        """Until the plan is settled, nothing has been stored."""
+        """Whether its choices can still change: nothing is stored before the final plan."""
         return self.state in (State.DRAFT, State.FAILED) and not self.plan and not self.is_zip
 
     @property
@@ -291,9 +297,8 @@ class Attachment(models.Model):
     state = models.CharField(max_length=7, choices=State, default=State.WAITING)
     error = models.TextField(blank=True)
     text = models.TextField(blank=True)  # What was read or heard, or a person's correction of it.
-    moments = models.JSONField(
-        default=list
-    )  # A place in `text`, and the second at which it is said.
+    # Pairs of an offset in `text` and the second at which it is said.
+    moments = models.JSONField(default=list)
     seconds = models.FloatField(null=True)
 
     class Meta:
@@ -305,7 +310,7 @@ class Attachment(models.Model):
 
     @property
     def text_as_shown(self) -> str:
-        return as_shown(self.text)
+        return form_digest(self.text)
 
     @property
     def is_image(self) -> bool:

@@ -17,10 +17,10 @@ Flat = dict[str, Any]
 
 TEXT_PARTS = {"text", "quoted_text"}
 NESTED = ["metadata", "overridden"]
-ABSENT: Any = type("Absent", (), {})()
+ABSENT: Any = object()  # Stands for a key that the metadata does not have.
 FORMER_VALUES = 8
 # Edits to further keys of a record's metadata are not remembered.
-MOST_OVERRIDES = 200
+MAX_OVERRIDES = 200
 
 
 def flat(fields: Fields) -> Flat:
@@ -37,8 +37,12 @@ def nested(values: Flat) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for name, value in values.items():
         field, dot, key = name.partition(".")
-        if value is not ABSENT:
-            (fields.setdefault(field, {}) if dot else fields)[key if dot else name] = value
+        if value is ABSENT:
+            continue
+        if dot:
+            fields.setdefault(field, {})[key] = value
+        else:
+            fields[name] = value
     return fields
 
 
@@ -51,7 +55,7 @@ def value_of(record: Feedback, name: str) -> Any:
 
 
 def is_same(old: Any, new: Any) -> bool:
-    """Unlike `==`, this tells true from 1, at any depth."""
+    """Compares two values. Unlike `==`, it tells true from 1, at any depth."""
     if old != new or old is ABSENT or isinstance(old, str):
         return bool(old == new)
     if isinstance(new, float) and abs(new) >= 1e15:  # PostgreSQL gives it back as an integer.
@@ -80,10 +84,10 @@ def apply(record: Feedback, changes: Flat) -> Flat:
 
 
 def overrides(record: Feedback, changes: Flat) -> Flat:
-    """The further changes by which the record remembers that these are edits."""
+    """Returns the changes to `overridden` that mark these changes as edits."""
     found: Flat = {}
     for name, new in changes.items():
-        is_full = len(record.overridden) + len(found) >= MOST_OVERRIDES
+        is_full = len(record.overridden) + len(found) >= MAX_OVERRIDES
         if is_full and "." in name:
             continue
         former = [*_former(record, name), _digest(value_of(record, name), name)]
@@ -95,18 +99,19 @@ def overrides(record: Feedback, changes: Flat) -> Flat:
 
 
 def edited(record: Feedback, names: Iterable[str]) -> set[str]:
+    """Returns those of the named fields that have been edited."""
     return {name for name in names if _former(record, name)} if record.overridden else set()
 
 
 def outdated(record: Feedback, changes: Flat) -> set[str]:
-    """The names of the changes that would put back a value that was edited away."""
+    """Returns the names of the changes that would put back a value that was edited away."""
     found = {n for n in edited(record, changes) if _digest(changes[n], n) in _former(record, n)}
     # Words that were taken out of a text must not return as its quoted part.
     return found | ({"quoted_text"} & changes.keys()) if "text" in found else found
 
 
 def had_text(record: Feedback, text: str) -> bool:
-    """Whether this is the record's text, or was before an edit or a cleanup."""
+    """Tells whether this is the record's text, or was before an edit or a cleanup."""
     return text == record.text or digest(text) in [digest(record.text), *_former(record, "text")]
 
 
@@ -115,7 +120,7 @@ def override_name(name: str) -> str:
     return f"overridden.{fingerprint(name)[:8] if '.' in name else name}"
 
 
-def release_from_undo(written: dict[int, Collection[str]]) -> None:
+def remove_from_undo_log(written: dict[int, Collection[str]]) -> None:
     """Takes these fields of these records out of the imports' undo logs, old words and all."""
     for change in Change.objects.filter(feedback__in=written).iterator(100):
         names = set(written[change.feedback_id])

@@ -1,3 +1,5 @@
+"""Reads and replaces rows for many records at once."""
+
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,20 +15,23 @@ from workspaces.models import Workspace
 
 
 def replace(
-    workspace: Workspace, old: QuerySet[Any], columns: str, rows: Sequence[Sequence[Any]]
+    workspace: Workspace, old: QuerySet[Any], columns: list[str], rows: Sequence[Sequence[Any]]
 ) -> None:
-    """Each row starts with a record's id. One that has been deleted meanwhile is passed over."""
+    """Deletes `old` and inserts the rows, each of which starts with a record's id.
+
+    A record that has been deleted meanwhile is skipped.
+    """
     model: type[Model] = old.model
     with writing(workspace.pk):
         old.delete()
         wanted = workspace.feedback.filter(pk__in=ids.subquery(row[0] for row in rows))
         alive = set(ids.from_queryset(wanted).tolist())
         kept = [row for row in rows if row[0] in alive]
-        sql.insert(connection, model._meta.db_table, ["feedback_id", *columns.split()], kept)
+        sql.insert(connection, model._meta.db_table, ["feedback_id", *columns], kept)
 
 
-def texts_of(workspace: Workspace, records: Ids | list[int]) -> dict[int, str]:
-    """Only their openings, which is all that is read of them."""
+def text_openings(workspace: Workspace, records: Ids | list[int]) -> dict[int, str]:
+    """Returns the start of each record's text by id, which is all that analysis reads."""
     found = workspace.feedback.filter(pk__in=ids.subquery(records))
     return dict(
         found.values_list(

@@ -9,7 +9,7 @@ from django.shortcuts import render
 from insights import runs
 from insights.models import Run
 from insights.serializers import SelectionSerializer
-from insights.topics.serializers import savable
+from insights.topics.serializers import is_savable_filter
 from jobs.models import State
 from search.embed import backlog
 from search.query.selection import Selection
@@ -27,7 +27,10 @@ def show(
     content: Callable[[Selection], Context],
     kind: Run.Kind | None = None,
 ) -> HttpResponse:
-    """`kind` is the analysis whose progress or failure the page tells of."""
+    """Renders a page with `content` for the selection in its address.
+
+    `kind` is the analysis whose progress or failure the page tells of.
+    """
     query = SelectionSerializer.from_query(pages.as_api_query(request.GET))
     context = pages.form(workspace, request.GET) | progress(workspace, kind)
     if not query.is_valid():
@@ -36,10 +39,9 @@ def show(
         )
     selection = query.selection(workspace)
     kept = request.GET.copy()
-    for name in [
-        n for n in kept if not (n in query.fields or n in ("field", "value") or savable(n))
-    ]:
-        del kept[name]
+    for name in request.GET:
+        if not (name in query.fields or name in ("field", "value") or is_savable_filter(name)):
+            del kept[name]
     context |= {"options": selection.options, "q": selection.text, "is_insight": True}
     # To put before another parameter, so that a link keeps the filters.
     context["kept"] = f"{kept.urlencode()}&" if kept else ""

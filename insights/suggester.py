@@ -17,22 +17,24 @@ from insights.models import Run, Suggestion
 from search.index import ids, stored_vectors
 from search.index.spaces import Space
 from search.models import Deployment
+from search.query.selection import Selection
 from workspaces.models import Workspace
 
 # Below this confidence it abstains.
 CONFIDENT = 0.6
-LEAST_RECORDS = 5
-MOST_CATEGORIES = 300
-MOST_EXAMPLES = 20_000
+MIN_RECORDS = 5
+MAX_CATEGORIES = 300
+MAX_EXAMPLES = 20_000
 HELD_OUT = 5  # One in so many is kept back to measure with.
 
 
 def run(job: Run, space: Space) -> None:
+    """Trains the classifier, and suggests a category for every record that has none."""
     deployment, workspace = space.deployment, job.workspace
     names, vectors, labels = _examples(deployment)
     wanted = ids.from_queryset(workspace.feedback.filter(category=""))
     job.advance(total=2 * len(labels) + len(wanted))
-    report = _tested(vectors, labels) | {"categories": names, "examples": len(labels)}
+    report = _evaluate(vectors, labels) | {"categories": names, "examples": len(labels)}
     job.advance(done=len(labels))
     classifier = Classifier.learn(vectors, labels)
     job.advance(done=2 * len(labels), report=report, learned=classifier.packed())
@@ -52,11 +54,28 @@ def suggest_for_arrivals(deployment: Deployment, records: Ids, vectors: Vectors)
 
 
 def open_among(records: QuerySet[Feedback]) -> QuerySet[Suggestion]:
+    """Returns these records' suggestions that have been neither accepted nor declined."""
     return Suggestion.objects.filter(feedback__in=records.filter(category=""), is_declined=False)
 
 
+def offered(
+    selection: Selection, min_confidence: float, category: str = ""
+) -> QuerySet[Suggestion]:
+    """Returns the selection's open suggestions, optionally only those for one category."""
+    found = open_among(selection.unfolded().records()).filter(confidence__gte=min_confidence)
+    return found.filter(category=category) if category else found
+
+
+def decline(suggestions: QuerySet[Suggestion]) -> int:
+    """Stops offering the suggestions, and returns how many there were."""
+    return suggestions.update(is_declined=True)
+
+
 def accept(workspace: Workspace, suggestions: QuerySet[Suggestion]) -> int:
-    """A record that has been given a category meanwhile keeps it."""
+    """Gives the records their suggested categories, and returns how many changed.
+
+    A record that has been given a category meanwhile keeps it.
+    """
     chosen, now, count = list(suggestions.values_list("pk", flat=True)), timezone.now(), 0
     for start in range(0, len(chosen), BATCH):
         with writing(workspace.pk):
@@ -72,7 +91,7 @@ def accept(workspace: Workspace, suggestions: QuerySet[Suggestion]) -> int:
 
 
 def last_accepted(workspace: Workspace) -> QuerySet[Suggestion]:
-    """Those that were accepted together most lately, and whose records still have that category."""
+    """Returns the last batch that was accepted, less records whose category has changed."""
     standing = workspace.suggestions.filter(feedback__category=F("category"))
     accepted = standing.exclude(accepted_at=None)
     return accepted.filter(
@@ -94,23 +113,27 @@ def undo(workspace: Workspace, accepted_at: datetime) -> int:
 
 
 def _examples(deployment: Deployment) -> tuple[list[str], Vectors, Ids]:
-    """Each text once, so that none is both learned from and tested on."""
+    """Returns the category names, and the vectors and labels to train on.
+
+    Each text is taken once, so that none is both learned from and tested on.
+    """
     labelled = deployment.workspace.feedback.exclude(category="").values("text_hash")
     distinct = labelled.annotate(first=Min("id"), name=Min("category")).order_by("text_hash")
-    known = dict(distinct.values_list("first", "name")[:MOST_EXAMPLES])
+    known = dict(distinct.values_list("first", "name")[:MAX_EXAMPLES])
     records, vectors = stored_vectors.whole(deployment, np.array(list(known), np.int64))
     found = [known[pk] for pk in records.tolist()]
-    common = Counter(found).most_common(MOST_CATEGORIES)
-    numbers = {name: n for n, (name, size) in enumerate(common) if size >= LEAST_RECORDS}
+    common = Counter(found).most_common(MAX_CATEGORIES)
+    numbers = {name: n for n, (name, size) in enumerate(common) if size >= MIN_RECORDS}
     if len(numbers) < 2:
         raise runs.TooLittle(
-            f"Suggestions need two categories with {LEAST_RECORDS} different texts or more each."
+            f"Suggestions need two categories with {MIN_RECORDS} different texts or more each."
         )
     labels = np.array([numbers.get(name, -1) for name in found])
     return list(numbers), vectors[labels >= 0], labels[labels >= 0]
 
 
-def _tested(vectors: Vectors, labels: Ids) -> dict[str, float | None]:
+def _evaluate(vectors: Vectors, labels: Ids) -> dict[str, float | None]:
+    """Measures a classifier on held-out examples."""
     shuffled = np.random.default_rng(0).permutation(len(labels))
     held = shuffled[np.argsort(labels[shuffled], kind="stable")][::HELD_OUT]
     rest = np.setdiff1d(shuffled, held)
@@ -135,4 +158,5 @@ def _suggest(
             (pk, workspace.pk, names[label], sure, (pk, names[label]) in declined)
             for pk, label, sure in zip(records.tolist(), labels, confidence.tolist(), strict=True)
         ]
-        bulk_rows.replace(workspace, old, "workspace_id category confidence is_declined", rows)
+        columns = ["workspace_id", "category", "confidence", "is_declined"]
+        bulk_rows.replace(workspace, old, columns, rows)

@@ -1,6 +1,7 @@
 """Adds models for pictures and switches between them."""
 
 import io
+from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -20,7 +21,7 @@ from search.registry import encoder_cache, model_versions
 from workspaces.models import Workspace
 
 
-class Offer(NamedTuple):
+class CatalogueEntry(NamedTuple):
     summary: str
     threshold: float
     text_threshold: float
@@ -28,11 +29,13 @@ class Offer(NamedTuple):
 
 DEFAULT = "facebook/dinov2-small"
 CATALOGUE = {
-    DEFAULT: Offer("Small, and good at the same object. The default.", 0.5, 0),
-    "microsoft/resnet-50": Offer("The classic features.", 0.6, 0),
-    "google/siglip-base-patch16-224": Offer("Also finds pictures from words. 800 MB.", 0.75, 0.05),
+    DEFAULT: CatalogueEntry("Small, and good at the same object. The default.", 0.5, 0),
+    "microsoft/resnet-50": CatalogueEntry("The classic features.", 0.6, 0),
+    "google/siglip-base-patch16-224": CatalogueEntry(
+        "Also finds pictures from words. 800 MB.", 0.75, 0.05
+    ),
 }
-UNKNOWN = Offer("", 0.7, 0.2)
+UNKNOWN = CatalogueEntry("", 0.7, 0.2)
 # Stands where a text model's pooling does, and keeps the two kinds of version apart.
 PICTURES = "pictures"
 NOT_INSTALLED = "Searching pictures needs Embedsite's media extra, which is not installed."
@@ -47,7 +50,7 @@ def folder_of(version: ModelVersion) -> Path:
 
 
 @lru_cache(2)
-def eye(folder: Path) -> Eye:
+def load(folder: Path) -> Eye:
     if not settings.READS_ATTACHMENTS:
         raise ModelError(NOT_INSTALLED)
     try:
@@ -59,20 +62,20 @@ def eye(folder: Path) -> Eye:
 
 
 def loaded_for(model: PictureModel) -> Eye:
-    return eye(folder_of(model.version))
+    return load(folder_of(model.version))
 
 
 def add(workspace: Workspace, name: str) -> PictureModel:
-    """The first one is put to use at once."""
+    """Adds a picture model to the workspace. The first one becomes active at once."""
     origin, name = model_versions.resolve(name, any_folder=False)
-    if origin is Origin.HOSTED or not settings.READS_ATTACHMENTS:
-        raise ModelError(
-            NOT_INSTALLED if origin is not Origin.HOSTED else "Name one that runs here."
-        )
+    if origin is Origin.HOSTED:
+        raise ModelError("Name one that runs here.")
+    if not settings.READS_ATTACHMENTS:
+        raise ModelError(NOT_INSTALLED)
     with encoder_cache.attempt(name):
         is_hub = origin is Origin.HUB
         folder = hub.snapshot(name) if is_hub else folders.copy(Path(name), settings.MODEL_COPIES)
-    model, offer = eye(folder), CATALOGUE.get(name, UNKNOWN)
+    model, entry = load(folder), CATALOGUE.get(name, UNKNOWN)
     dimension = _dimension(model)
     with in_turn("versions"):
         version, _ = ModelVersion.objects.get_or_create(
@@ -84,8 +87,9 @@ def add(workspace: Workspace, name: str) -> PictureModel:
             defaults={"dimension": dimension, "token_limit": 0},
         )
     with writing(workspace.pk):
-        fields = {"threshold": offer.threshold, "is_active": not active(workspace)}
-        fields |= {"text_threshold": offer.text_threshold} if model.reads_text else {}
+        fields = {"threshold": entry.threshold, "is_active": not active(workspace)}
+        if model.reads_text:
+            fields["text_threshold"] = entry.text_threshold
         dispatch.enqueue(tasks.read_attachments, workspace.pk)
         return workspace.picture_models.get_or_create(version=version, defaults=fields)[0]
 
@@ -98,6 +102,12 @@ def activate(model: PictureModel) -> None:
         model.workspace.picture_models.filter(pk=model.pk).update(is_active=True)
 
 
+def set_thresholds(model: PictureModel, thresholds: Mapping[str, float]) -> None:
+    """Sets `threshold` and `text_threshold`. A model that cannot read words has no second one."""
+    usable = {name: value for name, value in thresholds.items() if getattr(model, name) is not None}
+    model.workspace.picture_models.filter(pk=model.pk).update(**usable)
+
+
 def remove(model: PictureModel) -> None:
     with writing(model.workspace_id):
         if not PictureModel.objects.filter(pk=model.pk, is_active=False).delete()[0]:
@@ -107,7 +117,8 @@ def remove(model: PictureModel) -> None:
 def _dimension(model: Eye) -> int:
     from PIL import Image
 
-    Image.new("RGB", (8, 8), "grey").save(file := io.BytesIO(), "png")
+    file = io.BytesIO()
+    Image.new("RGB", (8, 8), "grey").save(file, "png")
     try:
         return len(model.picture(file))
     except (AttributeError, RuntimeError, TypeError, ValueError) as error:

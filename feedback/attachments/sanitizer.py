@@ -1,4 +1,4 @@
-"""Judges a file by its content, and takes out where it was made."""
+"""Identifies a file by its content, and strips metadata such as its location."""
 
 import io
 import re
@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from feedback.importing.readers.table import FileProblem
 
-MOST_BYTES = 100 * 2**20
-MOST_PIXELS = 60_000_000
+MAX_BYTES = 100 * 2**20
+MAX_PIXELS = 60_000_000
 THUMBNAIL = 400
 SOUNDS = {
     rb"RIFF....WAVE": "audio/wav",
@@ -17,8 +17,8 @@ SOUNDS = {
     rb"....ftyp(M4A |mp4|iso|3gp|dash)": "audio/mp4",
     rb"ID3|\xff[\xe2\xe3\xf2\xf3\xfa\xfb]": "audio/mpeg",
 }
-TOO_LARGE = f"The file is over {MOST_BYTES // 2**20} MiB."
-TOO_MANY_PIXELS = f"The picture has over {MOST_PIXELS // 10**6} million pixels."
+TOO_LARGE = f"The file is over {MAX_BYTES // 2**20} MiB."
+TOO_MANY_PIXELS = f"The picture has over {MAX_PIXELS // 10**6} million pixels."
 UNKNOWN = "This is not a JPEG, PNG, WebP or GIF picture, nor a WAV, MP3, M4A or OGG recording."
 
 
@@ -29,11 +29,13 @@ class Clean(NamedTuple):
 
 
 def clean(content: bytes) -> Clean:
-    if len(content) > MOST_BYTES:
+    """Returns a picture or a recording without its metadata. Raises FileProblem."""
+    if len(content) > MAX_BYTES:
         raise FileProblem(TOO_LARGE)
     kind = next((kind for start, kind in SOUNDS.items() if re.match(start, content, re.S)), None)
     if kind == "audio/mp4":
-        _blank_tags(boxes := bytearray(content), 0, len(boxes))
+        boxes = bytearray(content)
+        _blank_tags(boxes, 0, len(boxes))
         return Clean(kind, bytes(boxes))
     if content.startswith(b"ID3") and len(content) > 10:
         size = sum(byte << 7 * place for place, byte in enumerate(content[9:5:-1]))
@@ -42,13 +44,13 @@ def clean(content: bytes) -> Clean:
 
 
 def picture(content: bytes) -> Clean:
-    """Written again from its pixels alone, so that nothing else in the file survives."""
+    """Re-encodes a picture from its pixels alone, so that nothing else in the file survives."""
     from PIL import Image, ImageOps, UnidentifiedImageError
 
     try:
         with warnings.catch_warnings(action="ignore"):
             opened = Image.open(io.BytesIO(content), formats=["JPEG", "PNG", "WEBP", "GIF"])
-        if opened.width * opened.height > MOST_PIXELS:
+        if opened.width * opened.height > MAX_PIXELS:
             raise Image.DecompressionBombError
         upright = ImageOps.exif_transpose(opened)
         if upright.mode.startswith("I"):  # 16 bits a pixel, which would otherwise be cut off.
@@ -62,11 +64,8 @@ def picture(content: bytes) -> Clean:
         raise FileProblem("The picture is damaged, or only part of it arrived.") from None
     pixels = Image.new("RGB", upright.size, "white")
     pixels.paste(with_alpha, mask=with_alpha)
-    kind, whole, small = (
-        "png" if opened.format in ("PNG", "GIF") else "jpeg",
-        io.BytesIO(),
-        io.BytesIO(),
-    )
+    kind = "png" if opened.format in ("PNG", "GIF") else "jpeg"
+    whole, small = io.BytesIO(), io.BytesIO()
     pixels.save(whole, kind, quality=92, compress_level=3)
     pixels.thumbnail((THUMBNAIL, THUMBNAIL))
     pixels.save(small, "jpeg", quality=80)
@@ -74,12 +73,14 @@ def picture(content: bytes) -> Clean:
 
 
 def _blank_tags(boxes: bytearray, start: int, end: int, depth: int = 0) -> None:
-    """Phones keep the place in an M4A's tags. Blanking them moves nothing else in the file."""
+    """Blanks an M4A's tags, where phones keep the location. Nothing else in the file moves."""
     for _ in range(100_000):
         if start + 16 > end:
             return
         size, name, long_size = struct.unpack_from(">I4sQ", boxes, start)
-        if (size := long_size if size == 1 else size) < 8 or start + size > end:
+        if size == 1:
+            size = long_size
+        if size < 8 or start + size > end:
             return
         if name in (b"udta", b"meta", b"uuid"):
             boxes[start : start + size] = struct.pack(">I4s", size, b"free").ljust(size, b"\0")

@@ -17,68 +17,78 @@ Moments = list[tuple[int, float]]
 
 
 def store(attachment: Attachment, only_in: Iterable[str] = State.values, **fields: Any) -> bool:
+    """Updates an attachment and its record's text, and returns whether it did.
+
+    It is left alone unless its state is one of `only_in`.
+    """
     if text := fields.get("text"):
         masked = masking.mask(text, preparation.masked_kinds(attachment.workspace))
         if masked != text:
-            fields |= {"text": masked, "moments": _moved(fields.get("moments", []), text, masked)}
+            fields |= {"text": masked, "moments": _realign(fields.get("moments", []), text, masked)}
     with writing(attachment.workspace_id):
         row = Attachment.objects.filter(pk=attachment.pk, state__in=only_in)
         if changed := row.update(**fields):
-            _rejoin(attachment.feedback_id)
+            _update_attached_text(attachment.feedback_id)
     return bool(changed)
 
 
 def correct(attachment: Attachment, text: str) -> None:
-    """A correction is never overwritten by a reading that is under way. No change is none."""
+    """Replaces an attachment's text with a person's correction, if that differs.
+
+    A reading that is under way does not overwrite it.
+    """
     text = limits.without_nul(text).replace("\r\n", "\n").strip()
     if text != attachment.text.strip():
-        moments = _moved(attachment.moments, attachment.text, text)
+        moments = _realign(attachment.moments, attachment.text, text)
         store(attachment, text=text, moments=moments, state=State.DONE, error="")
 
 
 def mask_again(attachment: Attachment) -> bool:
-    """Returns whether there was anything to mask."""
+    """Masks the text by the workspace's present rules, and returns whether it changed."""
     kinds = preparation.masked_kinds(attachment.workspace)
     has_any = bool(masking.find(attachment.text, kinds))
     return has_any and store(attachment, text=attachment.text, moments=attachment.moments)
 
 
 def read_again(attachment: Attachment) -> None:
-    """Its present text stays until the new reading replaces it."""
+    """Queues the attachment to be read again. Its text stays until then."""
     with writing(attachment.workspace_id):
         Attachment.objects.filter(pk=attachment.pk).update(state=State.WAITING, error="")
         attachment_queued.send(Attachment, workspace_id=attachment.workspace_id)
 
 
-def is_its_whole_record(attachment: Attachment) -> bool:
+def is_only_content(attachment: Attachment) -> bool:
     records = Feedback.objects.filter(pk=attachment.feedback_id, text="")
     others = Attachment.objects.filter(feedback=attachment.feedback_id).exclude(pk=attachment.pk)
     return records.exists() and not others.exists()
 
 
 def remove(attachment: Attachment) -> None:
-    """A record that was nothing else goes with it."""
+    """Deletes the attachment, and its record too if that has no other content."""
     with writing(attachment.workspace_id):
-        if is_its_whole_record(attachment):
+        if is_only_content(attachment):
             erasure.erase(attachment.workspace, [attachment.feedback_id])
             return
         attachment.delete()
-        _rejoin(attachment.feedback_id)
+        _update_attached_text(attachment.feedback_id)
         text_removed.send(Feedback, removal=Removal(attachment.workspace_id, [attachment.name]))
 
 
 def located(record: Feedback, place: int) -> tuple[Attachment, float] | None:
-    """The attachment that this place in the full text comes from, and the second in it."""
+    """Returns the attachment that an offset in the full text comes from, and the second in it."""
     start = len(record.text)
     for attachment in (each for each in record.attachments.all() if each.text):
-        if start <= place < (start := start + len(BREAK) + len(attachment.text)):
-            within = max(place - start + len(attachment.text), 0)
-            return attachment, max((s for p, s in attachment.moments if p <= within), default=0)
+        end = start + len(BREAK) + len(attachment.text)
+        if start <= place < end:
+            within = max(place - start - len(BREAK), 0)
+            seconds = (second for offset, second in attachment.moments if offset <= within)
+            return attachment, max(seconds, default=0)
+        start = end
     return None
 
 
-def _moved(moments: Moments, old_text: str, new_text: str) -> Moments:
-    """Each moment stays with its words."""
+def _realign(moments: Moments, old_text: str, new_text: str) -> Moments:
+    """Moves each timestamp to where its words are in the new text."""
     if not moments:
         return []
     old, new = (list(re.finditer(r"\S+", each)) for each in [old_text, new_text])
@@ -95,7 +105,7 @@ def _moved(moments: Moments, old_text: str, new_text: str) -> Moments:
     return list(moved.items())
 
 
-def _rejoin(record_id: int) -> None:
+def _update_attached_text(record_id: int) -> None:
     record = Feedback.objects.get(pk=record_id)
     joined = "".join(BREAK + each.text for each in record.attachments.exclude(text=""))
     ingest.change(record.workspace, [(record, {"attached_text": joined})], ingest.Door.UPKEEP)

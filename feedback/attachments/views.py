@@ -1,3 +1,5 @@
+"""The pages that add, serve, correct and remove attachments."""
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
@@ -8,7 +10,7 @@ from feedback import limits
 from feedback.attachments import attachment_files, downloads, intake, texts
 from feedback.importing.readers.table import FileProblem
 from feedback.importing.views import restores_deleted
-from feedback.models import Attachment, as_shown
+from feedback.models import Attachment, form_digest
 from jobs.submissions import once
 from workspaces.models import Role
 from workspaces.views import workspace_or_404
@@ -36,15 +38,19 @@ def attach(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 
 @require_POST
 @once
-def add_alone(request: HttpRequest, slug: str) -> HttpResponse:
+def add_as_records(request: HttpRequest, slug: str) -> HttpResponse:
     workspace = workspace_or_404(request, slug, Role.EDITOR)
     restores = restores_deleted(request, workspace)
     outcomes, job = list[attachment_files.Outcome](), None
     for upload in request.FILES.getlist("files"):
         with problems_shown(request, FileProblem):
             own, started = intake.add(workspace, upload, restores)
-            outcomes, job = outcomes + ([] if started else own), started or job
-    failed, added = [each for each in outcomes if each.error], sum(each.is_new for each in outcomes)
+            if started:
+                job = started
+            else:
+                outcomes += own
+    failed = [each for each in outcomes if each.error]
+    added = sum(each.is_new for each in outcomes)
     for outcome in failed[:PROBLEMS_SHOWN]:
         messages.error(request, f"{outcome.name}: {outcome.error}")
     known = len(outcomes) - len(failed) - added
@@ -65,7 +71,7 @@ def change(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
         texts.read_again(attachment)
     elif len(text) > limits.TEXT:
         messages.error(request, f"A text may have at most {limits.TEXT:,} characters.")
-    elif as_shown(text) in (seen, now):
+    elif form_digest(text) in (seen, now):
         messages.info(request, "Nothing was changed.")
     elif seen != now:
         context = {"workspace": attachment.workspace, "attachment": attachment, "text": text}
@@ -77,7 +83,7 @@ def change(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 
 
 def _remove(request: HttpRequest, attachment: Attachment) -> HttpResponse:
-    record, is_whole = attachment.feedback, texts.is_its_whole_record(attachment)
+    record, is_whole = attachment.feedback, texts.is_only_content(attachment)
     what = "record" if is_whole else "attachment"
     if request.POST.get("confirmed") != what:
         context = {"workspace": attachment.workspace, "attachment": attachment, "what": what}

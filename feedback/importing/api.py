@@ -1,3 +1,5 @@
+"""The API for imports."""
+
 from typing import Any
 
 from django.http import StreamingHttpResponse
@@ -69,11 +71,12 @@ class ImportViewSet(JobViewSet):
     @action(detail=True, methods=["post"])
     def undo(self, request: Request, **_: Any) -> Response:
         """Delete the records that it created and restore those that it changed."""
-        importer.start_undo(job := self.get_object())
+        job = self.get_object()
+        importer.start_undo(job)
         return self.accepted(job)
 
     @extend_schema(responses={(200, "text/csv"): str})
     @action(detail=True)
     def rejected(self, request: Request, **_: Any) -> StreamingHttpResponse:
-        """The rejected rows, with line, column and reason."""
+        """Download the rejected rows, with line, column and reason."""
         return reports.download_rejected(self.get_object())

@@ -1,4 +1,4 @@
-"""Dates as people and their tools write them."""
+"""Parses dates as people and their tools write them."""
 
 import re
 from collections.abc import Iterable
@@ -27,8 +27,8 @@ ZONES = {
 SPREADSHEET_EPOCH = datetime(1899, 12, 30)  # noqa: DTZ001
 
 
-class Evidence:
-    """What a column's values say about whether the day or the month comes first."""
+class OrderDetector:
+    """Works out from a column's values whether the day or the month comes first."""
 
     def __init__(self, values: Iterable[str] = ()) -> None:
         self.examples: dict[str, str] = {}
@@ -39,10 +39,15 @@ class Evidence:
         if match := AMBIGUOUS.match(value):
             first, second = int(match[1]), int(match[2])
             if first != second and min(first, second) <= 12 and max(first, second) <= 31:
-                self.examples.setdefault(DAY if first > 12 else MONTH if second > 12 else "", value)
+                if first > 12:
+                    self.examples.setdefault(DAY, value)
+                elif second > 12:
+                    self.examples.setdefault(MONTH, value)
+                else:
+                    self.examples.setdefault("", value)
 
     def order(self) -> str | None:
-        """None if the values leave it open, or contradict each other."""
+        """Returns DAY or MONTH, or None if the values are ambiguous or contradictory."""
         proven = self.examples.keys() - {""}
         if len(proven) == 1:
             return proven.pop()
@@ -53,9 +58,9 @@ class Evidence:
 
 
 def parse(value: str, order: str, zone: tzinfo) -> datetime:
-    """`zone` applies to a value that names none. Raises ValueError."""
+    """Parses a date to UTC, using `zone` if it names none. Raises ValueError."""
     try:
-        moment = _moment(value[:150], order)
+        moment = _parse_any_format(value[:150], order)
         moment = moment if moment.tzinfo else moment.replace(tzinfo=zone)
         if moment.year > 1 and limits.EARLIEST <= moment < limits.LATEST:
             return moment.astimezone(UTC)
@@ -73,7 +78,7 @@ def is_date(value: str) -> bool:
     return False
 
 
-def _moment(value: str, order: str) -> datetime:
+def _parse_any_format(value: str, order: str) -> datetime:
     if NUMBER.fullmatch(value):
         return _from_number(value)
     if value[4:5] == value[7:8] == "-":
@@ -97,7 +102,9 @@ def _with_month_name(value: str) -> datetime:
 
 def _year(digits: str) -> int:
     year = int(digits)
-    return year + (0 if len(digits) == 4 else 2000 if year < 70 else 1900)
+    if len(digits) == 4:
+        return year
+    return year + (2000 if year < 70 else 1900)
 
 
 def _with_time(year: int, month: int, day: int, rest: str) -> datetime:

@@ -1,4 +1,4 @@
-"""Reads data/layouts.toml, which describes its fields."""
+"""Recognises other tools' exports, from data/layouts.toml, which describes a layout's fields."""
 
 import re
 import tomllib
@@ -40,12 +40,12 @@ class Layout:
     def is_closed(self, labels: Iterable[str]) -> bool:
         return bool(self.closed) and any(re.fullmatch(self.closed, label) for label in labels)
 
-    def is_agents(self, name: str) -> bool:
+    def is_agent_text(self, name: str) -> bool:
         return bool(self.agents) and _matches(self.agents, name)
 
     def role_of(self, labels: Iterable[str]) -> str | None:
         for label in labels:
-            if self.is_agents(label):
+            if self.is_agent_text(label):
                 return "ignore"
             for role, pattern in self.roles.items():
                 if _matches(pattern, label):
@@ -53,14 +53,16 @@ class Layout:
         return None
 
     def time_zone(self, labels: Iterable[str]) -> str:
-        """The zone that a column's header cells name, or ""."""
+        """Returns the zone that a column's header cells name, or ""."""
         found = re.search(self.zone_pattern, " ".join(labels)) if self.zone_pattern else None
         if not found:
             return ""
-        return "UTC" if found[1] == "Z" else found[1] if found[1] in available_timezones() else ""
+        if found[1] == "Z":
+            return "UTC"
+        return found[1] if found[1] in available_timezones() else ""
 
     def fits(self, names: set[str], below: Collection[str]) -> bool:
-        """Whether a header row of these names, in lower case, is this layout's."""
+        """Tells whether a header row of these names, in lower case, is this layout's."""
 
         def has(required: list[str]) -> bool:
             return all(name.casefold() in names for name in required)

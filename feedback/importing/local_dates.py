@@ -36,15 +36,17 @@ CLOCK = re.compile(
 
 
 def split(value: str) -> tuple[str, int, int, str]:
-    """A date's year as written, its month and day, and what follows them. Raises ValueError."""
+    """Splits a date into its year as written, month, day and the rest. Raises ValueError."""
     for shape in SHAPES:
-        if (found := shape.fullmatch(value)) and (month := _months().get(_bare(found["month"]))):
+        if (found := shape.fullmatch(value)) and (
+            month := _months().get(_normalize(found["month"]))
+        ):
             return found["year"], month, int(found["day"]), found["rest"]
     raise ValueError
 
 
 def at_time(day: datetime, rest: str) -> tuple[datetime, str]:
-    """The day at the time that `rest` gives, and the name of its zone. Raises ValueError."""
+    """Returns the day at the time that `rest` gives, and its zone's name. Raises ValueError."""
     found = CLOCK.fullmatch(rest)
     if not found or (not found["hour"] and rest.strip(" .гр")):
         raise ValueError
@@ -56,17 +58,17 @@ def at_time(day: datetime, rest: str) -> tuple[datetime, str]:
 
 @lru_cache
 def zone(name: str, year: int) -> timezone | None:
-    """The offset meant by a name such as "Mitteleuropäische Sommerzeit"."""
+    """Returns the offset meant by a name such as "Mitteleuropäische Sommerzeit"."""
     from babel.core import get_global
 
-    if not (found := _zones().get(_bare(name))):
+    if not (found := _zones().get(_normalize(name))):
         return None
     region, is_summer = found
     known = available_timezones()
     places = [p for p, its in get_global("meta_zones").items() if its == region and p in known]
     moments = [datetime(year, 1, 15, tzinfo=ZoneInfo(place)) for place in places]
     offsets = [(m.utcoffset() or timedelta()) - (m.dst() or timedelta()) for m in moments]
-    return timezone(mode(offsets) + timedelta(hours=is_summer)) if offsets else None
+    return timezone(mode(offsets) + timedelta(hours=1 if is_summer else 0)) if offsets else None
 
 
 @cache
@@ -103,11 +105,11 @@ def _zones() -> dict[str, tuple[str, bool]]:
 def _unambiguous(pairs: Iterable[tuple[str, T]]) -> dict[str, T]:
     meanings = defaultdict(set)
     for name, meaning in pairs:
-        meanings[_bare(name)].add(meaning)
+        meanings[_normalize(name)].add(meaning)
     return {name: found.pop() for name, found in meanings.items() if len(found) == 1}
 
 
 @lru_cache(maxsize=256)
-def _bare(name: str) -> str:
+def _normalize(name: str) -> str:
     letters = unicodedata.normalize("NFKD", name).casefold().replace("’", "'")
     return re.sub("[\u0300-\u036f.]", "", letters)

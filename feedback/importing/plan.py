@@ -1,4 +1,4 @@
-"""How a table becomes records."""
+"""The plan that says how a table becomes records, and the choices that it is made from."""
 
 from dataclasses import dataclass, field
 
@@ -72,8 +72,11 @@ class Plan:
     def column(self, role: str) -> str | None:
         return next(iter(self.columns(role)), None)
 
-    def lasting_roles(self, roles: dict[str, str]) -> list[tuple[str, str]]:
-        """`roles` as they should be remembered: the next file's ids may be whole again."""
+    def roles_to_remember(self, roles: dict[str, str]) -> list[tuple[str, str]]:
+        """Returns `roles` as they should be remembered for the next file.
+
+        A rounded id column is an id again, since the next file's may be whole.
+        """
         if roles.get(self.rounded_id) == Role.IGNORE and Role.ID not in roles.values():
             roles = roles | {self.rounded_id: Role.ID.value}
         return list(roles.items())

@@ -1,4 +1,4 @@
-"""What earlier imports of a file with the same columns settle for this one."""
+"""Finds the choices of earlier imports that apply to a file with the same columns."""
 
 from dataclasses import dataclass, field, replace
 
@@ -11,7 +11,7 @@ from jobs.models import State
 # The roles that a record's identity is made from, with an id and without.
 WITH_ID = frozenset({Role.ID, Role.SOURCE})
 WITHOUT_ID = WITH_ID | {Role.TEXT, Role.TITLE, Role.DATE, Role.RATING}
-LOOKED_BACK = 50
+MAX_IMPORTS_COMPARED = 50
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,10 @@ class Precedent:
 
 
 def find(job: Import, signature: str, table: Table, sample: list[Row]) -> Precedent:
-    """What a person last confirmed, however many imports without a preview have come since."""
+    """Returns the choices to reuse for this file.
+
+    Those that a person last confirmed win, however many imports without a preview have come since.
+    """
     earlier = job.workspace.imports.filter(signature=signature, state=State.DONE).order_by("-id")
     if confirmed := earlier.filter(was_previewed=True).first():
         memory = Choices(**confirmed.memory)
@@ -32,7 +35,9 @@ def find(job: Import, signature: str, table: Table, sample: list[Row]) -> Preced
             orders = filter(None, (other.get("date_order") for other in given))
             memory = replace(memory, date_order=next(orders, ""))
         if "notes" not in confirmed.plan:  # Release 0.2.0 offered no role for such a column.
-            roles = [(c, r) for c, r in memory.roles if r != Role.METADATA or not sides.may_tell(c)]
+            roles = [
+                (c, r) for c, r in memory.roles if r != Role.METADATA or not sides.may_name_side(c)
+            ]
             memory = replace(memory, roles=roles)
             if confirmed == earlier.first():  # Later files were imported without its source.
                 memory = replace(memory, source=confirmed.choices.get("source", ""))
@@ -57,7 +62,7 @@ def find(job: Import, signature: str, table: Table, sample: list[Row]) -> Preced
 
 
 def removed_fields(job: Import, signature: str) -> set[str]:
-    """Those that an admin has had removed, since a person last confirmed these columns."""
+    """Returns the fields that an admin has removed since these columns were last confirmed."""
     cleanups = job.workspace.cleanups.all()
     confirmed = job.workspace.imports.filter(signature=signature, was_previewed=True)
     if last := confirmed.filter(state=State.DONE).order_by("id").last():
@@ -66,10 +71,10 @@ def removed_fields(job: Import, signature: str) -> set[str]:
 
 
 def _source_of_similar(job: Import, table: Table) -> str:
-    """The source that was confirmed for the same export, before it gained or lost a few columns."""
+    """Returns the source confirmed for the same export, give or take a few columns."""
     now = {column.name.casefold() for column in table.columns}
     confirmed = job.workspace.imports.filter(state=State.DONE, was_previewed=True, undone=False)
-    for memory in confirmed.order_by("-id").values_list("memory", flat=True)[:LOOKED_BACK]:
+    for memory in confirmed.order_by("-id").values_list("memory", flat=True)[:MAX_IMPORTS_COMPARED]:
         before = {column.casefold() for column, _ in memory.get("roles", [])}
         if len(now & before) >= 2 / 3 * len(now | before):
             return str(memory.get("source", ""))
@@ -85,11 +90,11 @@ def _has_ids(roles: list[tuple[str, str]], sample: list[Row]) -> bool:
 
 
 def _guessed_agents_text(earlier: Import, table: Table) -> bool:
-    """Whether it took, unasked, a column that is known to be the company's for the text."""
+    """Tells whether an import guessed that the company's own column was the text."""
     if any(role == Role.TEXT for _, role in earlier.choices.get("roles", [])):
         return False
     return "notes" not in earlier.plan and any(
-        names.is_agents(column) or table.layout.is_agents(column)
+        names.is_agent_text(column) or table.layout.is_agent_text(column)
         for column, role in earlier.plan["roles"]
         if role == Role.TEXT
     )

@@ -1,4 +1,4 @@
-"""What an import did, in words and as a file."""
+"""Reports what an import did, in words and as a file."""
 
 import csv
 import io
@@ -27,11 +27,11 @@ def details(counts: Mapping[str, int]) -> list[str]:
 
 
 def conflicting(job: Import) -> list[int]:
-    """The first records in which it replaced an edit."""
+    """Returns the ids of the first records in which the import replaced an edit."""
+    if not job.conflicts:
+        return []
     changes = job.changes.filter(before__has_key="overridden").order_by("id")
-    return (
-        list(changes.values_list("feedback", flat=True)[:CONFLICTS_LISTED]) if job.conflicts else []
-    )
+    return list(changes.values_list("feedback", flat=True)[:CONFLICTS_LISTED])
 
 
 def roles(job: Import) -> list[tuple[str, list[str]]]:
@@ -41,7 +41,7 @@ def roles(job: Import) -> list[tuple[str, list[str]]]:
 
 
 def rejected_rows(job: Import) -> Iterator[str]:
-    """CSV: where each row was and why it was rejected, then the row itself."""
+    """Yields CSV lines: where each row was and why it was rejected, then the row itself."""
     columns = [column for column, role in job.plan.get("roles", []) if role != Role.IGNORE]
     yield "\ufeff" + _line(["line", "column", "reason", *columns])
     for row in job.rejections.order_by("id").iterator():

@@ -1,4 +1,4 @@
-"""What only a whole column shows: HTML, a mark for no answer, lists, rounded ids and replies."""
+"""Detects what only a whole column shows: HTML, null markers, lists, rounded ids and replies."""
 
 from collections import Counter
 from dataclasses import replace
@@ -23,12 +23,12 @@ class Traits:
         exact = table.layout.verbatim
         texts = [] if exact else [*plan.columns(Role.TEXT), *plan.columns(Role.TITLE)]
         kept = [] if exact else plan.columns(Role.METADATA)
-        self._markup = {column: markup.Evidence() for column in texts}
+        self._markup = {column: markup.MarkupDetector() for column in texts}
         self._markers: dict[str, Counter[str]] = {column: Counter() for column in texts}
         self._separators: dict[str, set[str]] = {
             column: set() for column in kept if names.suggests("tags", column)
         }
-        self._rounding = rounded_ids.Evidence(is_spreadsheet=bool(table.sheets))
+        self._rounding = rounded_ids.RoundingDetector(is_spreadsheet=bool(table.sheets))
         self._numbers = [*plan.columns(Role.RATING), *plan.columns(Role.DATE)]
         self._markers_for_numbers: set[str] = set()
         self._has_replies = False
@@ -37,10 +37,10 @@ class Traits:
         def cells(column: str) -> list[str]:
             return [cell.strip() for row in rows if isinstance(cell := row.cells.get(column), str)]
 
-        for column, evidence in self._markup.items():
+        for column, detector in self._markup.items():
             texts = cells(column)
             for text in texts:
-                evidence.add(text)
+                detector.add(text)
             self._markers[column].update(text for text in texts if not text or text in MARKERS)
         for column in self._numbers:
             self._markers_for_numbers |= MARKERS.intersection(cells(column))
@@ -54,7 +54,10 @@ class Traits:
             self._has_replies = any(sides.is_company(side, value) for value in said)
 
     def plan(self) -> Plan:
-        """What the plan had found from fewer rows stands, since a preview may have shown it."""
+        """Returns the plan with what the rows have shown.
+
+        What it had found from fewer rows stands, since a preview may have shown it.
+        """
         plan = self._plan
         kinds = {column: kind for column, seen in self._markup.items() if (kind := seen.kind())}
         shown = {column: kind for column, kind in plan.markup.items() if kind == markup.HTML}
@@ -80,7 +83,7 @@ class Traits:
         return replace(plan, notes=list(dict.fromkeys(notes)))
 
     def _marker(self, column: str) -> str:
-        """The column's mark for no text, or "". One NA among real answers is an answer."""
+        """Returns the column's null marker, or "". One NA among real answers is an answer."""
         counts = self._markers[column]
         for marker, count in counts.most_common():
             # A program leaves no cell empty, and spells its mark in one way.

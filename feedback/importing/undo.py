@@ -16,7 +16,8 @@ class CannotUndo(Refused):
     pass
 
 
-def remember(job: Import, stored: list[ingest.Stored]) -> None:
+def log_changes(job: Import, stored: list[ingest.Stored]) -> None:
+    """Logs the fields that a batch changed, and the earlier imports that it builds on."""
     Change.objects.bulk_create(
         Change(
             job=job,
@@ -32,6 +33,7 @@ def remember(job: Import, stored: list[ingest.Stored]) -> None:
 
 
 def request(job: Import) -> None:
+    """Queues the undoing of an import. Raises CannotUndo."""
     job.refresh_from_db()
     if not job.can_be_undone:
         raise CannotUndo("Only an import that has stopped, and has not been undone, can be undone.")
@@ -62,10 +64,10 @@ def run(job: Import) -> None:
 def _restore(job: Import, change: Change) -> None:
     """Puts back each field that still holds what the import wrote."""
     record = job.workspace.feedback.get(pk=change.feedback_id)
-    before, after = _sides(change)
+    before, after = _before_and_after(change)
     for later in record.changes.filter(pk__gt=change.pk).order_by("id"):
         # A later import's value stays. If that is undone too, it goes back to before both.
-        its_before, its_after = _sides(later)
+        its_before, its_after = _before_and_after(later)
         if shared := before.keys() & its_before.keys():
             inherited = {
                 name: before[name]
@@ -81,8 +83,8 @@ def _restore(job: Import, change: Change) -> None:
     change.delete()
 
 
-def _sides(change: Change) -> tuple[Flat, Flat]:
-    """The values that it changed, from and to."""
+def _before_and_after(change: Change) -> tuple[Flat, Flat]:
+    """Returns the values that differ, as they were before and after the change."""
     before, after = revisions.flat(change.before), revisions.flat(change.after)
     pairs = {n: (before.get(n, ABSENT), after.get(n, ABSENT)) for n in before.keys() | after.keys()}
     names = [name for name, pair in pairs.items() if not revisions.is_same(*pair)]

@@ -1,3 +1,5 @@
+"""The pages that preview, follow and undo an import."""
+
 from typing import Any, cast
 
 from django.contrib import messages
@@ -34,7 +36,7 @@ def preview(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
         form = PreviewForm(draft, choices, request.POST or None)
         if form.is_valid():
             return _apply(request, job, form.choices(), others)
-        context |= {"draft": draft, "form": form, "alike": drafts.alike(draft, others)}
+        context |= {"draft": draft, "form": form, "alike": drafts.with_same_columns(draft, others)}
         draft.plan.check(draft.table)
         context |= first_outcomes(draft, choices)
         kinds = preparation.masked_kinds(job.workspace)
@@ -47,7 +49,7 @@ def preview(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 
 
 def to_preview(jobs: list[Import]) -> HttpResponse:
-    """Leads to the first one's preview, and from there to the others'."""
+    """Redirects to the first import's preview, which leads on to the others'."""
     path = reverse("import-preview", args=[jobs[0].workspace.slug, jobs[0].pk])
     return redirect(
         f"{path}?then={','.join(str(job.pk) for job in jobs[1:])}" if jobs[1:] else path
@@ -55,7 +57,7 @@ def to_preview(jobs: list[Import]) -> HttpResponse:
 
 
 def restores_deleted(request: HttpRequest, workspace: Workspace) -> bool:
-    """Whether an admin has ticked the box that brings deleted records back."""
+    """Tells whether an admin has ticked the box that brings deleted records back."""
     is_ticked = "restore_deleted" in request.POST
     return is_ticked and cast(User, request.user).has_role(workspace, Role.ADMIN)
 
@@ -72,9 +74,9 @@ def _apply(
         return redirect(request.get_full_path())
     if "import" not in request.POST:
         return redirect(request.get_full_path())
-    alike = drafts.alike(draft, others)
+    alike = drafts.with_same_columns(draft, others)
     for other in alike:
-        drafts.set_up_like(other, job)
+        drafts.copy_choices(other, job)
     started = [job, *alike] if request.POST["import"] == "all" else [job]
     for each in started:
         importer.start(each)

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from itertools import islice
 
+from django.core.files.storage import default_storage
+
 from core.database import writing
 from feedback.attachments import attachment_files
 from feedback.importing import uploads
@@ -12,8 +14,8 @@ from feedback.models import Import
 
 def run(job: Import, on_progress: Callable[[], object]) -> None:
     with (
-        uploads.path(job).open("rb") as file,
-        attachment_files.opened_zip(file) as (archive, members),
+        default_storage.open(uploads.storage_name(job)) as file,
+        attachment_files.open_zip(file) as (archive, members),
     ):
         job.advance(total=len(members), plan={"roles": [], "scope": ""})
         for member in islice(members, job.done, None):
@@ -22,11 +24,11 @@ def run(job: Import, on_progress: Callable[[], object]) -> None:
             )
             with writing(job.workspace_id):
                 job.check_running()
-                count(job, outcome)
+                count_outcome(job, outcome)
             on_progress()
 
 
-def count(job: Import, outcome: attachment_files.Outcome) -> None:
+def count_outcome(job: Import, outcome: attachment_files.Outcome) -> None:
     counts = ["created"] if outcome.is_new else ["unchanged"]
     if outcome.error == attachment_files.DELETED_BEFORE:
         counts = ["skipped", "deleted_before"]

@@ -1,4 +1,4 @@
-"""E-mail addresses, and phone numbers from any region."""
+"""Finds e-mail addresses, and phone numbers from any region."""
 
 import re
 from collections.abc import Iterator
@@ -67,7 +67,9 @@ def find_phones(text: str) -> Iterator[tuple[int, int]]:
         # Two numbers in a row read as one run of digits, but a longer run is a table or a code.
         while 7 <= limit - start <= 60 and (end := _phone_end(text, start, limit)):
             # A bracket that is not closed within the number belongs to the sentence.
-            yield start + (text[start] == "(" and ")" not in text[start:end]), end
+            if text[start] == "(" and ")" not in text[start:end]:
+                start += 1
+            yield start, end
             following = _NUMBER.search(text, end, limit)
             start = following.start() if following else limit
 
@@ -123,7 +125,7 @@ def _is_phone(text: str, start: int, end: int) -> bool:
     length = sum(map(str.isdigit, number))
     if not 7 <= length <= 17 or _OTHER_NUMBER.match(number) or _CODE_AFTER.match(text, end):
         return False
-    cue = cues.beside(text, start, end)
+    cue = cues.find_cue(text, start, end)
     if cue == (Subject.PHONE, True) and length <= 13:
         return True
     if _CODE_BEFORE.search(text, max(0, start - 12), start):

@@ -38,7 +38,7 @@ def split(text: str) -> tuple[str, str]:
         return text, ""
     written = text.split("\n")
     lines = [_line(number, line.strip()) for number, line in enumerate(written)]
-    own = _settled(_trimmed(_without_company_turns(lines)))
+    own = _own_lines(_trimmed(_without_company_turns(lines)))
     kept = {line.number for line in own}
     rest = [written[line.number] for line in lines if line.number not in kept]
     if not own or not any(map(str.strip, rest)):
@@ -52,8 +52,8 @@ def _line(number: int, text: str) -> Line:
     return Line(number, text, lower.replace(PLACEHOLDERS[Kind.EMAIL], "a@b"))
 
 
-def _settled(lines: list[Line]) -> list[Line]:
-    """Folds until nothing is left to fold, since each layer can hide another."""
+def _own_lines(lines: list[Line]) -> list[Line]:
+    """Strips quotes and signatures until none is left, since each layer can hide another."""
     for _ in range(_ROUNDS):
         own = _trimmed(_without_quotes(lines))
         if all(not line.text or phrases.APP.fullmatch(line.lower) for line in own):
@@ -77,7 +77,7 @@ def _without_company_turns(lines: list[Line]) -> list[Line]:
     return [line for line in lines if not phrases.COMPANY_TURN.match(line.text[:80].lower())]
 
 
-def _is_passed_on(divider: Line, above: list[Line]) -> bool:
+def _is_forwarded_feedback(divider: Line, above: list[Line]) -> bool:
     """Tells whether the forwarded mail is the feedback, with a mere "see below" above it."""
     if not phrases.FORWARD.search(divider.lower):
         return False
@@ -91,19 +91,21 @@ def _without_quotes(lines: list[Line]) -> list[Line]:
     index = 0
     while index < len(lines):
         line, end = lines[index], index + 1
-        in_code ^= line.text.count("```") % 2 == 1
+        if line.text.count("```") % 2:
+            in_code = not in_code
         if in_code or not line.text:
             own.append(line)
         elif line.text.startswith(">"):
             while end < len(lines) and lines[end].text.startswith(">"):
                 end += 1
             is_reply = is_reply or _is_mail(lines[index:end]) or _ends_with_signature(own)
-            own += [] if is_reply else lines[index:end]
+            if not is_reply:
+                own += lines[index:end]
         elif (size := _attribution_size(lines, index)) and _quote_follows(lines, index + size):
             is_reply, end = True, index + size
         elif _starts_earlier_mail(lines, index, size):
             has_answers = any(phrases.INLINE.search(above.text.lower()) for above in own)
-            if has_answers or _is_passed_on(line, own):
+            if has_answers or _is_forwarded_feedback(line, own):
                 return own + lines[index:]
             return _without_rule(own)
         else:

@@ -6,7 +6,7 @@ from collections.abc import Set
 from enum import StrEnum
 
 from feedback.text import cards, contacts, ibans
-from feedback.text.cues import WALL
+from feedback.text.cues import MASKED
 
 
 class Kind(StrEnum):
@@ -54,14 +54,14 @@ def find(text: str, kinds: Set[Kind], label: str = "") -> list[Span]:
     lead = _LABEL_BREAK.sub(" ", label) + ": "
     plain = _plain(lead + text)
     spans: list[Span] = []
-    # Payment details are settled first, so that masking the rest later comes to the same text.
+    # Payment details are masked first, so that masking the rest later comes to the same text.
     for stage in [kinds] if kinds <= PAYMENT else [kinds & PAYMENT, kinds]:
         for _ in range(_ROUNDS):
             known = len(spans)
             for kind, finder in _FINDERS.items():
                 if kind in stage:
                     found = [(a, b, kind) for a, b in finder(plain) if a >= len(lead)]
-                    plain = _replace(plain, [(a, b, WALL * (b - a)) for a, b, _ in found])
+                    plain = _replace(plain, [(a, b, MASKED * (b - a)) for a, b, _ in found])
                     spans += found
             if len(spans) == known:
                 break
@@ -81,7 +81,7 @@ def impersonal(text: str) -> str:
 
 
 def _has_long_number(text: str) -> bool:
-    # Counting is quicker than searching, and settles most texts.
+    # Counting is quicker than searching, and rules out most texts.
     if text.isascii() and len(text.encode().translate(None, _NOT_DIGITS)) < 6:
         return False
     return bool(_MANY_DIGITS.search(text))
@@ -90,7 +90,7 @@ def _has_long_number(text: str) -> bool:
 def _plain(text: str) -> str:
     """Returns a text of the same length with ASCII digits, spaces and dashes."""
     for placeholder in PLACEHOLDERS.values():
-        text = text.replace(placeholder, WALL * len(placeholder))
+        text = text.replace(placeholder, MASKED * len(placeholder))
     return text if text.isascii() else _VARIANT.sub(_ascii, text)
 
 

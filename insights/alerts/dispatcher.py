@@ -14,7 +14,7 @@ from insights.alerts import webhooks
 from insights.models import Channel, Delivery
 from jobs.locks import if_free
 
-PAUSES = [timedelta(minutes=minutes) for minutes in [0.25, 1, 5, 30, 120, 360, 1440]]
+RETRY_DELAYS = [timedelta(minutes=minutes) for minutes in [0.25, 1, 5, 30, 120, 360, 1440]]
 NO_EMAIL = "The site's operator has not set up e-mail (EMAIL_URL)."
 
 
@@ -26,8 +26,11 @@ def send_due(channel_id: int) -> None:
     """Sends a channel's messages in order, up to the first that fails."""
     due = _due().filter(channel=channel_id).order_by("id")
     with if_free(f"channel-{channel_id}") as held:
-        while held and (delivery := due.first()) and _attempt(delivery):
-            pass
+        if not held:
+            return
+        while delivery := due.first():
+            if not _attempt(delivery):
+                break
 
 
 def _due() -> QuerySet[Delivery]:
@@ -35,13 +38,17 @@ def _due() -> QuerySet[Delivery]:
 
 
 def _attempt(delivery: Delivery) -> bool:
+    """Sends one message, schedules a retry if that fails, and returns whether it was sent."""
     error, due_at = "", None
     try:
-        (_post if delivery.channel.kind == Channel.Kind.WEBHOOK else _mail)(delivery)
+        if delivery.channel.kind == Channel.Kind.WEBHOOK:
+            _post(delivery)
+        else:
+            _mail(delivery)
     except webhooks.Undelivered as reason:
         error = str(reason)
-        if delivery.attempts < len(PAUSES):
-            due_at = timezone.now() + PAUSES[delivery.attempts]
+        if delivery.attempts < len(RETRY_DELAYS):
+            due_at = timezone.now() + RETRY_DELAYS[delivery.attempts]
     row = Delivery.objects.filter(pk=delivery.pk)
     row.update(attempts=delivery.attempts + 1, due_at=due_at, error=error)
     return not error
@@ -84,5 +91,5 @@ def _mail(delivery: Delivery) -> None:
 
 
 def _message_id(delivery: Delivery) -> str:
-    """The same at every attempt, so that a receiver can tell a repeat."""
+    """Returns an id that is the same at every attempt, so that a receiver can tell a repeat."""
     return "msg_" + salted_hmac("alert", str(delivery.pk), delivery.channel.secret).hexdigest()[:24]

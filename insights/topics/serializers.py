@@ -4,17 +4,16 @@ from rest_framework import serializers
 
 from feedback.filters import GROUPINGS
 from feedback.serializers import METADATA, Text
-from insights import runs
-from insights.models import NAME, Run, Topic
+from insights.models import NAME, Topic
 from insights.topics import tagger
 from search.web.serializers import QUERY_LENGTH, MatchingSerializer
-from workspaces.models import Workspace
-
-MOST_TOPICS = 500
 
 
-def savable(name: str) -> bool:
-    """A theme or a map's area changes by itself, and a topic's meaning must not."""
+def is_savable_filter(name: str) -> bool:
+    """Tells whether a search parameter can be saved in a topic.
+
+    A theme or a map's area changes by itself, and a topic's meaning must not.
+    """
     is_filter = name in MatchingSerializer().fields or name.startswith(METADATA)
     return is_filter and (name == "tone" or name not in [*GROUPINGS, "collapse"])
 
@@ -22,10 +21,6 @@ def savable(name: str) -> bool:
 class TopicChangeSerializer(serializers.Serializer[Any]):
     name = Text(max_length=NAME, required=False)
     alerts_on_match = serializers.BooleanField(required=False)
-
-    def apply(self, topic: Topic) -> None:
-        self.is_valid(raise_exception=True)
-        Topic.objects.filter(pk=topic.pk).update(**self.validated_data)
 
 
 class NewTopicSerializer(TopicChangeSerializer):
@@ -37,26 +32,10 @@ class NewTopicSerializer(TopicChangeSerializer):
     )
 
     def validate_filters(self, given: dict[str, str]) -> dict[str, str]:
-        if not all(savable(name) and name.isprintable() for name in given):
+        if not all(is_savable_filter(name) and name.isprintable() for name in given):
             raise serializers.ValidationError("Only search's own filters can be saved.")
         MatchingSerializer(data=given).is_valid(raise_exception=True)
         return given
-
-    def start(self, workspace: Workspace) -> Topic:
-        self.is_valid(raise_exception=True)
-        given = self.validated_data
-        if workspace.topics.count() >= MOST_TOPICS:
-            raise serializers.ValidationError(
-                {"q": [f"A workspace can track {MOST_TOPICS} topics."]}
-            )
-        topic = workspace.topics.create(
-            name=given.get("name", given["q"].strip()[:NAME]),
-            query=given["q"],
-            parameters=given["filters"],
-            alerts_on_match=given.get("alerts_on_match", True),
-        )
-        runs.request(workspace, Run.Kind.TOPICS)
-        return topic
 
 
 class TopicSerializer(serializers.Serializer[Any]):
@@ -77,3 +56,8 @@ class TopicSerializer(serializers.Serializer[Any]):
         return super().to_representation(
             {"topic": instance, "tally": tagger.tally(instance, records)}
         )
+
+
+class TopicMarkSerializer(serializers.Serializer[Any]):
+    feedback = serializers.IntegerField(help_text="A record's id.")
+    match = serializers.BooleanField(allow_null=True, help_text="null takes the mark back.")

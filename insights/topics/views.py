@@ -1,3 +1,5 @@
+"""The pages for tracked topics."""
+
 from django.contrib import messages
 from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse
@@ -8,9 +10,13 @@ from insights import pages
 from insights.algorithms.boundary import ENOUGH_MARKS
 from insights.models import Run
 from insights.pages import Context
-from insights.serializers import TopicMarkSerializer
-from insights.topics import learner, tagger
-from insights.topics.serializers import NewTopicSerializer, TopicChangeSerializer, savable
+from insights.topics import edits, learner, tagger
+from insights.topics.serializers import (
+    NewTopicSerializer,
+    TopicChangeSerializer,
+    TopicMarkSerializer,
+    is_savable_filter,
+)
 from insights.trends import series
 from insights.trends.subjects import Survey
 from jobs.submissions import once
@@ -27,14 +33,18 @@ def topics(request: HttpRequest, slug: str) -> HttpResponse:
     workspace = workspace_to_change(request, slug)
     if request.method == "POST":
         query = search_pages.as_api_query(request.GET)
-        filters = {name: value for name, value in query.items() if value and savable(name)}
+        filters = {
+            name: value for name, value in query.items() if value and is_savable_filter(name)
+        }
         with problems_shown(request):
-            wish = NewTopicSerializer(data={"q": request.POST.get("q", ""), "filters": filters})
-            return redirect("teach", slug, wish.start(workspace).pk)
+            given = NewTopicSerializer(data={"q": request.POST.get("q", ""), "filters": filters})
+            given.is_valid(raise_exception=True)
+            created = edits.create_topic(workspace, **given.validated_data)
+            return redirect("teach", slug, created.pk)
         return redirect("topics", slug)
 
     def content(selection: Selection) -> Context:
-        return {"topics": [(each, tagger.tally(each.of)) for each in Survey(selection).topics()]}  # type: ignore[arg-type]
+        return {"topics": [(each, tagger.tally(each.group)) for each in Survey(selection).topics()]}  # type: ignore[arg-type]
 
     is_counting = workspace.runs.unfinished().filter(kind=Run.Kind.TOPICS).exists()
     return pages.show(
@@ -51,8 +61,10 @@ def topic(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
         return redirect("topics", slug)
     if request.method == "POST":
         with problems_shown(request):
-            given = {"name": request.POST.get("name"), "alerts_on_match": "alerts" in request.POST}
-            TopicChangeSerializer(data=given).apply(shown)
+            data = {"name": request.POST.get("name"), "alerts_on_match": "alerts" in request.POST}
+            given = TopicChangeSerializer(data=data)
+            given.is_valid(raise_exception=True)
+            edits.edit_topic(shown, given.validated_data)
             messages.success(request, "Saved.")
         return redirect(shown)
 
@@ -62,7 +74,7 @@ def topic(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
             "topic": shown,
             "tally": tagger.tally(shown, selection.records()),
             "count": own.records().count(),
-            "series": series.of(own),
+            "series": series.compute(own),
             "quotes": own.newest_first()[:5],
         }
 

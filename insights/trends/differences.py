@@ -1,4 +1,4 @@
-"""Which themes and topics take a different share of two periods or segments."""
+"""Finds the themes and topics that take a different share of two periods or segments."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ FALSE_DIFFERENCES = 0.05
 
 @dataclass(frozen=True)
 class Row:
-    of: Theme | Topic
+    group: Theme | Topic
     kind: str
     a: int
     b: int
@@ -33,7 +33,7 @@ class Comparison:
 
 
 def compare(first: Selection, second: Selection) -> Comparison:
-    """The clear differences come first, and then the larger."""
+    """Compares two selections by theme and topic: clear differences first, then the larger."""
     a, b = Survey(first), Survey(second)
     sizes = len(a.facts.records), len(b.facts.records)
     themes = [t for t in a.tree.listed(broad=False) if not a.tree.is_hidden(t.pk)]
@@ -48,5 +48,5 @@ def compare(first: Selection, second: Selection) -> Comparison:
             anomalies.surprise(y.size, sizes[1], x.size, sizes[0]),
         )
         is_clear = bool(2 * odds * len(pairs) < FALSE_DIFFERENCES)
-        rows.append(Row(x.of, x.kind, x.size, y.size, x.share, y.share, is_clear))
+        rows.append(Row(x.group, x.kind, x.size, y.size, x.share, y.share, is_clear))
     return Comparison(*sizes, sorted(rows, key=lambda row: (not row.is_clear, -abs(row.points))))

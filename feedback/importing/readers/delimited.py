@@ -1,4 +1,4 @@
-"""CSV and its kin, and plain text with one item a line."""
+"""Reads CSV and similar formats, and plain text with one item a line."""
 
 import csv
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from feedback.importing.readers import headers, text_files
 from feedback.importing.readers.headers import Grid, Line
 from feedback.importing.readers.table import (
     LINE_CHARACTERS,
-    MOST_COLUMNS,
+    MAX_COLUMNS,
     Column,
     FileProblem,
     Row,
@@ -27,10 +27,10 @@ SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", ONE_C
 
 
 def read(path: Path, encoding: str, maybe_lines: bool) -> Table:
-    top = _top(path, encoding)
+    top = _first_lines(path, encoding)
     # Tried leniently, so that a fault in the file does not make a wrong separator look better.
     trials = {separator: partial(_trial, top, separator) for separator in SEPARATORS}
-    separator = max(trials, key=lambda candidate: _fit(trials[candidate]))
+    separator = max(trials, key=lambda candidate: _separator_score(trials[candidate]))
     grid = partial(_grid, path, encoding, separator)
     if maybe_lines and not _names_a_text_column(trials[separator]):
         return Table(
@@ -53,26 +53,27 @@ def read(path: Path, encoding: str, maybe_lines: bool) -> Table:
     )
 
 
-def _top(path: Path, encoding: str) -> list[str]:
+def _first_lines(path: Path, encoding: str) -> list[str]:
     lines, characters = [], 0
     for line in islice(text_files.lines(path, encoding), 2_000):
         lines.append(line[:TRIAL_CHARACTERS])
-        if (characters := characters + len(line)) > TRIAL_CHARACTERS:
+        characters += len(line)
+        if characters > TRIAL_CHARACTERS:
             break
     return lines
 
 
 def _trial(top: list[str], separator: str) -> Iterator[Line]:
     rows = csv.reader(top, delimiter=separator, skipinitialspace=True)
-    return enumerate(cells[:MOST_COLUMNS] for cells in rows)
+    return enumerate(cells[:MAX_COLUMNS] for cells in rows)
 
 
-def _fit(grid: Grid) -> tuple[bool, float, int]:
-    """How well a separator explains the top of the file."""
-    if not any(headers.filled(grid)):
+def _separator_score(grid: Grid) -> tuple[bool, float, int]:
+    """Scores how well a separator explains the top of the file."""
+    if not any(headers.nonblank_rows(grid)):
         return True, 9, 0  # Nothing but this separator, so the file will be reported as empty.
     header = headers.find(grid)
-    below = islice(headers.filled(grid), header.rows_above_data, headers.LOOKAHEAD)
+    below = islice(headers.nonblank_rows(grid), header.rows_above_data, headers.LOOKAHEAD)
     widths = [len(cells) for _, cells in below]
     width = len(header.columns)
     even = (1 + widths.count(width)) / (1 + len(widths))
@@ -103,7 +104,8 @@ def _grid(path: Path, encoding: str, separator: str) -> Iterator[Line]:
     def remembered() -> Iterator[str]:
         nonlocal latest
         for line in text_files.lines(path, encoding):
-            yield (latest := line)
+            latest = line
+            yield line
 
     # Strict, or one stray quotation mark would silently swallow the rows after it.
     reader = csv.reader(remembered(), delimiter=separator, strict=True, skipinitialspace=True)
@@ -123,6 +125,6 @@ def _grid(path: Path, encoding: str, separator: str) -> Iterator[Line]:
 
 
 def _unquoted(line: str, separator: str) -> list[str]:
-    """A cell such as `"Great" product` was never quoted, so its marks are part of the text."""
+    """Splits a line that is not valid CSV, keeping the marks in `"Great" product` as text."""
     cells = line.rstrip("\r\n").split(separator)
     return [cell[1:-1] if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell for cell in cells]

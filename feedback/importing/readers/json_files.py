@@ -1,4 +1,4 @@
-"""JSON and JSON Lines. An item's fields are its columns, with nested ones named `outer.inner`."""
+"""Reads JSON and JSON Lines. An item's fields are its columns, nested ones named `outer.inner`."""
 
 import json
 import re
@@ -17,7 +17,7 @@ from feedback.importing.readers import rich_text, text_files
 from feedback.importing.readers.table import (
     JSON_DEPTH,
     LINE_CHARACTERS,
-    MOST_COLUMNS,
+    MAX_COLUMNS,
     Column,
     FileProblem,
     Row,
@@ -49,8 +49,8 @@ def read(path: Path, encoding: str, one_a_line: bool) -> Table:
     layout = layouts.recognise(top[0] if isinstance(top[0], dict) else [])
     rows = partial(_rows, items, flatten=not layout.verbatim)
     found = dict.fromkeys(name for row in islice(rows(), 1000) for name in row.cells)
-    if len(found) > MOST_COLUMNS:
-        raise FileProblem(f"The file has more than {MOST_COLUMNS:,} fields.")
+    if len(found) > MAX_COLUMNS:
+        raise FileProblem(f"The file has more than {MAX_COLUMNS:,} fields.")
     if layout is layouts.PLAIN:
         layout = layouts.recognise(found)
     return Table(kind, [Column(name) for name in found], rows, layout, encoding, notes=notes)
@@ -102,9 +102,10 @@ def _lines(path: Path, encoding: str) -> Iterator[tuple[int, Any]]:
 
 
 def _list_paths(path: Path, encoding: str) -> list[str]:
-    """The outermost lists of records, longest first; failing those, the whole document.
+    """Returns the paths of the outermost lists of records, longest first.
 
-    Where a known export has its records comes before any longer list, such as its users or links.
+    With no list, the path is that of the whole document. A known export's records come before any
+    longer list, such as its users or links.
     """
     sizes: Counter[str] = Counter()
     objects = set()
@@ -154,7 +155,7 @@ def _source(path: Path, encoding: str) -> Iterator[Any]:
 
 
 def _with_nulls(chunks: Iterator[str]) -> Iterator[str]:
-    """The same JSON with null for NaN and Infinity, which the parser would refuse."""
+    """Replaces NaN and Infinity, which the parser would refuse, with null."""
     held, quote = "", ""  # `quote` reopens a string that the last chunk ended in.
     for chunk in chain(chunks, [""]):
         text = held + chunk
@@ -166,4 +167,5 @@ def _with_nulls(chunks: Iterator[str]) -> Iterator[str]:
         if "NaN" in text or "Infinity" in text:
             text = NOT_A_NUMBER.sub(lambda found: found[1] or "null", text)
         yield text[len(quote) :]
-        quote = '"' * (text.replace("\\\\", "").replace('\\"', "").count('"') % 2)
+        unescaped_quotes = text.replace("\\\\", "").replace('\\"', "").count('"')
+        quote = '"' if unescaped_quotes % 2 else ""
