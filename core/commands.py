@@ -13,7 +13,7 @@ from rest_framework.exceptions import ValidationError as InvalidOptions
 from rest_framework.serializers import BooleanField, ListField, Serializer
 
 from core.api import first_error
-from core.database import IS_POSTGRES
+from core.database import dialect
 
 S = TypeVar("S", bound=Serializer[Any])
 
@@ -44,8 +44,7 @@ class Command(BaseCommand):
             name, message = first_error(error)
             raise CommandError(f"{POSITIONAL.get(name) or _flag(name)}: {message}") from None
         except DatabaseError as error:
-            place = "at DATABASE_URL" if IS_POSTGRES else f"in {settings.DATA_DIR}"
-            raise CommandError(f"The database {place} failed: {error}") from error
+            raise CommandError(f"The database {dialect().location()} failed: {error}") from error
 
     def say(self, message: str) -> None:
         self.stdout.write(message)

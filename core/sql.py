@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 from django.db import connection, models
 from django.db.backends.base.base import BaseDatabaseWrapper
 
+from core.database import dialect
+
 M = TypeVar("M", bound=models.Model)
 
 
@@ -22,14 +24,7 @@ def insert(
     """Several times faster than bulk_create."""
     into = f"{table} ({', '.join(map(target.ops.quote_name, names))})"
     with target.wrap_database_errors, target.cursor() as cursor:
-        if target.vendor != "postgresql":
-            cursor.executemany(
-                f"INSERT INTO {into} VALUES ({', '.join(['%s'] * len(names))})", rows
-            )
-            return
-        with cursor.copy(f"COPY {into} FROM STDIN") as copy:
-            for row in rows:
-                copy.write_row(row)
+        dialect(target).insert_rows(cursor, into, rows)
 
 
 def raw_one(model: type[M], condition: str, *parameters: Any) -> M | None:

@@ -7,7 +7,7 @@ from django.db.models import FloatField, Func, QuerySet
 from numpy.typing import NDArray
 
 from core.arrays import Ids
-from core.database import IS_POSTGRES
+from core.database import dialect
 from core.sql import fetch
 from feedback.models import Feedback
 
@@ -16,11 +16,7 @@ class Seconds(Func):
     """Since 1970. Django's own date functions run in Python on SQLite, which is far slower."""
 
     output_field = FloatField()
-    template = (
-        "date_part('epoch', %(expressions)s)"
-        if IS_POSTGRES
-        else "round((julianday(%(expressions)s) - 2440587.5) * 86400, 3)"
-    )
+    template = dialect().epoch_seconds("%(expressions)s")
 
 
 class Facts(NamedTuple):

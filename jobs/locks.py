@@ -2,20 +2,15 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
-from django.conf import settings
-from django.db import Error
-from filelock import FileLock, Timeout
-
-from core.database import IS_POSTGRES, lock_key
-from core.sql import fetch
+from core.database import dialect
 
 
 @contextmanager
 def if_free(name: str) -> Iterator[bool]:
     """Takes the lock without waiting, and gives whether it was free."""
-    with (_advisory if IS_POSTGRES else _file)(name) as held:
+    with dialect().try_lock(name) as held:
         yield held
 
 
@@ -39,25 +34,3 @@ def unless_busy(name: str, work: Callable[[], object]) -> bool:
 def is_held(name: str) -> bool:
     with if_free(name) as free:
         return not free
-
-
-@contextmanager
-def _file(name: str) -> Iterator[bool]:
-    lock = FileLock(settings.DATA_DIR / "locks" / name)
-    with suppress(Timeout):
-        lock.acquire(blocking=False)
-    try:
-        yield lock.is_locked
-    finally:
-        lock.release()
-
-
-@contextmanager
-def _advisory(name: str) -> Iterator[bool]:
-    [(held,)] = fetch("SELECT pg_try_advisory_lock(%s)", [lock_key(name)])
-    try:
-        yield held
-    finally:
-        if held:
-            with suppress(Error):  # A connection that is lost takes its locks with it.
-                fetch("SELECT pg_advisory_unlock(%s)", [lock_key(name)])

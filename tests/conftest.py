@@ -8,7 +8,7 @@ from django.conf import settings
 from django.core.cache import cache
 from rest_framework.test import APIClient
 
-from core.database import IS_POSTGRES
+from core.database import choose
 from feedback import sample
 from insights.themes import assignment
 from insights.topics import learner
@@ -41,14 +41,16 @@ hypothesis.settings.load_profile("seeded")
 def pytest_collection_modifyitems(config, items):
     """A run on PostgreSQL leaves out what would only repeat the run on SQLite."""
 
-    def belongs(item):
-        if not IS_POSTGRES:
-            return not item.get_closest_marker("postgres")
+    def runs_on_sqlite(item):
+        return not item.get_closest_marker("postgres")
+
+    def runs_on_postgres(item):
         uses_database = {"db", "site"} & set(item.fixturenames) or any(
             map(item.get_closest_marker, ["django_db", "postgres"])
         )
         return uses_database and not item.get_closest_marker("sqlite")
 
+    belongs = choose(sqlite=runs_on_sqlite, postgres=runs_on_postgres)
     config.hook.pytest_deselected(items=[item for item in items if not belongs(item)])
     items[:] = filter(belongs, items)
 

@@ -3,7 +3,7 @@
 from django.apps import apps
 from django.db import connection
 
-from core.database import IS_POSTGRES
+from core.database import choose
 from evaluation import comparisons, marks
 from evaluation.models import EvaluationSet
 from feedback.attachments import attachment_files
@@ -43,15 +43,21 @@ def furnish(workspace):
 
 
 def _number_from(first):
+    restart = choose(sqlite=_restart_on_sqlite, postgres=_restart_on_postgres)
     with connection.cursor() as cursor:
         for model in apps.get_models():
             table = model._meta.db_table
             # The logs are read in unbroken order.
             if model._meta.pk.name != "id" or table in ["search_removal", "search_edit"]:
                 continue
-            if IS_POSTGRES:
-                # Unlike setval, this is undone with the test's transaction.
-                cursor.execute(f"ALTER SEQUENCE {table}_id_seq RESTART {first}")
-            else:
-                cursor.execute("DELETE FROM sqlite_sequence WHERE name = %s", [table])
-                cursor.execute("INSERT INTO sqlite_sequence VALUES (%s, %s)", [table, first - 1])
+            restart(cursor, table, first)
+
+
+def _restart_on_sqlite(cursor, table, first):
+    cursor.execute("DELETE FROM sqlite_sequence WHERE name = %s", [table])
+    cursor.execute("INSERT INTO sqlite_sequence VALUES (%s, %s)", [table, first - 1])
+
+
+def _restart_on_postgres(cursor, table, first):
+    # Unlike setval, this is undone with the test's transaction.
+    cursor.execute(f"ALTER SEQUENCE {table}_id_seq RESTART {first}")

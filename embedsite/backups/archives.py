@@ -1,13 +1,14 @@
 import sqlite3
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from zipfile import ZipFile
 
 from django.conf import settings
-from django.db import connection, connections, transaction
+from django.db import DatabaseError, connections, transaction
 
-from core.database import IS_POSTGRES
+from core.database import dialect
 from embedsite.backups import tables
 from embedsite.data_folder import DATABASE, STORED_FOLDERS
 from jobs import scratch
@@ -29,18 +30,25 @@ def write(path: Path, on_rows: Callable[[int], object]) -> None:
 
 
 def _save_database(path: Path, on_rows: Callable[[int], object]) -> None:
-    if not IS_POSTGRES:
-        connection.ensure_connection()
-        with closing(sqlite3.connect(path)) as copy, connection.wrap_database_errors:
-            connection.connection.backup(copy)
-            # The word index keeps a deleted record's words until it is merged.
-            copy.execute("PRAGMA secure_delete = ON")
-            with copy:
-                copy.execute("INSERT INTO search_terms (search_terms) VALUES ('optimize')")
-        return
-    with tables.opened(path) as alias, transaction.atomic(alias), transaction.atomic():
-        with connection.cursor() as cursor:
-            cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+    dialect().back_up(path, partial(_copy_rows, path, on_rows))
+    with closing(sqlite3.connect(path)) as copy, _as_django_errors():
+        # The word index keeps a deleted record's words until it is merged.
+        copy.execute("PRAGMA secure_delete = ON")
+        with copy:
+            copy.execute("INSERT INTO search_terms (search_terms) VALUES ('optimize')")
+
+
+@contextmanager
+def _as_django_errors() -> Iterator[None]:
+    """Raise a failure of sqlite3, such as a full disk, as the error that commands report."""
+    try:
+        yield
+    except sqlite3.Error as error:
+        raise DatabaseError(*error.args) from error
+
+
+def _copy_rows(path: Path, on_rows: Callable[[int], object]) -> None:
+    with tables.opened(path) as alias, transaction.atomic(alias):
         tables.copy("default", alias, on_rows)
         words.fill(connections[alias])
 

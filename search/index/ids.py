@@ -8,18 +8,17 @@ from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
 
 from core.arrays import Ids
-from core.database import IS_POSTGRES
+from core.database import dialect
 from core.sql import fetch
 
 NONE = np.empty(0, np.int64)
 # A table of the ids that `listed` gives, in a column called value.
-LIST = "unnest(%s::bigint[]) AS listed(value)" if IS_POSTGRES else "json_each(%s)"
-_JOINED = "string_agg(id::text, ',')" if IS_POSTGRES else "group_concat(id)"
+LIST = dialect().ID_TABLE
 
 
 def listed(ids: Ids | Iterable[int]) -> str:
     joined = ",".join(map(str, ids.tolist() if isinstance(ids, np.ndarray) else ids))
-    return f"{{{joined}}}" if IS_POSTGRES else f"[{joined}]"
+    return dialect().id_array(joined)
 
 
 def subquery(ids: Ids | Iterable[int]) -> RawSQL:
@@ -28,7 +27,7 @@ def subquery(ids: Ids | Iterable[int]) -> RawSQL:
 
 
 def from_sql(sql: str, parameters: Sequence[Any]) -> Ids:
-    [(joined,)] = fetch(f"SELECT {_JOINED} FROM ({sql}) AS found", parameters)
+    [(joined,)] = fetch(f"SELECT {dialect().JOINED_IDS} FROM ({sql}) AS found", parameters)
     return np.fromstring(joined or "", np.int64, sep=",")
 
 

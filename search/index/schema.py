@@ -5,14 +5,13 @@ from typing import Any
 from django.db import connections, transaction
 
 from search.index import counters, words
-from search.index.postgres import schema as postgres
-from search.index.sqlite import schema as sqlite
+from search.index.backends import backend
 
 
 def install(using: str, **_: Any) -> None:
     connection = connections[using]
-    is_postgres = connection.vendor == "postgresql"
-    tables = counters.TABLES | (postgres if is_postgres else sqlite).TABLES
+    schema = backend(connection).schema
+    tables = counters.TABLES | schema.TABLES
     with transaction.atomic(using), connection.cursor() as cursor:
         present = connection.introspection.table_names(cursor)
         if not {"search_tonecorrection", "feedback_attachment"} <= set(
@@ -22,7 +21,7 @@ def install(using: str, **_: Any) -> None:
         for name in [name for name in tables if name not in present]:
             for statement in tables[name]:
                 cursor.execute(statement)
-        for statement in postgres.TRIGGERS if is_postgres else sqlite.TRIGGERS:
+        for statement in schema.TRIGGERS:
             cursor.execute(statement)
         if "search_terms" not in present:
             words.fill(connection)

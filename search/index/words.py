@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from operator import itemgetter
-from typing import Any, Protocol
+from typing import Any
 
 from django.db import connection
 from django.db.backends.base.base import BaseDatabaseWrapper
@@ -17,39 +17,29 @@ from feedback.models import Feedback
 from jobs import dispatch
 from search import tasks
 from search.index import ids, terms
-from search.index.postgres import words as postgres
-from search.index.sqlite import words as sqlite
+from search.index.backends import Document, backend
 from search.models import Unindexed
 
 AT_ONCE = 2_000
 # Of text in one transaction.
 CHARACTERS = 1_000_000
-Phrase = list[str]
-Document = tuple[int, int, Phrase]  # A record, its workspace and its terms.
-
-
-class Backend(Protocol):
-    def store(self, target: BaseDatabaseWrapper, rows: list[Document]) -> None: ...
-    def containing(self, workspace_id: int, phrases: list[Phrase]) -> Ids: ...
-    def is_held(self, workspace_id: int, phrase: Phrase) -> bool: ...
-    def containing_all(self, phrases: list[Phrase]) -> RawSQL: ...
 
 
 def containing(workspace_id: int, texts: Sequence[str]) -> Ids:
     """The records that hold any of these words, codes or phrases."""
     phrases = [phrase for text in texts for phrase in terms.spellings(text)]
-    return _backend(connection).containing(workspace_id, phrases) if phrases else ids.NONE
+    return backend().words.containing(workspace_id, phrases) if phrases else ids.NONE
 
 
 def containing_all(texts: Sequence[str]) -> RawSQL:
     """A subquery over every workspace, for a queryset that is scoped already."""
-    return _backend(connection).containing_all([terms.phrase(text) for text in texts])
+    return backend().words.containing_all([terms.phrase(text) for text in texts])
 
 
 def is_held(workspace_id: int, text: str) -> bool:
     """Whether any record holds this word or phrase."""
     phrase = terms.phrase(text)
-    return bool(phrase) and _backend(connection).is_held(workspace_id, phrase)
+    return bool(phrase) and backend().words.is_held(workspace_id, phrase)
 
 
 def on_text_changed(created: Sequence[int], edited: Sequence[int], **_: Any) -> None:
@@ -98,8 +88,4 @@ def _documents(records: QuerySet[Feedback]) -> list[Document]:
 
 def _store(target: BaseDatabaseWrapper, documents: list[Document]) -> None:
     for start in range(0, len(documents), AT_ONCE):
-        _backend(target).store(target, documents[start : start + AT_ONCE])
-
-
-def _backend(target: BaseDatabaseWrapper) -> Backend:
-    return postgres if target.vendor == "postgresql" else sqlite
+        backend(target).words.store(target, documents[start : start + AT_ONCE])

@@ -5,7 +5,7 @@ from math import ceil
 
 from django.conf import settings
 
-from core.database import IS_POSTGRES
+from core.database import dialect
 from core.sql import fetch
 from search.encoders import usage
 from search.models import ModelVersion
@@ -29,7 +29,7 @@ def estimate(workspace: Workspace, version: ModelVersion) -> Estimate:
     if not version.is_hosted:
         return Estimate(records, None, 0, None)
     text = "text || attached_text"
-    size = f"octet_length({text})" if IS_POSTGRES else f"length(CAST({text} AS BLOB))"
+    size = dialect().byte_length(text)
     [row] = fetch(
         f"""SELECT count(*), sum(characters), sum(bytes) FROM (
             SELECT max(length({text})) AS characters, max({size}) AS bytes

@@ -36,6 +36,15 @@ def containing_all(phrases: list[list[str]]) -> RawSQL:
     return RawSQL(_MATCHING, [" & ".join(filter(None, map(_tsquery, phrases))) or None])
 
 
+def purge_deleted() -> bool:
+    """Leave the work to PostgreSQL's own vacuum."""
+    return True
+
+
+def is_quick_to_purge() -> bool:
+    return True
+
+
 def _tsvector(terms: list[str]) -> str:
     places = defaultdict(list)
     for place, term in enumerate(terms):
