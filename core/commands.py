@@ -14,6 +14,7 @@ from rest_framework.serializers import BooleanField, ListField, Serializer
 
 from core.api import first_error
 from core.database import dialect
+from core.signals import already_migrated
 
 S = TypeVar("S", bound=Serializer[Any])
 
@@ -21,7 +22,8 @@ POSITIONAL = {"q": "QUERY", "model": "MODEL", "threshold": "THRESHOLD"}
 
 
 def migrate() -> None:
-    # Indexes and triggers are installed last, so a run that was killed has to be repeated.
+    """Apply new migrations, and let apps update what they keep outside migrations."""
+    # The receivers of post_migrate run last, so a run that was killed has to be repeated.
     unfinished = settings.DATA_DIR / "migrating"
     with FileLock(settings.DATA_DIR / "migrate.lock"):
         executor = MigrationExecutor(connection)
@@ -29,6 +31,8 @@ def migrate() -> None:
             unfinished.touch()
             call_command("migrate", interactive=False, verbosity=0)
             unfinished.unlink()
+        else:
+            already_migrated.send(None, using=connection.alias)
 
 
 class Command(BaseCommand):

@@ -1,11 +1,12 @@
 from django.apps import AppConfig
-from django.db.models.signals import post_delete, post_migrate
+from django.db.models.signals import post_delete, post_migrate, pre_migrate
 
 
 class SearchConfig(AppConfig):
     name = "search"
 
     def ready(self) -> None:
+        from core.signals import already_migrated
         from feedback.filters import GROUPINGS
         from feedback.signals import import_ended, removals_ended, text_changed, text_removed
         from jobs.overview import SOURCES
@@ -23,4 +24,6 @@ class SearchConfig(AppConfig):
         removals_ended.connect(scrubber.on_removals_ended)
         post_delete.connect(scrubber.on_workspace_deleted, sender=Workspace)
         SOURCES.update(backlog=overview.Backlogs(), records=overview.FailedRecords())
+        pre_migrate.connect(schema.on_pre_migrate, sender=self)
         post_migrate.connect(schema.install, sender=self)
+        already_migrated.connect(schema.install)

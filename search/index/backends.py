@@ -4,6 +4,7 @@ from typing import NamedTuple, Protocol
 
 from django.db import connection
 from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.backends.utils import CursorWrapper
 from django.db.models.expressions import RawSQL
 
 from core.arrays import Ids
@@ -38,8 +39,24 @@ class Words(Protocol):
 
 
 class Schema(Protocol):
-    TABLES: dict[str, list[str]]
-    TRIGGERS: list[str]
+    # The statements that create each table or index, by its name.
+    RELATIONS: dict[str, list[str]]
+    # The SQL that creates each trigger, by its name.
+    TRIGGERS: dict[str, str]
+    # Statements that catch up with writes made while the triggers were missing.
+    REPAIRS: list[str]
+
+    def relation_names(self, cursor: CursorWrapper) -> set[str]:
+        """Return the names of the database's tables and indexes."""
+
+    def installed_triggers(self, cursor: CursorWrapper) -> dict[str, str | None]:
+        """Return every trigger's SQL by name, or None where `create_trigger` did not make it."""
+
+    def create_trigger(self, cursor: CursorWrapper, name: str) -> None:
+        """Create one of TRIGGERS, marked as Embedsite's own."""
+
+    def drop_trigger(self, cursor: CursorWrapper, name: str) -> None:
+        """Drop an installed trigger, with whatever was created for it."""
 
 
 class Backend(NamedTuple):

@@ -34,6 +34,23 @@ ADD_TO_SPACE = """ON CONFLICT (workspace_id, version_id, shard) DO UPDATE SET
     turnover = search_space.turnover + excluded.turnover"""
 ADD_TO_QUEUE = """ON CONFLICT (deployment_id, shard) DO UPDATE SET
     waiting = search_queue.waiting + excluded.waiting"""
+# These catch up with writes that no trigger saw. The first two add the difference in a single
+# statement, which stays right while others write.
+REPAIRS = [
+    f"""INSERT INTO search_space SELECT workspace_id, version_id, 0, sum(n), abs(sum(n)) + 1 FROM (
+        SELECT workspace_id, version_id, count(*) AS n FROM search_embedding GROUP BY 1, 2
+        UNION ALL SELECT workspace_id, version_id, -parts FROM search_space
+    ) AS counts GROUP BY 1, 2 {ADD_TO_SPACE}""",
+    f"""INSERT INTO search_queue SELECT deployment_id, 0, sum(n) FROM (
+        SELECT deployment_id, count(*) AS n FROM search_pending WHERE error = '' GROUP BY 1
+        UNION ALL SELECT deployment_id, -waiting FROM search_queue
+    ) AS counts GROUP BY 1 {ADD_TO_QUEUE}""",
+    # An edit, and a gap in the log of removals, make running processes read everything again.
+    f"""INSERT INTO search_changes SELECT workspace_id, 1, 2 FROM search_space
+        GROUP BY 1 {ADD_TO_CHANGES}""",
+    """INSERT INTO search_removed SELECT workspace_id, removals, 0 FROM search_changes
+        WHERE workspace_id IN (SELECT workspace_id FROM search_space)""",
+]
 
 
 def of_space(deployment: Deployment) -> tuple[int, int]:

@@ -1,27 +1,103 @@
-"""Installs the tables and triggers behind the indexes, which are outside Django's models."""
+"""Keeps the index's tables and triggers, which are outside Django's models, as the code has them.
 
+A trigger is replaced when its SQL changes, and dropped when it leaves the code. A table or an
+index is only ever created, so changing one takes a migration that drops it.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from django.db import connections, transaction
+from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.backends.utils import CursorWrapper
 
+from core.database import dialect
 from search.index import counters, words
-from search.index.backends import backend
+from search.index.backends import Schema, backend
+
+# Until these exist, the database lacks columns that the triggers and the word index read.
+REQUIRED_TABLES = {"search_tonecorrection", "feedback_attachment"}
+# Earlier versions installed these without marking them. No name needs adding here.
+UNMARKED_TRIGGERS = {
+    "edit_counted",
+    "queue_changed",
+    "queue_grew",
+    "queue_shrank",
+    "removal_logged",
+    "space_grew",
+    "space_shrank",
+    "terms_removed",
+}
 
 
 def install(using: str, **_: Any) -> None:
+    """Create what is missing and replace what has changed, in one transaction.
+
+    If there is nothing to do, it only reads the catalogue twice, and takes no lock.
+    """
     connection = connections[using]
     schema = backend(connection).schema
-    tables = counters.TABLES | schema.TABLES
-    with transaction.atomic(using), connection.cursor() as cursor:
-        present = connection.introspection.table_names(cursor)
-        if not {"search_tonecorrection", "feedback_attachment"} <= set(
-            present
-        ):  # Only partly migrated.
+    relations = counters.TABLES | schema.RELATIONS
+    with connection.cursor() as cursor:
+        present = schema.relation_names(cursor)
+        if not present >= REQUIRED_TABLES:
             return
-        for name in [name for name in tables if name not in present]:
-            for statement in tables[name]:
-                cursor.execute(statement)
-        for statement in schema.TRIGGERS:
-            cursor.execute(statement)
+        if present >= relations.keys() and _own_triggers(schema, cursor) == schema.TRIGGERS:
+            return
+    with _changing(connection) as cursor:
+        # Everything is read again, because another process may have held the lock first.
+        present = schema.relation_names(cursor)
+        for name, statements in relations.items():
+            if name not in present:
+                for statement in statements:
+                    cursor.execute(statement)
+        _update_triggers(schema, cursor)
         if "search_terms" not in present:
             words.fill(connection)
+
+
+def on_pre_migrate(using: str, plan: Sequence[object], **_: Any) -> None:
+    """Drop the triggers before migrations run. `install` puts them back and repairs the counts.
+
+    SQLite loses a table's triggers when Django rebuilds it, and on either database a trigger
+    can fail a migration that changes a table or column that it names.
+    """
+    if not plan:
+        return
+    connection = connections[using]
+    schema = backend(connection).schema
+    with _changing(connection) as cursor:
+        for name in _own_triggers(schema, cursor):
+            schema.drop_trigger(cursor, name)
+
+
+@contextmanager
+def _changing(connection: BaseDatabaseWrapper) -> Iterator[CursorWrapper]:
+    """Open a transaction in which no other process changes the index's schema."""
+    with transaction.atomic(connection.alias), connection.cursor() as cursor:
+        dialect(connection).lock_until_commit(connection, "index-schema", shared=False)
+        yield cursor
+
+
+def _own_triggers(schema: Schema, cursor: CursorWrapper) -> dict[str, str | None]:
+    """Return the installed triggers, without any that an operator has added."""
+    return {
+        name: sql
+        for name, sql in schema.installed_triggers(cursor).items()
+        if sql is not None or name in schema.TRIGGERS or name in UNMARKED_TRIGGERS
+    }
+
+
+def _update_triggers(schema: Schema, cursor: CursorWrapper) -> None:
+    installed = _own_triggers(schema, cursor)
+    if installed == schema.TRIGGERS:
+        return
+    for name, sql in installed.items():
+        if name not in schema.TRIGGERS or sql != schema.TRIGGERS[name]:
+            schema.drop_trigger(cursor, name)
+    for name, sql in schema.TRIGGERS.items():
+        if sql != installed.get(name):
+            schema.create_trigger(cursor, name)
+    for statement in counters.REPAIRS + schema.REPAIRS:
+        cursor.execute(statement)

@@ -1,29 +1,32 @@
-"""The tables that are derived from records and embeddings, and the triggers that keep counts."""
+"""The index's `Schema` on PostgreSQL: the word table, extra indexes, and the counting triggers."""
+
+from django.db.backends.utils import CursorWrapper
 
 from search.index.counters import ADD_TO_CHANGES, ADD_TO_QUEUE, ADD_TO_SPACE
 
-TABLES = {
+_INDEXES = {
+    # Every search reads the whole list of entries that wait to be merged.
+    "terms_in": "search_terms USING gin (terms) WITH (gin_pending_list_limit=256)",
+    "terms_by_workspace": "search_terms (workspace_id)",
+    "feedback_by_field": "feedback_feedback USING gin (metadata jsonb_path_ops)",
+    "feedback_with_lists": "feedback_feedback (workspace_id) WHERE strpos(metadata::text, ';') > 0",
+    "feedback_newest": "feedback_feedback (workspace_id, submitted_at DESC NULLS LAST, id DESC)",
+    # SQLite's indexes end in the row's id by themselves.
+    "feedback_in_order": "feedback_feedback (workspace_id, id)",
+    "embedding_in_order": "search_embedding (workspace_id, version_id, id)",
+    "queue_next": "search_pending (deployment_id, reason, id) WHERE error = ''",
+}
+RELATIONS = {
     "search_terms": [
         """CREATE TABLE search_terms (
             id bigint PRIMARY KEY REFERENCES feedback_feedback ON DELETE CASCADE,
-            workspace_id bigint NOT NULL, terms tsvector NOT NULL)""",
-        # Every search reads the whole list of entries that wait to be merged.
-        "CREATE INDEX terms_in ON search_terms USING gin (terms) WITH (gin_pending_list_limit=256)",
-        "CREATE INDEX terms_by_workspace ON search_terms (workspace_id)",
-        """CREATE INDEX IF NOT EXISTS feedback_by_field
-            ON feedback_feedback USING gin (metadata jsonb_path_ops)""",
-        """CREATE INDEX IF NOT EXISTS feedback_with_lists
-            ON feedback_feedback (workspace_id) WHERE strpos(metadata::text, ';') > 0""",
-        """CREATE INDEX IF NOT EXISTS feedback_newest
-            ON feedback_feedback (workspace_id, submitted_at DESC NULLS LAST, id DESC)""",
-        # SQLite's indexes end in the row's id by themselves.
-        "CREATE INDEX IF NOT EXISTS feedback_in_order ON feedback_feedback (workspace_id, id)",
-        """CREATE INDEX IF NOT EXISTS embedding_in_order
-            ON search_embedding (workspace_id, version_id, id)""",
-        """CREATE INDEX IF NOT EXISTS queue_next
-            ON search_pending (deployment_id, reason, id) WHERE error = ''""",
+            workspace_id bigint NOT NULL, terms tsvector NOT NULL)"""
     ],
-}
+} | {name: [f"CREATE INDEX {name} ON {columns}"] for name, columns in _INDEXES.items()}
+# The foreign key removes a deleted record's terms, with no need of a trigger.
+REPAIRS: list[str] = []
+# PostgreSQL rewrites a trigger's SQL, so the original follows this in its function's comment.
+MARK = "Installed by Embedsite: "
 
 _SHARD = "mod(pg_backend_pid(), 32)"
 
@@ -38,12 +41,6 @@ def _queue(rows: str, sign: str) -> str:
         FROM {rows} WHERE error = '' GROUP BY 1 {ADD_TO_QUEUE};"""
 
 
-def _trigger(name: str, event: str, body: str) -> str:
-    return f"""CREATE OR REPLACE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql
-        AS $$ BEGIN {body} RETURN NULL; END $$;
-        CREATE OR REPLACE TRIGGER {name} AFTER {event} EXECUTE FUNCTION {name}()"""
-
-
 _NEW, _OLD = "REFERENCING NEW TABLE AS added", "REFERENCING OLD TABLE AS gone"
 _LOG_REMOVALS = f"""WITH counted AS (
         INSERT INTO search_changes SELECT workspace_id, 0, count(*) FROM gone
@@ -53,16 +50,52 @@ _LOG_REMOVALS = f"""WITH counted AS (
     FROM gone JOIN counted USING (workspace_id);"""
 _COUNT_EDITS = f"""INSERT INTO search_changes SELECT workspace_id, count(*), 0 FROM added
     GROUP BY 1 ORDER BY 1 {ADD_TO_CHANGES};"""
-TRIGGERS = [
-    _trigger("removal_logged", f"DELETE ON search_embedding {_OLD}", _LOG_REMOVALS),
-    _trigger("edit_counted", f"UPDATE ON feedback_feedback {_NEW}", _COUNT_EDITS),
-    _trigger("space_grew", f"INSERT ON search_embedding {_NEW}", _space("added", "+")),
-    _trigger("space_shrank", f"DELETE ON search_embedding {_OLD}", _space("gone", "-")),
-    _trigger("queue_grew", f"INSERT ON search_pending {_NEW}", _queue("added", "+")),
-    _trigger("queue_shrank", f"DELETE ON search_pending {_OLD}", _queue("gone", "-")),
-    _trigger(
-        "queue_changed",
+# The event and the body of each.
+_TRIGGERS = {
+    "removal_logged": (f"DELETE ON search_embedding {_OLD}", _LOG_REMOVALS),
+    "edit_counted": (f"UPDATE ON feedback_feedback {_NEW}", _COUNT_EDITS),
+    "space_grew": (f"INSERT ON search_embedding {_NEW}", _space("added", "+")),
+    "space_shrank": (f"DELETE ON search_embedding {_OLD}", _space("gone", "-")),
+    "queue_grew": (f"INSERT ON search_pending {_NEW}", _queue("added", "+")),
+    "queue_shrank": (f"DELETE ON search_pending {_OLD}", _queue("gone", "-")),
+    "queue_changed": (
         "UPDATE OF error ON search_pending FOR EACH ROW",
         _queue("(SELECT old.*) AS gone", "-") + _queue("(SELECT new.*) AS added", "+"),
     ),
-]
+}
+TRIGGERS = {
+    name: f"""CREATE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql
+        AS $$ BEGIN {body} RETURN NULL; END $$;
+        CREATE TRIGGER {name} AFTER {event} EXECUTE FUNCTION {name}()"""
+    for name, (event, body) in _TRIGGERS.items()
+}
+
+
+def relation_names(cursor: CursorWrapper) -> set[str]:
+    cursor.execute("SELECT relname FROM pg_class WHERE pg_table_is_visible(oid)")
+    return {name for (name,) in cursor.fetchall()}
+
+
+def installed_triggers(cursor: CursorWrapper) -> dict[str, str | None]:
+    """Return the trigger functions. One that has lost its trigger has empty SQL."""
+    cursor.execute(
+        """SELECT proname, obj_description(p.oid, 'pg_proc'),
+            EXISTS (SELECT 1 FROM pg_trigger WHERE tgfoid = p.oid)
+        FROM pg_proc p WHERE prorettype = 'trigger'::regtype AND pg_function_is_visible(p.oid)"""
+    )
+    installed: dict[str, str | None] = {}
+    for name, comment, has_trigger in cursor.fetchall():
+        if comment and comment.startswith(MARK):
+            installed[name] = comment.removeprefix(MARK) if has_trigger else ""
+        else:
+            installed[name] = None
+    return installed
+
+
+def create_trigger(cursor: CursorWrapper, name: str) -> None:
+    cursor.execute(TRIGGERS[name])
+    cursor.execute(f"COMMENT ON FUNCTION {name}() IS $comment${MARK}{TRIGGERS[name]}$comment$")
+
+
+def drop_trigger(cursor: CursorWrapper, name: str) -> None:
+    cursor.execute(f"DROP FUNCTION {name}() CASCADE")

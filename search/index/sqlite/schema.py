@@ -1,8 +1,6 @@
-"""SQLite's full-text table, and the triggers that no way of writing can bypass.
+"""The index's `Schema` on SQLite: the full-text table, and the triggers that keep counts."""
 
-They are installed after every migration, because SQLite drops a table's triggers when
-Django rebuilds the table.
-"""
+from django.db.backends.utils import CursorWrapper
 
 from search.index.counters import ADD_TO_CHANGES, ADD_TO_QUEUE, ADD_TO_SPACE
 
@@ -11,7 +9,15 @@ WORKSPACE_SHIFT = 40
 
 _DROP = f"DELETE FROM search_terms WHERE rowid = (old.workspace_id << {WORKSPACE_SHIFT}) + old.id;"
 # Terms come ready cut, with spaces between. This tokenizer leaves all other characters alone.
-TABLES = {"search_terms": ["CREATE VIRTUAL TABLE search_terms USING fts5(terms, tokenize=ascii)"]}
+RELATIONS = {
+    "search_terms": ["CREATE VIRTUAL TABLE search_terms USING fts5(terms, tokenize=ascii)"]
+}
+REPAIRS = [
+    f"""DELETE FROM search_terms
+    WHERE rowid & {(1 << WORKSPACE_SHIFT) - 1} NOT IN (SELECT id FROM feedback_feedback)"""
+]
+# SQLite stores a trigger's SQL as it was written, with its comments.
+MARK = "/* Installed by Embedsite */"
 
 
 def _space(row: str, change: int) -> str:
@@ -39,4 +45,22 @@ _TRIGGERS = {
     "queue_changed": f"""AFTER UPDATE OF error ON search_pending
         BEGIN {_queue("old", -1)} {_queue("new", 1)} END""",
 }
-TRIGGERS = [f"CREATE TRIGGER IF NOT EXISTS {name} {body}" for name, body in _TRIGGERS.items()]
+TRIGGERS = {name: f"CREATE TRIGGER {name} {MARK} {body}" for name, body in _TRIGGERS.items()}
+
+
+def relation_names(cursor: CursorWrapper) -> set[str]:
+    cursor.execute("SELECT name FROM sqlite_master WHERE type IN ('table', 'index')")
+    return {name for (name,) in cursor.fetchall()}
+
+
+def installed_triggers(cursor: CursorWrapper) -> dict[str, str | None]:
+    cursor.execute("SELECT name, sql FROM sqlite_master WHERE type = 'trigger'")
+    return {name: sql if MARK in sql else None for name, sql in cursor.fetchall()}
+
+
+def create_trigger(cursor: CursorWrapper, name: str) -> None:
+    cursor.execute(TRIGGERS[name])
+
+
+def drop_trigger(cursor: CursorWrapper, name: str) -> None:
+    cursor.execute(f"DROP TRIGGER {name}")
