@@ -6,7 +6,8 @@ from rest_framework import serializers
 
 from feedback.attachments import texts
 from feedback.models import Feedback
-from feedback.serializers import FiltersSerializer, Label, Number, RecordSerializer, Text
+from feedback.serializer_fields import Label, Number, Text
+from feedback.serializers import FiltersSerializer, RecordSerializer
 from search.query.options import Answer, Confidence, Match, Mode, Options, Result
 from search.query.thresholds import STRICTNESS
 from search.statements import corrections
