@@ -10,6 +10,7 @@ from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 from rest_framework.exceptions import ValidationError as InvalidOptions
+from rest_framework.fields import empty
 from rest_framework.serializers import BooleanField, ListField, Serializer
 
 from core.api import first_error
@@ -66,7 +67,9 @@ def add_options(parser: CommandParser, serializer: Serializer[Any], *but: str) -
         action = "append" if isinstance(field, ListField) else "store"
         text = str(field.help_text or "")
         if isinstance(field, BooleanField):
-            parser.add_argument(_flag(name), action="store_true", help=text)
+            # None, or a filter that was not asked for would be applied as false.
+            default = None if field.default is empty else False
+            parser.add_argument(_flag(name), action="store_true", default=default, help=text)
         elif name not in but:
             parser.add_argument(_flag(name), action=action, metavar="X", help=text)
 

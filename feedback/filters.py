@@ -1,78 +1,27 @@
-"""Which records a request is about, before any ranking."""
+"""Which records a request is about, before any ranking.
+
+A filter is one field of `Filters`, or one entry that a higher app puts in `GROUPINGS`. The API,
+the commands, the page's form and the index's cache all follow from that.
+"""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
+from functools import partial
+from typing import Any
 
 from django.db import connection
 from django.db.models import Q, QuerySet
 
 from feedback import metadata
+from feedback.filter_types import Filter, Grouping
 from feedback.models import Feedback
+from feedback.serializer_fields import EndOfDay, Label, Moment, rating_field
 from workspaces.models import Workspace
 
 LANGUAGE_TAG = re.compile(r"([A-Za-z]{2,3})([-_][A-Za-z0-9]+)*")
 
-
-@dataclass(frozen=True)
-class Grouping:
-    """A filter that another app provides, such as a theme. Its value is a text."""
-
-    help: str
-    pattern: str
-    condition: Callable[[int, str], Q]  # Both take the workspace's id and the value.
-    describe: Callable[[int, str], str]
-    # Given several times, as by a link from a page that has it already, they all apply.
-    adds_up: bool = True
-
-    @property
-    def pattern_of_list(self) -> str:
-        return f"^{self.pattern}(,{self.pattern}){{0,9}}$" if self.adds_up else f"^{self.pattern}$"
-
-
 GROUPINGS: dict[str, Grouping] = {}
-
-
-@dataclass(frozen=True)
-class Filters:
-    source: str | None = None
-    category: str | None = None
-    language: str | None = None
-    rating_min: float | None = None
-    rating_max: float | None = None
-    since: datetime | None = None
-    until: datetime | None = None
-    metadata: dict[str, str] = field(default_factory=dict)
-    groups: dict[str, str] = field(default_factory=dict)  # Several values have commas between.
-
-    def __bool__(self) -> bool:
-        return self != Filters()
-
-    def within(self, group: str, value: str) -> "Filters":
-        values = filter(None, [self.groups.get(group), value])
-        return replace(self, groups=self.groups | {group: ",".join(values)})
-
-    def without(self, group: str) -> "Filters":
-        return replace(self, groups={k: v for k, v in self.groups.items() if k != group})
-
-    def apply(self, workspace: Workspace) -> QuerySet[Feedback]:
-        lookups = {
-            "source": self.source,
-            "category": self.category,
-            "language__in": self.language and _spellings(workspace, self.language),
-            "rating__gte": self.rating_min,
-            "rating__lte": self.rating_max,
-            "submitted_at__gte": self.since,
-            "submitted_at__lte": self.until,
-        }
-        records = workspace.feedback.filter(**{k: v for k, v in lookups.items() if v is not None})
-        for name, value in self.metadata.items():
-            records = records.filter(metadata.has_value(name, value))
-        for name, value in self.groups.items():
-            for each in value.split(","):
-                records = records.filter(GROUPINGS[name].condition(workspace.pk, each))
-        return records
 
 
 def values_in_use(workspace: Workspace, name: str, limit: int = 500) -> list[str]:
@@ -105,3 +54,122 @@ def _spellings(workspace: Workspace, language: str) -> list[str]:
 def _without_region(tag: str) -> str:
     found = LANGUAGE_TAG.fullmatch(tag)
     return found[1].lower() if found else tag
+
+
+def _has_language(workspace: Workspace, language: str) -> Q:
+    return Q(language__in=_spellings(workspace, language))
+
+
+def filter_field(declaration: Filter) -> Any:
+    """Return a field of `Filters`, which is None while the filter is not in use."""
+    return field(default=None, metadata={"filter": declaration})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Filters:
+    """The filters of one request, with their values."""
+
+    category: str | None = filter_field(
+        Filter(
+            label="Category",
+            parameter=partial(Label, allow_null=False),
+            condition="category",
+            choices=partial(values_in_use, name="category"),
+        )
+    )
+    source: str | None = filter_field(
+        Filter(
+            label="Source",
+            parameter=partial(Label, allow_null=False),
+            condition="source",
+            choices=partial(values_in_use, name="source"),
+        )
+    )
+    language: str | None = filter_field(
+        Filter(
+            label="Language",
+            parameter=partial(Label, allow_null=False),
+            condition=_has_language,
+            choices=languages_in_use,
+            reads_only_own_row=True,
+        )
+    )
+    rating_min: float | None = filter_field(
+        Filter(
+            label="Lowest rating",
+            parameter=rating_field,
+            condition="rating__gte",
+            input_type="number",
+            placeholder="Lowest",
+            legend="Rating",
+        )
+    )
+    rating_max: float | None = filter_field(
+        Filter(
+            label="Highest rating",
+            parameter=rating_field,
+            condition="rating__lte",
+            range_start="rating_min",
+            input_type="number",
+            placeholder="Highest",
+            legend="Rating",
+        )
+    )
+    since: datetime | None = filter_field(
+        Filter(
+            label="From",
+            parameter=partial(Moment, required=False),
+            condition="submitted_at__gte",
+            input_type="date",
+        )
+    )
+    until: datetime | None = filter_field(
+        Filter(
+            label="To",
+            parameter=partial(
+                EndOfDay, required=False, help_text="A date alone includes the whole of that day."
+            ),
+            condition="submitted_at__lte",
+            range_start="since",
+            input_type="date",
+        )
+    )
+    metadata: dict[str, str] = field(default_factory=dict)
+    groups: dict[str, str] = field(default_factory=dict)  # Several values have commas between.
+
+    def __bool__(self) -> bool:
+        return self != Filters()
+
+    @property
+    def is_cacheable(self) -> bool:
+        """Whether a verdict on a record holds until the record is edited."""
+        return not self.groups and all(each.is_cacheable for each, _ in self._in_use())
+
+    def within(self, group: str, value: str) -> "Filters":
+        """Return a copy that also asks for this value of a grouping."""
+        values = filter(None, [self.groups.get(group), value])
+        return replace(self, groups=self.groups | {group: ",".join(values)})
+
+    def without(self, group: str) -> "Filters":
+        """Return a copy that ignores a grouping."""
+        return replace(self, groups={k: v for k, v in self.groups.items() if k != group})
+
+    def apply(self, workspace: Workspace) -> QuerySet[Feedback]:
+        """Return the workspace's records that pass every filter."""
+        conditions = [each.matching(workspace, value) for each, value in self._in_use()]
+        records = workspace.feedback.filter(*conditions)
+        for name, value in self.metadata.items():
+            records = records.filter(metadata.has_value(name, value))
+        for name, value in self.groups.items():
+            for each in value.split(","):
+                records = records.filter(GROUPINGS[name].condition(workspace.pk, each))
+        return records
+
+    def _in_use(self) -> list[tuple[Filter, Any]]:
+        values = [(each, getattr(self, name)) for name, each in FILTERS.items()]
+        return [(each, value) for each, value in values if value is not None]
+
+
+FILTERS: dict[str, Filter] = {
+    each.name: each.metadata["filter"] for each in fields(Filters) if "filter" in each.metadata
+}

@@ -1,17 +1,15 @@
 """Serializers for a record and for the filters on records."""
 
 from copy import copy
-from dataclasses import fields
 from typing import Any, Self
 
 from django.http import QueryDict
 from rest_framework import serializers
 
 from feedback import ingest, limits
-from feedback.filters import GROUPINGS, Filters
+from feedback.filters import FILTERS, GROUPINGS, Filters
 from feedback.models import Feedback
 from feedback.serializer_fields import (
-    EndOfDay,
     Label,
     Metadata,
     Moment,
@@ -65,32 +63,27 @@ class RecordSerializer(serializers.Serializer[Any]):
 
 
 class FiltersSerializer(serializers.Serializer[Any]):
-    source = Label(allow_null=False)  # type: ignore[assignment]
-    category = Label(allow_null=False)
-    language = Label(allow_null=False)
-    rating_min = rating_field()
-    rating_max = rating_field()
-    since = Moment(required=False)
-    until = EndOfDay(required=False, help_text="A date alone includes the whole of that day.")
-
     def get_fields(self) -> dict[str, Any]:
-        return super().get_fields() | {
+        filters = {name: each.parameter() for name, each in FILTERS.items()}
+        groupings = {
             name: serializers.RegexField(
-                group.pattern_of_list, required=False, help_text=group.help
+                group.parameter_pattern, required=False, help_text=group.help
             )
             for name, group in GROUPINGS.items()
         }
+        return filters | super().get_fields() | groupings
 
     @classmethod
     def from_query(cls, query: QueryDict) -> Self:
         """An empty parameter, as a form sends for a field that was left alone, is no parameter."""
         data = query.dict()
-        for name in [name for name in data if name in GROUPINGS and GROUPINGS[name].adds_up]:
+        for name in [name for name in data if name in GROUPINGS and GROUPINGS[name].is_repeatable]:
             data[name] = ",".join(dict.fromkeys(filter(None, query.getlist(name))))
         return cls(data={name: value for name, value in data.items() if value != ""})
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        for low, high in [("rating_min", "rating_max"), ("since", "until")]:
+        for high, each in FILTERS.items():
+            low = each.range_start
             if low in attrs and high in attrs and attrs[low] > attrs[high]:
                 raise serializers.ValidationError({high: ["The range ends before it starts."]})
         attrs["groups"] = {name: attrs[name] for name in GROUPINGS if name in attrs}
@@ -105,7 +98,8 @@ class FiltersSerializer(serializers.Serializer[Any]):
         return attrs
 
     def filters(self) -> Filters:
+        """Validate the parameters, and return them as `Filters`."""
         self.is_valid(raise_exception=True)
         values = self.validated_data
-        names = [field.name for field in fields(Filters)]
-        return Filters(**{name: values[name] for name in names if values.get(name, "") != ""})
+        given = {name: values[name] for name in FILTERS if values.get(name, "") != ""}
+        return Filters(**given, metadata=values["metadata"], groups=values["groups"])

@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import Count, Exists, Max, Min, OuterRef, Q, QuerySet
 from django.db.models.expressions import RawSQL
 
-from feedback.filters import Grouping
+from feedback.filter_types import Grouping
 from feedback.models import Feedback
 from insights.models import Alert, Issue, Tag, Theme, Topic
 from insights.themes.tree import Tree

@@ -45,7 +45,7 @@ def passing(workspace_id: int, filters: Filters, records: Ids) -> NDArray[np.boo
 
 
 def _verdicts(workspace_id: int, filters: Filters, size: int) -> NDArray[np.int8]:
-    if filters.groups:  # Who is in one can change without any record changing.
+    if not filters.is_cacheable:
         return np.zeros(size, np.int8)
     key = repr((workspace_id, filters, counters.edits(workspace_id)))
     with _lock:

@@ -2,7 +2,7 @@
 
 from django.db.models import Exists, OuterRef, Q
 
-from feedback.filters import Grouping
+from feedback.filter_types import Grouping
 from search.models import Deployment, Embedding
 from search.statements.tone import TONES, Tone
 
@@ -30,5 +30,5 @@ BY_TONE = Grouping(
     f"({'|'.join([AUTO, ANY, *TONES])})",
     has_statement,
     lambda _, tone: NAMES.get(tone, "Any tone"),
-    adds_up=False,
+    is_repeatable=False,
 )

@@ -38,14 +38,7 @@ MODES = {
     Mode.SEMANTIC: "Meaning only",
     Mode.KEYWORD: "Exact words only",
 }
-LABELS = {
-    "q": "Search",
-    "offset": "Page",
-    "since": "From",
-    "until": "To",
-    "rating_min": "Lowest rating",
-    "rating_max": "Highest rating",
-}
+LABELS = {"q": "Search", "offset": "Page"} | {n: each.label for n, each in filters.FILTERS.items()}
 
 
 def search_page(workspace: Workspace, url: QueryDict, like: Feedback | None) -> dict[str, Any]:
@@ -127,30 +120,40 @@ def errors(query: MatchingSerializer) -> list[str]:
 
 
 def form(workspace: Workspace, url: QueryDict) -> dict[str, Any]:
-    def choices(name: str, values: list[str]) -> dict[str, Any]:
-        chosen = url.get(name, "")
-        # A shared link's filter stays visible, even if no record has its value any more.
-        missing = [chosen] if chosen and chosen not in values else []
-        return {"name": name, "chosen": chosen, "values": values + missing}
-
-    labels = {name: filters.values_in_use(workspace, name) for name in ["category", "source"]}
-    labels["language"] = filters.languages_in_use(workspace)
+    """Return the context of the filters' form, filled in from the URL."""
     return {
         "url": url,
-        "label_filters": [choices(name, values) for name, values in labels.items()],
-        "field_filter": choices("field", field_names.offered(workspace)),
+        "label_filters": [
+            _select(url, name, each.label, each.choices(workspace))
+            for name, each in filters.FILTERS.items()
+            if each.choices
+        ],
+        "input_filters": [
+            {"name": name, "value": url.get(name, ""), "filter": each}
+            for name, each in filters.FILTERS.items()
+            if not each.choices
+        ],
+        "field_filter": _select(url, "field", "Other field", field_names.offered(workspace)),
         "carried": [(n, v) for n, v in url.items() if n.startswith((METADATA, "min_similarity"))],
         "groups": [
             (name, value, group.describe(workspace.pk, value), _without(url, name, value))
             for name, group in filters.GROUPINGS.items()
             for value in _values(url, name)
-            if group.adds_up and re.fullmatch(group.pattern, value)
+            if group.is_repeatable and re.fullmatch(group.pattern, value)
         ],
         "tones": NAMES.items(),
         "hidden": [(n, url[n]) for n in ["confidence", "as_typed"] if url.get(n)],
         "modes": MODES.items(),
         "strictnesses": list(STRICTNESS),
     }
+
+
+def _select(url: QueryDict, name: str, label: str, values: list[str]) -> dict[str, Any]:
+    chosen = url.get(name, "")
+    # A shared link's filter stays visible, even if no record has its value any more.
+    if chosen and chosen not in values:
+        values = [*values, chosen]
+    return {"name": name, "label": label, "chosen": chosen, "values": values}
 
 
 def _values(url: QueryDict, name: str) -> list[str]:

@@ -1,0 +1,69 @@
+"""The two ways to declare a filter: a `Filter` on a field of `Filters`, or a `Grouping`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Q
+from rest_framework.fields import Field
+
+from feedback.models import Feedback
+from workspaces.models import Workspace
+
+_OWN_COLUMNS = {field.name for field in Feedback._meta.concrete_fields if not field.is_relation}
+
+
+@dataclass(frozen=True)
+class Filter:
+    """One filter's parameter, its condition, and its control on the page."""
+
+    label: str
+    # Builds the serializer field, for the API, the page and the commands alike.
+    parameter: Callable[[], Field[Any, Any, Any, Any]]
+    # A lookup such as "rating__gte", or a function of the workspace and the value.
+    condition: str | Callable[[Workspace, Any], Q]
+    # The filter whose value this one's may not be under.
+    range_start: str = ""
+    # With `choices`, the page shows a list, and otherwise an input.
+    choices: Callable[[Workspace], list[str]] | None = None
+    input_type: str = "text"
+    placeholder: str = ""
+    # Neighbouring inputs with the same legend stand side by side under it.
+    legend: str = ""
+    # Promises that a function's verdict on a record changes only when that record's row does.
+    reads_only_own_row: bool = False
+
+    @property
+    def is_cacheable(self) -> bool:
+        """Whether a verdict on a record holds until the record is edited."""
+        if isinstance(self.condition, str):
+            return self.condition.split("__")[0] in _OWN_COLUMNS
+        return self.reads_only_own_row
+
+    def matching(self, workspace: Workspace, value: Any) -> Q:
+        """Return the condition for this value."""
+        if not isinstance(self.condition, str):
+            return self.condition(workspace, value)
+        if self.is_cacheable:
+            return Q((self.condition, value))
+        # A join would repeat a record for each of its related rows that matches.
+        return Q(pk__in=workspace.feedback.filter(Q((self.condition, value))).values("pk"))
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """A filter that a higher app provides, such as a theme. Its verdicts are never cached."""
+
+    help: str
+    pattern: str  # Of one value, which is a text.
+    condition: Callable[[int, str], Q]  # Both take the workspace's id and the value.
+    describe: Callable[[int, str], str]
+    # Given several times, as by a link from a page that has it already, they all apply.
+    is_repeatable: bool = True
+
+    @property
+    def parameter_pattern(self) -> str:
+        """The pattern of the whole parameter, whose values have commas between."""
+        if self.is_repeatable:
+            return f"^{self.pattern}(,{self.pattern}){{0,9}}$"
+        return f"^{self.pattern}$"
