@@ -10,7 +10,6 @@ from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 from rest_framework.exceptions import ValidationError as InvalidOptions
-from rest_framework.fields import empty
 from rest_framework.serializers import BooleanField, ListField, Serializer
 
 from core.api import first_error
@@ -67,8 +66,8 @@ def add_options(parser: CommandParser, serializer: Serializer[Any], *but: str) -
         action = "append" if isinstance(field, ListField) else "store"
         text = str(field.help_text or "")
         if isinstance(field, BooleanField):
-            # None, or a filter that was not asked for would be applied as false.
-            default = None if field.default is empty else False
+            # A filter has no default, and must not be applied as false when it is left out.
+            default = False if field.default is False else None
             parser.add_argument(_flag(name), action="store_true", default=default, help=text)
         elif name not in but:
             parser.add_argument(_flag(name), action=action, metavar="X", help=text)

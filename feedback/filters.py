@@ -5,10 +5,10 @@ the commands, the page's form and the index's cache all follow from that.
 """
 
 import re
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
-from typing import Any
+from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
 from django.db import connection
 from django.db.models import Q, QuerySet
@@ -60,41 +60,40 @@ def _has_language(workspace: Workspace, language: str) -> Q:
     return Q(language__in=_spellings(workspace, language))
 
 
-def filter_field(declaration: Filter) -> Any:
-    """Return a field of `Filters`, which is None while the filter is not in use."""
-    return field(default=None, metadata={"filter": declaration})
-
-
 @dataclass(frozen=True, kw_only=True)
 class Filters:
-    """The filters of one request, with their values."""
+    """The filters of one request, with their values. One that is None is not in use."""
 
-    category: str | None = filter_field(
+    category: Annotated[
+        str | None,
         Filter(
             label="Category",
             parameter=partial(Label, allow_null=False),
             condition="category",
             choices=partial(values_in_use, name="category"),
-        )
-    )
-    source: str | None = filter_field(
+        ),
+    ] = None
+    source: Annotated[
+        str | None,
         Filter(
             label="Source",
             parameter=partial(Label, allow_null=False),
             condition="source",
             choices=partial(values_in_use, name="source"),
-        )
-    )
-    language: str | None = filter_field(
+        ),
+    ] = None
+    language: Annotated[
+        str | None,
         Filter(
             label="Language",
             parameter=partial(Label, allow_null=False),
             condition=_has_language,
             choices=languages_in_use,
             reads_only_own_row=True,
-        )
-    )
-    rating_min: float | None = filter_field(
+        ),
+    ] = None
+    rating_min: Annotated[
+        float | None,
         Filter(
             label="Lowest rating",
             parameter=rating_field,
@@ -102,9 +101,10 @@ class Filters:
             input_type="number",
             placeholder="Lowest",
             legend="Rating",
-        )
-    )
-    rating_max: float | None = filter_field(
+        ),
+    ] = None
+    rating_max: Annotated[
+        float | None,
         Filter(
             label="Highest rating",
             parameter=rating_field,
@@ -113,17 +113,19 @@ class Filters:
             input_type="number",
             placeholder="Highest",
             legend="Rating",
-        )
-    )
-    since: datetime | None = filter_field(
+        ),
+    ] = None
+    since: Annotated[
+        datetime | None,
         Filter(
             label="From",
             parameter=partial(Moment, required=False),
             condition="submitted_at__gte",
             input_type="date",
-        )
-    )
-    until: datetime | None = filter_field(
+        ),
+    ] = None
+    until: Annotated[
+        datetime | None,
         Filter(
             label="To",
             parameter=partial(
@@ -132,8 +134,8 @@ class Filters:
             condition="submitted_at__lte",
             range_start="since",
             input_type="date",
-        )
-    )
+        ),
+    ] = None
     metadata: dict[str, str] = field(default_factory=dict)
     groups: dict[str, str] = field(default_factory=dict)  # Several values have commas between.
 
@@ -171,5 +173,7 @@ class Filters:
 
 
 FILTERS: dict[str, Filter] = {
-    each.name: each.metadata["filter"] for each in fields(Filters) if "filter" in each.metadata
+    name: get_args(hint)[1]
+    for name, hint in get_type_hints(Filters, include_extras=True).items()
+    if get_origin(hint) is Annotated
 }

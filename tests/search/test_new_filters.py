@@ -17,7 +17,7 @@ from rest_framework.fields import BooleanField, CharField
 
 from feedback import filters, serializers
 from feedback.filter_types import Filter
-from feedback.filters import FILTERS, Filters, filter_field
+from feedback.filters import FILTERS, Filters
 from search.index import filter_cache
 from tests.helpers import listed, make_workspace, store
 
@@ -29,7 +29,7 @@ def declare(monkeypatch):
     """Stand in for adding a field to `Filters`."""
 
     def add(name, declaration):
-        field = name, object, filter_field(declaration)
+        field = name, object, None
         extended = make_dataclass("Filters", [field], bases=(Filters,), frozen=True)
         monkeypatch.setitem(FILTERS, name, declaration)
         for module in [filters, serializers]:
@@ -45,7 +45,8 @@ def correct(record, statement_hash="a"):
 
 
 def printed_count(*options):
-    call_command("search_feedback", "parcel", "--json", *options, stdout=(output := StringIO()))
+    output = StringIO()
+    call_command("search_feedback", "parcel", "--json", "--workspace=shop", *options, stdout=output)
     return json.loads(output.getvalue())["count"]
 
 
