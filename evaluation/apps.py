@@ -5,7 +5,9 @@ class EvaluationConfig(AppConfig):
     name = "evaluation"
 
     def ready(self) -> None:
-        from evaluation import marks
+        from evaluation import marks, panels
         from feedback.signals import text_removed
+        from search.web.panels import Slot, register
 
         text_removed.connect(marks.on_text_removed)
+        register(Slot.RESULT, panels.MARK_BUTTONS)

@@ -14,6 +14,7 @@ from search.registry import deployments
 from search.statements import corrections
 from search.statements.tone import TONES
 from search.web import exports, highlights, pages
+from search.web.panels import Slot, with_panels
 from search.web.serializers import ToneCorrectionSerializer
 from workspaces.models import Role
 from workspaces.views import workspace_or_404
@@ -23,6 +24,7 @@ def search(request: HttpRequest, slug: str, pk: int | None = None) -> HttpRespon
     workspace = workspace_or_404(request, slug)
     like = None if pk is None else get_object_or_404(workspace.feedback, pk=pk)
     context = pages.search_page(workspace, request.GET, like)
+    context = with_panels(request, context, Slot.TOOLBAR, Slot.RESULT)
     return render(
         request, "search/search.html", context, status=400 if "errors" in context else 200
     )
@@ -44,7 +46,7 @@ def record(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
         "details": pages.details(record),
         "pending": record.pending.filter(deployment=deployment).first() if deployment else True,
     }
-    return render(request, "search/record.html", context)
+    return render(request, "search/record.html", with_panels(request, context, Slot.RECORD))
 
 
 @require_POST

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from evaluation import marks
 from search.web import highlights
 from tests.helpers import FILLER, LONG, add, store
 
@@ -60,3 +61,21 @@ def test_a_bad_filter_is_explained(viewer, five):
 @given(st.text(), st.text())
 def test_highlighting_never_changes_the_text(text, query):
     assert "".join(piece.text for piece in highlights.words(text + query, query)) == text + query
+
+
+def test_higher_apps_add_their_panels(log_in, workspace, five):
+    theme = workspace.themes.create(found_label="Deliveries")
+    workspace.placements.create(feedback=five[0], theme=theme, x=1, y=1)
+    marks.mark(five[0], "parcel", True)
+    record_url = five[0].get_absolute_url()
+
+    viewer = log_in("viewer")
+    assert ">Deliveries</a>" in viewer.get(record_url).text
+    page = viewer.get(URL, {"q": "parcel"}).text
+    assert ("Explore" in page, "Relevant?" in page) == (True, False)
+
+    editor = log_in("editor")
+    assert 'aria-pressed="true" aria-label="Yes, relevant"' in editor.get(URL, {"q": "parcel"}).text
+    assert "Relevant?" not in editor.get(URL).text
+    page = editor.get(f"{record_url}similar/", {"min_similarity": -1}).text
+    assert ("Export" in page, "Explore" in page) == (True, False)
