@@ -60,7 +60,7 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)
 
 
-def add_options(parser: CommandParser, serializer: Serializer[Any], *but: str) -> None:
+def add_options(parser: CommandParser, serializer: Serializer[Any], *excluded: str) -> None:
     """An option for each field, so that a command takes what the API does."""
     for name, field in serializer.fields.items():
         action = "append" if isinstance(field, ListField) else "store"
@@ -69,7 +69,7 @@ def add_options(parser: CommandParser, serializer: Serializer[Any], *but: str) -
             # A filter has no default, and must not be applied as false when it is left out.
             default = False if field.default is False else None
             parser.add_argument(_flag(name), action="store_true", default=default, help=text)
-        elif name not in but:
+        elif name not in excluded:
             parser.add_argument(_flag(name), action=action, metavar="X", help=text)
 
 

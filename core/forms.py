@@ -47,12 +47,12 @@ def submission_key(request: HttpRequest) -> str:
     """Names one sending of one form, or is empty. Each page has its own spelling of the token."""
     if "csrfmiddlewaretoken" not in request.POST:
         return ""
-    files = [_hashed(file) for name in request.FILES for file in request.FILES.getlist(name)]
+    files = [_file_digest(file) for name in request.FILES for file in request.FILES.getlist(name)]
     sent = request.user.pk, request.get_full_path(), sorted(request.POST.lists()), files
     return salted_hmac(__name__, repr(sent), algorithm="sha256").hexdigest()
 
 
-def _hashed(file: Any) -> tuple[str, str]:
+def _file_digest(file: Any) -> tuple[str, str]:
     content = hashlib.blake2b()
     for chunk in file.chunks():
         content.update(chunk)

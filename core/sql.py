@@ -47,8 +47,8 @@ def columns(model: type[M]) -> str:
 
 def from_row(model: type[M], row: Sequence[Any]) -> M:
     values = list(row)
-    for place, column, convert in _converters(model):
-        values[place] = convert(values[place], column, connection)
+    for position, column, convert in _converters(model):
+        values[position] = convert(values[position], column, connection)
     return model.from_db(connection.alias, [], values)
 
 
@@ -56,8 +56,8 @@ def from_row(model: type[M], row: Sequence[Any]) -> M:
 def _converters(model: Any) -> list[tuple[int, Any, Any]]:
     each = [field.get_col(model._meta.db_table) for field in model._meta.concrete_fields]
     return [
-        (place, column, convert)
-        for place, column in enumerate(each)
+        (position, column, convert)
+        for position, column in enumerate(each)
         for convert in connection.ops.get_db_converters(column)
         + column.get_db_converters(connection)
     ]

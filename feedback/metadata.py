@@ -14,9 +14,9 @@ from core.database import dialect
 from workspaces.models import Workspace
 
 NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,30})(\.[0-9]{1,30})?(e[-+]?[0-9]{1,2})?")
-LONGEST_VALUE = 500
-MOST_ITEMS = 100
-MOST_VALUES = 30
+MAX_VALUE_LENGTH = 500
+MAX_ITEMS = 100
+MAX_VALUES = 30
 RECORDS_READ = 5_000
 
 
@@ -32,10 +32,10 @@ def values_in(value: Any) -> list[str]:
     items = value if isinstance(value, list) else [value]
     if isinstance(value, str) and ";" in value:
         items = re.split(" ?; ?", f";{value};")
-    if len(items) > MOST_ITEMS or not all(isinstance(item, str | int | float) for item in items):
+    if len(items) > MAX_ITEMS or not all(isinstance(item, str | int | float) for item in items):
         return []
     texts = [item if isinstance(item, str) else json.dumps(item) for item in items]
-    return [] if any(len(text) >= LONGEST_VALUE for text in texts) else list(filter(None, texts))
+    return [] if any(len(text) >= MAX_VALUE_LENGTH for text in texts) else list(filter(None, texts))
 
 
 def common_values(workspace: Workspace, name: str) -> list[str]:
@@ -43,4 +43,4 @@ def common_values(workspace: Workspace, name: str) -> list[str]:
     records = workspace.feedback.filter(dialect().json_may_have_key("metadata", name))
     latest = records.order_by("-id").values_list("metadata", flat=True)[:RECORDS_READ]
     uses = Counter(each for fields in latest.iterator(100) for each in values_in(fields.get(name)))
-    return [value for value, _ in uses.most_common(MOST_VALUES)]
+    return [value for value, _ in uses.most_common(MAX_VALUES)]

@@ -22,7 +22,7 @@ from feedback.serializer_fields import (
 __all__ = ["METADATA", "FiltersSerializer", "Label", "Number", "RecordSerializer", "Text"]
 
 METADATA = "metadata."
-MOST_METADATA_FILTERS = 20
+MAX_METADATA_FILTERS = 20
 
 
 class RecordSerializer(serializers.Serializer[Any]):
@@ -92,8 +92,8 @@ class FiltersSerializer(serializers.Serializer[Any]):
             for name, value in self.initial_data.items()
             if name.startswith(METADATA)
         }
-        if len(attrs["metadata"]) > MOST_METADATA_FILTERS:
-            message = f"Use at most {MOST_METADATA_FILTERS} of these filters."
+        if len(attrs["metadata"]) > MAX_METADATA_FILTERS:
+            message = f"Use at most {MAX_METADATA_FILTERS} of these filters."
             raise serializers.ValidationError({"metadata": [message]})
         return attrs
 

@@ -14,7 +14,7 @@ from search.query.selection import Selection
 from workspaces.models import Workspace
 
 ID = "[0-9]{1,18}"
-MOST_CORNERS = 60
+MAX_CORNERS = 60
 
 
 def _theme(workspace_id: int, value: str) -> Q:
@@ -70,7 +70,7 @@ ALL = {
     "alert": Grouping("An alert's id.", ID, lambda _, value: Q(alerts=value), _named(Alert, "")),
     "area": Grouping(
         "An outline on the map, as x_y_x_y and so on.",
-        f"[0-9]{{1,5}}_[0-9]{{1,5}}(_[0-9]{{1,5}}_[0-9]{{1,5}}){{2,{MOST_CORNERS - 1}}}",
+        f"[0-9]{{1,5}}_[0-9]{{1,5}}(_[0-9]{{1,5}}_[0-9]{{1,5}}){{2,{MAX_CORNERS - 1}}}",
         _area,
         lambda *_: "An area of the map",
     ),

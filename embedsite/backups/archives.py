@@ -48,7 +48,7 @@ def _as_django_errors() -> Iterator[None]:
 
 
 def _copy_rows(path: Path, on_rows: Callable[[int], object]) -> None:
-    with tables.opened(path) as alias, transaction.atomic(alias):
+    with tables.open_archive(path) as alias, transaction.atomic(alias):
         tables.copy("default", alias, on_rows)
         words.fill(connections[alias])
 

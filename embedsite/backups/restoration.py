@@ -12,7 +12,7 @@ from django.db.migrations.loader import MigrationLoader
 from embedsite.backups import tables
 from embedsite.data_folder import DATABASE, STORED_FOLDERS
 from jobs.scratch import folder as scratch_folder
-from search.index import rebuild
+from search.index import reindexing
 from workspaces.models import User, Workspace
 
 NOT_A_BACKUP = "This is not a whole backup of Embedsite."
@@ -35,10 +35,10 @@ def restore(path: Path, on_size: Callable[[int], object], on_rows: Callable[[int
             _check_version(scratch / DATABASE)
         except (BadZipFile, KeyError, sqlite3.DatabaseError) as error:
             raise CannotRestore(NOT_A_BACKUP) from error
-        with tables.opened(scratch / DATABASE) as alias, transaction.atomic():
+        with tables.open_archive(scratch / DATABASE) as alias, transaction.atomic():
             on_size(tables.size(alias))
             tables.copy(alias, "default", on_rows)
-            rebuild.after_restore()
+            reindexing.after_restore()
             for folder in filter(Path.exists, (scratch / each for each in STORED_FOLDERS)):
                 shutil.copytree(folder, settings.DATA_DIR / folder.name, dirs_exist_ok=True)
 

@@ -17,11 +17,11 @@ from embedsite import databases
 ARCHIVED = "archived"
 # It only serves the site that is running.
 LEFT_OUT = {"sessions.Session"}
-AT_ONCE = 500
+BATCH_SIZE = 500
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[str]:
+def open_archive(path: Path) -> Iterator[str]:
     """The alias of a SQLite file, which is brought up to this version's tables."""
     both = {"default": {}, ARCHIVED: databases.sqlite(path)}
     connections.settings[ARCHIVED] = connections.configure_settings(both)[ARCHIVED]
@@ -49,8 +49,8 @@ def copy(source: str, target: str, on_rows: Callable[[int], object]) -> None:
         with connection.cursor() as cursor:  # Migrating has filled a few tables.
             cursor.execute(f"DELETE FROM {table}")
         stored = model._base_manager.using(source).order_by("pk")
-        rows = stored.values_list(*(field.attname for field in fields)).iterator(AT_ONCE)
-        while chunk := list(islice(rows, AT_ONCE)):
+        rows = stored.values_list(*(field.attname for field in fields)).iterator(BATCH_SIZE)
+        while chunk := list(islice(rows, BATCH_SIZE)):
             prepared = [list(map(prepare, fields, row)) for row in chunk]
             sql.insert(connection, table, [str(field.column) for field in fields], prepared)
             on_rows(len(chunk))

@@ -7,5 +7,5 @@ register.filter("dollars", costs.in_words)
 
 
 @register.filter
-def at(mapping: dict[int, bool], key: int) -> bool | None:
+def get_item(mapping: dict[int, bool], key: int) -> bool | None:
     return mapping.get(key)

@@ -20,18 +20,18 @@ def encode(vectors: Vectors) -> tuple[NDArray[np.int8], Vectors]:
     """The codes, and the factor that gives each of them unit length."""
     from scipy.fft import dct
 
-    turned = dct(vectors * _flips(vectors.shape[1]), norm="ortho")
-    turned *= 127 / np.abs(turned).max(axis=1, keepdims=True).clip(1e-9)
-    rounded = np.rint(turned, out=turned)
+    rotated = dct(vectors * _random_signs(vectors.shape[1]), norm="ortho")
+    rotated *= 127 / np.abs(rotated).max(axis=1, keepdims=True).clip(1e-9)
+    rounded = np.rint(rotated, out=rotated)
     return rounded.astype(np.int8), 1 / np.sqrt(np.einsum("ij,ij->i", rounded, rounded)).clip(1)
 
 
 def cosines(query: Vectors, codes: NDArray[np.int8], scales: Vectors) -> Vectors:
     if not len(codes):
         return np.empty(0, np.float32)
-    own, [scale] = encode(query[None])
+    query_codes, [scale] = encode(query[None])
     threads = 2 if codes.size > THREADED else 1
-    products = simsimd.cdist(own, codes, "dot", out_dtype="float32", threads=threads)
+    products = simsimd.cdist(query_codes, codes, "dot", out_dtype="float32", threads=threads)
     found: Vectors = np.asarray(products).reshape(-1) * scales
     found *= scale
     return found
@@ -43,6 +43,6 @@ def error(dimension: int) -> float:
 
 
 @cache
-def _flips(dimension: int) -> Vectors:
+def _random_signs(dimension: int) -> Vectors:
     # RandomState's stream never changes, and saved codes depend on it.
     return np.random.RandomState(0).choice([-1, 1], dimension).astype(np.float32)

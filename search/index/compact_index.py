@@ -11,7 +11,7 @@ from core.arrays import Ids, Vectors
 from search.index import codes
 from search.index.terms import SIGNATURE_WORDS
 
-Places = NDArray[np.int32]
+Positions = NDArray[np.int32]
 # The tone of a passage that was embedded before records were split into statements.
 NO_TONE = -1
 # New keys wait in a dictionary until there are so many, and then join the sorted ones.
@@ -26,14 +26,14 @@ class Statements(NamedTuple):
 
     embeddings: Ids
     records: Ids
-    slots: Places  # The row of its vector in `Distinct`.
+    slots: Positions  # The row of its vector in `DistinctVectors`.
     tones: NDArray[np.int8]
     certainties: Vectors  # Of the tone.
     weights: Vectors  # Weighted so, a record's vectors add up to one of unit length.
     alive: NDArray[np.bool_]
 
 
-class Distinct(NamedTuple):
+class DistinctVectors(NamedTuple):
     """A row for each distinct vector, however many statements repeat it."""
 
     keys: Ids
@@ -44,7 +44,7 @@ class Distinct(NamedTuple):
     uses: NDArray[np.int32]
 
 
-class Added(NamedTuple):
+class NewStatements(NamedTuple):
     """All the statements of some records, as the database holds them."""
 
     embeddings: Ids
@@ -62,21 +62,21 @@ class Contents:
     """What a search reads. Rows are appended beyond its end, so it needs no lock."""
 
     statements: Statements
-    distinct: Distinct
-    _tone_counts: dict[int, Places] = field(default_factory=dict, init=False)
+    distinct: DistinctVectors
+    _tone_counts: dict[int, Positions] = field(default_factory=dict, init=False)
 
     @cached_property
     def starts(self) -> Ids:
         """Where the rows of each record begin. Rows that were removed may stand among them."""
         records, alive = self.statements.records, self.statements.alive
-        return starts(np.where(alive, records, -2))
+        return run_starts(np.where(alive, records, -2))
 
     @cached_property
     def sizes(self) -> Ids:
         return np.diff(self.starts, append=len(self.statements.alive))
 
     @cached_property
-    def record_places(self) -> Places:
+    def record_positions(self) -> Positions:
         """By row, its record's place in `starts`."""
         return np.repeat(np.arange(len(self.starts), dtype=np.int32), self.sizes)
 
@@ -94,16 +94,16 @@ class Contents:
         share = min(size / max(int(np.count_nonzero(used)), 1), 1)
         return np.flatnonzero(used & (self.distinct.hashes <= int(share * 2**HASH_BITS)))
 
-    def shares_of(self, tone: int, rows: Ids) -> NDArray[np.float64]:
+    def tone_shares(self, tone: int, rows: Ids) -> NDArray[np.float64]:
         """For each row, the share of its record's statements that have this tone."""
-        places = self.record_places[rows]
+        positions = self.record_positions[rows]
         if tone not in self._tone_counts:
             has_tone = self.statements.tones == tone
             self._tone_counts[tone] = np.add.reduceat(has_tone, self.starts, dtype=np.int32)
-        shares: NDArray[np.float64] = self._tone_counts[tone][places] / self.sizes[places]
+        shares: NDArray[np.float64] = self._tone_counts[tone][positions] / self.sizes[positions]
         return shares
 
-    def rows_of(self, records: Ids) -> Ids:
+    def rows_for_records(self, records: Ids) -> Ids:
         """The rows of these records' statements, in order."""
         firsts = self.starts
         is_wanted = (
@@ -111,56 +111,71 @@ class Contents:
         )
         return self.rows_at(np.flatnonzero(is_wanted))
 
-    def rows_at(self, places: Ids | Places) -> Ids:
+    def rows_at(self, positions: Ids | Positions) -> Ids:
         """The rows of the records that have these places in `starts`."""
-        sizes = self.sizes[places]
-        offsets = np.repeat(self.starts[places] - sizes.cumsum() + sizes, sizes)
+        sizes = self.sizes[positions]
+        offsets = np.repeat(self.starts[positions] - sizes.cumsum() + sizes, sizes)
         rows: Ids = np.arange(sizes.sum()) + offsets
         return rows
 
 
-Columns = TypeVar("Columns", Statements, Distinct)
+Columns = TypeVar("Columns", Statements, DistinctVectors)
 
 
-class Compact:
+class QuantizedIndex:
     """The caller sees to it that only one thread changes it at a time."""
 
     contents: Contents
     # The same columns, with spare rows.
     _statements: Statements
-    _distinct: Distinct
+    _distinct: DistinctVectors
 
     def __init__(self, contents: Contents) -> None:
-        self._hold(contents)
+        self._set_contents(contents)
 
     @classmethod
-    def empty(cls, dimension: int) -> "Compact":
+    def empty(cls, dimension: int) -> "QuantizedIndex":
         statements = Statements(
             *(np.empty(0, kind) for kind in ["i8", "i8", "i4", "i1", "f4", "f4", "?"])
         )
         kinds = f"i8 ({dimension},)i1 f4 ({SIGNATURE_WORDS},)u8 i8 i4".split()
-        return cls(Contents(statements, Distinct(*(np.empty(0, kind) for kind in kinds))))
+        return cls(Contents(statements, DistinctVectors(*(np.empty(0, kind) for kind in kinds))))
 
     def __len__(self) -> int:
         return len(self.contents.statements.alive) - self._dead
 
-    def add(self, added: Added) -> None:
+    def add(self, new_statements: NewStatements) -> None:
         rows, size = len(self.contents.statements.alive), len(self.contents.distinct.keys)
-        keys, firsts, places = np.unique(_keys(added), return_index=True, return_inverse=True)
+        keys, firsts, positions = np.unique(
+            _keys(new_statements), return_index=True, return_inverse=True
+        )
         slots = self._slots(keys)
         end = max(size, int(slots.max()) + 1)
-        self._distinct = distinct = _with_room(self._distinct, size, end)
+        self._distinct = distinct = _with_capacity(self._distinct, size, end)
         distinct.uses[size:end] = 0
         unused = distinct.uses[slots] == 0
         new = firsts[unused]
-        values = keys[unused], *codes.encode(added.vectors[new])
-        _write(distinct, slots[unused], *values, added.signatures[new], added.hashes[new], 0)
-        np.add.at(distinct.uses, slots[places], 1)
+        values = keys[unused], *codes.encode(new_statements.vectors[new])
+        _write(
+            distinct,
+            slots[unused],
+            *values,
+            new_statements.signatures[new],
+            new_statements.hashes[new],
+            0,
+        )
+        np.add.at(distinct.uses, slots[positions], 1)
 
-        last = rows + len(places)
-        self._statements = _with_room(self._statements, rows, last)
-        own = added.embeddings, added.records, slots[places], added.tones, added.certainties
-        _write(self._statements, slice(rows, last), *own, _weights(added), True)
+        last = rows + len(positions)
+        self._statements = _with_capacity(self._statements, rows, last)
+        own = (
+            new_statements.embeddings,
+            new_statements.records,
+            slots[positions],
+            new_statements.tones,
+            new_statements.certainties,
+        )
+        _write(self._statements, slice(rows, last), *own, _weights(new_statements), True)
         self.contents = Contents(_first(self._statements, last), _first(distinct, end))
 
     def remove(self, embeddings: Ids) -> None:
@@ -179,7 +194,7 @@ class Compact:
         if self._dead > len(self):
             self._repack()
 
-    def _hold(self, contents: Contents) -> None:
+    def _set_contents(self, contents: Contents) -> None:
         self.contents = contents
         self._statements, self._distinct = contents.statements, contents.distinct
         self._dead = int(np.count_nonzero(~contents.statements.alive))
@@ -197,26 +212,28 @@ class Compact:
             self._sort_keys()
         slots = np.full(len(keys), -1)
         if len(self._order):
-            places = np.searchsorted(self._sorted_keys, keys).clip(max=len(self._order) - 1)
-            slots = np.where(self._sorted_keys[places] == keys, self._order[places], slots)
-        for place in np.flatnonzero(slots < 0).tolist():
+            positions = np.searchsorted(self._sorted_keys, keys).clip(max=len(self._order) - 1)
+            slots = np.where(self._sorted_keys[positions] == keys, self._order[positions], slots)
+        for position in np.flatnonzero(slots < 0).tolist():
             free = len(self._order) + len(self._unsorted)
-            slots[place] = self._unsorted.setdefault(int(keys[place]), free)
+            slots[position] = self._unsorted.setdefault(int(keys[position]), free)
         return slots
 
     def _repack(self) -> None:
         statements, distinct = self.contents.statements, self.contents.distinct
         used = distinct.uses > 0
-        kept = Statements(*(column[statements.alive] for column in each(statements)))
+        kept = Statements(*(column[statements.alive] for column in _arrays(statements)))
         kept.slots[:] = (np.cumsum(used) - 1)[kept.slots]
-        self._hold(Contents(kept, Distinct(*(column[used] for column in each(distinct)))))
+        self._set_contents(
+            Contents(kept, DistinctVectors(*(column[used] for column in _arrays(distinct))))
+        )
 
 
-def each(columns: Statements | Distinct) -> list[NDArray[Any]]:
+def _arrays(columns: Statements | DistinctVectors) -> list[NDArray[Any]]:
     return list(columns)
 
 
-def starts(records: Ids | Places) -> Ids:
+def run_starts(records: Ids | Positions) -> Ids:
     """Where the rows of each record begin."""
     return np.flatnonzero(np.diff(records, prepend=-1))
 
@@ -225,36 +242,40 @@ def short_hash(content_hash: str) -> int:
     return int(content_hash[: HASH_BITS // 4], 16)
 
 
-def _keys(added: Added) -> Ids:
+def _keys(new_statements: NewStatements) -> Ids:
     """Equal for statements with the same text and the very same vector."""
-    bits = added.vectors.view(np.int32)
+    bits = new_statements.vectors.view(np.int32)
     of_vectors = np.einsum("ij,j->i", bits, _MULTIPLIERS[: bits.shape[1]])
-    keys: Ids = of_vectors + added.hashes + added.signatures.sum(axis=1).view(np.int64)
+    keys: Ids = (
+        of_vectors + new_statements.hashes + new_statements.signatures.sum(axis=1).view(np.int64)
+    )
     return keys
 
 
-def _weights(added: Added) -> Vectors:
-    firsts = starts(added.records)
-    sums = np.add.reduceat(added.vectors * added.sizes[:, None], firsts)
+def _weights(new_statements: NewStatements) -> Vectors:
+    firsts = run_starts(new_statements.records)
+    sums = np.add.reduceat(new_statements.vectors * new_statements.sizes[:, None], firsts)
     lengths = np.linalg.norm(sums, axis=1).clip(1e-9)
-    weights: Vectors = added.sizes / np.repeat(lengths, np.diff(firsts, append=len(added.sizes)))
+    weights: Vectors = new_statements.sizes / np.repeat(
+        lengths, np.diff(firsts, append=len(new_statements.sizes))
+    )
     return weights
 
 
-def _write(columns: Statements | Distinct, rows: Any, *values: Any) -> None:
-    for column, value in zip(each(columns), values, strict=True):
+def _write(columns: Statements | DistinctVectors, rows: Any, *values: Any) -> None:
+    for column, value in zip(_arrays(columns), values, strict=True):
         column[rows] = value
 
 
 def _first(columns: Columns, count: int) -> Columns:
-    return type(columns)(*(column[:count] for column in each(columns)))
+    return type(columns)(*(column[:count] for column in _arrays(columns)))
 
 
-def _with_room(columns: Columns, used: int, needed: int) -> Columns:
+def _with_capacity(columns: Columns, used: int, needed: int) -> Columns:
     """Spare rows take no memory until they are written."""
     if needed <= len(columns[0]):
         return columns
-    grown = type(columns)(*(_empty_like(column, 2 * needed) for column in each(columns)))
+    grown = type(columns)(*(_empty_like(column, 2 * needed) for column in _arrays(columns)))
     _write(grown, slice(used), *_first(columns, used))
     return grown
 

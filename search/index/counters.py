@@ -53,7 +53,7 @@ REPAIRS = [
 ]
 
 
-def of_space(deployment: Deployment) -> tuple[int, int]:
+def space_counts(deployment: Deployment) -> tuple[int, int]:
     """How many parts it has, and how many have ever been added or removed."""
     [(parts, turnover)] = fetch(
         """SELECT sum(parts), sum(turnover) FROM search_space
@@ -64,11 +64,14 @@ def of_space(deployment: Deployment) -> tuple[int, int]:
 
 
 def of_every_space() -> dict[tuple[int, int], tuple[int, int]]:
-    """The same counts as `of_space`, by workspace and version."""
+    """The same counts as `space_counts`, by workspace and version."""
     rows = fetch(
         "SELECT workspace_id, version_id, sum(parts), sum(turnover) FROM search_space GROUP BY 1, 2"
     )
-    return {(own, version): (int(parts), int(turnover)) for own, version, parts, turnover in rows}
+    return {
+        (workspace_id, version): (int(parts), int(turnover))
+        for workspace_id, version, parts, turnover in rows
+    }
 
 
 def waiting(deployment: Deployment) -> int:

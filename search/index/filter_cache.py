@@ -11,8 +11,8 @@ from feedback.filters import Filters
 from search.index import counters, ids
 from workspaces.models import Workspace
 
-KEPT = 16
-MANY = 0.02  # As a share of the records.
+MAX_CACHED = 16
+BULK_SHARE = 0.02  # As a share of the records.
 UNKNOWN, FAILS, PASSES = range(3)
 
 # By record id. An edit to any record of the workspace changes the key.
@@ -27,18 +27,18 @@ def passing(workspace_id: int, filters: Filters, records: Ids) -> NDArray[np.boo
     verdicts = _verdicts(workspace_id, filters, int(records.max()) + 1)
     if len(unknown := np.unique(records[verdicts[records] == UNKNOWN])):
         passed = filters.apply(Workspace(workspace_id))
-        if len(unknown) > MANY * len(verdicts) and verdicts.any():
+        if len(unknown) > BULK_SHARE * len(verdicts) and verdicts.any():
             # A filter that is used again is likely to be used often, so all are settled at once.
             found_ids = ids.from_queryset(passed.filter(pk__lte=unknown[-1]))
-            settled = np.full(unknown[-1] + 1, FAILS, np.int8)
-            settled[found_ids] = PASSES
-            verdicts[: len(settled)] = settled
+            all_verdicts = np.full(unknown[-1] + 1, FAILS, np.int8)
+            all_verdicts[found_ids] = PASSES
+            verdicts[: len(all_verdicts)] = all_verdicts
         else:
             sql, values = passed.values("id").query.sql_with_params()
             # By id, or SQLite might rather walk the filter's own index for each.
             each = f"SELECT 1 FROM ({sql}) AS passing WHERE passing.id = value"
-            sql = f"SELECT value AS id FROM {ids.LIST} WHERE EXISTS ({each})"
-            found_ids = ids.from_sql(sql, [ids.listed(unknown), *values])
+            sql = f"SELECT value AS id FROM {ids.TABLE} WHERE EXISTS ({each})"
+            found_ids = ids.from_sql(sql, [ids.as_parameter(unknown), *values])
             verdicts[unknown] = np.where(np.isin(unknown, found_ids), PASSES, FAILS)
     found: NDArray[np.bool_] = verdicts[records] == PASSES
     return found
@@ -53,6 +53,6 @@ def _verdicts(workspace_id: int, filters: Filters, size: int) -> NDArray[np.int8
         if len(verdicts) < size:
             verdicts = np.pad(verdicts, (0, size + size // 8 - len(verdicts)))
         _known[key] = verdicts
-        if len(_known) > KEPT:
+        if len(_known) > MAX_CACHED:
             _known.popitem(last=False)
     return verdicts

@@ -14,7 +14,7 @@ from django.conf import settings
 from core.sql import fetch
 from jobs.locks import exclusive
 from search.index import codes, counters, ids, snapshots, stored_vectors
-from search.index.compact_index import NO_TONE, Added, Compact, Contents, short_hash
+from search.index.compact_index import NO_TONE, Contents, NewStatements, QuantizedIndex, short_hash
 from search.index.terms import SIGNATURE_WORDS, signature
 from search.models import Deployment
 
@@ -32,7 +32,7 @@ class Follower:
     def __init__(self, deployment: Deployment) -> None:
         self._deployment = deployment
         self._lock = threading.Lock()
-        self._compact: Compact | None = None
+        self._index: QuantizedIndex | None = None
         self._last_embedding = self._last_removal = self._unsaved = self._turnover = 0
         self.path = _folder() / f"{deployment.pk}.zip"
 
@@ -42,7 +42,7 @@ class Follower:
             return self._current(turnover).contents
 
     def save(self, always: bool = False) -> None:
-        turnover = counters.of_space(self._deployment)[1]
+        turnover = counters.space_counts(self._deployment)[1]
         with exclusive(f"index-{self._deployment.pk}"):
             contents = self.current(turnover)
             if (size := np.count_nonzero(contents.statements.alive)) < SAVED_FROM:
@@ -51,16 +51,16 @@ class Follower:
                 snapshots.save(contents, self.path)
                 self._unsaved = 0
 
-    def _current(self, turnover: int) -> Compact:
-        if self._compact is not None and turnover == self._turnover:
-            return self._compact
-        compact, self._compact = self._compact, None  # An error midway means starting over.
-        while compact is None or not self._catch_up(compact):
-            compact = self._start()
-        self._compact, self._turnover = compact, turnover
-        return compact
+    def _current(self, turnover: int) -> QuantizedIndex:
+        if self._index is not None and turnover == self._turnover:
+            return self._index
+        index, self._index = self._index, None  # An error midway means starting over.
+        while index is None or not self._catch_up(index):
+            index = self._start()
+        self._index, self._turnover = index, turnover
+        return index
 
-    def _start(self) -> Compact:
+    def _start(self) -> QuantizedIndex:
         self._last_removal = counters.removals(self._deployment.workspace_id)
         self._last_embedding = 0
         if saved := snapshots.load(self.path):
@@ -68,15 +68,15 @@ class Follower:
             statements, uses = saved.statements, saved.distinct.uses
             # Counted again, since the index went on changing while it was saved.
             uses[:] = np.bincount(statements.slots[statements.alive], minlength=len(uses))
-            compact, known = Compact(saved), statements.embeddings
-            compact.remove(known[~np.isin(known, present)])
-            if self._is_ours(compact, int(np.count_nonzero(present <= known[-1]))):
-                statements = compact.contents.statements
+            index, known = QuantizedIndex(saved), statements.embeddings
+            index.remove(known[~np.isin(known, present)])
+            if self._matches_database(index, int(np.count_nonzero(present <= known[-1]))):
+                statements = index.contents.statements
                 self._last_embedding = int(statements.embeddings[statements.alive][-1])
-                return compact
-        return Compact.empty(self._deployment.version.dimension)
+                return index
+        return QuantizedIndex.empty(self._deployment.version.dimension)
 
-    def _is_ours(self, saved: Compact, expected: int) -> bool:
+    def _matches_database(self, saved: QuantizedIndex, expected: int) -> bool:
         """A database that was put back from a copy gives its last ids to other vectors."""
         statements, distinct = saved.contents.statements, saved.contents.distinct
         if not 0 < len(saved) == expected:
@@ -85,22 +85,22 @@ class Follower:
         _, vectors = stored_vectors.by_embedding(self._deployment, statements.embeddings[last])
         return np.array_equal(codes.encode(vectors)[0], distinct.codes[statements.slots[last]])
 
-    def _catch_up(self, compact: Compact) -> bool:
+    def _catch_up(self, index: QuantizedIndex) -> bool:
         """False if removals that it has not seen were trimmed from the log."""
         chunk: list[Row] = []
         for _, rows in groupby(self._new_rows(), itemgetter(1)):
             chunk += rows
             if len(chunk) >= CHUNK:
-                compact.add(self._added(chunk))
+                index.add(self._as_arrays(chunk))
                 chunk = []
         if chunk:
-            compact.add(self._added(chunk))
+            index.add(self._as_arrays(chunk))
         # Removals are read last, so a record's new vectors never stand beside its old ones.
         removed = counters.removed(self._deployment.workspace_id, self._last_removal)
         if removed is None:
             return False
         self._last_removal += len(removed)
-        compact.remove(removed)
+        index.remove(removed)
         return True
 
     def _new_rows(self) -> Iterator[Row]:
@@ -115,18 +115,18 @@ class Follower:
             self._unsaved += len(rows)
             yield from rows
 
-    def _added(self, rows: list[Row]) -> Added:
+    def _as_arrays(self, rows: list[Row]) -> NewStatements:
         embeddings, records, tones, certainties, sizes, vectors, words, hashes = zip(
             *rows, strict=True
         )
         signatures = np.frombuffer(b"".join(own or signature([]) for own in words), "<u8")
-        return Added(
+        return NewStatements(
             np.array(embeddings),
             np.array(records),
             np.array([NO_TONE if tone is None else tone for tone in tones], np.int8),
             np.array([certainty or 1 for certainty in certainties], np.float32),
             np.array(sizes, np.float32),
-            stored_vectors.unpacked(list(vectors), self._deployment.version.dimension),
+            stored_vectors.unpack(list(vectors), self._deployment.version.dimension),
             signatures.reshape(-1, SIGNATURE_WORDS),
             np.array(list(map(short_hash, hashes))),
         )
@@ -135,17 +135,17 @@ class Follower:
 _followers: dict[int, Follower] = {}
 
 
-def of(deployment: Deployment) -> Follower:
+def follower_for(deployment: Deployment) -> Follower:
     found = _followers.get(deployment.pk)
     if not found:  # A web process runs no chores, so this is when it lets go of old models.
         _forget_unused()
     return found or _followers.setdefault(deployment.pk, Follower(deployment))
 
 
-def save_again() -> None:
+def rewrite_files() -> None:
     """So that no file keeps the codes of an erased record."""
-    for deployment in _with_files():
-        of(deployment).save(always=True)
+    for deployment in _prune_files():
+        follower_for(deployment).save(always=True)
 
 
 def delete_files() -> None:
@@ -155,10 +155,10 @@ def delete_files() -> None:
 def tidy() -> None:
     counters.trim_removed()
     _forget_unused()
-    _with_files()
+    _prune_files()
 
 
-def _with_files() -> list[Deployment]:
+def _prune_files() -> list[Deployment]:
     """Deletes the files of the others."""
     in_use = {str(d.pk): d for d in Deployment.objects.exclude(state=Deployment.State.RETIRED)}
     for path in _folder().glob("*"):

@@ -13,17 +13,17 @@ from core.sql import fetch
 
 NONE = np.empty(0, np.int64)
 # A table of the ids that `listed` gives, in a column called value.
-LIST = dialect().ID_TABLE
+TABLE = dialect().ID_TABLE
 
 
-def listed(ids: Ids | Iterable[int]) -> str:
+def as_parameter(ids: Ids | Iterable[int]) -> str:
     joined = ",".join(map(str, ids.tolist() if isinstance(ids, np.ndarray) else ids))
     return dialect().id_array(joined)
 
 
 def subquery(ids: Ids | Iterable[int]) -> RawSQL:
     """For an `in` look-up of any length."""
-    return RawSQL(f"SELECT value FROM {LIST}", [listed(ids)])
+    return RawSQL(f"SELECT value FROM {TABLE}", [as_parameter(ids)])
 
 
 def from_sql(sql: str, parameters: Sequence[Any]) -> Ids:

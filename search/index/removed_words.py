@@ -19,7 +19,7 @@ def on_text_removed(removal: Removal, **_: Any) -> None:
     if not removal.for_good or not traces.are_possible(removal.workspace_id):
         return
     removed = {word for text in removal.texts for word in keywords.words(text)}
-    telling = set(filter(_is_telling, removed))
+    identifying = set(filter(_is_identifying, removed))
     records = Feedback.objects.filter(workspace=removal.workspace_id)
 
     @cache
@@ -28,13 +28,13 @@ def on_text_removed(removal: Removal, **_: Any) -> None:
         return not (words.is_held(removal.workspace_id, word) or records.filter(in_fields).exists())
 
     def lost_words(text: str) -> list[str]:
-        return list(filter(is_lost, telling.intersection(keywords.words(text))))
+        return list(filter(is_lost, identifying.intersection(keywords.words(text))))
 
-    if telling or removal.records:
-        traces.remove(removal, telling, lost_words)
+    if identifying or removal.records:
+        traces.remove(removal, identifying, lost_words)
 
 
-def _is_telling(word: str) -> bool:
+def _is_identifying(word: str) -> bool:
     """Whether it could point to one person's feedback, as a name or an order number does."""
     if word.isdecimal():
         return len(word) >= LONG_NUMBER

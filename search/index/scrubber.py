@@ -18,7 +18,7 @@ from search.index import followers
 from search.index.backends import backend
 
 # Up to this many records, a run is so short that nobody need wait for the worker.
-AT_ONCE_UP_TO = 2_000
+MAX_RECORDS_INLINE = 2_000
 
 
 def on_text_removed(removal: Removal, **_: Any) -> None:
@@ -46,13 +46,16 @@ def _run() -> None:
         return
     requested = _marker().stat().st_mtime_ns
     scratch.tidy()
-    followers.save_again()
+    followers.rewrite_files()
     if backend().words.purge_deleted() and _marker().stat().st_mtime_ns == requested:
         _marker().unlink()
 
 
 def _run_if_quick() -> None:
-    if backend().words.is_quick_to_purge() and not Feedback.objects.all()[AT_ONCE_UP_TO:].exists():
+    if (
+        backend().words.is_quick_to_purge()
+        and not Feedback.objects.all()[MAX_RECORDS_INLINE:].exists()
+    ):
         run_if_needed()
 
 

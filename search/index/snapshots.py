@@ -6,7 +6,7 @@ from zipfile import ZipFile
 
 import numpy as np
 
-from search.index.compact_index import Contents, Distinct, Statements
+from search.index.compact_index import Contents, DistinctVectors, Statements
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ def load(path: Path) -> Contents | None:
         with np.load(path) as columns:
             return Contents(
                 Statements(*(columns[f"{name}-{FORMAT}"] for name in Statements._fields)),
-                Distinct(*(columns[f"{name}-{FORMAT}"] for name in Distinct._fields)),
+                DistinctVectors(*(columns[f"{name}-{FORMAT}"] for name in DistinctVectors._fields)),
             )
     except FileNotFoundError:
         return None

@@ -14,16 +14,16 @@ logger = logging.getLogger(__name__)
 class Space:
     def __init__(self, deployment: Deployment, counts: tuple[int, int] | None = None) -> None:
         self.deployment = deployment
-        self.size, self.turnover = counts or counters.of_space(deployment)
+        self.size, self.turnover = counts or counters.space_counts(deployment)
 
     @cached_property
     def contents(self) -> Contents:
-        return followers.of(self.deployment).current(self.turnover)
+        return followers.follower_for(self.deployment).current(self.turnover)
 
     def maintain(self) -> None:
         """Saves a large index, so that a restart is quick. Searches go on meanwhile."""
         if self.size >= followers.SAVED_FROM:
-            followers.of(self.deployment).save()
+            followers.follower_for(self.deployment).save()
 
 
 def active() -> list[Space]:

@@ -26,7 +26,7 @@ class Block(NamedTuple):
     sizes: Vectors  # In characters.
 
     def firsts(self) -> Ids:
-        return compact_index.starts(self.records)
+        return compact_index.run_starts(self.records)
 
     def whole(self) -> tuple[Ids, Vectors]:
         """The records, and one unit vector for each: the mean of its statements, by size."""
@@ -43,16 +43,16 @@ class Block(NamedTuple):
         return self.records[firsts], cosines
 
 
-def of(deployment: Deployment, records: Ids) -> Block:
+def read_block(deployment: Deployment, records: Ids) -> Block:
     rows = fetch(
         f"""SELECT e.id, feedback_id, length, "end" - start, vector
-        FROM {ids.LIST} CROSS JOIN search_embedding e
+        FROM {ids.TABLE} CROSS JOIN search_embedding e
         WHERE feedback_id = value AND version_id + 0 = %s AND workspace_id + 0 = %s""",
-        [ids.listed(records), deployment.version_id, deployment.workspace_id],
+        [ids.as_parameter(records), deployment.version_id, deployment.workspace_id],
     )
     rows.sort(key=lambda row: (row[1], row[0]))
     embeddings, found = (np.array([row[n] for row in rows], np.int64) for n in range(2))
-    vectors = unpacked([row[4] for row in rows], deployment.version.dimension)
+    vectors = unpack([row[4] for row in rows], deployment.version.dimension)
     lengths, sizes = (np.array([row[n] for row in rows], np.float32) for n in (2, 3))
     return Block(embeddings, found, vectors, lengths, sizes)
 
@@ -63,14 +63,14 @@ def blocks(
     """Of these records, or of them all. No block is empty."""
     records = every_record(deployment) if records is None else np.sort(records)
     for start in range(0, len(records), size):
-        if len((block := of(deployment, records[start : start + size])).records):
+        if len((block := read_block(deployment, records[start : start + size])).records):
             yield block
 
 
 def whole(deployment: Deployment, records: Ids) -> tuple[Ids, Vectors]:
     """Those that have been embedded, in order of id, and one vector for each."""
     each = [block.whole() for block in blocks(deployment, records)] or [
-        of(deployment, records[:0]).whole()
+        read_block(deployment, records[:0]).whole()
     ]
     return np.concatenate([found for found, _ in each]), np.vstack([v for _, v in each])
 
@@ -78,11 +78,11 @@ def whole(deployment: Deployment, records: Ids) -> tuple[Ids, Vectors]:
 def by_embedding(deployment: Deployment, embeddings: Ids) -> tuple[Ids, Vectors]:
     """Those that still exist."""
     rows = fetch(
-        f"SELECT e.id, vector FROM {ids.LIST} CROSS JOIN search_embedding e WHERE e.id = value",
-        [ids.listed(embeddings)],
+        f"SELECT e.id, vector FROM {ids.TABLE} CROSS JOIN search_embedding e WHERE e.id = value",
+        [ids.as_parameter(embeddings)],
     )
     found = np.array([row[0] for row in rows], np.int64)
-    return found, unpacked([row[1] for row in rows], deployment.version.dimension)
+    return found, unpack([row[1] for row in rows], deployment.version.dimension)
 
 
 def passages(workspace_id: int, embeddings: Ids) -> dict[int, tuple[Feedback, Span]]:
@@ -90,10 +90,10 @@ def passages(workspace_id: int, embeddings: Ids) -> dict[int, tuple[Feedback, Sp
     # SQLite keeps to the order of a CROSS JOIN.
     rows = fetch(
         f"""SELECT e.id, e.start, e."end", {sql.columns(Feedback)}
-        FROM {ids.LIST} CROSS JOIN search_embedding e CROSS JOIN feedback_feedback
+        FROM {ids.TABLE} CROSS JOIN search_embedding e CROSS JOIN feedback_feedback
         WHERE e.id = value AND feedback_feedback.id = e.feedback_id
         AND feedback_feedback.workspace_id = %s""",
-        [ids.listed(embeddings), workspace_id],
+        [ids.as_parameter(embeddings), workspace_id],
     )
     return {pk: (sql.from_row(Feedback, record), (start, end)) for pk, start, end, *record in rows}
 
@@ -102,5 +102,5 @@ def every_record(deployment: Deployment) -> Ids:
     return np.sort(ids.from_queryset(Feedback.objects.filter(workspace=deployment.workspace_id)))
 
 
-def unpacked(blobs: list[bytes], dimension: int) -> Vectors:
+def unpack(blobs: list[bytes], dimension: int) -> Vectors:
     return np.frombuffer(b"".join(blobs), "<f4").reshape(-1, dimension)

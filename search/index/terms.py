@@ -25,10 +25,10 @@ JOINED = regex.compile(r"[a-z0-9]++(?:[-_./:#][a-z0-9]++)*+")
 DECIMAL = regex.compile(r"\d+[.:]\d\d?")
 DIGIT_GROUPS = regex.compile(r"(?<![a-z0-9])[0-9]++(?:(?:[-., ]|\) ?| \()[0-9]++)++")
 LONG_NUMBER = regex.compile(r"(?<=[a-z])[0-9]{4,}")
-MOST_GROUPS = 8
+MAX_GROUPS = 8
 # Keeps a pasted table of numbers within what PostgreSQL can index for one record.
-MOST_EXTRA = 5_000
-LONGEST_TERM = 200
+MAX_EXTRA = 5_000
+MAX_TERM_LENGTH = 200
 SIGNATURE_WORDS = 4
 STOP_TERMS = frozenset(keywords.stems(keywords.STOPWORDS))
 
@@ -47,14 +47,14 @@ def tokens(text: str) -> list[str]:
 
 def phrase(text: str) -> list[str]:
     """The text's terms, in order."""
-    return [stem[:LONGEST_TERM] for stem in keywords.stems(tokens(text))]
+    return [stem[:MAX_TERM_LENGTH] for stem in keywords.stems(tokens(text))]
 
 
 def document(text: str) -> list[str]:
     """The text's terms, and then its codes and numbers once more without their separators."""
     numbers = _unseparated(folded(text)) if DIGIT.search(text) else []
-    extra = dict.fromkeys(islice(numbers, MOST_EXTRA))
-    return phrase(text) + [term[:LONGEST_TERM] for term in keywords.stems(extra)]
+    extra = dict.fromkeys(islice(numbers, MAX_EXTRA))
+    return phrase(text) + [term[:MAX_TERM_LENGTH] for term in keywords.stems(extra)]
 
 
 def spellings(text: str) -> list[list[str]]:
@@ -78,7 +78,7 @@ def _bits(term: str) -> int:
     if term in STOP_TERMS:
         return 0
     digest = hashlib.blake2b(term.encode(), digest_size=SIGNATURE_WORDS).digest()
-    return sum(1 << (64 * place + byte % 64) for place, byte in enumerate(digest))
+    return sum(1 << (64 * position + byte % 64) for position, byte in enumerate(digest))
 
 
 def _unseparated(text: str) -> Iterator[str]:
@@ -87,7 +87,7 @@ def _unseparated(text: str) -> Iterator[str]:
             yield "".join(keywords.words(code))
     yield from LONG_NUMBER.findall(text)
     for number in DIGIT_GROUPS.findall(text):
-        groups = [] if DECIMAL.fullmatch(number) else keywords.words(number)[:MOST_GROUPS]
+        groups = [] if DECIMAL.fullmatch(number) else keywords.words(number)[:MAX_GROUPS]
         # Any run of groups, since another number may stand next to this one.
         for first, last in combinations(range(len(groups)), 2):
             if len(joined := "".join(groups[first : last + 1])) >= 4:

@@ -20,7 +20,7 @@ from search.index import ids, terms
 from search.index.backends import Document, backend
 from search.models import Unindexed
 
-AT_ONCE = 2_000
+BATCH_SIZE = 2_000
 # Of text in one transaction.
 CHARACTERS = 1_000_000
 
@@ -59,11 +59,11 @@ def on_text_changed(created: Sequence[int], edited: Sequence[int], **_: Any) -> 
 def catch_up() -> bool:
     """Indexes some records of large writes. False if none is left."""
     first = Unindexed.objects.order_by("pk").values_list("pk", Length("feedback__text"))
-    if not (some := next(batches(first[:AT_ONCE], itemgetter(1), AT_ONCE, CHARACTERS), [])):
+    if not (some := next(batches(first[:BATCH_SIZE], itemgetter(1), BATCH_SIZE, CHARACTERS), [])):
         return False
     records = Feedback.objects.filter(pk__in=[pk for pk, _ in some])
     hashes, documents = set(records.values_list("id", "text_hash")), _documents(records)
-    for workspace_id in {own for _, own, _ in documents}:
+    for workspace_id in {workspace_id for _, workspace_id, _ in documents}:
         with writing(workspace_id):
             # One that has been edited or deleted meanwhile is left for the next round.
             now = records.filter(workspace=workspace_id).values_list("id", "text_hash")
@@ -77,15 +77,17 @@ def fill(target: BaseDatabaseWrapper) -> None:
     """Indexes every record."""
     every = Feedback.objects.using(target.alias)
     sizes = list(every.order_by("id").values_list("id", Length("text")))
-    for some in batches(sizes, itemgetter(1), AT_ONCE):
+    for some in batches(sizes, itemgetter(1), BATCH_SIZE):
         _store(target, _documents(every.filter(pk__in=[pk for pk, _ in some])))
 
 
 def _documents(records: QuerySet[Feedback]) -> list[Document]:
     rows = records.order_by("id").values_list("id", "workspace", "text", "attached_text")
-    return [(pk, own, terms.document(text + more)) for pk, own, text, more in rows]
+    return [
+        (pk, workspace_id, terms.document(text + more)) for pk, workspace_id, text, more in rows
+    ]
 
 
 def _store(target: BaseDatabaseWrapper, documents: list[Document]) -> None:
-    for start in range(0, len(documents), AT_ONCE):
-        backend(target).words.store(target, documents[start : start + AT_ONCE])
+    for start in range(0, len(documents), BATCH_SIZE):
+        backend(target).words.store(target, documents[start : start + BATCH_SIZE])

@@ -13,7 +13,7 @@ from search.index.spaces import Space
 from search.models import Deployment
 from search.query import keywords, probes, thresholds
 from search.query.scores import Scores
-from search.query.thresholds import Bounds, Calibration, Chance
+from search.query.thresholds import Baseline, Bounds, Calibration
 from search.registry import encoder_cache
 
 # Shares of the index added or removed. The worker acts early so that searches seldom have to.
@@ -61,29 +61,31 @@ def best_with_words(scores: Scores, spread: float) -> float:
     """The best score of any statement, with the bonus for the query's words."""
     slots = scores.nearest(NEAREST)
     cosines = scores.by_slot[slots]
-    bonuses = thresholds.bonus(scores.word_shares(slots), thresholds.PROOF_BONUS * spread)
+    bonuses = thresholds.bonus(scores.word_shares(slots), thresholds.RELEVANCE_BONUS * spread)
     return float((cosines + bonuses).max(initial=-1))
 
 
 def _measure(space: Space) -> Calibration:
     deployment, contents = space.deployment, space.contents
-    queries = probes.of(encoder_cache.encoder(deployment.version))
+    queries = probes.for_encoder(encoder_cache.encoder(deployment.version))
     statements = contents.statements
     rows = np.flatnonzero(np.isin(statements.slots, contents.sampled(SAMPLE)) & statements.alive)
     rows = rows[np.unique(statements.slots[rows], return_index=True)[1]]
     _, sample = vectors.by_embedding(deployment, statements.embeddings[rows])
     if not sample.size:
         raise ModelError("The records are changing. Try again in a moment.", retry_seconds=1)
-    chance = Chance.of(queries.off_topic @ sample.T, queries.feedback_topics @ sample.T)
+    baseline = Baseline.from_probes(
+        queries.off_topic @ sample.T, queries.feedback_topics @ sample.T
+    )
     best = []
     for text, vector in zip(probes.OFF_TOPIC, queries.off_topic, strict=True):
         scores = Scores(contents, vector, terms.phrase(" ".join(keywords.terms(text))))
-        best.append((scores.best, best_with_words(scores, chance.spread)))
+        best.append((scores.best, best_with_words(scores, baseline.spread)))
     return Calibration(
-        semantic=Bounds.of([semantic for semantic, _ in best], chance),
-        hybrid=Bounds.of([hybrid for _, hybrid in best], chance),
-        spread=chance.spread,
+        semantic=Bounds.from_best_scores([semantic for semantic, _ in best], baseline),
+        hybrid=Bounds.from_best_scores([hybrid for _, hybrid in best], baseline),
+        spread=baseline.spread,
         parts=space.size,
         turnover=space.turnover,
-        plausibility=queries.of_statements(sample),
+        plausibility=queries.statement_plausibility(sample),
     )

@@ -14,7 +14,7 @@ from search.statements.tone import NEGATIONS, NEUTRAL
 
 # So many different texts are compared by meaning. After them, only the very same text is folded.
 COMPARED = 10_000
-AT_ONCE = 500
+BATCH_SIZE = 500
 NEGATION = regex.compile(
     rf"""n['’]t\b|[不没沒未无無]|ない|ません|ไม่|않|없|\b(?:{"|".join(sorted(NEGATIONS))}|nahin?|nhi|नहीं
     |नाही|nicht|kein\w*|nie|pas|jamais|nunca|não|non|niet|geen|inte|ikke|не|нет|안|못|لا|لم)\b""",
@@ -31,30 +31,32 @@ def collapse(deployment: Deployment | None, records: Ids) -> dict[int, int]:
     hashes = dict(found.values_list("id", "text_hash").iterator())
     newest_with: dict[str, int] = {}
     same = {pk: newest_with.setdefault(text_hash, pk) for pk, text_hash in hashes.items()}
-    like = _like(deployment, list(newest_with.values())[:COMPARED]) if deployment else {}
+    original_of = (
+        _near_duplicates(deployment, list(newest_with.values())[:COMPARED]) if deployment else {}
+    )
     first_in: dict[int, int] = {}
     leaders = (
-        first_in.setdefault(like.get(same[pk], same[pk]), pk)
+        first_in.setdefault(original_of.get(same[pk], same[pk]), pk)
         for pk in records.tolist()
         if pk in same
     )
     return {pk: size - 1 for pk, size in Counter(leaders).items()}
 
 
-def _like(deployment: Deployment, records: list[int]) -> dict[int, int]:
+def _near_duplicates(deployment: Deployment, records: list[int]) -> dict[int, int]:
     """For each record that is nearly the same as one with a lower id, that id."""
     if not (measured := calibration.stored(deployment)):
         return {}
     # Identical, give or take the spread of unrelated scores: about 0.93 with the default model.
-    least = 1 - min(measured.spread, 0.08)
+    min_cosine = 1 - min(measured.spread, 0.08)
     embedded, vectors = stored_vectors.whole(deployment, np.array(records, np.int64))
-    like: dict[int, int] = {}
-    for places in _agreeing(deployment, embedded):
-        like |= _nearly_same(embedded[places], vectors[places], least)
-    return like
+    original_of: dict[int, int] = {}
+    for positions in _group_by_tone_and_negation(deployment, embedded):
+        original_of |= _nearly_same(embedded[positions], vectors[positions], min_cosine)
+    return original_of
 
 
-def _agreeing(deployment: Deployment, records: Ids) -> list[list[int]]:
+def _group_by_tone_and_negation(deployment: Deployment, records: Ids) -> list[list[int]]:
     """Groups their places by tone and negation: to a model, "fixed" is nearly "not fixed"."""
     own = Embedding.objects.filter(
         feedback__in=ids.subquery(records), version=deployment.version_id
@@ -68,16 +70,19 @@ def _agreeing(deployment: Deployment, records: Ids) -> list[list[int]]:
         for pk, text, more in found.values_list("id", "text", "attached_text").iterator(100)
     }
     groups = defaultdict(list)
-    for place, pk in enumerate(records.tolist()):
-        groups[frozenset(tones[pk]), negations.get(pk)].append(place)
+    for position, pk in enumerate(records.tolist()):
+        groups[frozenset(tones[pk]), negations.get(pk)].append(position)
     return list(groups.values())
 
 
-def _nearly_same(records: Ids, vectors: Vectors, least: float) -> dict[int, int]:
-    stays, like = np.ones(len(records), bool), {}
-    for start in range(0, len(records), AT_ONCE):
-        close = vectors[start : start + AT_ONCE] @ vectors[: start + AT_ONCE].T >= least
-        for place, row in enumerate(close, start):
-            if len(earlier := np.flatnonzero(row[:place] & stays[:place])):
-                stays[place], like[int(records[place])] = False, int(records[earlier[0]])
-    return like
+def _nearly_same(records: Ids, vectors: Vectors, min_cosine: float) -> dict[int, int]:
+    stays, original_of = np.ones(len(records), bool), {}
+    for start in range(0, len(records), BATCH_SIZE):
+        close = vectors[start : start + BATCH_SIZE] @ vectors[: start + BATCH_SIZE].T >= min_cosine
+        for position, row in enumerate(close, start):
+            if len(earlier := np.flatnonzero(row[:position] & stays[:position])):
+                stays[position], original_of[int(records[position])] = (
+                    False,
+                    int(records[earlier[0]]),
+                )
+    return original_of

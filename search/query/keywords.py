@@ -32,7 +32,7 @@ LONG_HAN = regex.compile(r"\p{Han}{4,}")
 HIRAGANA = regex.compile(r"\p{Hiragana}{1,2}")
 QUANTITY = regex.compile(r"[\d.:/-]{1,4}|\d{1,4}(?:\.\d+)?-?\p{L}{1,6}|\d+[.:]\d\d")
 STOPWORDS = frozenset((files("search") / "data/stopwords.txt").read_text().split())
-MOST_TERMS = 32
+MAX_TERMS = 32
 SHORT_QUERY = 4
 COMMON_USES = 1_200
 
@@ -65,8 +65,10 @@ def terms(query: str) -> list[str]:
         national = [PHONE_START.sub("", term)] if has_country_code else []
         found += [term, *pairs, *national]
     found = list(dict.fromkeys(found))
-    telling = [term for term in found if term not in STOPWORDS and not HIRAGANA.fullmatch(term)]
-    return (telling or found)[:MOST_TERMS]
+    content_terms = [
+        term for term in found if term not in STOPWORDS and not HIRAGANA.fullmatch(term)
+    ]
+    return (content_terms or found)[:MAX_TERMS]
 
 
 def is_short(query: str) -> bool:
@@ -94,7 +96,7 @@ def names(query: str, is_known: Callable[[str], bool]) -> list[str]:
         if written_as_name or (may_be_one and not is_known(word) and not is_english(word.lower())):
             found.append(word.lower())
     found += [emoji for emoji in EMOJI.findall(query) if not is_known(emoji)]
-    return found[:MOST_TERMS]
+    return found[:MAX_TERMS]
 
 
 def is_english(word: str) -> bool:

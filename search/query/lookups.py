@@ -68,12 +68,14 @@ class Lookups:
     def by_words(self, wanted: list[str]) -> tuple[Ids, NDArray[np.float64]]:
         """The records with any of these terms, weighted by how many they have and how rare."""
         each = [self.containing(term) for term in wanted]
-        records, places = np.unique(np.concatenate([self.identified, *each]), return_inverse=True)
+        records, positions = np.unique(
+            np.concatenate([self.identified, *each]), return_inverse=True
+        )
         rarities = [np.log(1 + 10 * len(records) / (len(found) + 1)) for found in each]
         weights = np.repeat(
             [sum(rarities) + 1, *rarities], list(map(len, [self.identified, *each]))
         )
-        return records, np.bincount(places, weights, len(records)).astype(float).round(6)
+        return records, np.bincount(positions, weights, len(records)).astype(float).round(6)
 
     def named(self, size: int, is_known: Callable[[str], bool]) -> tuple[Ids, Ids]:
         """The records that come first for a code or a name, and those that only match for one."""

@@ -27,9 +27,9 @@ from search.statements import readers, records, splitter
 from search.statements.tone import COMPLAINT, PRAISE, Tone
 
 # So many of the nearest statements show whether a query's tone fits the workspace.
-WATCHED = 50
+TONE_SAMPLE = 50
 # It does not where this share of them, and at least this many, take no side.
-SIDELESS_SHARE, LEAST_SIDELESS = 0.2, 5
+NEUTRAL_SHARE, MIN_NEUTRAL = 0.2, 5
 IDENTICAL = 0.98
 LONG_QUERY = 10
 
@@ -45,12 +45,12 @@ class Candidates(NamedTuple):
     priorities: NDArray[np.float64]  # Come before any score. Mostly 0.
 
     def where(self, keep: Flags) -> "Candidates":
-        places = np.flatnonzero(keep)
-        return Candidates._make(np.take(column, places) for column in self)
+        positions = np.flatnonzero(keep)
+        return Candidates._make(np.take(column, positions) for column in self)
 
 
 @dataclass(frozen=True)
-class Twins:
+class ExactCopies:
     """The records whose whole text, of several statements, is the query."""
 
     records: Ids
@@ -69,7 +69,7 @@ class Matcher:
         """`encode` stands in for the model's `raw_query`."""
         self.space, self.deployment, self.options = space, space.deployment, options
         self.encoder = encoder_cache.encoder(self.deployment.version)
-        self.query = self._read(text)
+        self.query = self._parse(text)
         self.encoded_text = records.for_model(self.deployment.version, self.query.subject)
         self._encode, self._skip = encode or self.encoder.raw_query, skip
         self.raw_vector = self._encode(self.encoded_text)
@@ -118,17 +118,17 @@ class Matcher:
     def automatic_threshold(self) -> float:
         """Where the subject ends or, if nothing is relevant, the proof that is missing."""
         if not self._is_relevant:
-            return max(self._proof, self.end)
+            return max(self._relevance_cutoff, self.cutoff)
         # Among a few records, the relevant one may not stand out that far.
-        return min(self.end, self.scores.best - 2 * self.scores.error)
+        return min(self.cutoff, self.scores.best - 2 * self.scores.error)
 
     @cached_property
-    def reach(self) -> float:
-        return self.calibration.reach(self.scores.background)
+    def base_cutoff(self) -> float:
+        return self.calibration.base_cutoff(self.scores.background)
 
     @cached_property
-    def end(self) -> float:
-        return self.calibration.end(self.reach, self.scores.by_slot)
+    def cutoff(self) -> float:
+        return self.calibration.cutoff(self.base_cutoff, self.scores.by_slot)
 
     @cached_property
     def tone(self) -> Tone | None:
@@ -142,8 +142,8 @@ class Matcher:
         # Until the worker has read some tones, it may not have fitted the classifier either.
         if self.is_long or not self.space.contents.has_tones:
             return None
-        read = readers.Reader(self.deployment).of_query(self.query.subject, self.vector)
-        return read if read and self._fits(read) else None
+        read = readers.Reader(self.deployment).query_tone(self.query.subject, self.vector)
+        return read if read and self._tone_fits(read) else None
 
     @cached_property
     def nearest_tones(self) -> NDArray[np.int8]:
@@ -156,38 +156,42 @@ class Matcher:
         if self.is_by_words:
             found = self._by_words()
         elif self.query.is_only_a_tone:
-            found = self.scored(self.scores.reaching(-np.inf))
+            found = self.scored(self.scores.rows_at_least(-np.inf))
         else:
             found = self._by_meaning()
-        if (least := self.options.min_similarity) is not None:
-            found = found.where(self._reaches(found, least))
-        owners = self.statements.records[found.rows]
-        keep = self.admits(owners)
+        if (minimum := self.options.min_similarity) is not None:
+            found = found.where(self._is_at_least(found, minimum))
+        record_ids = self.statements.records[found.rows]
+        keep = self.admits(record_ids)
         if self.query.without_subject and not self.is_by_words:
             keep &= found.cosines > self._left_out().cosines[found.rows]
         return found if keep.all() else found.where(keep)
 
     @cached_property
-    def twins(self) -> Twins:
+    def exact_copies(self) -> ExactCopies:
         text, spans = self.query.subject.strip(), self.query_statements
         if len(spans) < 2:
-            return Twins(ids.NONE)
+            return ExactCopies(ids.NONE)
         first = records.at(self.deployment.version, self.query.subject, *spans[0])
         slots = self.space.contents.distinct.hashes == short_hash(first.content_hash)
-        owners = self.statements.records[slots[self.statements.slots]] if slots.any() else ids.NONE
+        record_ids = (
+            self.statements.records[slots[self.statements.slots]] if slots.any() else ids.NONE
+        )
         hashes = {fingerprint(text), fingerprint(self.query.subject)}
-        same = Feedback.objects.filter(pk__in=ids.subquery(owners), text_hash__in=hashes)
-        if not len(owners) or not len(found := ids.from_queryset(same)):
-            return Twins(ids.NONE)
+        same = Feedback.objects.filter(pk__in=ids.subquery(record_ids), text_hash__in=hashes)
+        if not len(record_ids) or not len(found := ids.from_queryset(same)):
+            return ExactCopies(ids.NONE)
         version = self.deployment.version
         if version.query_prefix == version.passage_prefix:
-            return Twins(found)
+            return ExactCopies(found)
         [whole] = self.encoder.wholes([self.encoded_text])
-        return Twins(found, float(whole.vector @ self.vector) if isinstance(whole, Whole) else 0)
+        return ExactCopies(
+            found, float(whole.vector @ self.vector) if isinstance(whole, Whole) else 0
+        )
 
-    def admits(self, owners: Ids) -> Flags:
+    def admits(self, record_ids: Ids) -> Flags:
         """Whether the query's operators allow each of these records."""
-        return self.lookups.allowed(owners) & ~np.isin(owners, self._skip)
+        return self.lookups.allowed(record_ids) & ~np.isin(record_ids, self._skip)
 
     def scored(self, rows: Ids) -> Candidates:
         shares = self.scores.word_shares(self.statements.slots[rows])
@@ -197,14 +201,14 @@ class Matcher:
     @cached_property
     def cosines(self) -> Vectors:
         """By row. A twin's passage is its whole text."""
-        if not len(self.twins.records):
+        if not len(self.exact_copies.records):
             return self.scores.cosines
-        is_twin = np.isin(self.statements.records, self.twins.records)
-        return np.where(is_twin, np.float32(self.twins.cosine), self.scores.cosines)
+        is_copy = np.isin(self.statements.records, self.exact_copies.records)
+        return np.where(is_copy, np.float32(self.exact_copies.cosine), self.scores.cosines)
 
-    def exact(self, rows: Ids) -> NDArray[np.float64]:
+    def exact_cosines(self, rows: Ids) -> NDArray[np.float64]:
         """The true cosines. A statement that has just been removed keeps its rough one."""
-        _, firsts, places = np.unique(
+        _, firsts, positions = np.unique(
             self.statements.slots[rows], return_index=True, return_inverse=True
         )
         distinct = np.sort(rows[firsts])
@@ -215,11 +219,13 @@ class Matcher:
             # Not BLAS, whose threads would go on spinning and slow the next query's encoding.
             products = np.einsum("ij,j->i", vectors, self.vector)
             cosines[start + np.searchsorted(wanted, found)] = products
-        cosines = cosines[np.searchsorted(distinct, rows[firsts])][places].clip(-1, 1)
-        cosines[np.isin(self.statements.records[rows], self.twins.records)] = self.twins.cosine
+        cosines = cosines[np.searchsorted(distinct, rows[firsts])][positions].clip(-1, 1)
+        cosines[np.isin(self.statements.records[rows], self.exact_copies.records)] = (
+            self.exact_copies.cosine
+        )
         return cosines
 
-    def _read(self, text: str) -> Query:
+    def _parse(self, text: str) -> Query:
         query = self.options.parse(text)
         if self.options.as_typed:
             return query
@@ -228,39 +234,43 @@ class Matcher:
             return not self.deployment.version.is_hosted and self.encoder.knows(word)
 
         workspace = self.deployment.workspace_id
-        return spelling.corrected(query, workspace, self.space.turnover, is_known)
+        return spelling.correct_spelling(query, workspace, self.space.turnover, is_known)
 
     def _terms(self) -> list[str]:
         """Of Hinglish, the English words: a statement has those whichever it is written in."""
         is_glossed = self.encoded_text != self.query.subject and self.options.mode != Mode.KEYWORD
         wanted = keywords.terms(self.encoded_text) if is_glossed else self.lookups.terms
-        return [term for each in wanted for term in _telling_spelling(each)]
+        return [term for each in wanted for term in _unseparated_terms(each)]
 
     @cached_property
-    def _proof(self) -> float:
+    def _relevance_cutoff(self) -> float:
         measured = self.calibration
         bounds = measured.hybrid if self.options.mode is Mode.HYBRID else measured.semantic
-        plausibility = probes.of(self.encoder).plausibility(self.vector)
+        plausibility = probes.for_encoder(self.encoder).plausibility(self.vector)
         # Reading like trivia is no fault where the workspace does too.
-        return bounds.proof(max(plausibility, 1 - measured.plausibility))
+        return bounds.relevance_cutoff(max(plausibility, 1 - measured.plausibility))
 
     @cached_property
     def _is_relevant(self) -> bool:
         strictness = thresholds.STRICTNESS[self.options.strictness] * self.calibration.spread
-        proof = self._proof + min(strictness, 0)
+        relevance_cutoff = self._relevance_cutoff + min(strictness, 0)
         best = self.scores.best
-        if best < proof and self.options.mode is Mode.HYBRID:
+        if best < relevance_cutoff and self.options.mode is Mode.HYBRID:
             best = calibration.best_with_words(self.scores, self.calibration.spread)
-        return best >= proof or self.scores.best_record() >= proof or len(self.twins.records) > 0
+        return (
+            best >= relevance_cutoff
+            or self.scores.best_record() >= relevance_cutoff
+            or len(self.exact_copies.records) > 0
+        )
 
     @cached_property
     def _nearest_rows(self) -> Ids:
-        slots = self.scores.nearest(WATCHED)
-        bar = max(float(self.scores.by_slot[slots].min(initial=1)), self.reach)
-        rows = self.scores.reaching(bar)
+        slots = self.scores.nearest(TONE_SAMPLE)
+        cutoff = max(float(self.scores.by_slot[slots].min(initial=1)), self.base_cutoff)
+        rows = self.scores.rows_at_least(cutoff)
         return rows[np.unique(self.statements.slots[rows], return_index=True)[1]]
 
-    def _fits(self, tone: Tone) -> bool:
+    def _tone_fits(self, tone: Tone) -> bool:
         """A tone is not applied where it would hide what is being looked for."""
         rows, tones = self._nearest_rows, self.nearest_tones
         if (tones == compact_index.NO_TONE).all():
@@ -274,12 +284,10 @@ class Matcher:
         if len(identical) and not np.isin(identical, [tone.number, compact_index.NO_TONE]).any():
             return False
         # Among tickets, "card about to expire" is asked about more than it is complained of.
-        own, opposite = (np.count_nonzero(tones == n) for n in (tone.number, opposite_of(tone)))
-        sideless = np.count_nonzero(tones >= 0) - own - opposite
-        is_enough = sideless >= (LEAST_SIDELESS if own else 1)
-        return not (
-            is_enough and sideless >= SIDELESS_SHARE * len(tones) and sideless > 2 * opposite
-        )
+        own, opposite = (np.count_nonzero(tones == n) for n in (tone.number, opposite_tone(tone)))
+        neutral = np.count_nonzero(tones >= 0) - own - opposite
+        is_enough = neutral >= (MIN_NEUTRAL if own else 1)
+        return not (is_enough and neutral >= NEUTRAL_SHARE * len(tones) and neutral > 2 * opposite)
 
     def _by_words(self) -> Candidates:
         query, lookups = self.query, self.lookups
@@ -296,8 +304,8 @@ class Matcher:
             found = np.sort(ids.from_queryset(typed))
             weights = np.zeros(len(found))
         held = self.scored(self._rows_with_words(found))
-        owners, every = self.statements.records[held.rows], np.ones(len(held.rows), bool)
-        priorities = weights[np.searchsorted(found, owners)]
+        record_ids, every = self.statements.records[held.rows], np.ones(len(held.rows), bool)
+        priorities = weights[np.searchsorted(found, record_ids)]
         return held._replace(by_words=every, is_typed=every, priorities=priorities)
 
     def _by_meaning(self) -> Candidates:
@@ -306,7 +314,7 @@ class Matcher:
         # A cut that nobody chose need not be exact, as long as every match truly reaches it.
         cut = threshold - self.scores.error if is_exact else threshold + self.scores.error
         if options.mode is Mode.SEMANTIC:
-            return self.scored(self._reaching(cut))
+            return self.scored(self._rows_at_least(cut))
 
         is_refused = self.deployment.fixed_threshold is None and not self._is_relevant
         whole = 0 if is_exact or is_refused else thresholds.WORD_BONUS * self.calibration.spread
@@ -319,28 +327,28 @@ class Matcher:
         found = self.scored(np.flatnonzero(has_words | is_near))
         lifted = found.cosines + thresholds.bonus(found.word_shares, whole)
         found = found.where(has_words[found.rows] | (lifted >= cut))
-        owners, has_words = self.statements.records[found.rows], has_words[found.rows]
-        is_first = has_words & np.isin(owners, first)
+        record_ids, has_words = self.statements.records[found.rows], has_words[found.rows]
+        is_first = has_words & np.isin(record_ids, first)
         return found._replace(
             by_words=is_first | (found.cosines < cut),
-            is_typed=has_words & np.isin(owners, typed),
-            priorities=is_first.astype(float) + np.isin(owners, self.lookups.identified),
+            is_typed=has_words & np.isin(record_ids, typed),
+            priorities=is_first.astype(float) + np.isin(record_ids, self.lookups.identified),
         )
 
-    def _reaching(self, cosine: float) -> Ids:
+    def _rows_at_least(self, cosine: float) -> Ids:
         return np.flatnonzero((self.cosines >= cosine) & self.statements.alive)
 
-    def _reaches(self, found: Candidates, least: float) -> Flags:
-        reaches: Flags = (found.cosines >= least + self.scores.error) | (least <= -1)
-        unsure = ~reaches & (found.cosines >= least - self.scores.error)
-        reaches[unsure] = self.exact(found.rows[unsure]) >= least
-        return reaches
+    def _is_at_least(self, found: Candidates, minimum: float) -> Flags:
+        is_at_least: Flags = (found.cosines >= minimum + self.scores.error) | (minimum <= -1)
+        unsure = ~is_at_least & (found.cosines >= minimum - self.scores.error)
+        is_at_least[unsure] = self.exact_cosines(found.rows[unsure]) >= minimum
+        return is_at_least
 
     def _rows_with_words(self, found: Ids) -> Ids:
         """Of each of these records, the statements that have the most of the query's words."""
         if not len(found):
             return ids.NONE
-        rows = self.space.contents.rows_of(found)
+        rows = self.space.contents.rows_for_records(found)
         shares = self.scores.word_shares(self.statements.slots[rows])
         return rows[are_best(self.statements.records[rows], shares)]
 
@@ -349,10 +357,10 @@ class Matcher:
         return Scores(self.space.contents, unit(self._encode(text)))
 
 
-def opposite_of(tone: Tone) -> int:
+def opposite_tone(tone: Tone) -> int:
     return {COMPLAINT: PRAISE, PRAISE: COMPLAINT}.get(tone.number, COMPLAINT)
 
 
-def _telling_spelling(term: str) -> list[str]:
+def _unseparated_terms(term: str) -> list[str]:
     """A code's terms without separators, which a statement has however it writes the code."""
     return next(reversed(terms.spellings(term)), [])

@@ -21,7 +21,7 @@ HAPPENED = regex.compile(
     regex.VERBOSE | regex.IGNORECASE,
 )
 # With more words than these besides, the text is a pasted one, and its marks are its own.
-MOST_BESIDE_PHRASES, MOST_BESIDE_OPERATORS = 8, 14
+MAX_BESIDE_PHRASES, MAX_BESIDE_OPERATORS = 8, 14
 
 _OPENER = r"""(?:how\s(?:many|often|much)|what(?:'s)?|which|who(?:'s)?|why|when|where|number\sof
     |count|(?:can\syou\s|please\s)?(?:show|find|list|give|tell)|any|all|(?P<closed>are|is|do|does
@@ -104,7 +104,7 @@ def literal(text: str) -> Query:
 
 def parse(text: str, reads_questions: bool = True) -> Query:
     query = _with_operators(text)
-    if len(query.subject.split()) <= MOST_BESIDE_OPERATORS:
+    if len(query.subject.split()) <= MAX_BESIDE_OPERATORS:
         query = _with_but_not(query)
     return _without_question(query) if reads_questions else query
 
@@ -112,7 +112,7 @@ def parse(text: str, reads_questions: bool = True) -> Query:
 def _with_operators(text: str) -> Query:
     found = [m for m in OPERATOR.finditer(text) if keywords.terms(m["phrase"] or m["word"])]
     kept = OPERATOR.sub(lambda m: "" if m["minus"] or m["word"] else m["phrase"], text)
-    most = MOST_BESIDE_PHRASES if any(m["phrase"] for m in found) else MOST_BESIDE_OPERATORS
+    most = MAX_BESIDE_PHRASES if any(m["phrase"] for m in found) else MAX_BESIDE_OPERATORS
     if not found or not kept.strip() or len(keywords.words(OPERATOR.sub("", text))) > most:
         return literal(text)
     phrases = [m["phrase"] for m in found if m["phrase"] and not m["minus"]]
@@ -120,9 +120,9 @@ def _with_operators(text: str) -> Query:
     return Query(
         text,
         " ".join(kept.split()),
-        phrases=phrases[: keywords.MOST_TERMS],
+        phrases=phrases[: keywords.MAX_TERMS],
         is_only_phrases=bool(phrases) and not keywords.terms(OPERATOR.sub("", text)),
-        without_words=without[: keywords.MOST_TERMS],
+        without_words=without[: keywords.MAX_TERMS],
     )
 
 

@@ -26,7 +26,7 @@ class Probes:
         position = float(query @ self.direction) - self.origin
         return float(np.interp(position, [0.35, 0.9], [0, 1]))
 
-    def of_statements(self, vectors: Vectors) -> float:
+    def statement_plausibility(self, vectors: Vectors) -> float:
         """1 for statements that are feedback, down to 0 for general knowledge."""
         position = float(vectors.mean(axis=0) @ self.direction) - self.origin
         return float(np.interp(position, [0.15, 0.3], [0, 1]))
@@ -35,8 +35,8 @@ class Probes:
 _known: WeakKeyDictionary[Encoder, Probes] = WeakKeyDictionary()
 
 
-def of(encoder: Encoder) -> Probes:
-    return _known.get(encoder) or _known.setdefault(encoder, _fitted(encoder))
+def for_encoder(encoder: Encoder) -> Probes:
+    return _known.get(encoder) or _known.setdefault(encoder, _fit(encoder))
 
 
 def _vectors(encoder: Encoder, texts: list[str]) -> Vectors:
@@ -50,7 +50,7 @@ def _vectors(encoder: Encoder, texts: list[str]) -> Vectors:
     return vectors
 
 
-def _fitted(encoder: Encoder) -> Probes:
+def _fit(encoder: Encoder) -> Probes:
     """Fits a ridge discriminant on which the two lists average 0 and 1."""
     vectors = _vectors(encoder, OFF_TOPIC + FEEDBACK_TOPICS)
     is_feedback = np.arange(len(vectors)) >= len(OFF_TOPIC)

@@ -12,25 +12,25 @@ from feedback.models import Feedback
 from search.encoders.chunker import Span
 from search.index import compact_index, filter_cache, stored_vectors
 from search.query import duplicates, thresholds
-from search.query.matcher import Candidates, Matcher, opposite_of
+from search.query.matcher import Candidates, Matcher, opposite_tone
 from search.query.options import Confidence, Match, Mode, Result
 from search.query.scores import best_of_each, leading
 from search.statements.filters import ANY
 from search.statements.tone import TONES
 
-AT_ONCE = 100
+BATCH_SIZE = 100
 # The share of a statement's score that comes from its whole record. A short record, and a long
 # query, mostly make one point in several sentences.
 LONG_RECORD_SHARE, SHORT_RECORD_SHARE, LONG_QUERY_SHARE = 0.3, 0.6, 0.9
 SHORT_RECORD = 3
 # What an uncertain tone costs at most, and a record that otherwise has the opposite tone, in
 # standard deviations of unrelated scores.
-DOUBT, OPPOSITE_RECORD = 6.0, 3.0
+UNCERTAINTY_PENALTY, OPPOSITE_RECORD_PENALTY = 6.0, 3.0
 # Those count in full once this share of the nearest statements has the opposite tone.
 CONTESTED = 0.1
 CERTAIN = 0.85
 # In `margins`: the least for a clear match, and what a statement loses by another tone.
-CLEAR_MARGIN, OTHER_TONE = 1.5, 2.0
+CLEAR_MARGIN, OTHER_TONE_PENALTY = 1.5, 2.0
 # Wider than the range of scores.
 TIER = 10
 
@@ -59,7 +59,7 @@ class Ranking:
         found = self._filtered
         if tone := self.matcher.tone:
             found = found.where(self._has_tone(found.rows, tone.number))
-        matches = self.best_of(found)
+        matches = self.best_per_record(found)
         if self.options.confidence:
             matches = matches.where(matches.is_clear == (self.options.confidence == "clear"))
         if self.options.collapse:
@@ -73,12 +73,12 @@ class Ranking:
         rows = self._filtered.rows
         if self.options.collapse or compact_index.NO_TONE in self._statements.tones[rows]:
             return {}
-        owners = self._statements.records[rows]
+        record_ids = self._statements.records[rows]
         counts = {
-            t.value: len(compact_index.starts(owners[self._has_tone(rows, t.number)]))
+            t.value: len(compact_index.run_starts(record_ids[self._has_tone(rows, t.number)]))
             for t in TONES
         }
-        return {ANY: len(compact_index.starts(owners))} | counts
+        return {ANY: len(compact_index.run_starts(record_ids))} | counts
 
     def margins(self) -> tuple[Ids, Vectors]:
         """Every record, and how far it is from the end of the matches, in standard deviations.
@@ -86,10 +86,10 @@ class Ranking:
         The matches are over 0, and the other records under it.
         """
         matcher, matches, statements = self.matcher, self.matches, self._statements
-        margins = (matcher.cosines - matcher.end) / matcher.calibration.spread
+        margins = (matcher.cosines - matcher.cutoff) / matcher.calibration.spread
         if matcher.tone:
             has_tone = self._has_tone(np.arange(len(margins)), matcher.tone.number)
-            margins = np.where(has_tone, margins, np.minimum(margins, 0) - OTHER_TONE)
+            margins = np.where(has_tone, margins, np.minimum(margins, 0) - OTHER_TONE_PENALTY)
         firsts = matcher.space.contents.starts
         is_alive = statements.alive[firsts]
         records, best = (
@@ -97,8 +97,8 @@ class Ranking:
             np.maximum.reduceat(margins, firsts)[is_alive],
         )
         is_match = np.isin(records, matches.records)
-        least = np.where(np.isin(records, matches.records[matches.is_clear]), CLEAR_MARGIN, 0.01)
-        return records, np.where(is_match, np.maximum(best, least), np.minimum(best, -0.01))
+        minimum = np.where(np.isin(records, matches.records[matches.is_clear]), CLEAR_MARGIN, 0.01)
+        return records, np.where(is_match, np.maximum(best, minimum), np.minimum(best, -0.01))
 
     def page(self) -> Matches:
         options = self.options
@@ -115,7 +115,7 @@ class Ranking:
         """The closest records that pass the filters, whether they match or not."""
         matcher = self.matcher
         rows = matcher.scores.nearest_records(
-            count, lambda owners: matcher.admits(owners) & self._passes(owners)
+            count, lambda record_ids: matcher.admits(record_ids) & self._passes(record_ids)
         )
         nothing = np.zeros(len(rows), bool)
         cosines = matcher.scores.cosines[rows].astype(float)
@@ -124,31 +124,34 @@ class Ranking:
     def results(self, matches: Matches, keeps_changed: bool = False) -> Iterator[Result]:
         """Drops a record whose statements have been replaced since, unless `keeps_changed`."""
         statements, workspace = self._statements, self.matcher.deployment.workspace_id
-        for start in range(0, len(matches.rows), AT_ONCE):
-            some = matches.where(np.arange(start, min(start + AT_ONCE, len(matches.rows))))
-            embeddings, cosines = statements.embeddings[some.rows], self.matcher.exact(some.rows)
+        for start in range(0, len(matches.rows), BATCH_SIZE):
+            some = matches.where(np.arange(start, min(start + BATCH_SIZE, len(matches.rows))))
+            embeddings, cosines = (
+                statements.embeddings[some.rows],
+                self.matcher.exact_cosines(some.rows),
+            )
             passages = stored_vectors.passages(workspace, embeddings)
             if keeps_changed and len(passages) < len(embeddings):
-                passages = _wholes(workspace, embeddings, some.records) | passages
-            for place, embedding in enumerate(embeddings.tolist()):
+                passages = _whole_texts(workspace, embeddings, some.records) | passages
+            for position, embedding in enumerate(embeddings.tolist()):
                 if embedding not in passages:
                     continue
                 record, span = passages[embedding]
-                is_twin, tone = (
-                    record.pk in self.matcher.twins.records,
-                    statements.tones[some.rows[place]],
+                is_copy, tone = (
+                    record.pk in self.matcher.exact_copies.records,
+                    statements.tones[some.rows[position]],
                 )
                 yield Result(
                     record,
-                    (0, len(record.full_text)) if is_twin else span,
-                    float(cosines[place]),
-                    Match.KEYWORD if some.by_words[place] else Match.MEANING,
+                    (0, len(record.full_text)) if is_copy else span,
+                    float(cosines[position]),
+                    Match.KEYWORD if some.by_words[position] else Match.MEANING,
                     None if tone == compact_index.NO_TONE else TONES[tone],
-                    Confidence.CLEAR if some.is_clear[place] else Confidence.LIKELY,
+                    Confidence.CLEAR if some.is_clear[position] else Confidence.LIKELY,
                     self.duplicates.get(record.pk, 0),
                 )
 
-    def best_of(self, found: Candidates) -> Matches:
+    def best_per_record(self, found: Candidates) -> Matches:
         """Scores the statements, and keeps each record's best."""
         matcher, certainties = self.matcher, self._statements.certainties[found.rows]
         if matcher.query.is_only_a_tone:
@@ -168,14 +171,14 @@ class Ranking:
 
     @cached_property
     def clear_from(self) -> float:
-        return self.matcher.reach + thresholds.CLEAR * self.matcher.calibration.spread
+        return self.matcher.base_cutoff + thresholds.CLEAR_OFFSET * self.matcher.calibration.spread
 
     def scores(self, found: Candidates) -> NDArray[np.float64]:
         """The cosine, blended with the record's, with a bonus for words and less for doubt."""
         matcher, cosines = self.matcher, found.cosines.astype(float)
         if self.options.mode is Mode.SEMANTIC:
             return cosines
-        wholes, sizes = matcher.scores.of_records(found.rows)
+        wholes, sizes = matcher.scores.record_cosines(found.rows)
         share = np.where(sizes > SHORT_RECORD, LONG_RECORD_SHARE, SHORT_RECORD_SHARE)
         if matcher.is_long:
             share[:] = LONG_QUERY_SHARE
@@ -183,11 +186,15 @@ class Ranking:
         scores: NDArray[np.float64] = cosines + share * (wholes - cosines)
         scores += thresholds.bonus(found.word_shares, thresholds.WORD_BONUS * spread)
         if matcher.tone and len(matcher.nearest_tones):
-            opposite = opposite_of(matcher.tone)
+            opposite = opposite_tone(matcher.tone)
             contested = np.clip((matcher.nearest_tones == opposite).mean() / CONTESTED, 0.25, 1)
-            doubts = 1 - self._statements.certainties[found.rows]
-            against = matcher.space.contents.shares_of(opposite, found.rows)
-            scores -= spread * contested * (DOUBT * doubts + OPPOSITE_RECORD * against)
+            uncertainties = 1 - self._statements.certainties[found.rows]
+            against = matcher.space.contents.tone_shares(opposite, found.rows)
+            scores -= (
+                spread
+                * contested
+                * (UNCERTAINTY_PENALTY * uncertainties + OPPOSITE_RECORD_PENALTY * against)
+            )
         return scores
 
     @cached_property
@@ -196,9 +203,9 @@ class Ranking:
         passes = self._passes(self._statements.records[found.rows])
         return found if passes.all() else found.where(passes)
 
-    def _passes(self, owners: Ids) -> Flags:
+    def _passes(self, record_ids: Ids) -> Flags:
         filters = self.options.filters.without("tone")
-        return filter_cache.passing(self.matcher.deployment.workspace_id, filters, owners)
+        return filter_cache.passing(self.matcher.deployment.workspace_id, filters, record_ids)
 
     def _has_tone(self, rows: Ids, number: int) -> Flags:
         """A passage whose tone is not known yet is hidden by none, if it matches a subject."""
@@ -209,25 +216,27 @@ class Ranking:
         )
 
     def _best(self, found: Candidates, scores: NDArray[Any], is_clear: Flags) -> Matches:
-        owners = self._statements.records[found.rows]
-        every = Matches(owners, found.rows, scores, found.by_words, is_clear)
-        return every.where(best_of_each(owners, scores))
+        record_ids = self._statements.records[found.rows]
+        every = Matches(record_ids, found.rows, scores, found.by_words, is_clear)
+        return every.where(best_of_each(record_ids, scores))
 
     def _first(self, matches: Matches, count: int) -> Matches:
         """In order. Of equals, the record stored last comes first."""
-        places = leading(matches.scores, matches.records, count)
+        positions = leading(matches.scores, matches.records, count)
         if (
             self.options.mode is Mode.SEMANTIC
-            and len(places)
+            and len(positions)
             and not self.matcher.query.is_only_a_tone
         ):
-            bar = matches.scores[places[-1]] - 2 * self.matcher.scores.error
-            matches = matches.where(matches.scores >= bar)
-            places = leading(self.matcher.exact(matches.rows), matches.records, count)
-        return matches.where(places)
+            cutoff = matches.scores[positions[-1]] - 2 * self.matcher.scores.error
+            matches = matches.where(matches.scores >= cutoff)
+            positions = leading(self.matcher.exact_cosines(matches.rows), matches.records, count)
+        return matches.where(positions)
 
 
-def _wholes(workspace_id: int, embeddings: Ids, records: Ids) -> dict[int, tuple[Feedback, Span]]:
+def _whole_texts(
+    workspace_id: int, embeddings: Ids, records: Ids
+) -> dict[int, tuple[Feedback, Span]]:
     """By embedding, its record and the span of all its text."""
     found = Feedback.objects.filter(workspace=workspace_id).in_bulk(records.tolist())
     return {

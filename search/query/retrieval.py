@@ -20,7 +20,7 @@ from search.query import duplicates, parser
 from search.query.lookups import Lookups
 from search.query.matcher import Matcher
 from search.query.options import Answer, Confidence, Match, Mode, Options, Result
-from search.query.ranking import AT_ONCE, Ranking
+from search.query.ranking import BATCH_SIZE, Ranking
 from search.registry import deployments
 from search.statements.tone import Tone
 from workspaces.models import Workspace
@@ -33,12 +33,12 @@ UNREADABLE = "The model cannot read this query, so these results contain it as t
 
 def search(workspace: Workspace, text: str, options: Options) -> Answer:
     answer, results = _answer(workspace, text, options, like=None)
-    return _filled(answer, results)
+    return _with_results(answer, results)
 
 
 def similar(record: Feedback, options: Options) -> Answer:
     answer, results = _answer(record.workspace, "", options, like=record)
-    return _filled(answer, results)
+    return _with_results(answer, results)
 
 
 def stream(
@@ -62,7 +62,7 @@ def matching_ids(workspace: Workspace, text: str, options: Options) -> list[int]
     return list(_by_words(workspace, options.parse(text), options))
 
 
-def _filled(answer: Answer, results: Iterator[Result]) -> Answer:
+def _with_results(answer: Answer, results: Iterator[Result]) -> Answer:
     page = batches(results, lambda each: each.record.characters(), sys.maxsize, PAGE_CHARACTERS)
     answer = replace(answer, results=next(page, []))
     if next(results, None):
@@ -156,8 +156,8 @@ def _by_words(workspace: Workspace, query: parser.Query, options: Options) -> di
 
 
 def _unscored(workspace: Workspace, page: list[int], repeats: dict[int, int]) -> Iterator[Result]:
-    for start in range(0, len(page), AT_ONCE):
-        records = workspace.feedback.in_bulk(chunk := page[start : start + AT_ONCE])
+    for start in range(0, len(page), BATCH_SIZE):
+        records = workspace.feedback.in_bulk(chunk := page[start : start + BATCH_SIZE])
         for record in filter(None, map(records.get, chunk)):
             span = 0, len(record.full_text)
             yield Result(record, span, None, Match.KEYWORD, duplicates=repeats[record.pk])

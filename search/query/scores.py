@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from core.arrays import Ids, Vectors
 from search.index import codes, compact_index, terms
-from search.index.compact_index import Contents, Places
+from search.index.compact_index import Contents, Positions
 
 
 class Scores:
@@ -33,7 +33,7 @@ class Scores:
     def best(self) -> float:
         return float(self.by_slot.max(initial=-1))
 
-    def reaching(self, cosine: float) -> Ids:
+    def rows_at_least(self, cosine: float) -> Ids:
         """The rows of the statements with at least this cosine, in order."""
         rows = np.flatnonzero(self.cosines >= cosine)
         return rows[self.statements.alive[rows]]
@@ -42,8 +42,8 @@ class Scores:
         """The slots of the nearest distinct vectors, nearest first."""
         # The sample's best are a cheap first sieve.
         sampled = self.background
-        bar = sampled[-count] if len(sampled) > count else -np.inf
-        slots = np.flatnonzero(self.by_slot >= bar)
+        cutoff = sampled[-count] if len(sampled) > count else -np.inf
+        slots = np.flatnonzero(self.by_slot >= cutoff)
         slots = slots[self.contents.distinct.uses[slots] > 0]
         return slots[leading(self.by_slot[slots], self.contents.distinct.hashes[slots], count)]
 
@@ -51,8 +51,8 @@ class Scores:
         """The best row of each of the nearest records among those to keep, nearest first."""
         # Ever wider sieves, so that a filter is seldom asked about every record.
         sampled = self.background[::-1]
-        for bar in [*sampled[[n for n in (8, 100, 1_000) if n < len(sampled)]], -np.inf]:
-            rows = self.reaching(bar)
+        for cutoff in [*sampled[[n for n in (8, 100, 1_000) if n < len(sampled)]], -np.inf]:
+            rows = self.rows_at_least(cutoff)
             rows = rows[keep(self.statements.records[rows])]
             rows = rows[best_of_each(self.statements.records[rows], self.cosines[rows])]
             if len(rows) >= count:
@@ -64,24 +64,27 @@ class Scores:
         """The cosines of a sample of the distinct statements, in rising order."""
         return np.sort(self.by_slot.take(self.contents.sample))
 
-    def word_shares(self, slots: Ids | Places) -> Vectors:
+    def word_shares(self, slots: Ids | Positions) -> Vectors:
         """The share of the query's words that each has. Rarer words have more."""
         shares = np.zeros(len(slots), np.float32)
-        for places, weight in zip(self._holding(slots), self._weights, strict=True):
-            shares[places] += weight
+        for positions, weight in zip(self._holding(slots), self._weights, strict=True):
+            shares[positions] += weight
         return shares
 
-    def of_records(self, rows: Ids) -> tuple[Vectors, Ids]:
+    def record_cosines(self, rows: Ids) -> tuple[Vectors, Ids]:
         """For each row, the cosine of its record's mean vector, and the record's number of rows."""
         if not len(rows):
             return np.empty(0, np.float32), rows
-        places = self.contents.record_places[rows]
-        firsts = compact_index.starts(places)
-        own, sizes = self.contents.rows_at(places[firsts]), self.contents.sizes[places[firsts]]
+        positions = self.contents.record_positions[rows]
+        firsts = compact_index.run_starts(positions)
+        own, sizes = (
+            self.contents.rows_at(positions[firsts]),
+            self.contents.sizes[positions[firsts]],
+        )
         sums = np.add.reduceat(
             self.cosines[own] * self.statements.weights[own], sizes.cumsum() - sizes
         )
-        return np.repeat(sums, np.diff(firsts, append=len(rows))), self.contents.sizes[places]
+        return np.repeat(sums, np.diff(firsts, append=len(rows))), self.contents.sizes[positions]
 
     def best_record(self) -> float:
         """The highest cosine of any record's mean vector."""
@@ -91,24 +94,24 @@ class Scores:
     @cached_property
     def _weights(self) -> Vectors:
         sample = self.contents.sample
-        counts = np.array([len(places) for places in self._holding(sample)])
+        counts = np.array([len(positions) for positions in self._holding(sample)])
         rarities = np.log(1 + len(sample) / (counts + 1))
         weights: Vectors = (rarities / max(rarities.sum(), 1e-9)).astype(np.float32)
         return weights
 
-    def _holding(self, slots: Ids | Places) -> Iterator[Ids]:
+    def _holding(self, slots: Ids | Positions) -> Iterator[Ids]:
         """For each term, the places in `slots` of those that have it."""
         signatures = self.contents.distinct.signatures.take(slots, axis=0)
         for term in self._terms:
-            places = np.arange(len(slots))
+            positions = np.arange(len(slots))
             for column, bit in zip(signatures.T, term, strict=True):
-                places = places[(column.take(places) & bit) != 0]
-            yield places
+                positions = positions[(column.take(positions) & bit) != 0]
+            yield positions
 
 
 def are_best(records: Ids, scores: NDArray[Any]) -> NDArray[np.bool_]:
     """Whether each score is the highest of its record's, which are next to each other."""
-    if not len(firsts := compact_index.starts(records)):
+    if not len(firsts := compact_index.run_starts(records)):
         return np.zeros(0, bool)
     best = np.repeat(np.maximum.reduceat(scores, firsts), np.diff(firsts, append=len(records)))
     found: NDArray[np.bool_] = scores == best
@@ -117,13 +120,13 @@ def are_best(records: Ids, scores: NDArray[Any]) -> NDArray[np.bool_]:
 
 def best_of_each(records: Ids, scores: NDArray[Any]) -> Ids:
     """The place of each record's highest score."""
-    places = np.flatnonzero(are_best(records, scores))
-    return places[compact_index.starts(records[places])]
+    positions = np.flatnonzero(are_best(records, scores))
+    return positions[compact_index.run_starts(records[positions])]
 
 
 def leading(scores: NDArray[Any], ties: Ids, count: int) -> Ids:
     """The places of the highest scores, in order. Of equals, the highest in `ties` comes first."""
-    places = np.arange(len(scores))
+    positions = np.arange(len(scores))
     if 0 < count < len(scores):
-        places = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
-    return places[np.lexsort((-ties[places], -scores[places]))[:count]]
+        positions = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
+    return positions[np.lexsort((-ties[positions], -scores[positions]))[:count]]

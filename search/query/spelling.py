@@ -20,15 +20,15 @@ CANDIDATE = re.compile(r"(?<![\w'’@./-])[A-Za-z]{4,30}(?![\w'’@/-]|\.\w)")
 LONG_WORD = 8
 # Customers misspell too. A word that they use gives way only to one this much commoner.
 COMMONER = 10
-MOST_WORDS = 12
+MAX_WORDS = 12
 RECORDS_READ = 20_000
 
 
-def corrected(
+def correct_spelling(
     query: Query, workspace_id: int, turnover: int, is_known: Callable[[str], bool]
 ) -> Query:
     """Leaves alone quoted phrases, names and words that exist, in the workspace or not."""
-    if len(query.subject.split()) > MOST_WORDS:
+    if len(query.subject.split()) > MAX_WORDS:
         return query
     kept = {word for phrase in query.phrases for word in keywords.words(phrase)}
     kept |= set(keywords.names(query.subject, lambda _: True))

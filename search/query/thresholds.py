@@ -12,13 +12,13 @@ from core.arrays import Vectors
 STRICTNESS = {"broad": -1.0, "balanced": 0.0, "strict": 1.5}
 # What all of a query's words add to a statement's cosine: as proof that it is relevant, and in
 # its score. Words say more about the first.
-PROOF_BONUS, WORD_BONUS = 4.0, 1.5
+RELEVANCE_BONUS, WORD_BONUS = 4.0, 1.5
 # How far a match is above the workspace's ordinary statements, and a clear match above that.
-REACH, CLEAR = 2.1, 2.0
+MATCH_OFFSET, CLEAR_OFFSET = 2.1, 2.0
 # Where a query is somewhat like much of the workspace, a match has to stand out further.
 UPPER_SPREAD = 1.0
 # So many distinct statements can match, and so many more for each that is too close to be chance.
-LEAST_MATCHES, MATCHES_FOR_EACH = 5, 20
+MIN_MATCHES, MATCHES_FOR_EACH = 5, 20
 
 # Carries the distance from the median to the 90th percentile on to about the 99th. The
 # true tail is not used: a workspace may really be about some of the probes.
@@ -30,7 +30,7 @@ CEILING = 0.7
 
 
 @dataclass(frozen=True)
-class Chance:
+class Baseline:
     """How a query scores with a statement that is picked at random."""
 
     mean: float
@@ -39,7 +39,7 @@ class Chance:
     floor: float
 
     @classmethod
-    def of(cls, off_topic: Vectors, feedback_topics: Vectors) -> Self:
+    def from_probes(cls, off_topic: Vectors, feedback_topics: Vectors) -> Self:
         # What the nearest of so many statements reaches by chance, for half of all subjects.
         floor = np.quantile(feedback_topics, np.clip(0.5 ** (1 / feedback_topics.shape[1]), *FLOOR))
         return cls(float(off_topic.mean()), float(off_topic.std()), float(floor))
@@ -51,13 +51,13 @@ class Bounds:
     rare: float  # What hardly any off-topic query reaches.
 
     @classmethod
-    def of(cls, best_scores: Sequence[float], chance: Chance) -> Self:
+    def from_best_scores(cls, best_scores: Sequence[float], baseline: Baseline) -> Self:
         median, high = np.quantile(best_scores, [0.5, 0.9]).tolist()
-        ceiling = chance.mean + CEILING * (1 - chance.mean)
+        ceiling = baseline.mean + CEILING * (1 - baseline.mean)
         bounds = [median, median + TAIL * (high - median)]
-        return cls(*(min(max(bound, chance.floor), ceiling) for bound in bounds))
+        return cls(*(min(max(bound, baseline.floor), ceiling) for bound in bounds))
 
-    def proof(self, plausibility: float) -> float:
+    def relevance_cutoff(self, plausibility: float) -> float:
         """What the best statement must score for any to match. A plausible query needs less."""
         return self.rare - plausibility * (self.rare - self.typical)
 
@@ -73,24 +73,24 @@ class Calibration:
     # How much the workspace's own statements read like feedback, from 0 to 1.
     plausibility: float = 1
 
-    def reach(self, background: Vectors) -> float:
+    def base_cutoff(self, background: Vectors) -> float:
         """How far matches can reach, given the query's sorted cosines with a sample.
 
         It rests on the middle of those and not on the best, so new matches do not move it.
         """
         median, upper = background[[len(background) // 2, len(background) * 3 // 4]]
-        reach = median + UPPER_SPREAD * (upper - median) + REACH * self.spread
-        return min(float(reach), self.semantic.rare)
+        base_cutoff = median + UPPER_SPREAD * (upper - median) + MATCH_OFFSET * self.spread
+        return min(float(base_cutoff), self.semantic.rare)
 
-    def end(self, reach: float, cosines: Vectors) -> float:
+    def cutoff(self, base_cutoff: float, cosines: Vectors) -> float:
         """The reach, drawn in for a subject that few raise: most that is near to it is chance.
 
         `cosines` are those of all the distinct statements. A close new one only makes more room.
         """
-        near = cosines[cosines >= reach]
+        near = cosines[cosines >= base_cutoff]
         beyond_chance = np.count_nonzero(near >= (self.semantic.typical + self.semantic.rare) / 2)
-        most = LEAST_MATCHES + MATCHES_FOR_EACH * beyond_chance
-        return reach if len(near) <= most else float(np.partition(near, -most)[-most])
+        most = MIN_MATCHES + MATCHES_FOR_EACH * beyond_chance
+        return base_cutoff if len(near) <= most else float(np.partition(near, -most)[-most])
 
 
 def bonus(word_shares: Vectors, whole: float) -> Vectors:

@@ -13,7 +13,7 @@ from workspaces.models import Workspace
 
 # The default budget allows for an estimate that is well out, and for feedback that arrives.
 MARGIN = 2
-LEAST_BUDGET = 100_000
+MIN_BUDGET = 100_000
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def estimate(workspace: Workspace, version: ModelVersion) -> Estimate:
     texts, characters, utf8_bytes = (int(value or 0) for value in row)
     prefixes = texts * len(version.passage_prefix)
     tokens = usage.likely_tokens(characters + prefixes, utf8_bytes + prefixes)
-    return Estimate(records, tokens, dollars(version, tokens), max(MARGIN * tokens, LEAST_BUDGET))
+    return Estimate(records, tokens, dollars(version, tokens), max(MARGIN * tokens, MIN_BUDGET))
 
 
 def price(version: ModelVersion) -> float | None:

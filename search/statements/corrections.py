@@ -21,14 +21,14 @@ from search.statements import records, splitter
 from search.statements.readers import Reader, Record
 from search.statements.tone import TONES, Tone
 
-AT_ONCE = 2_000
+BATCH_SIZE = 2_000
 
 
 class NoSuchStatement(Exception):
     pass
 
 
-class Listed(NamedTuple):
+class StatementTone(NamedTuple):
     start: int
     end: int
     text: str
@@ -36,7 +36,7 @@ class Listed(NamedTuple):
     is_corrected: bool
 
 
-def listed(record: Feedback) -> list[Listed]:
+def listed(record: Feedback) -> list[StatementTone]:
     deployment = deployments.active(record.workspace)
     rows = record.embeddings.filter(version=deployment.version_id if deployment else 0)
     read = {start: TONES[n] for start, n in rows.values_list("start", "tone") if n is not None}
@@ -45,7 +45,7 @@ def listed(record: Feedback) -> list[Listed]:
     for start, end in splitter.split(record.full_text):
         given = corrected.get(fingerprint(text := record.full_text[start:end]))
         found.append(
-            Listed(start, end, text, Tone(given) if given else read.get(start), bool(given))
+            StatementTone(start, end, text, Tone(given) if given else read.get(start), bool(given))
         )
     return found
 
@@ -84,8 +84,8 @@ def learn(deployment_id: int) -> bool:
     revision, every = deployment.tone_revision, stored_vectors.every_record(deployment)
     is_current = Deployment.objects.filter(pk=deployment.pk, tone_revision=revision)
     try:
-        for start in range(0, len(every), AT_ONCE):
-            changed = _changed(deployment, every[start : start + AT_ONCE].tolist())
+        for start in range(0, len(every), BATCH_SIZE):
+            changed = _changed(deployment, every[start : start + BATCH_SIZE].tolist())
             with writing(deployment.workspace_id):
                 if not is_current.exists():
                     return True
@@ -115,9 +115,9 @@ def _changed(deployment: Deployment, pks: list[int]) -> dict[int, tuple[int, flo
 
 def _replace(tones: dict[int, tuple[int, float]]) -> None:
     """Writes their records' embeddings anew, since an index follows only what comes and goes."""
-    owners = Embedding.objects.filter(pk__in=ids.subquery(tones))
+    record_ids = Embedding.objects.filter(pk__in=ids.subquery(tones))
     rows = Embedding.objects.filter(
-        feedback__in=owners.values("feedback"), version__in=owners.values("version")
+        feedback__in=record_ids.values("feedback"), version__in=record_ids.values("version")
     )
     kept = [f.attname for f in Embedding._meta.concrete_fields if not f.primary_key]
     old = list(rows.order_by("version", "feedback", "part"))

@@ -46,10 +46,19 @@ class Fitted:
 
 def fitted(encoder: Encoder | None, cache_folder: Path) -> Fitted:
     """With no encoder they go by words alone. Fitting takes seconds, so the result is kept."""
-    said, asked = _statements(), _queries()
-    inputs = FORMAT, VERDICTS, said.texts, said.tones.tobytes(), asked.texts, asked.tones.tobytes()
+    statement_examples, query_examples = _statements(), _queries()
+    inputs = (
+        FORMAT,
+        VERDICTS,
+        statement_examples.texts,
+        statement_examples.tones.tobytes(),
+        query_examples.texts,
+        query_examples.tones.tobytes(),
+    )
     folder = (encoder and encoder.folder) or cache_folder
-    path = array_cache.arrays(folder, "tone", inputs, lambda: _fit(encoder, said, asked))
+    path = array_cache.arrays(
+        folder, "tone", inputs, lambda: _fit(encoder, statement_examples, query_examples)
+    )
     with np.load(path) as saved:
         statements, queries = (
             Classifier(saved[f"{name}_by_vector"], saved[f"{name}_by_word"])
@@ -66,22 +75,24 @@ def vectors_of(encoder: Encoder | None, texts: list[str]) -> Vectors:
     return np.array([nothing if isinstance(each, str) else each.vector for each in found])
 
 
-def _fit(encoder: Encoder | None, said: Examples, asked: Examples) -> array_cache.Arrays:
-    vectors = vectors_of(encoder, said.texts)
-    statements = Classifier.fit(said.texts, vectors, said.tones)
+def _fit(
+    encoder: Encoder | None, statement_examples: Examples, query_examples: Examples
+) -> array_cache.Arrays:
+    vectors = vectors_of(encoder, statement_examples.texts)
+    statements = Classifier.fit(statement_examples.texts, vectors, statement_examples.tones)
 
     # Short statements teach many more words of praise and blame than the searches alone.
-    short = np.flatnonzero([len(text.split()) <= LIKE_A_QUERY for text in said.texts])
-    texts = asked.texts + [said.texts[place] for place in short]
+    short = np.flatnonzero([len(text.split()) <= LIKE_A_QUERY for text in statement_examples.texts])
+    texts = query_examples.texts + [statement_examples.texts[position] for position in short]
     if not encoder or encoder.spec.query_prefix == encoder.spec.passage_prefix:
-        query_vectors = np.vstack([vectors_of(encoder, asked.texts), vectors[short]])
+        query_vectors = np.vstack([vectors_of(encoder, query_examples.texts), vectors[short]])
     else:
         query_vectors = encoder.short_queries(texts)
     queries = Classifier.fit(
         texts,
         query_vectors,
-        np.concatenate([asked.tones, said.tones[short]]),
-        [1] * len(asked.texts) + [LIKE_A_QUERY_WEIGHT] * len(short),
+        np.concatenate([query_examples.tones, statement_examples.tones[short]]),
+        [1] * len(query_examples.texts) + [LIKE_A_QUERY_WEIGHT] * len(short),
     )
     return {
         "vectors": vectors.astype(np.float16),

@@ -7,12 +7,12 @@ from importlib.resources import files
 from search.query import keywords
 
 WORD = re.compile(r"[^\W\d_]+(?:['’][a-z]+)?")
-LONGEST_PHRASE = 4
+MAX_PHRASE_WORDS = 4
 # People spell by ear. Shorter words are too easily mistaken for each other to be matched so.
 SAME_SOUNDS = {"ee": "i", "oo": "u", "ph": "f", "w": "v", "z": "j", "q": "k", "ey": "e"}
 SOUND = re.compile("|".join(SAME_SOUNDS))
 DOUBLED = re.compile(r"(.)\1+")
-LEAST_BY_SOUND = 4
+MIN_BY_SOUND = 4
 NOT = "nahi"
 
 
@@ -24,16 +24,16 @@ def gloss(text: str) -> str:
     if not any(hindi) or not _is_hinglish([match[0] for match in matches], hindi):
         return text
     glossary, forms = _glossary()[0], list(map(_form, words))
-    pieces, place, done = [], 0, 0
-    while place < len(words):
-        sizes = range(min(LONGEST_PHRASE, len(words) - place), 0, -1)
-        size = next((n for n in sizes if " ".join(forms[place : place + n]) in glossary), 0)
+    pieces, position, done = [], 0, 0
+    while position < len(words):
+        sizes = range(min(MAX_PHRASE_WORDS, len(words) - position), 0, -1)
+        size = next((n for n in sizes if " ".join(forms[position : position + n]) in glossary), 0)
         # Words such as "me" and "band" are English too, unless Hindi stands next to them.
-        if size > 1 or (size and any(hindi[max(place - 1, 0) : place + 2])):
-            english = glossary[" ".join(forms[place : place + size])]
-            pieces += [text[done : matches[place].start()], english]
-            done = matches[place + size - 1].end()
-        place += size or 1
+        if size > 1 or (size and any(hindi[max(position - 1, 0) : position + 2])):
+            english = glossary[" ".join(forms[position : position + size])]
+            pieces += [text[done : matches[position].start()], english]
+            done = matches[position + size - 1].end()
+        position += size or 1
     glossed = " ".join("".join([*pieces, text[done:]]).split())
     return glossed if WORD.search(glossed) else text
 
@@ -51,14 +51,14 @@ def _is_hinglish(words: list[str], hindi: list[bool]) -> bool:
     if len(known) > 1:
         return len(known) >= unknown
     is_name = not known[0].islower() and known[0] != words[0]
-    return len(known[0]) >= LEAST_BY_SOUND and unknown <= 1 and len(words) <= 6 and not is_name
+    return len(known[0]) >= MIN_BY_SOUND and unknown <= 1 and len(words) <= 6 and not is_name
 
 
 @lru_cache(100_000)
 def _form(word: str) -> str:
     """The glossary's spelling of the word."""
     glossary, by_sound = _glossary()
-    if word not in glossary and len(word) >= LEAST_BY_SOUND and not keywords.is_english(word):
+    if word not in glossary and len(word) >= MIN_BY_SOUND and not keywords.is_english(word):
         word = by_sound.get(_sound(word), word)
     return NOT if glossary.get(word) == "not" else word
 

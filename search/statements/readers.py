@@ -27,7 +27,7 @@ logger = logging.getLogger(__name__)
 # A query that is less likely than this to have a tone is taken for a subject.
 QUERY_CERTAINTY, IN_OTHER_LANGUAGE = 0.5, 0.75
 # The classifier learns from the latest so many.
-MOST_CORRECTIONS = 5_000
+MAX_CORRECTIONS = 5_000
 
 _fitted: WeakKeyDictionary[Encoder, examples.Fitted] = WeakKeyDictionary()
 _lock = threading.Lock()
@@ -47,25 +47,27 @@ class Reader:
         self._encoder = _local_encoder(deployment)
         self._fitted = fitted(self._encoder)
 
-    def of_query(self, text: str, vector: Vectors) -> Tone | None:
+    def query_tone(self, text: str, vector: Vectors) -> Tone | None:
         """None for a subject with no verdict, such as "battery"."""
         english = hinglish.gloss(text)
         if tone.denies_praise(english):
             return Tone.COMPLAINT
         if self._is_hosted:
             vector = self._encoder.query(english) if self._encoder else vector[:0]
-        [chances] = tone.probabilities(
+        [probs] = tone.probabilities(
             self._fitted.queries.logits([english], vector[None], tone.IN_QUERY)
         )
-        likeliest = TONES[chances.argmax()]
+        likeliest = TONES[probs.argmax()]
         least = QUERY_CERTAINTY if tone.is_english(english) else IN_OTHER_LANGUAGE
-        return likeliest if likeliest != Tone.NEUTRAL and chances.max() >= least else None
+        return likeliest if likeliest != Tone.NEUTRAL and probs.max() >= least else None
 
     def of_records(self, records: Sequence[Record]) -> list[tuple[int, float]]:
         """The number of each statement's tone, and its certainty. A person's word is final."""
-        if not (every := [(each.pk, said) for each in records for said in each.statements]):
+        if not (
+            every := [(each.pk, statement) for each in records for statement in each.statements]
+        ):
             return []
-        texts = [self._english(said) for _, said in every]
+        texts = [self._english(statement) for _, statement in every]
         if self._is_hosted:
             vectors = examples.vectors_of(self._encoder, texts)
         else:
@@ -76,9 +78,9 @@ class Reader:
         found = list(zip(tones.tolist(), certainties.tolist(), strict=True))
         rows = self._corrections().filter(feedback__in=[each.pk for each in records])
         if corrected := {(row.feedback_id, row.statement_hash): Tone(row.tone) for row in rows}:
-            for place, (pk, said) in enumerate(every):
-                if given := corrected.get((pk, fingerprint(said.text))):
-                    found[place] = given.number, 1.0
+            for position, (pk, statement) in enumerate(every):
+                if given := corrected.get((pk, fingerprint(statement.text))):
+                    found[position] = given.number, 1.0
         return found
 
     def _english(self, statement: Statement) -> str:
@@ -89,7 +91,7 @@ class Reader:
         return ToneCorrection.objects.filter(workspace=self._deployment.workspace_id)
 
     def _classifier(self) -> Classifier:
-        latest = self._corrections().order_by("-id")[:MOST_CORRECTIONS]
+        latest = self._corrections().order_by("-id")[:MAX_CORRECTIONS]
         if not (rows := tuple(latest.values_list("feedback", "statement_hash", "tone"))):
             return self._fitted.statements
         return _corrected(self._encoder, rows)
@@ -115,7 +117,7 @@ def _by_words() -> examples.Fitted:
 def _corrected(encoder: Encoder | None, rows: tuple[tuple[int, str, str], ...]) -> Classifier:
     records = Feedback.objects.filter(pk__in={pk for pk, _, _ in rows})
     texts = {
-        fingerprint(said := record.full_text[start:end]): hinglish.gloss(said)
+        fingerprint(statement := record.full_text[start:end]): hinglish.gloss(statement)
         for record in records.only("text", "attached_text")
         for start, end in splitter.split(record.full_text)
     }

@@ -28,7 +28,7 @@ def statements(version: ModelVersion, full_text: str) -> list[Statement]:
 
 def at(version: ModelVersion, full_text: str, start: int, end: int) -> Statement:
     text = full_text[start:end]
-    readable = _impersonal(full_text, start, end) if version.is_hosted else text
+    readable = _masked(full_text, start, end) if version.is_hosted else text
     return Statement(start, end, text, for_model(version, readable))
 
 
@@ -39,7 +39,7 @@ def for_model(version: ModelVersion, text: str) -> str:
     return hinglish.gloss(text)
 
 
-def _impersonal(full_text: str, start: int, end: int) -> str:
+def _masked(full_text: str, start: int, end: int) -> str:
     """The statement, masked. The words around it count, since it may hold half of a number."""
     offset, text = max(start - CONTEXT, 0), full_text[start:end]
     for first, last, kind in reversed(

@@ -56,14 +56,14 @@ WORD = regex.compile(
 TRIMMED = regex.compile(r"(?:-(?=\d)|[^\s,，、;；•*–—-])(?:.*[^\s,，、;；–—-])?", regex.DOTALL)
 LETTER = regex.compile(r"\p{L}")
 # In words. A shorter clause says too little by itself, and a longer statement too much.
-LEAST_CLAUSE = 3
+MIN_CLAUSE = 3
 LONGEST = 40
 
 
 def split(text: str) -> list[Span]:
     """The spans of the statements, in order. Together they hold every word of the text."""
     spans = [(0, len(text))]
-    for pattern, least in [(SENTENCE, 0), (CONTRAST, 1), (CLAUSE, LEAST_CLAUSE)]:
+    for pattern, least in [(SENTENCE, 0), (CONTRAST, 1), (CLAUSE, MIN_CLAUSE)]:
         spans = [part for span in spans for part in _cut(text, span, pattern, least)]
     spans = [part for span in _with_letters(text, spans) for part in _shortened(text, span)]
     trimmed = [match.span() for span in spans if (match := TRIMMED.search(text, *span))]
@@ -75,11 +75,11 @@ def _cut(text: str, span: Span, pattern: regex.Pattern[str], least: int) -> Iter
     start, end = span
     cuts = [start]
     for match in pattern.finditer(text, start, end):
-        place = match.end()
-        if cuts[-1] < place < end and all(
-            _stands_alone(text, side, least) for side in [(cuts[-1], place), (place, end)]
+        position = match.end()
+        if cuts[-1] < position < end and all(
+            _stands_alone(text, side, least) for side in [(cuts[-1], position), (position, end)]
         ):
-            cuts.append(place)
+            cuts.append(position)
     return pairwise([*cuts, end])
 
 

@@ -111,8 +111,8 @@ def denies_praise(query: str) -> bool:
 
 def probabilities(logits: Vectors) -> Vectors:
     odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-    chances: Vectors = odds / odds.sum(axis=1, keepdims=True)
-    return chances
+    probs: Vectors = odds / odds.sum(axis=1, keepdims=True)
+    return probs
 
 
 def in_context(logits: Vectors, firsts: Ids) -> tuple[Ids, Vectors]:
@@ -125,11 +125,11 @@ def in_context(logits: Vectors, firsts: Ids) -> tuple[Ids, Vectors]:
     others = (np.repeat(np.add.reduceat(leaning, firsts), sizes) - leaning) / np.repeat(
         sizes, sizes
     )
-    chances = probabilities(logits + CONTEXT * np.outer(others, [-1, 1, 0, 0]).astype(np.float32))
-    tones = chances.argmax(axis=1)
+    probs = probabilities(logits + CONTEXT * np.outer(others, [-1, 1, 0, 0]).astype(np.float32))
+    tones = probs.argmax(axis=1)
     # Being the opposite is a worse mistake than being neutral.
-    opposite = np.where(tones == COMPLAINT, chances[:, PRAISE], chances[:, COMPLAINT])
-    return tones, ((1 + chances.max(axis=1) - opposite) / 2).astype(np.float32)
+    opposite = np.where(tones == COMPLAINT, probs[:, PRAISE], probs[:, COMPLAINT])
+    return tones, ((1 + probs.max(axis=1) - opposite) / 2).astype(np.float32)
 
 
 def _features(texts: Sequence[str]) -> tuple[Ids, Vectors, Ids]:

@@ -22,11 +22,11 @@ def word_spans(text: str, query: str) -> list[Span]:
     tokens = list(terms.TOKEN.finditer(text))
     stems = ["".join(terms.phrase(token[0])) for token in tokens]
     spans = [
-        (tokens[place].start(), tokens[place + len(phrase) - 1].end())
+        (tokens[position].start(), tokens[position + len(phrase) - 1].end())
         for term in wanted
         for phrase in terms.spellings(term)
-        for place, stem in enumerate(stems)
-        if stem == phrase[0] and stems[place : place + len(phrase)] == phrase
+        for position, stem in enumerate(stems)
+        if stem == phrase[0] and stems[position : position + len(phrase)] == phrase
     ]
     # A code that the text writes with separators, and the query without.
     codes = {"".join(terms.tokens(code)) for code in keywords.codes(query)}

@@ -23,7 +23,7 @@ from search.registry import deployments, encoder_cache, model_versions
 from search.statements.filters import ANY, NAMES
 from search.web.rows import Row
 from search.web.serializers import (
-    DEEPEST,
+    MAX_OFFSET,
     ExportSerializer,
     MatchingSerializer,
     OptionsSerializer,
@@ -52,11 +52,11 @@ def search_page(workspace: Workspace, url: QueryDict, like: Feedback | None) -> 
         return context | {"errors": errors(query)}
     options = query.options()
     if like:
-        found = _found(retrieval.similar(like, options), marks_words=False)
+        found = _answer_context(retrieval.similar(like, options), marks_words=False)
     elif text:
-        found = _found(retrieval.search(workspace, query.validated_data["q"], options))
+        found = _answer_context(retrieval.search(workspace, query.validated_data["q"], options))
     else:
-        found = _latest(workspace, options)
+        found = _latest_context(workspace, options)
     prefetch_related_objects([row.record for row in found["rows"]], "attachments")
     if answer := found.get("answer"):
         found["tone_links"] = _tone_links(answer)
@@ -175,7 +175,7 @@ def _tone_links(answer: Answer) -> list[tuple[str, str, int | None, bool]]:
     ]
 
 
-def _found(answer: Answer, marks_words: bool = True) -> dict[str, Any]:
+def _answer_context(answer: Answer, marks_words: bool = True) -> dict[str, Any]:
     subject = answer.query.subject if marks_words else ""
 
     def row(result: Result) -> Row:
@@ -190,7 +190,7 @@ def _found(answer: Answer, marks_words: bool = True) -> dict[str, Any]:
     }
 
 
-def _latest(workspace: Workspace, options: Options) -> dict[str, Any]:
+def _latest_context(workspace: Workspace, options: Options) -> dict[str, Any]:
     every, page = Selection(workspace, options), slice(options.offset, options.offset + PAGE_SIZE)
     records = every.newest_first()
     if not options.collapse:
@@ -212,5 +212,5 @@ def _paging(options: Options, count: int) -> dict[str, Any]:
         "first": options.offset + 1,
         "last": min(after, count),
         "previous_offset": max(options.offset - PAGE_SIZE, 0) if options.offset else None,
-        "next_offset": after if after < min(count, DEEPEST) else None,
+        "next_offset": after if after < min(count, MAX_OFFSET) else None,
     }

@@ -1,4 +1,4 @@
-"""Places on the search and record pages where higher apps show templates of their own."""
+"""Positions on the search and record pages where higher apps show templates of their own."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

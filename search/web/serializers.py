@@ -16,8 +16,8 @@ from search.statements.tone import TONES, Tone
 from search.web.exports import FORMATS
 
 QUERY_LENGTH = 2_000
-MOST_RESULTS = 1_000
-DEEPEST = 10_000
+MAX_RESULTS = 1_000
+MAX_OFFSET = 10_000
 TONE_NAMES = [tone.value for tone in TONES]
 
 
@@ -62,8 +62,8 @@ class MatchingSerializer(FiltersSerializer):
 
 
 class OptionsSerializer(MatchingSerializer):
-    top_k = serializers.IntegerField(default=10, min_value=1, max_value=MOST_RESULTS)
-    offset = serializers.IntegerField(default=0, min_value=0, max_value=DEEPEST)
+    top_k = serializers.IntegerField(default=10, min_value=1, max_value=MAX_RESULTS)
+    offset = serializers.IntegerField(default=0, min_value=0, max_value=MAX_OFFSET)
 
 
 class ExportSerializer(MatchingSerializer):

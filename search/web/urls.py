@@ -1,6 +1,6 @@
 from django.urls import path
 
-from search.web import bulk, views
+from search.web import bulk_changes, views
 
 urlpatterns = [
     path("search/", views.search, name="search"),
@@ -8,7 +8,7 @@ urlpatterns = [
     path("feedback/<int:pk>/similar/", views.search, name="similar"),
     path("feedback/<int:pk>/tone/", views.correct_tone, name="correct-tone"),
     path("export/", views.export, name="export"),
-    path("bulk/", bulk.bulk, name="bulk"),
+    path("bulk/", bulk_changes.bulk, name="bulk"),
     path("progress/", views.progress, name="progress"),
     path("failures/", views.failures, name="failures"),
 ]

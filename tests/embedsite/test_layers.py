@@ -61,7 +61,7 @@ def test_no_template_or_string_names_a_higher_layer(package):
     ("package", "text", "expected"),
     [
         ("search", "{% load humanize insight %}", {"insights"}),
-        ("search", "{% load at from evidence %}", {"evaluation"}),
+        ("search", "{% load dollars from evidence %}", {"evaluation"}),
         ("feedback", '{% include "search/row.html" %}', {"search"}),
         ("search", "insights.tasks.sweep", {"insights"}),
         ("insights", "evaluation/mark.html", {"evaluation"}),

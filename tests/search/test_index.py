@@ -42,13 +42,13 @@ def test_a_space_answers_as_exact_search_does_through_any_changes(
     exact, scores, error = corpus.exact(query, from_app), corpus.scores(query), codes.error(48)
     found = [exact[record] for record in corpus.nearest(query, limit, kept)]
     assert found == pytest.approx(list(exact.values())[:limit], abs=error)
-    rows = scores.reaching(-1)
+    rows = scores.rows_at_least(-1)
     records = scores.statements.records[rows].tolist()
     assert len(rows) == Space(corpus.deployment).size == sum(map(len, corpus.vectors.values()))
     true = [cosine for pk in dict.fromkeys(records) for cosine in corpus.vectors[pk] @ query]
     assert scores.cosines[rows] == pytest.approx(true, abs=error)
     means = [unit(corpus.vectors[pk].sum(axis=0)) @ query for pk in records]
-    assert scores.of_records(rows)[0] == pytest.approx(means, abs=2 * error)
+    assert scores.record_cosines(rows)[0] == pytest.approx(means, abs=2 * error)
     distinct = {vector.tobytes() for own in corpus.vectors.values() for vector in own}
     assert np.count_nonzero(scores.contents.distinct.uses) == len(distinct)
     assert not scores.contents.distinct.codes[scores.contents.distinct.uses == 0].any()
@@ -130,7 +130,7 @@ def flip_a_bit(path):
 
 
 def test_a_saved_index_is_used_if_it_is_sound_and_otherwise_made_again(large):
-    path = followers.of(large.deployment).path
+    path = followers.follower_for(large.deployment).path
     other = Corpus(seed=1)
     other.add(1_100)
     Space(other.deployment).maintain()
@@ -152,7 +152,7 @@ def test_a_saved_index_is_used_if_it_is_sound_and_otherwise_made_again(large):
             assert recall(large, queries=5) == 1, name
         assert any(READS_ALL in q["sql"] for q in queries) == (name != "none")
         assert sorted(large.nearest(large.near(0)[0], 10**6)) == sorted(large.vectors)
-        followers.save_again()
+        followers.rewrite_files()
         Space(large.deployment).maintain()
         assert path.exists()
 

@@ -223,6 +223,6 @@ def test_a_rare_subject_ends_sooner_and_close_new_statements_only_make_room(cosi
     bounds = thresholds.Bounds(typical=0.9, rare=1)
     measured = thresholds.Calibration(bounds, bounds, spread=0.1, parts=1, turnover=1)
     before, after = (np.array(cosines + [0.96] * n, np.float32) for n in [0, new])
-    end = measured.end(0.25, before)
+    end = measured.cutoff(0.25, before)
     assert (before > end).sum() <= 5 + 20 * (before >= 0.95).sum()
-    assert 0.25 <= measured.end(0.25, after) <= end
+    assert 0.25 <= measured.cutoff(0.25, after) <= end

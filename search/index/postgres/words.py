@@ -46,10 +46,10 @@ def is_quick_to_purge() -> bool:
 
 
 def _tsvector(terms: list[str]) -> str:
-    places = defaultdict(list)
-    for place, term in enumerate(terms):
-        places[term].append(str(1 + place % POSITIONS))
-    return " ".join(f"'{term}':{','.join(found)}" for term, found in places.items())
+    positions = defaultdict(list)
+    for position, term in enumerate(terms):
+        positions[term].append(str(1 + position % POSITIONS))
+    return " ".join(f"'{term}':{','.join(found)}" for term, found in positions.items())
 
 
 def _tsquery(phrase: list[str]) -> str:

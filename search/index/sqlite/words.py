@@ -19,7 +19,10 @@ _WITHIN = f"{_MATCHING} AND rowid BETWEEN %s AND %s"
 
 
 def store(target: BaseDatabaseWrapper, rows: list[tuple[int, int, list[str]]]) -> None:
-    values = [((own << WORKSPACE_SHIFT) + pk, " ".join(terms)) for pk, own, terms in rows]
+    values = [
+        ((workspace_id << WORKSPACE_SHIFT) + pk, " ".join(terms))
+        for pk, workspace_id, terms in rows
+    ]
     with target.cursor() as cursor:
         # One statement, because FTS5 writes its index after each.
         cursor.execute(
@@ -30,11 +33,11 @@ def store(target: BaseDatabaseWrapper, rows: list[tuple[int, int, list[str]]]) -
 
 
 def containing(workspace_id: int, phrases: list[list[str]]) -> Ids:
-    return ids.from_sql(_WITHIN, [" OR ".join(map(_quoted, phrases)), *_rows_of(workspace_id)])
+    return ids.from_sql(_WITHIN, [" OR ".join(map(_quoted, phrases)), *_rowid_range(workspace_id)])
 
 
 def is_held(workspace_id: int, phrase: list[str]) -> bool:
-    return bool(fetch(f"{_WITHIN} LIMIT 1", [_quoted(phrase), *_rows_of(workspace_id)]))
+    return bool(fetch(f"{_WITHIN} LIMIT 1", [_quoted(phrase), *_rowid_range(workspace_id)]))
 
 
 def containing_all(phrases: list[list[str]]) -> RawSQL:
@@ -67,7 +70,7 @@ def is_quick_to_purge() -> bool:
     return bool(size <= QUICK_TO_PURGE_BYTES)
 
 
-def _rows_of(workspace_id: int) -> tuple[int, int]:
+def _rowid_range(workspace_id: int) -> tuple[int, int]:
     return workspace_id << WORKSPACE_SHIFT, ((workspace_id + 1) << WORKSPACE_SHIFT) - 1
 
 
