@@ -13,7 +13,7 @@ PAGE_CHARACTERS = 10_000_000
 
 
 def first_error(error: exceptions.ValidationError) -> tuple[str, str]:
-    """The field and its message, for a page or a command that shares a serializer."""
+    """Return the first invalid field and its message. Pages and commands show only one."""
     name, message = next(iter(cast(dict[str, Any], error.detail).items()))
     while not isinstance(message, str):
         message = next(iter(message.values() if isinstance(message, dict) else message))
@@ -44,6 +44,7 @@ class BoundedJSONParser(parsers.JSONParser):
 
 
 def json_body(request: Request) -> Any:
+    """Return the request's parsed JSON, or refuse a body that is over the size limit."""
     limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
     if int(request.META.get("CONTENT_LENGTH") or 0) > limit:
         raise TooLarge({"body": [f"A request may be at most {limit // 2**20} MiB."]})
@@ -51,7 +52,7 @@ def json_body(request: Request) -> Any:
 
 
 class Pages(pagination.CursorPagination):
-    """A cursor costs the same at any depth, and skips nothing while records arrive."""
+    """Pages a list by cursor, which costs the same at any depth and skips no arriving record."""
 
     ordering = "-id"
     page_size = 100
@@ -61,7 +62,10 @@ class Pages(pagination.CursorPagination):
     def paginate_queryset(
         self, queryset: Any, request: Request, view: Any = None
     ) -> list[Any] | None:
-        """Long rows end a page early. A view's `row_size` gives a row's characters."""
+        """Return one page, which long rows end early.
+
+        A view's `row_size` gives a row's characters.
+        """
         if size := getattr(view, "row_size", None):
             sizes = queryset.values("pk", str(self.ordering).lstrip("-"), row_size=size)
             rows: list[Any] = super().paginate_queryset(sizes, request, view) or []
@@ -81,7 +85,7 @@ class Pages(pagination.CursorPagination):
 
 
 def listing(item: type[serializers.Serializer[Any]]) -> type[serializers.Serializer[Any]]:
-    """For the schema of a list that is never paged."""
+    """Return a serializer that describes a list that is never paged, for the API's schema."""
     fields = {"results": item(many=True), "next": serializers.URLField(allow_null=True)}
     return type(
         f"{item.__name__.removesuffix('Serializer')}List", (serializers.Serializer,), fields

@@ -36,7 +36,7 @@ def migrate() -> None:
 
 
 class Command(BaseCommand):
-    """Brings the database up to date first, and fails with a plain message."""
+    """A command that brings the database up to date first, and fails with a plain message."""
 
     requires_system_checks: list[str] = []
 
@@ -56,12 +56,15 @@ class Command(BaseCommand):
 
 
 def printable(text: str) -> str:
-    """Without the control characters through which a customer's text could drive a terminal."""
+    """Return the text without control characters.
+
+    A customer's text could drive a terminal through them.
+    """
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)
 
 
 def add_options(parser: CommandParser, serializer: Serializer[Any], *excluded: str) -> None:
-    """An option for each field, so that a command takes what the API does."""
+    """Add an option for each serializer field, so that a command takes what the API does."""
     for name, field in serializer.fields.items():
         action = "append" if isinstance(field, ListField) else "store"
         text = str(field.help_text or "")
@@ -74,6 +77,7 @@ def add_options(parser: CommandParser, serializer: Serializer[Any], *excluded: s
 
 
 def parsed(serializer_class: type[S], options: dict[str, Any]) -> S:
+    """Return a serializer that has validated the command's options."""
     fields = serializer_class().fields
     given = {name: value for name, value in options.items() if name in fields and value is not None}
     serializer = serializer_class(data=given)

@@ -2,8 +2,8 @@
 
 
 class Refused(Exception):
-    """The step cannot be taken now. The message says why."""
+    """Raised when a step cannot be taken now. The message says why."""
 
 
 class Inadvisable(Refused):
-    """The step can be taken if a person insists."""
+    """Raised when a step can be taken only if a person insists."""

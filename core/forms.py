@@ -27,7 +27,7 @@ SELF_EXPLAINING = [
 
 @contextmanager
 def problems_shown(request: HttpRequest, *explained: type[Exception]) -> Iterator[None]:
-    """For a page that shares a serializer with the API."""
+    """Turn validation errors, refusals and the given exceptions into messages on the page."""
     explained = (Refused, *explained)
     try:
         yield
@@ -40,11 +40,15 @@ def problems_shown(request: HttpRequest, *explained: type[Exception]) -> Iterato
 
 
 def posted_ids(request: HttpRequest, name: str = "ids") -> list[int]:
+    """Return the ids that were posted under this name, ignoring any that is no number."""
     return [int(pk[:18]) for pk in request.POST.getlist(name) if pk.isdecimal()]
 
 
 def submission_key(request: HttpRequest) -> str:
-    """Names one sending of one form, or is empty. Each page has its own spelling of the token."""
+    """Return a key for one sending of one form, or "" without a CSRF token.
+
+    Each page has its own spelling of the token, which tells sendings apart.
+    """
     if "csrfmiddlewaretoken" not in request.POST:
         return ""
     files = [_file_digest(file) for name in request.FILES for file in request.FILES.getlist(name)]
@@ -61,4 +65,5 @@ def _file_digest(file: Any) -> tuple[str, str]:
 
 
 def filled_in(form: QueryDict) -> dict[str, str]:
+    """Return the form's fields that are not empty."""
     return {name: str(value) for name, value in form.items() if value}

@@ -1,3 +1,5 @@
+"""A circuit breaker for services that the site can do without for a while."""
+
 import logging
 import time
 from collections.abc import Iterator
@@ -9,7 +11,10 @@ SECONDS = 10
 
 
 class Outage:
-    """After a failure, a service is left alone for a while so that no request waits for it."""
+    """Tracks whether a service failed lately.
+
+    It is then left alone, so that no request waits for it.
+    """
 
     def __init__(self, service: str) -> None:
         self._service = service
@@ -21,6 +26,7 @@ class Outage:
 
     @contextmanager
     def begun_by(self, kind: type[Exception]) -> Iterator[None]:
+        """Log and swallow an error of this kind, and start the outage."""
         try:
             yield
         except kind as error:

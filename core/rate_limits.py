@@ -15,15 +15,18 @@ _redis = Outage("The cache")
 
 @dataclass(frozen=True)
 class Limit:
+    """Allows a subject at most so many uses in each fixed window of time."""
+
     subject: str
     most: int
     seconds: int
 
     def take(self) -> bool:
-        """Counts one more. False if that is over the limit."""
+        """Count one use, and return whether it is within the limit."""
         return self._add(1) <= self.most
 
     def give_back(self) -> None:
+        """Undo the count of one use."""
         self._add(-1)
 
     @property

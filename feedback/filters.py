@@ -25,7 +25,10 @@ GROUPINGS: dict[str, Grouping] = {}
 
 
 def values_in_use(workspace: Workspace, name: str, limit: int = 500) -> list[str]:
-    """Hops along the column's index, where DISTINCT would read every record."""
+    """Return a column's distinct values in a workspace, in order.
+
+    It hops along the column's index, where DISTINCT would read every record.
+    """
     column = connection.ops.quote_name(name)
     after = f"SELECT min({column}) FROM feedback_feedback WHERE workspace_id = %s AND {column} >"
     with connection.cursor() as cursor:
@@ -40,11 +43,12 @@ def values_in_use(workspace: Workspace, name: str, limit: int = 500) -> list[str
 
 
 def languages_in_use(workspace: Workspace) -> list[str]:
+    """Return the languages that the workspace's records state, without their regions."""
     return sorted({_without_region(tag) for tag in values_in_use(workspace, "language")})
 
 
 def _spellings(workspace: Workspace, language: str) -> list[str]:
-    """For `en`, also `EN`, `en-US` and `en_GB`, as far as the workspace has them."""
+    """Return the workspace's tags for a language: for `en`, also `EN`, `en-US` and `en_GB`."""
     wanted = language.lower().replace("_", "-")
     tags = values_in_use(workspace, "language", 10_000)
     same = (tag for tag in tags if wanted in (_without_region(tag), tag.lower().replace("_", "-")))

@@ -21,14 +21,20 @@ RECORDS_READ = 5_000
 
 
 def has_value(name: str, value: str) -> Q:
-    """Text matches text, and a number any way of writing it: `10` finds 10, 10.0 and "10"."""
+    """Return the condition that a record's field has this value.
+
+    Text matches text, and a number any way of writing it: `10` finds 10, 10.0 and "10".
+    """
     is_scalar = value in ("true", "false") or NUMBER.fullmatch(value)
     scalar = json.loads(value) if is_scalar else None
     return dialect().json_has_value("metadata", name, value, scalar)
 
 
 def values_in(value: Any) -> list[str]:
-    """The field's values as text, to offer as filters. Nothing, unless all of them would suit."""
+    """Return a field's values as text, to offer as filters.
+
+    The list is empty unless all of them would suit.
+    """
     items = value if isinstance(value, list) else [value]
     if isinstance(value, str) and ";" in value:
         items = re.split(" ?; ?", f";{value};")
@@ -39,7 +45,7 @@ def values_in(value: Any) -> list[str]:
 
 
 def common_values(workspace: Workspace, name: str) -> list[str]:
-    """Commonest first, among the latest records that have the field."""
+    """Return a field's commonest values, among the latest records that have it."""
     records = workspace.feedback.filter(dialect().json_may_have_key("metadata", name))
     latest = records.order_by("-id").values_list("metadata", flat=True)[:RECORDS_READ]
     uses = Counter(each for fields in latest.iterator(100) for each in values_in(fields.get(name)))

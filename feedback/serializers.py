@@ -75,7 +75,10 @@ class FiltersSerializer(serializers.Serializer[Any]):
 
     @classmethod
     def from_query(cls, query: QueryDict) -> Self:
-        """An empty parameter, as a form sends for a field that was left alone, is no parameter."""
+        """Return a serializer for a query string.
+
+        An empty parameter, as a form sends for a field that was left alone, is dropped.
+        """
         data = query.dict()
         for name in [name for name in data if name in GROUPINGS and GROUPINGS[name].is_repeatable]:
             data[name] = ",".join(dict.fromkeys(filter(None, query.getlist(name))))

@@ -13,7 +13,10 @@ from feedback.models import Feedback
 
 
 class Seconds(Func):
-    """Since 1970. Django's own date functions run in Python on SQLite, which is far slower."""
+    """A timestamp's seconds since 1970.
+
+    Django's own date functions run in Python on SQLite, which is far slower.
+    """
 
     output_field = FloatField()
     template = dialect().epoch_seconds("%(expressions)s")
@@ -30,6 +33,7 @@ class Facts(NamedTuple):
 
 
 def of(records: QuerySet[Feedback]) -> Facts:
+    """Load the facts of these records."""
     pks, seconds, ratings, themes = columns(
         records, Seconds("submitted_at"), "rating", "placement__theme"
     )
@@ -37,6 +41,6 @@ def of(records: QuerySet[Feedback]) -> Facts:
 
 
 def columns(records: QuerySet[Feedback], *wanted: Any) -> NDArray[np.float64]:
-    """The ids, and then each column that is asked for."""
+    """Return the records' ids, and then each column that is asked for, as rows of floats."""
     rows = fetch(*records.order_by().values_list("id", *wanted).query.sql_with_params())
     return np.array(rows, float).reshape(-1, 1 + len(wanted)).T

@@ -22,7 +22,10 @@ def _theme(workspace_id: int, value: str) -> Q:
 
 
 def _area(workspace_id: int, value: str) -> Q:
-    """A point is inside if a line from it crosses the outline an odd number of times."""
+    """Return the condition that a record lies inside an outline on the map.
+
+    A point does if a line from it crosses the outline an odd number of times.
+    """
     numbers = list(map(int, value.split("_")))
     corners = list(zip(numbers[::2], numbers[1::2], strict=True))
     crossings = [
@@ -37,12 +40,14 @@ def _area(workspace_id: int, value: str) -> Q:
 
 
 def issues_among(workspace: Workspace, records: QuerySet[Feedback]) -> QuerySet[Issue]:
+    """Return the issues that have any of these records, each with its size and dates among them."""
     dates = "records__submitted_at"
     found = workspace.issues.filter(records__in=records).order_by("-id")
     return found.annotate(size=Count("records"), first_seen=Min(dates), last_seen=Max(dates))
 
 
 def alerts_among(selection: Selection) -> QuerySet[Alert]:
+    """Return the alerts that have any of the selection's records, newest first."""
     linked = Alert.records.through.objects.filter(feedback__in=selection.records())
     alerts = selection.workspace.alerts.filter(Exists(linked.filter(alert=OuterRef("pk"))))
     return alerts.select_related("theme", "topic", "issue", "workspace").order_by("-id")

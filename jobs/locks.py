@@ -9,13 +9,14 @@ from core.database import dialect
 
 @contextmanager
 def if_free(name: str) -> Iterator[bool]:
-    """Takes the lock without waiting, and gives whether it was free."""
+    """Take the lock without waiting, and yield whether it was free."""
     with dialect().try_lock(name) as held:
         yield held
 
 
 @contextmanager
 def exclusive(name: str) -> Iterator[None]:
+    """Wait for the lock, and hold it."""
     # A statement that waited would deadlock with a holder that is building an index.
     while True:
         with if_free(name) as held:
@@ -26,7 +27,10 @@ def exclusive(name: str) -> Iterator[None]:
 
 
 def unless_busy(name: str, work: Callable[[], object]) -> bool:
-    """Does the work unless someone else holds the lock. True if `work` gave something true."""
+    """Do the work unless someone else holds the lock.
+
+    Return True if it ran and gave something true.
+    """
     with if_free(name) as held:
         return held and bool(work())
 

@@ -1,1 +1,4 @@
-"""A backup is a zip of one SQLite database and the stored files, whichever database is in use."""
+"""Backup and restore.
+
+A backup is a zip of one SQLite database and the stored files, whichever database is in use.
+"""

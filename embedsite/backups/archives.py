@@ -1,3 +1,5 @@
+"""Writes a backup."""
+
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -16,7 +18,10 @@ from search.index import words
 
 
 def write(path: Path, on_rows: Callable[[int], object]) -> None:
-    """Of one moment, while the site goes on. `path` only ever holds a whole backup."""
+    """Write a backup of one moment, while the site goes on.
+
+    `path` only ever holds a whole backup.
+    """
     with scratch.folder(path.parent) as folder:
         database, draft = folder / DATABASE, folder / "draft"
         draft.touch(mode=0o600)

@@ -1,3 +1,5 @@
+"""Restores a backup."""
+
 import shutil
 import sqlite3
 from collections.abc import Callable
@@ -23,7 +25,7 @@ class CannotRestore(Exception):
 
 
 def restore(path: Path, on_size: Callable[[int], object], on_rows: Callable[[int], object]) -> None:
-    """All or nothing, and only into a site that is empty. Nothing is embedded again."""
+    """Restore a backup into an empty site, all or nothing. Nothing is embedded again."""
     if Workspace.objects.exists() or User.objects.exists():
         raise CannotRestore(
             "This site has data already, and a restore never overwrites any. "

@@ -22,7 +22,7 @@ BATCH_SIZE = 500
 
 @contextmanager
 def open_archive(path: Path) -> Iterator[str]:
-    """The alias of a SQLite file, which is brought up to this version's tables."""
+    """Connect to a SQLite file, migrate it to this version, and yield its alias."""
     both = {"default": {}, ARCHIVED: databases.sqlite(path)}
     connections.settings[ARCHIVED] = connections.configure_settings(both)[ARCHIVED]
     try:
@@ -34,11 +34,15 @@ def open_archive(path: Path) -> Iterator[str]:
 
 
 def size(alias: str) -> int:
+    """Return the number of rows that `copy` would read."""
     return sum(model._base_manager.using(alias).count() for model in _models())
 
 
 def copy(source: str, target: str, on_rows: Callable[[int], object]) -> None:
-    """In a transaction of the target's, which checks references only as it ends."""
+    """Replace the target's rows with the source's.
+
+    Call it in a transaction of the target's, which checks references only as it ends.
+    """
     connection = connections[target]
 
     def prepare(field: "models.Field[Any, Any]", value: Any) -> Any:

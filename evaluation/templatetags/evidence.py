@@ -1,3 +1,5 @@
+"""Template filters for costs and marks."""
+
 from django import template
 
 from search.registry import costs

@@ -1,3 +1,5 @@
+"""Template filters for charts and shares."""
+
 from django import template
 
 from insights import charts

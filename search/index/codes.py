@@ -1,7 +1,7 @@
-"""Unit vectors at a quarter of their size: a byte for each dimension.
+"""Quantizes unit vectors to a quarter of their size: a byte for each dimension.
 
-A vector is first turned at random, so that no dimension is much larger than the others,
-whatever the model. Its code depends on nothing else, so every process gets the same cosines.
+A vector is first rotated at random, so that no dimension is much larger than the others, whatever
+the model. Its code depends on nothing else, so every process gets the same cosines.
 """
 
 from functools import cache
@@ -17,7 +17,7 @@ THREADED = 50_000_000
 
 
 def encode(vectors: Vectors) -> tuple[NDArray[np.int8], Vectors]:
-    """The codes, and the factor that gives each of them unit length."""
+    """Return the vectors' codes, and the factor that gives each code unit length."""
     from scipy.fft import dct
 
     rotated = dct(vectors * _random_signs(vectors.shape[1]), norm="ortho")
@@ -27,6 +27,7 @@ def encode(vectors: Vectors) -> tuple[NDArray[np.int8], Vectors]:
 
 
 def cosines(query: Vectors, codes: NDArray[np.int8], scales: Vectors) -> Vectors:
+    """Return the query's approximate cosine with each code."""
     if not len(codes):
         return np.empty(0, np.float32)
     query_codes, [scale] = encode(query[None])
@@ -38,7 +39,7 @@ def cosines(query: Vectors, codes: NDArray[np.int8], scales: Vectors) -> Vectors
 
 
 def error(dimension: int) -> float:
-    """How far one of those cosines can be from the true one: six standard deviations."""
+    """Return how far an approximate cosine can be from the true one: six standard deviations."""
     return float(0.06 / dimension**0.5)
 
 

@@ -22,7 +22,10 @@ _MULTIPLIERS = np.random.RandomState(0).randint(0, 2**62, 2**16, np.int64) * 2 +
 
 
 class Statements(NamedTuple):
-    """A row for each, by rising embedding id. Those of one record are next to each other."""
+    """Columns with a row for each statement, by rising embedding id.
+
+    Those of one record are next to each other.
+    """
 
     embeddings: Ids
     records: Ids
@@ -34,7 +37,7 @@ class Statements(NamedTuple):
 
 
 class DistinctVectors(NamedTuple):
-    """A row for each distinct vector, however many statements repeat it."""
+    """Columns with a row for each distinct vector, however many statements repeat it."""
 
     keys: Ids
     codes: NDArray[np.int8]
@@ -59,7 +62,10 @@ class NewStatements(NamedTuple):
 
 @dataclass(frozen=True)
 class Contents:
-    """What a search reads. Rows are appended beyond its end, so it needs no lock."""
+    """The columns that a search reads.
+
+    Rows are appended beyond their end, so reading needs no lock.
+    """
 
     statements: Statements
     distinct: DistinctVectors
@@ -67,7 +73,7 @@ class Contents:
 
     @cached_property
     def starts(self) -> Ids:
-        """Where the rows of each record begin. Rows that were removed may stand among them."""
+        """The row at which each record begins. Rows that were removed may stand among them."""
         records, alive = self.statements.records, self.statements.alive
         return run_starts(np.where(alive, records, -2))
 
@@ -77,7 +83,7 @@ class Contents:
 
     @cached_property
     def record_positions(self) -> Positions:
-        """By row, its record's place in `starts`."""
+        """For each row, its record's position in `starts`."""
         return np.repeat(np.arange(len(self.starts), dtype=np.int32), self.sizes)
 
     @cached_property
@@ -89,13 +95,16 @@ class Contents:
         return self.sampled(SAMPLE)
 
     def sampled(self, size: int) -> Ids:
-        """About so many slots, drawn by their texts, so that every process draws the same."""
+        """Return about `size` slots.
+
+        They are drawn by their texts, so that every process draws the same.
+        """
         used = self.distinct.uses > 0
         share = min(size / max(int(np.count_nonzero(used)), 1), 1)
         return np.flatnonzero(used & (self.distinct.hashes <= int(share * 2**HASH_BITS)))
 
     def tone_shares(self, tone: int, rows: Ids) -> NDArray[np.float64]:
-        """For each row, the share of its record's statements that have this tone."""
+        """Return, for each row, the share of its record's statements that have this tone."""
         positions = self.record_positions[rows]
         if tone not in self._tone_counts:
             has_tone = self.statements.tones == tone
@@ -104,7 +113,7 @@ class Contents:
         return shares
 
     def rows_for_records(self, records: Ids) -> Ids:
-        """The rows of these records' statements, in order."""
+        """Return the rows of these records' statements, in order."""
         firsts = self.starts
         is_wanted = (
             np.isin(self.statements.records[firsts], records) & self.statements.alive[firsts]
@@ -112,7 +121,7 @@ class Contents:
         return self.rows_at(np.flatnonzero(is_wanted))
 
     def rows_at(self, positions: Ids | Positions) -> Ids:
-        """The rows of the records that have these places in `starts`."""
+        """Return the rows of the records that have these positions in `starts`."""
         sizes = self.sizes[positions]
         offsets = np.repeat(self.starts[positions] - sizes.cumsum() + sizes, sizes)
         rows: Ids = np.arange(sizes.sum()) + offsets
@@ -123,7 +132,7 @@ Columns = TypeVar("Columns", Statements, DistinctVectors)
 
 
 class QuantizedIndex:
-    """The caller sees to it that only one thread changes it at a time."""
+    """Adds statements to `Contents` and removes them. Only one thread may change it at a time."""
 
     contents: Contents
     # The same columns, with spare rows.
@@ -145,6 +154,7 @@ class QuantizedIndex:
         return len(self.contents.statements.alive) - self._dead
 
     def add(self, new_statements: NewStatements) -> None:
+        """Append statements, storing each vector that is not here yet."""
         rows, size = len(self.contents.statements.alive), len(self.contents.distinct.keys)
         keys, firsts, positions = np.unique(
             _keys(new_statements), return_index=True, return_inverse=True
@@ -179,7 +189,7 @@ class QuantizedIndex:
         self.contents = Contents(_first(self._statements, last), _first(distinct, end))
 
     def remove(self, embeddings: Ids) -> None:
-        """Ids that are not here are passed over."""
+        """Remove the statements with these embedding ids, ignoring any that are not here."""
         statements, distinct = self.contents.statements, self.contents.distinct
         rows = np.searchsorted(statements.embeddings, embeddings)
         is_within = rows < len(statements.alive)
@@ -207,7 +217,7 @@ class QuantizedIndex:
         self._unsorted: dict[int, int] = {}
 
     def _slots(self, keys: Ids) -> Ids:
-        """The slot of each key. One that is not known gets the next free one."""
+        """Return the slot of each key. A key that is not known gets the next free one."""
         if len(self._unsorted) > max(UNSORTED, len(self._order) // 8):
             self._sort_keys()
         slots = np.full(len(keys), -1)
@@ -234,7 +244,7 @@ def _arrays(columns: Statements | DistinctVectors) -> list[NDArray[Any]]:
 
 
 def run_starts(records: Ids | Positions) -> Ids:
-    """Where the rows of each record begin."""
+    """Return the positions at which each run of equal values begins."""
     return np.flatnonzero(np.diff(records, prepend=-1))
 
 
@@ -243,7 +253,7 @@ def short_hash(content_hash: str) -> int:
 
 
 def _keys(new_statements: NewStatements) -> Ids:
-    """Equal for statements with the same text and the very same vector."""
+    """Return a key for each statement, equal for those with the same text and vector."""
     bits = new_statements.vectors.view(np.int32)
     of_vectors = np.einsum("ij,j->i", bits, _MULTIPLIERS[: bits.shape[1]])
     keys: Ids = (
@@ -272,7 +282,10 @@ def _first(columns: Columns, count: int) -> Columns:
 
 
 def _with_capacity(columns: Columns, used: int, needed: int) -> Columns:
-    """Spare rows take no memory until they are written."""
+    """Return the columns with room for `needed` rows.
+
+    Spare rows take no memory until they are written.
+    """
     if needed <= len(columns[0]):
         return columns
     grown = type(columns)(*(_empty_like(column, 2 * needed) for column in _arrays(columns)))

@@ -54,7 +54,7 @@ REPAIRS = [
 
 
 def space_counts(deployment: Deployment) -> tuple[int, int]:
-    """How many parts it has, and how many have ever been added or removed."""
+    """Return how many embeddings a space has, and how many have ever been added or removed."""
     [(parts, turnover)] = fetch(
         """SELECT sum(parts), sum(turnover) FROM search_space
         WHERE workspace_id = %s AND version_id = %s""",
@@ -64,7 +64,7 @@ def space_counts(deployment: Deployment) -> tuple[int, int]:
 
 
 def of_every_space() -> dict[tuple[int, int], tuple[int, int]]:
-    """The same counts as `space_counts`, by workspace and version."""
+    """Return the counts of `space_counts` for every space, by workspace and version."""
     rows = fetch(
         "SELECT workspace_id, version_id, sum(parts), sum(turnover) FROM search_space GROUP BY 1, 2"
     )
@@ -75,22 +75,23 @@ def of_every_space() -> dict[tuple[int, int], tuple[int, int]]:
 
 
 def waiting(deployment: Deployment) -> int:
+    """Return how many records the deployment has yet to embed, without those that failed."""
     sql = "SELECT sum(waiting) FROM search_queue WHERE deployment_id = %s"
     return int(fetch(sql, [deployment.pk])[0][0] or 0)
 
 
 def edits(workspace_id: int) -> int:
-    """How many times a record has been changed."""
+    """Return how many times a record of the workspace has been changed."""
     return _changes(workspace_id, "edits")
 
 
 def removals(workspace_id: int) -> int:
-    """How many embeddings have been removed."""
+    """Return how many of the workspace's embeddings have been removed."""
     return _changes(workspace_id, "removals")
 
 
 def removed(workspace_id: int, seen: int) -> Ids | None:
-    """The embeddings removed after the first `seen`, or None if the log no longer has them all."""
+    """Return the embeddings removed after the first `seen`, or None if the log lacks some."""
     rows = fetch(
         """SELECT serial, embedding_id FROM search_removed
         WHERE workspace_id = %s AND serial > %s ORDER BY serial""",
@@ -102,6 +103,7 @@ def removed(workspace_id: int, seen: int) -> Ids | None:
 
 
 def trim_removed() -> None:
+    """Delete all but the latest entries of each workspace's log of removals."""
     with connection.cursor() as cursor:
         cursor.execute(
             f"""DELETE FROM search_removed WHERE serial <= (

@@ -1,4 +1,4 @@
-"""Which records pass a set of filters. The database is asked only once about each."""
+"""Tells which records pass a set of filters, and caches the verdicts where that is safe."""
 
 import threading
 from collections import OrderedDict
@@ -21,14 +21,14 @@ _lock = threading.Lock()
 
 
 def passing(workspace_id: int, filters: Filters, records: Ids) -> NDArray[np.bool_]:
-    """Whether each of these records passes."""
+    """Return whether each of these records passes the filters."""
     if not filters or not len(records):
         return np.ones(len(records), bool)
     verdicts = _verdicts(workspace_id, filters, int(records.max()) + 1)
     if len(unknown := np.unique(records[verdicts[records] == UNKNOWN])):
         passed = filters.apply(Workspace(workspace_id))
         if len(unknown) > BULK_SHARE * len(verdicts) and verdicts.any():
-            # A filter that is used again is likely to be used often, so all are settled at once.
+            # A filter that is used again is likely to be used often, so all are decided at once.
             found_ids = ids.from_queryset(passed.filter(pk__lte=unknown[-1]))
             all_verdicts = np.full(unknown[-1] + 1, FAILS, np.int8)
             all_verdicts[found_ids] = PASSES
@@ -45,6 +45,7 @@ def passing(workspace_id: int, filters: Filters, records: Ids) -> NDArray[np.boo
 
 
 def _verdicts(workspace_id: int, filters: Filters, size: int) -> NDArray[np.int8]:
+    """Return the verdicts so far, by record id, for the caller to fill in."""
     if not filters.is_cacheable:
         return np.zeros(size, np.int8)
     key = repr((workspace_id, filters, counters.edits(workspace_id)))

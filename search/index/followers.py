@@ -27,7 +27,10 @@ Row = tuple[Any, ...]
 
 
 class Follower:
-    """Relies on a workspace having one writer at a time, which makes ids rise in commit order."""
+    """Keeps one deployment's index up to date in this process.
+
+    It relies on a workspace having one writer at a time, which makes ids rise in commit order.
+    """
 
     def __init__(self, deployment: Deployment) -> None:
         self._deployment = deployment
@@ -37,11 +40,12 @@ class Follower:
         self.path = _folder() / f"{deployment.pk}.zip"
 
     def current(self, turnover: int) -> Contents:
-        """The contents, at least as new as they were when the space had this turnover."""
+        """Return the contents, at least as new as they were when the space had this turnover."""
         with self._lock:
             return self._current(turnover).contents
 
     def save(self, always: bool = False) -> None:
+        """Save a large index to its file if enough has changed, or `always`."""
         turnover = counters.space_counts(self._deployment)[1]
         with exclusive(f"index-{self._deployment.pk}"):
             contents = self.current(turnover)
@@ -61,6 +65,7 @@ class Follower:
         return index
 
     def _start(self) -> QuantizedIndex:
+        """Return the saved index if it agrees with the database, and otherwise an empty one."""
         self._last_removal = counters.removals(self._deployment.workspace_id)
         self._last_embedding = 0
         if saved := snapshots.load(self.path):
@@ -77,7 +82,10 @@ class Follower:
         return QuantizedIndex.empty(self._deployment.version.dimension)
 
     def _matches_database(self, saved: QuantizedIndex, expected: int) -> bool:
-        """A database that was put back from a copy gives its last ids to other vectors."""
+        """Return whether a saved index holds this database's vectors.
+
+        A database that was put back from a copy gives its last ids to other vectors.
+        """
         statements, distinct = saved.contents.statements, saved.contents.distinct
         if not 0 < len(saved) == expected:
             return False
@@ -86,7 +94,7 @@ class Follower:
         return np.array_equal(codes.encode(vectors)[0], distinct.codes[statements.slots[last]])
 
     def _catch_up(self, index: QuantizedIndex) -> bool:
-        """False if removals that it has not seen were trimmed from the log."""
+        """Apply the database's changes. Return False if some removals are no longer in the log."""
         chunk: list[Row] = []
         for _, rows in groupby(self._new_rows(), itemgetter(1)):
             chunk += rows
@@ -136,6 +144,7 @@ _followers: dict[int, Follower] = {}
 
 
 def follower_for(deployment: Deployment) -> Follower:
+    """Return this process's follower of the deployment."""
     found = _followers.get(deployment.pk)
     if not found:  # A web process runs no chores, so this is when it lets go of old models.
         _forget_unused()
@@ -143,7 +152,7 @@ def follower_for(deployment: Deployment) -> Follower:
 
 
 def rewrite_files() -> None:
-    """So that no file keeps the codes of an erased record."""
+    """Save every saved index again, so that no file keeps the codes of an erased record."""
     for deployment in _prune_files():
         follower_for(deployment).save(always=True)
 
@@ -153,13 +162,14 @@ def delete_files() -> None:
 
 
 def tidy() -> None:
+    """Trim the log of removals, and drop the indexes and files of unused deployments."""
     counters.trim_removed()
     _forget_unused()
     _prune_files()
 
 
 def _prune_files() -> list[Deployment]:
-    """Deletes the files of the others."""
+    """Delete the files of deployments that are not in use, and return those that still have one."""
     in_use = {str(d.pk): d for d in Deployment.objects.exclude(state=Deployment.State.RETIRED)}
     for path in _folder().glob("*"):
         if path.stem not in in_use:

@@ -1,4 +1,4 @@
-"""Passes many ids as one value, several times faster than row by row."""
+"""Passes many ids to or from the database as one value, several times faster than row by row."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -17,16 +17,18 @@ TABLE = dialect().ID_TABLE
 
 
 def as_parameter(ids: Ids | Iterable[int]) -> str:
+    """Return the ids as the parameter of TABLE."""
     joined = ",".join(map(str, ids.tolist() if isinstance(ids, np.ndarray) else ids))
     return dialect().id_array(joined)
 
 
 def subquery(ids: Ids | Iterable[int]) -> RawSQL:
-    """For an `in` look-up of any length."""
+    """Return a subquery of the ids, for an `in` look-up of any length."""
     return RawSQL(f"SELECT value FROM {TABLE}", [as_parameter(ids)])
 
 
 def from_sql(sql: str, parameters: Sequence[Any]) -> Ids:
+    """Run a query, and return its column called id."""
     [(joined,)] = fetch(f"SELECT {dialect().JOINED_IDS} FROM ({sql}) AS found", parameters)
     return np.fromstring(joined or "", np.int64, sep=",")
 

@@ -1,3 +1,5 @@
+"""Rebuilds the indexes of a site that has been restored."""
+
 from django.db import connection
 
 from search.index import followers, spaces, words
@@ -6,7 +8,7 @@ from workspaces.models import Workspace
 
 
 def after_restore() -> None:
-    """Fills the indexes that no trigger keeps, from rows that were copied straight in."""
+    """Fill the indexes that no trigger keeps, from rows that were copied straight in."""
     Pending.objects.filter(slot__gt=0).update(slot=None)
     followers.delete_files()
     for workspace in Workspace.objects.all():

@@ -16,6 +16,7 @@ LONG_NUMBER = 7
 
 
 def on_text_removed(removal: Removal, **_: Any) -> None:
+    """Remove, from what imports keep, the identifying words that no record has any more."""
     if not removal.for_good or not traces.are_possible(removal.workspace_id):
         return
     removed = {word for text in removal.texts for word in keywords.words(text)}
@@ -35,7 +36,7 @@ def on_text_removed(removal: Removal, **_: Any) -> None:
 
 
 def _is_identifying(word: str) -> bool:
-    """Whether it could point to one person's feedback, as a name or an order number does."""
+    """Return whether a word could identify one person, as a name or an order number does."""
     if word.isdecimal():
         return len(word) >= LONG_NUMBER
     return len(word) >= (3 if word.isascii() else 2) and not keywords.is_common(word)

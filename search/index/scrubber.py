@@ -38,6 +38,7 @@ def on_removals_ended(**_: Any) -> None:
 
 
 def run_if_needed() -> None:
+    """Scrub the indexes if words have been removed since the last run, unless one is under way."""
     unless_busy("scrubbing", _run)
 
 

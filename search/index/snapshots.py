@@ -1,4 +1,4 @@
-"""A space's contents in a file, so that a restart need not read every vector."""
+"""Saves a space's contents in a file, so that a restart need not read every vector."""
 
 import logging
 from pathlib import Path
@@ -15,7 +15,7 @@ FORMAT = 2
 
 
 def save(contents: Contents, path: Path) -> None:
-    """The caller sees to it that nobody else is saving to this path."""
+    """Write the contents to the path, atomically. Nobody else may be saving to the same path."""
     path.parent.mkdir(mode=0o700, exist_ok=True)
     draft = path.with_suffix(".draft")
     try:
@@ -31,7 +31,7 @@ def save(contents: Contents, path: Path) -> None:
 
 
 def load(path: Path) -> Contents | None:
-    """None if the file is missing, is of another format or fails its checksums."""
+    """Return the saved contents, or None if the file is missing, of another format or damaged."""
     try:
         with np.load(path) as columns:
             return Contents(

@@ -21,13 +21,13 @@ class Space:
         return followers.follower_for(self.deployment).current(self.turnover)
 
     def maintain(self) -> None:
-        """Saves a large index, so that a restart is quick. Searches go on meanwhile."""
+        """Save the index if it is large, so that a restart is quick. Searches go on meanwhile."""
         if self.size >= followers.SAVED_FROM:
             followers.follower_for(self.deployment).save()
 
 
 def active() -> list[Space]:
-    """The space of each workspace's model in use."""
+    """Return the space of each workspace's model in use."""
     counts = counters.of_every_space()
     in_use = Deployment.objects.filter(state=Deployment.State.ACTIVE).defer("calibration")
     return [
@@ -36,6 +36,7 @@ def active() -> list[Space]:
 
 
 def save_large() -> None:
+    """Save each active index that is large enough to need it."""
     for space in active():
         if space.size >= followers.SAVED_FROM:
             try:

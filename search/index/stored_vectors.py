@@ -17,7 +17,10 @@ BLOCK = 5_000
 
 
 class Block(NamedTuple):
-    """The parts of a record are next to each other, and records are in order."""
+    """The stored vectors of some records.
+
+    A record's are next to each other, and records are in order.
+    """
 
     embeddings: Ids
     records: Ids
@@ -29,14 +32,14 @@ class Block(NamedTuple):
         return compact_index.run_starts(self.records)
 
     def whole(self) -> tuple[Ids, Vectors]:
-        """The records, and one unit vector for each: the mean of its statements, by size."""
+        """Return the records, and one unit vector for each: the mean of its statements, by size."""
         if len(firsts := self.firsts()) == len(self.records):
             return self.records, self.vectors
         sums = np.add.reduceat(self.vectors * self.sizes[:, None], firsts)
         return self.records[firsts], sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-9)
 
     def best_parts(self, queries: Vectors) -> tuple[Ids, Vectors]:
-        """The records, and a row of their cosines for each query."""
+        """Return the records, and for each query a row of their best statements' cosines."""
         firsts, cosines = self.firsts(), queries @ self.vectors.T
         if len(firsts) < len(self.records):
             cosines = np.maximum.reduceat(cosines, firsts, axis=1)
@@ -44,6 +47,7 @@ class Block(NamedTuple):
 
 
 def read_block(deployment: Deployment, records: Ids) -> Block:
+    """Read the vectors of these records."""
     rows = fetch(
         f"""SELECT e.id, feedback_id, length, "end" - start, vector
         FROM {ids.TABLE} CROSS JOIN search_embedding e
@@ -60,7 +64,7 @@ def read_block(deployment: Deployment, records: Ids) -> Block:
 def blocks(
     deployment: Deployment, records: Ids | None = None, size: int = BLOCK
 ) -> Iterator[Block]:
-    """Of these records, or of them all. No block is empty."""
+    """Yield the vectors of these records, or of all, in blocks. No block is empty."""
     records = every_record(deployment) if records is None else np.sort(records)
     for start in range(0, len(records), size):
         if len((block := read_block(deployment, records[start : start + size])).records):
@@ -68,7 +72,7 @@ def blocks(
 
 
 def whole(deployment: Deployment, records: Ids) -> tuple[Ids, Vectors]:
-    """Those that have been embedded, in order of id, and one vector for each."""
+    """Return those of the records that are embedded, in order of id, and one vector for each."""
     each = [block.whole() for block in blocks(deployment, records)] or [
         read_block(deployment, records[:0]).whole()
     ]
@@ -76,7 +80,7 @@ def whole(deployment: Deployment, records: Ids) -> tuple[Ids, Vectors]:
 
 
 def by_embedding(deployment: Deployment, embeddings: Ids) -> tuple[Ids, Vectors]:
-    """Those that still exist."""
+    """Return those of the embeddings that still exist, and their vectors."""
     rows = fetch(
         f"SELECT e.id, vector FROM {ids.TABLE} CROSS JOIN search_embedding e WHERE e.id = value",
         [ids.as_parameter(embeddings)],
@@ -86,7 +90,10 @@ def by_embedding(deployment: Deployment, embeddings: Ids) -> tuple[Ids, Vectors]
 
 
 def passages(workspace_id: int, embeddings: Ids) -> dict[int, tuple[Feedback, Span]]:
-    """One statement, and an edit deletes embeddings, so each text is the one that was scored."""
+    """Return each embedding's record and span.
+
+    It is one query, and an edit deletes embeddings, so each text is the one that was scored.
+    """
     # SQLite keeps to the order of a CROSS JOIN.
     rows = fetch(
         f"""SELECT e.id, e.start, e."end", {sql.columns(Feedback)}

@@ -34,7 +34,7 @@ STOP_TERMS = frozenset(keywords.stems(keywords.STOPWORDS))
 
 
 def folded(text: str) -> str:
-    """The text in lower case, without accents and without variants of a character."""
+    """Return the text in lower case, without accents and without variants of a character."""
     if text.isascii():
         return text.lower()
     text = unicodedata.normalize("NFKC", IGNORED.sub("", text)).casefold().translate(PLAIN_LETTERS)
@@ -46,19 +46,19 @@ def tokens(text: str) -> list[str]:
 
 
 def phrase(text: str) -> list[str]:
-    """The text's terms, in order."""
+    """Return the text's terms, in order."""
     return [stem[:MAX_TERM_LENGTH] for stem in keywords.stems(tokens(text))]
 
 
 def document(text: str) -> list[str]:
-    """The text's terms, and then its codes and numbers once more without their separators."""
+    """Return the text's terms, and then its codes and numbers once more without separators."""
     numbers = _unseparated(folded(text)) if DIGIT.search(text) else []
     extra = dict.fromkeys(islice(numbers, MAX_EXTRA))
     return phrase(text) + [term[:MAX_TERM_LENGTH] for term in keywords.stems(extra)]
 
 
 def spellings(text: str) -> list[list[str]]:
-    """The phrases that a word or code may be written as: A-77413 is also A77413."""
+    """Return the phrases that a word or code may be written as: A-77413 is also A77413."""
     whole = "".join(tokens(text))
     if DIGIT.search(text) and len(phrase(text)) > 1 and not DECIMAL.fullmatch(text):
         return [phrase(text), phrase(whole)]
@@ -66,7 +66,7 @@ def spellings(text: str) -> list[list[str]]:
 
 
 def signature(terms: Iterable[str]) -> bytes:
-    """A Bloom filter of the terms, by which a search tells which words a statement has."""
+    """Return a Bloom filter of the terms, by which a search tells which words a statement has."""
     bits = 0
     for term in terms:
         bits |= _bits(term)

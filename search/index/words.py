@@ -26,23 +26,27 @@ CHARACTERS = 1_000_000
 
 
 def containing(workspace_id: int, texts: Sequence[str]) -> Ids:
-    """The records that hold any of these words, codes or phrases."""
+    """Return the records that hold any of these words, codes or phrases."""
     phrases = [phrase for text in texts for phrase in terms.spellings(text)]
     return backend().words.containing(workspace_id, phrases) if phrases else ids.NONE
 
 
 def containing_all(texts: Sequence[str]) -> RawSQL:
-    """A subquery over every workspace, for a queryset that is scoped already."""
+    """Return a subquery for the records that hold all of these texts.
+
+    It covers every workspace, so use it in a queryset that is scoped already.
+    """
     return backend().words.containing_all([terms.phrase(text) for text in texts])
 
 
 def is_held(workspace_id: int, text: str) -> bool:
-    """Whether any record holds this word or phrase."""
+    """Return whether any record holds this word or phrase."""
     phrase = terms.phrase(text)
     return bool(phrase) and backend().words.is_held(workspace_id, phrase)
 
 
 def on_text_changed(created: Sequence[int], edited: Sequence[int], **_: Any) -> None:
+    """Index the records' words, or queue a large write for the worker."""
     records = Feedback.objects.filter(pk__in=ids.subquery([*created, *edited]))
     size = records.aggregate(size=Sum(Length("text") + Length("attached_text")))["size"]
     if size <= CHARACTERS:
@@ -57,7 +61,7 @@ def on_text_changed(created: Sequence[int], edited: Sequence[int], **_: Any) -> 
 
 
 def catch_up() -> bool:
-    """Indexes some records of large writes. False if none is left."""
+    """Index one batch of the records of large writes. Return False if none was left."""
     first = Unindexed.objects.order_by("pk").values_list("pk", Length("feedback__text"))
     if not (some := next(batches(first[:BATCH_SIZE], itemgetter(1), BATCH_SIZE, CHARACTERS), [])):
         return False
@@ -74,7 +78,7 @@ def catch_up() -> bool:
 
 
 def fill(target: BaseDatabaseWrapper) -> None:
-    """Indexes every record."""
+    """Index every record."""
     every = Feedback.objects.using(target.alias)
     sizes = list(every.order_by("id").values_list("id", Length("text")))
     for some in batches(sizes, itemgetter(1), BATCH_SIZE):

@@ -27,11 +27,13 @@ _locks: defaultdict[int, Lock] = defaultdict(Lock)
 
 
 def settle(deployment: Deployment) -> None:
+    """Measure the deployment's workspace again if it has drifted, so that no search has to."""
     if (space := Space(deployment)).size:
         current(space, WORKER_DRIFT)
 
 
 def current(space: Space, drift: float = SEARCH_DRIFT) -> Calibration:
+    """Return the space's calibration, measuring it first if it has drifted too far."""
     deployment = space.deployment
     if known := _still_valid(space, drift):
         return known
@@ -46,6 +48,7 @@ def current(space: Space, drift: float = SEARCH_DRIFT) -> Calibration:
 
 
 def stored(deployment: Deployment) -> Calibration | None:
+    """Return the deployment's saved calibration, however old, or None."""
     if not (fields := deployment.calibration):
         return None
     bounds = {mode: Bounds(**fields[mode]) for mode in ["semantic", "hybrid"]}
@@ -58,7 +61,7 @@ def _still_valid(space: Space, drift: float) -> Calibration | None:
 
 
 def best_with_words(scores: Scores, spread: float) -> float:
-    """The best score of any statement, with the bonus for the query's words."""
+    """Return the best score of any statement, with the bonus for the query's words."""
     slots = scores.nearest(NEAREST)
     cosines = scores.by_slot[slots]
     bonuses = thresholds.bonus(scores.word_shares(slots), thresholds.RELEVANCE_BONUS * spread)

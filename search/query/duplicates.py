@@ -23,7 +23,7 @@ NEGATION = regex.compile(
 
 
 def collapse(deployment: Deployment | None, records: Ids) -> dict[int, int]:
-    """The records that stay, in order, each with the number of others that it stands for.
+    """Return the records that stay, in order, each with the number of others that it stands for.
 
     Which records fold together does not depend on their order, so a chart agrees with a list.
     """
@@ -44,7 +44,7 @@ def collapse(deployment: Deployment | None, records: Ids) -> dict[int, int]:
 
 
 def _near_duplicates(deployment: Deployment, records: list[int]) -> dict[int, int]:
-    """For each record that is nearly the same as one with a lower id, that id."""
+    """Map each record that is nearly the same as one with a lower id to that id."""
     if not (measured := calibration.stored(deployment)):
         return {}
     # Identical, give or take the spread of unrelated scores: about 0.93 with the default model.
@@ -57,7 +57,10 @@ def _near_duplicates(deployment: Deployment, records: list[int]) -> dict[int, in
 
 
 def _group_by_tone_and_negation(deployment: Deployment, records: Ids) -> list[list[int]]:
-    """Groups their places by tone and negation: to a model, "fixed" is nearly "not fixed"."""
+    """Group the records' positions by tone and negation.
+
+    To a model, "fixed" is nearly "not fixed".
+    """
     own = Embedding.objects.filter(
         feedback__in=ids.subquery(records), version=deployment.version_id
     )

@@ -47,7 +47,7 @@ def stems(words: Iterable[str]) -> list[str]:
 
 
 def words(text: str) -> list[str]:
-    """In lower case."""
+    """Return the text's words, in lower case."""
     return text.translate(ONLY_WORDS).split() if text.isascii() else WORD.findall(text.lower())
 
 
@@ -56,7 +56,7 @@ def stem_set(text: str) -> set[str]:
 
 
 def terms(query: str) -> list[str]:
-    """What a search by words looks for. Stopwords count only where there is nothing else."""
+    """Return what a search by words looks for. Stopwords count only where there is nothing else."""
     found = []
     for term in TERM.findall(NO_CENTS.sub("", query.lower())):
         # Most Chinese words have two characters, and nothing shows where they start.
@@ -76,13 +76,13 @@ def is_short(query: str) -> bool:
 
 
 def codes(query: str) -> list[str]:
-    """Order numbers and error codes, but not 2nd, 10am or 2026."""
+    """Return the query's order numbers and error codes, but not 2nd, 10am or 2026."""
     found = [term for term in terms(query) if any(map(str.isdigit, term)) and len(term) > 2]
     return [term for term in found if not QUANTITY.fullmatch(term)]
 
 
 def names(query: str, is_known: Callable[[str], bool]) -> list[str]:
-    """Words written as names, and words and emoji that neither model nor dictionary has."""
+    """Return the words written as names, and words and emoji that no model or dictionary has."""
     found = []
     # Capitals mean nothing in a query that has them throughout.
     cased = any(word.islower() for word in WORD.findall(query))
@@ -100,12 +100,12 @@ def names(query: str, is_known: Callable[[str], bool]) -> list[str]:
 
 
 def is_english(word: str) -> bool:
-    """Whether the dictionary has this lower-case word."""
+    """Return whether the dictionary has this lower-case word."""
     return word.replace("’", "'") in _dictionary()
 
 
 def is_common(word: str) -> bool:
-    """Whether this lower-case word is among the fifteen thousand or so commonest in English."""
+    """Return whether this lower-case word is among the 15,000 or so commonest in English."""
     return word in STOPWORDS or _dictionary().get(word, 0) >= COMMON_USES
 
 

@@ -22,12 +22,14 @@ AMOUNT = regex.compile(r"\p{Sc}\d{1,3}\b(?![.,]\d)")
 
 
 class Lookups:
+    """Looks up one query's words in one workspace."""
+
     def __init__(self, workspace_id: int, query: Query) -> None:
         self._workspace_id, self._query = workspace_id, query
         self.terms = keywords.terms(query.subject)
 
     def allowed(self, records: Ids) -> NDArray[np.bool_]:
-        """Whether each record has the quoted phrases, and none of the words that are left out."""
+        """Return whether each record has the quoted phrases, and none of the words left out."""
         query, allowed = self._query, np.ones(len(records), bool)
         for phrase in query.phrases:
             allowed &= np.isin(records, self.containing(phrase))
@@ -47,7 +49,7 @@ class Lookups:
 
     @cached_property
     def _amounts(self) -> list[str]:
-        """Small sums of money that are quoted, or are all that is asked for."""
+        """The small sums of money that are quoted, or are all that is asked for."""
         query = self._query
         is_alone = query.looked_up and len(self.terms) == 1
         return AMOUNT.findall(query.subject if is_alone else " ".join(query.phrases))[:3]
@@ -66,7 +68,7 @@ class Lookups:
         )
 
     def by_words(self, wanted: list[str]) -> tuple[Ids, NDArray[np.float64]]:
-        """The records with any of these terms, weighted by how many they have and how rare."""
+        """Return the records with any of the terms, weighted by how many they have and how rare."""
         each = [self.containing(term) for term in wanted]
         records, positions = np.unique(
             np.concatenate([self.identified, *each]), return_inverse=True
@@ -78,7 +80,7 @@ class Lookups:
         return records, np.bincount(positions, weights, len(records)).astype(float).round(6)
 
     def named(self, size: int, is_known: Callable[[str], bool]) -> tuple[Ids, Ids]:
-        """The records that come first for a code or a name, and those that only match for one."""
+        """Return the records that rank first for a code or a name, and those that only match."""
         subject = self._query.subject
         codes, names = keywords.codes(subject), keywords.names(subject, is_known)
         leading, trailing = (names, []) if len(self.terms) <= NAME_QUERY else ([], names)
@@ -86,7 +88,10 @@ class Lookups:
         return first, self._rare(trailing, size)
 
     def as_typed(self) -> Ids:
-        """A short query is also found as typed, however far the rest of the text leads from it."""
+        """Return the records that hold a short query as typed.
+
+        They match however far the rest of their text leads from it.
+        """
         subject = self._query.subject
         return self.containing(subject) if keywords.is_short(subject) else ids.NONE
 

@@ -28,19 +28,19 @@ from search.statements.tone import COMPLAINT, PRAISE, Tone
 
 # So many of the nearest statements show whether a query's tone fits the workspace.
 TONE_SAMPLE = 50
-# It does not where this share of them, and at least this many, take no side.
+# It does not where this share of them, and at least this many, are neither for nor against.
 NEUTRAL_SHARE, MIN_NEUTRAL = 0.2, 5
 IDENTICAL = 0.98
 LONG_QUERY = 10
 
 
 class Candidates(NamedTuple):
-    """Statements, by their rows in the index, in order."""
+    """Statements that may be results, by their rows in the index, in order."""
 
     rows: Ids
     cosines: Vectors
     word_shares: Vectors
-    by_words: Flags  # It owes its place to its words.
+    by_words: Flags  # It matches only by its words, or ranks first by them.
     is_typed: Flags  # Its record has the very words that were asked for.
     priorities: NDArray[np.float64]  # Come before any score. Mostly 0.
 
@@ -58,6 +58,8 @@ class ExactCopies:
 
 
 class Matcher:
+    """Encodes one query, and finds the statements of a space that match it."""
+
     def __init__(
         self,
         space: Space,
@@ -66,7 +68,7 @@ class Matcher:
         skip: Ids = ids.NONE,
         encode: Callable[[str], Vectors] | None = None,
     ) -> None:
-        """`encode` stands in for the model's `raw_query`."""
+        """Parse, encode and score the query. `encode` stands in for the model's `raw_query`."""
         self.space, self.deployment, self.options = space, space.deployment, options
         self.encoder = encoder_cache.encoder(self.deployment.version)
         self.query = self._parse(text)
@@ -88,7 +90,7 @@ class Matcher:
 
     @cached_property
     def is_by_words(self) -> bool:
-        """Whether meaning has no say in what matches."""
+        """Whether words alone decide what matches."""
         mode, query = self.options.mode, self.query
         if mode is Mode.KEYWORD or query.is_only_phrases or not self.is_readable:
             return True
@@ -100,7 +102,7 @@ class Matcher:
 
     @property
     def is_long(self) -> bool:
-        """Whether it is a whole text, to be held against whole records, and with no one tone."""
+        """Whether the query is a whole text, with no one tone, to compare with whole records."""
         return len(self.query_statements) > 1 or len(self.query.subject.split()) > LONG_QUERY
 
     @cached_property
@@ -116,7 +118,10 @@ class Matcher:
 
     @cached_property
     def automatic_threshold(self) -> float:
-        """Where the subject ends or, if nothing is relevant, the proof that is missing."""
+        """The cosine at which matches end.
+
+        If nothing is relevant, it is the cosine that the best statement failed to reach.
+        """
         if not self._is_relevant:
             return max(self._relevance_cutoff, self.cutoff)
         # Among a few records, the relevant one may not stand out that far.
@@ -132,7 +137,7 @@ class Matcher:
 
     @cached_property
     def tone(self) -> Tone | None:
-        """The one that matches must have: that of the filters, or else that of the query."""
+        """The tone that matches must have: that of the filters, or else that of the query."""
         if chosen := self.options.filters.groups.get("tone"):
             return Tone(chosen)
         if not self.options.reads_tone:
@@ -147,7 +152,7 @@ class Matcher:
 
     @cached_property
     def nearest_tones(self) -> NDArray[np.int8]:
-        """Those of the nearest distinct statements that are about the subject."""
+        """The tones of the nearest distinct statements that are about the subject."""
         return self.statements.tones[self._nearest_rows]
 
     @cached_property
@@ -190,24 +195,28 @@ class Matcher:
         )
 
     def admits(self, record_ids: Ids) -> Flags:
-        """Whether the query's operators allow each of these records."""
+        """Return whether the query's operators allow each of these records."""
         return self.lookups.allowed(record_ids) & ~np.isin(record_ids, self._skip)
 
     def scored(self, rows: Ids) -> Candidates:
+        """Return these rows as candidates, with their cosines and shares of the query's words."""
         shares = self.scores.word_shares(self.statements.slots[rows])
         nothing = np.zeros(len(rows), bool)
         return Candidates(rows, self.cosines[rows], shares, nothing, nothing, np.zeros(len(rows)))
 
     @cached_property
     def cosines(self) -> Vectors:
-        """By row. A twin's passage is its whole text."""
+        """The approximate cosine of each row. An exact copy's rows have that of its whole text."""
         if not len(self.exact_copies.records):
             return self.scores.cosines
         is_copy = np.isin(self.statements.records, self.exact_copies.records)
         return np.where(is_copy, np.float32(self.exact_copies.cosine), self.scores.cosines)
 
     def exact_cosines(self, rows: Ids) -> NDArray[np.float64]:
-        """The true cosines. A statement that has just been removed keeps its rough one."""
+        """Return the rows' true cosines.
+
+        A statement that has just been removed keeps its approximate one.
+        """
         _, firsts, positions = np.unique(
             self.statements.slots[rows], return_index=True, return_inverse=True
         )
@@ -237,7 +246,11 @@ class Matcher:
         return spelling.correct_spelling(query, workspace, self.space.turnover, is_known)
 
     def _terms(self) -> list[str]:
-        """Of Hinglish, the English words: a statement has those whichever it is written in."""
+        """Return the query's terms.
+
+        For Hinglish they are the English words, which a statement has whichever language it is
+        written in.
+        """
         is_glossed = self.encoded_text != self.query.subject and self.options.mode != Mode.KEYWORD
         wanted = keywords.terms(self.encoded_text) if is_glossed else self.lookups.terms
         return [term for each in wanted for term in _unseparated_terms(each)]
@@ -271,7 +284,7 @@ class Matcher:
         return rows[np.unique(self.statements.slots[rows], return_index=True)[1]]
 
     def _tone_fits(self, tone: Tone) -> bool:
-        """A tone is not applied where it would hide what is being looked for."""
+        """Return whether the tone can be applied without hiding what is being looked for."""
         rows, tones = self._nearest_rows, self.nearest_tones
         if (tones == compact_index.NO_TONE).all():
             return True
@@ -345,7 +358,7 @@ class Matcher:
         return is_at_least
 
     def _rows_with_words(self, found: Ids) -> Ids:
-        """Of each of these records, the statements that have the most of the query's words."""
+        """Return each of these records' statements that have the most of the query's words."""
         if not len(found):
             return ids.NONE
         rows = self.space.contents.rows_for_records(found)
@@ -362,5 +375,5 @@ def opposite_tone(tone: Tone) -> int:
 
 
 def _unseparated_terms(term: str) -> list[str]:
-    """A code's terms without separators, which a statement has however it writes the code."""
+    """Return a code's terms without separators, which a statement has however it writes it."""
     return next(reversed(terms.spellings(term)), [])

@@ -92,17 +92,19 @@ class Query:
 
     @property
     def looked_up(self) -> list[str]:
-        """Its codes and numbers, if it asks for nothing else."""
+        """The query's codes and numbers, if it asks for nothing else."""
         rest = [term for term in keywords.terms(self.subject) if term not in LABELS]
         codes = keywords.codes(self.subject)
         return rest if all(term in codes or term.isdecimal() for term in rest) else []
 
 
 def literal(text: str) -> Query:
+    """Return the text as a query, without reading any question or operator in it."""
     return Query(text, text)
 
 
 def parse(text: str, reads_questions: bool = True) -> Query:
+    """Return the text as a query, with its operators and, if wanted, its question taken out."""
     query = _with_operators(text)
     if len(query.subject.split()) <= MAX_BESIDE_OPERATORS:
         query = _with_but_not(query)

@@ -22,12 +22,12 @@ class Probes:
     origin: float
 
     def plausibility(self, query: Vectors) -> float:
-        """1 for a query that reads like a subject of feedback, down to 0 for trivia or nonsense."""
+        """Rate a query from 1, if it reads like a subject of feedback, to 0 for mere trivia."""
         position = float(query @ self.direction) - self.origin
         return float(np.interp(position, [0.35, 0.9], [0, 1]))
 
     def statement_plausibility(self, vectors: Vectors) -> float:
-        """1 for statements that are feedback, down to 0 for general knowledge."""
+        """Rate statements from 1, if they are feedback, to 0 for general knowledge."""
         position = float(vectors.mean(axis=0) @ self.direction) - self.origin
         return float(np.interp(position, [0.15, 0.3], [0, 1]))
 
@@ -36,6 +36,7 @@ _known: WeakKeyDictionary[Encoder, Probes] = WeakKeyDictionary()
 
 
 def for_encoder(encoder: Encoder) -> Probes:
+    """Return the probes as this encoder sees them, fitting them on first use."""
     return _known.get(encoder) or _known.setdefault(encoder, _fit(encoder))
 
 
@@ -51,7 +52,7 @@ def _vectors(encoder: Encoder, texts: list[str]) -> Vectors:
 
 
 def _fit(encoder: Encoder) -> Probes:
-    """Fits a ridge discriminant on which the two lists average 0 and 1."""
+    """Fit a ridge discriminant on which the two lists average 0 and 1."""
     vectors = _vectors(encoder, OFF_TOPIC + FEEDBACK_TOPICS)
     is_feedback = np.arange(len(vectors)) >= len(OFF_TOPIC)
     centred = vectors - vectors.mean(axis=0)

@@ -1,4 +1,4 @@
-"""From matching statements to the one set of records that every page and number is about."""
+"""Turns matching statements into the one set of records that every page and number is about."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -49,13 +49,15 @@ class Matches(NamedTuple):
 
 
 class Ranking:
+    """Applies the filters and the tone to a matcher's statements, and ranks their records."""
+
     def __init__(self, matcher: Matcher) -> None:
         self.matcher, self.options, self._statements = matcher, matcher.options, matcher.statements
         self.duplicates: dict[int, int] = {}
 
     @cached_property
     def matches(self) -> Matches:
-        """In no order."""
+        """The matching records, in no order."""
         found = self._filtered
         if tone := self.matcher.tone:
             found = found.where(self._has_tone(found.rows, tone.number))
@@ -69,7 +71,7 @@ class Ranking:
         return matches
 
     def tones(self) -> dict[str, int]:
-        """How many records would match with each tone. A record can have several."""
+        """Return how many records would match with each tone. A record can have several."""
         rows = self._filtered.rows
         if self.options.collapse or compact_index.NO_TONE in self._statements.tones[rows]:
             return {}
@@ -81,7 +83,7 @@ class Ranking:
         return {ANY: len(compact_index.run_starts(record_ids))} | counts
 
     def margins(self) -> tuple[Ids, Vectors]:
-        """Every record, and how far it is from the end of the matches, in standard deviations.
+        """Return every record, and how far it is from the cutoff, in standard deviations.
 
         The matches are over 0, and the other records under it.
         """
@@ -101,18 +103,19 @@ class Ranking:
         return records, np.where(is_match, np.maximum(best, minimum), np.minimum(best, -0.01))
 
     def page(self) -> Matches:
+        """Return the matches that the options' offset and `top_k` ask for, best first."""
         options = self.options
         first = self._first(self.matches, options.offset + options.top_k)
         return first.where(np.arange(options.offset, len(first.records)))
 
     def result_for(self, record_id: int) -> Result | None:
-        """None if the record is no match."""
+        """Return the record's result, or None if it is no match."""
         if not self.matcher.space.size:
             return None
         return next(self.results(self.matches.where(self.matches.records == record_id)), None)
 
     def nearest(self, count: int) -> Matches:
-        """The closest records that pass the filters, whether they match or not."""
+        """Return the closest records that pass the filters, whether they match or not."""
         matcher = self.matcher
         rows = matcher.scores.nearest_records(
             count, lambda record_ids: matcher.admits(record_ids) & self._passes(record_ids)
@@ -122,7 +125,10 @@ class Ranking:
         return Matches(self._statements.records[rows], rows, cosines, nothing, nothing)
 
     def results(self, matches: Matches, keeps_changed: bool = False) -> Iterator[Result]:
-        """Drops a record whose statements have been replaced since, unless `keeps_changed`."""
+        """Yield the matches with their records, loaded in batches.
+
+        A record whose statements have been replaced since is dropped, unless `keeps_changed`.
+        """
         statements, workspace = self._statements, self.matcher.deployment.workspace_id
         for start in range(0, len(matches.rows), BATCH_SIZE):
             some = matches.where(np.arange(start, min(start + BATCH_SIZE, len(matches.rows))))
@@ -152,7 +158,7 @@ class Ranking:
                 )
 
     def best_per_record(self, found: Candidates) -> Matches:
-        """Scores the statements, and keeps each record's best."""
+        """Score the statements, and keep each record's best."""
         matcher, certainties = self.matcher, self._statements.certainties[found.rows]
         if matcher.query.is_only_a_tone:
             return self._best(found, certainties + 0.1 * found.cosines, certainties >= CERTAIN)
@@ -174,7 +180,11 @@ class Ranking:
         return self.matcher.base_cutoff + thresholds.CLEAR_OFFSET * self.matcher.calibration.spread
 
     def scores(self, found: Candidates) -> NDArray[np.float64]:
-        """The cosine, blended with the record's, with a bonus for words and less for doubt."""
+        """Return each statement's score.
+
+        It is the cosine, blended with the record's, plus a bonus for words, less a penalty for an
+        uncertain tone.
+        """
         matcher, cosines = self.matcher, found.cosines.astype(float)
         if self.options.mode is Mode.SEMANTIC:
             return cosines
@@ -208,7 +218,10 @@ class Ranking:
         return filter_cache.passing(self.matcher.deployment.workspace_id, filters, record_ids)
 
     def _has_tone(self, rows: Ids, number: int) -> Flags:
-        """A passage whose tone is not known yet is hidden by none, if it matches a subject."""
+        """Return whether each row has the tone.
+
+        A passage whose tone is not known yet has every tone, unless the query is only a tone.
+        """
         tones = self._statements.tones[rows]
         found: Flags = tones == number
         return (
@@ -221,7 +234,7 @@ class Ranking:
         return every.where(best_of_each(record_ids, scores))
 
     def _first(self, matches: Matches, count: int) -> Matches:
-        """In order. Of equals, the record stored last comes first."""
+        """Return the best matches, in order. Of equals, the record stored last comes first."""
         positions = leading(matches.scores, matches.records, count)
         if (
             self.options.mode is Mode.SEMANTIC
@@ -237,7 +250,7 @@ class Ranking:
 def _whole_texts(
     workspace_id: int, embeddings: Ids, records: Ids
 ) -> dict[int, tuple[Feedback, Span]]:
-    """By embedding, its record and the span of all its text."""
+    """Return, by embedding, its record and the span of all the record's text."""
     found = Feedback.objects.filter(workspace=workspace_id).in_bulk(records.tolist())
     return {
         embedding: (found[pk], (0, len(found[pk].full_text)))

@@ -32,11 +32,13 @@ UNREADABLE = "The model cannot read this query, so these results contain it as t
 
 
 def search(workspace: Workspace, text: str, options: Options) -> Answer:
+    """Answer a query with one page of results."""
     answer, results = _answer(workspace, text, options, like=None)
     return _with_results(answer, results)
 
 
 def similar(record: Feedback, options: Options) -> Answer:
+    """Answer with one page of the records that are like this one."""
     answer, results = _answer(record.workspace, "", options, like=record)
     return _with_results(answer, results)
 
@@ -44,12 +46,15 @@ def similar(record: Feedback, options: Options) -> Answer:
 def stream(
     workspace: Workspace, text: str, options: Options, like: Feedback | None
 ) -> Iterator[Result]:
-    """The results alone, loaded a few at a time. One that is embedded again meanwhile stays."""
+    """Yield the results alone, loaded a few at a time.
+
+    One that is embedded again meanwhile stays.
+    """
     return _answer(workspace, text, options, like, keeps_changed=True)[1]
 
 
 def matching_ids(workspace: Workspace, text: str, options: Options) -> list[int]:
-    """All the matches, in no order, without loading any record."""
+    """Return the ids of all the matches, in no order, without loading any record."""
     with suppress(ModelError):
         if deployment := deployments.active(workspace):
             space = Space(deployment)
@@ -63,6 +68,7 @@ def matching_ids(workspace: Workspace, text: str, options: Options) -> list[int]
 
 
 def _with_results(answer: Answer, results: Iterator[Result]) -> Answer:
+    """Return the answer with as many of the results as fit in one response."""
     page = batches(results, lambda each: each.record.characters(), sys.maxsize, PAGE_CHARACTERS)
     answer = replace(answer, results=next(page, []))
     if next(results, None):
@@ -141,7 +147,7 @@ def _with_model(
 
 
 def _by_words(workspace: Workspace, query: parser.Query, options: Options) -> dict[int, int]:
-    """The matches when there is no model, best first, each with its number of duplicates."""
+    """Return the matches without a model, best first, each with its number of duplicates."""
     lookups = Lookups(workspace.pk, query)
     found, weights = lookups.by_words(query.looked_up or lookups.terms)
     found = found[np.lexsort((-found, -weights))]

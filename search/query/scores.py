@@ -1,4 +1,4 @@
-"""One query against every statement in an index: their cosines, and the words that they share.
+"""Scores one query against every statement in an index, by cosine and by shared words.
 
 The cosines come from codes, so they are out by up to `error`.
 """
@@ -34,13 +34,13 @@ class Scores:
         return float(self.by_slot.max(initial=-1))
 
     def rows_at_least(self, cosine: float) -> Ids:
-        """The rows of the statements with at least this cosine, in order."""
+        """Return the rows of the statements with at least this cosine, in order."""
         rows = np.flatnonzero(self.cosines >= cosine)
         return rows[self.statements.alive[rows]]
 
     def nearest(self, count: int) -> Ids:
-        """The slots of the nearest distinct vectors, nearest first."""
-        # The sample's best are a cheap first sieve.
+        """Return the slots of the nearest distinct vectors, nearest first."""
+        # The sample's best give a cutoff that cheaply rules out most slots.
         sampled = self.background
         cutoff = sampled[-count] if len(sampled) > count else -np.inf
         slots = np.flatnonzero(self.by_slot >= cutoff)
@@ -48,8 +48,8 @@ class Scores:
         return slots[leading(self.by_slot[slots], self.contents.distinct.hashes[slots], count)]
 
     def nearest_records(self, count: int, keep: Callable[[Ids], NDArray[np.bool_]]) -> Ids:
-        """The best row of each of the nearest records among those to keep, nearest first."""
-        # Ever wider sieves, so that a filter is seldom asked about every record.
+        """Return the best row of each of the nearest records among those to keep, nearest first."""
+        # Ever lower cutoffs, so that a filter is seldom asked about every record.
         sampled = self.background[::-1]
         for cutoff in [*sampled[[n for n in (8, 100, 1_000) if n < len(sampled)]], -np.inf]:
             rows = self.rows_at_least(cutoff)
@@ -65,14 +65,14 @@ class Scores:
         return np.sort(self.by_slot.take(self.contents.sample))
 
     def word_shares(self, slots: Ids | Positions) -> Vectors:
-        """The share of the query's words that each has. Rarer words have more."""
+        """Return the share of the query's words that each slot has. Rarer words weigh more."""
         shares = np.zeros(len(slots), np.float32)
         for positions, weight in zip(self._holding(slots), self._weights, strict=True):
             shares[positions] += weight
         return shares
 
     def record_cosines(self, rows: Ids) -> tuple[Vectors, Ids]:
-        """For each row, the cosine of its record's mean vector, and the record's number of rows."""
+        """Return, for each row, the cosine of its record's mean vector and the record's size."""
         if not len(rows):
             return np.empty(0, np.float32), rows
         positions = self.contents.record_positions[rows]
@@ -87,7 +87,7 @@ class Scores:
         return np.repeat(sums, np.diff(firsts, append=len(rows))), self.contents.sizes[positions]
 
     def best_record(self) -> float:
-        """The highest cosine of any record's mean vector."""
+        """Return the highest cosine of any record's mean vector."""
         weighted = self.cosines * self.statements.weights
         return float(np.add.reduceat(weighted, self.contents.starts).max())
 
@@ -100,7 +100,7 @@ class Scores:
         return weights
 
     def _holding(self, slots: Ids | Positions) -> Iterator[Ids]:
-        """For each term, the places in `slots` of those that have it."""
+        """Yield, for each term, the positions in `slots` of those that have it."""
         signatures = self.contents.distinct.signatures.take(slots, axis=0)
         for term in self._terms:
             positions = np.arange(len(slots))
@@ -110,7 +110,7 @@ class Scores:
 
 
 def are_best(records: Ids, scores: NDArray[Any]) -> NDArray[np.bool_]:
-    """Whether each score is the highest of its record's, which are next to each other."""
+    """Return whether each score is the highest of its record's, which are next to each other."""
     if not len(firsts := compact_index.run_starts(records)):
         return np.zeros(0, bool)
     best = np.repeat(np.maximum.reduceat(scores, firsts), np.diff(firsts, append=len(records)))
@@ -119,13 +119,16 @@ def are_best(records: Ids, scores: NDArray[Any]) -> NDArray[np.bool_]:
 
 
 def best_of_each(records: Ids, scores: NDArray[Any]) -> Ids:
-    """The place of each record's highest score."""
+    """Return the position of each record's highest score."""
     positions = np.flatnonzero(are_best(records, scores))
     return positions[compact_index.run_starts(records[positions])]
 
 
 def leading(scores: NDArray[Any], ties: Ids, count: int) -> Ids:
-    """The places of the highest scores, in order. Of equals, the highest in `ties` comes first."""
+    """Return the positions of the highest scores, in order.
+
+    Of equals, the highest in `ties` comes first.
+    """
     positions = np.arange(len(scores))
     if 0 < count < len(scores):
         positions = np.flatnonzero(scores >= np.partition(scores, -count)[-count])

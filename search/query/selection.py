@@ -45,17 +45,19 @@ class Selection:
         return self.options.filters.apply(self.workspace)
 
     def within(self, group: str, pk: int) -> "Selection":
+        """Return the selection narrowed to one value of a grouping."""
         filters = self.options.filters.within(group, str(pk))
         return replace(self, options=replace(self.options, filters=filters))
 
     def unfolded(self) -> "Selection":
-        """With each near-duplicate as a record of its own."""
+        """Return the selection with each near-duplicate as a record of its own."""
         return replace(self, options=replace(self.options, collapse=False))
 
     def newest_first(self) -> QuerySet[Feedback]:
         return self.unfolded().records().order_by(F("submitted_at").desc(nulls_last=True), "-id")
 
     def collapsed(self) -> dict[int, int]:
+        """Return the records that stay when duplicates fold, each with its number of them."""
         listed = np.fromiter(self.newest_first().values_list("id", flat=True), np.int64)
         return duplicates.collapse(deployments.active(self.workspace), listed)
 

@@ -27,7 +27,10 @@ RECORDS_READ = 20_000
 def correct_spelling(
     query: Query, workspace_id: int, turnover: int, is_known: Callable[[str], bool]
 ) -> Query:
-    """Leaves alone quoted phrases, names and words that exist, in the workspace or not."""
+    """Return the query with its misspelt words corrected.
+
+    It leaves alone quoted phrases, names and words that exist, in the workspace or not.
+    """
     if len(query.subject.split()) > MAX_WORDS:
         return query
     kept = {word for phrase in query.phrases for word in keywords.words(phrase)}

@@ -1,4 +1,4 @@
-"""Two decisions: whether anything is relevant to a query, and where its matches end."""
+"""Decides whether anything is relevant to a query, and where its matches end."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,8 +10,8 @@ from core.arrays import Vectors
 
 # These are in standard deviations of unrelated scores, so that they suit any model.
 STRICTNESS = {"broad": -1.0, "balanced": 0.0, "strict": 1.5}
-# What all of a query's words add to a statement's cosine: as proof that it is relevant, and in
-# its score. Words say more about the first.
+# What all of a query's words add to a statement's cosine: in deciding that it is relevant, and
+# in its score. Words say more about the first.
 RELEVANCE_BONUS, WORD_BONUS = 4.0, 1.5
 # How far a match is above the workspace's ordinary statements, and a clear match above that.
 MATCH_OFFSET, CLEAR_OFFSET = 2.1, 2.0
@@ -47,6 +47,8 @@ class Baseline:
 
 @dataclass(frozen=True)
 class Bounds:
+    """The best scores that off-topic queries reach in a workspace."""
+
     typical: float  # The best accidental match of an ordinary off-topic query.
     rare: float  # What hardly any off-topic query reaches.
 
@@ -58,12 +60,17 @@ class Bounds:
         return cls(*(min(max(bound, baseline.floor), ceiling) for bound in bounds))
 
     def relevance_cutoff(self, plausibility: float) -> float:
-        """What the best statement must score for any to match. A plausible query needs less."""
+        """Return what the best statement must score for any to match.
+
+        A plausible query needs less.
+        """
         return self.rare - plausibility * (self.rare - self.typical)
 
 
 @dataclass(frozen=True)
 class Calibration:
+    """What off-topic queries showed about a workspace. A deployment stores it as JSON."""
+
     semantic: Bounds
     hybrid: Bounds
     spread: float  # The standard deviation of unrelated scores.
@@ -74,7 +81,7 @@ class Calibration:
     plausibility: float = 1
 
     def base_cutoff(self, background: Vectors) -> float:
-        """How far matches can reach, given the query's sorted cosines with a sample.
+        """Return the lowest cosine that can match, given the query's sorted cosines with a sample.
 
         It rests on the middle of those and not on the best, so new matches do not move it.
         """
@@ -83,7 +90,7 @@ class Calibration:
         return min(float(base_cutoff), self.semantic.rare)
 
     def cutoff(self, base_cutoff: float, cosines: Vectors) -> float:
-        """The reach, drawn in for a subject that few raise: most that is near to it is chance.
+        """Return the base cutoff, raised for a rare subject, most of whose neighbours are chance.
 
         `cosines` are those of all the distinct statements. A close new one only makes more room.
         """
@@ -94,6 +101,9 @@ class Calibration:
 
 
 def bonus(word_shares: Vectors, whole: float) -> Vectors:
-    """Half of the words earn a third of the bonus: one word in common is often chance."""
+    """Return the bonus for each share of the query's words.
+
+    Half of the words earn a third of `whole`, since one word in common is often chance.
+    """
     found: Vectors = np.float32(whole) * word_shares * np.sqrt(word_shares)
     return found

@@ -25,6 +25,7 @@ class Estimate:
 
 
 def estimate(workspace: Workspace, version: ModelVersion) -> Estimate:
+    """Estimate the tokens and the cost of embedding the workspace with this model."""
     records = workspace.feedback.count()
     if not version.is_hosted:
         return Estimate(records, None, 0, None)
@@ -44,7 +45,7 @@ def estimate(workspace: Workspace, version: ModelVersion) -> Estimate:
 
 
 def price(version: ModelVersion) -> float | None:
-    """In US dollars for a million tokens, if it is known."""
+    """Return the model's price in US dollars for a million tokens, if it is known."""
     if not version.is_hosted:
         return 0
     name, _, model = version.name.partition(":")
@@ -52,14 +53,17 @@ def price(version: ModelVersion) -> float | None:
 
 
 def dollars(version: ModelVersion, tokens: float) -> float | None:
+    """Return the cost of so many tokens, if the price is known."""
     return None if (each := price(version)) is None else tokens * each / 1e6
 
 
 def tokens_for(version: ModelVersion, budget: float) -> int | None:
+    """Return how many tokens a budget buys, or None if they are free or have no known price."""
     return ceil(budget / each * 1e6) if (each := price(version)) else None
 
 
 def in_words(cost: float | None) -> str:
+    """Format a cost for a person to read."""
     if cost is None:
         return "price not set"
     return "under $0.01" if 0 < cost < 0.01 else f"${cost:,.2f}"

@@ -1,4 +1,4 @@
-"""Keeps an editor's word on a statement's tone, and passes the lesson on to the other records."""
+"""Stores an editor's correction of a statement's tone, and reads the other tones again with it."""
 
 from collections import defaultdict
 from typing import NamedTuple
@@ -37,6 +37,7 @@ class StatementTone(NamedTuple):
 
 
 def listed(record: Feedback) -> list[StatementTone]:
+    """Return the record's statements, each with its tone."""
     deployment = deployments.active(record.workspace)
     rows = record.embeddings.filter(version=deployment.version_id if deployment else 0)
     read = {start: TONES[n] for start, n in rows.values_list("start", "tone") if n is not None}
@@ -51,7 +52,7 @@ def listed(record: Feedback) -> list[StatementTone]:
 
 
 def correct(record: Feedback, start: int, tone: Tone | None) -> None:
-    """Sets the tone of the statement that begins at `start`. None takes a correction back."""
+    """Set the tone of the statement that begins at `start`. None takes a correction back."""
     with writing(record.workspace_id):
         record.refresh_from_db()
         statements = listed(record)
@@ -72,13 +73,13 @@ def correct(record: Feedback, start: int, tone: Tone | None) -> None:
 
 
 def unlearned() -> QuerySet[Deployment]:
-    """The deployments whose tones were read before the latest correction."""
+    """Return the deployments whose tones were read before the latest correction."""
     current = Deployment.objects.filter(state__in=backlog.KEPT_CURRENT)
     return current.exclude(learned_tone_revision=F("tone_revision"))
 
 
 def learn(deployment_id: int) -> bool:
-    """Reads every tone again, and gives whether it did. A newer correction means starting over."""
+    """Read every tone again, and return whether it did. A newer correction means starting over."""
     if not (deployment := unlearned().filter(pk=deployment_id).first()):
         return False
     revision, every = deployment.tone_revision, stored_vectors.every_record(deployment)
@@ -97,7 +98,7 @@ def learn(deployment_id: int) -> bool:
 
 
 def _changed(deployment: Deployment, pks: list[int]) -> dict[int, tuple[int, float]]:
-    """By embedding, the new tone and certainty of the statements whose tone is now another."""
+    """Return, by embedding, the new tone and certainty of the statements whose tone has changed."""
     rows = Embedding.objects.filter(feedback__in=pks, version=deployment.version_id)
     by_record = defaultdict(list)
     for row in rows.exclude(tone=None).order_by("id"):
@@ -114,7 +115,10 @@ def _changed(deployment: Deployment, pks: list[int]) -> dict[int, tuple[int, flo
 
 
 def _replace(tones: dict[int, tuple[int, float]]) -> None:
-    """Writes their records' embeddings anew, since an index follows only what comes and goes."""
+    """Store new tones by writing their records' embeddings anew.
+
+    An index follows only the rows that come and go, not updates.
+    """
     record_ids = Embedding.objects.filter(pk__in=ids.subquery(tones))
     rows = Embedding.objects.filter(
         feedback__in=record_ids.values("feedback"), version__in=record_ids.values("version")

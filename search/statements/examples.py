@@ -35,7 +35,7 @@ class Fitted:
     path: Path
 
     def corrected(self, corrections: Examples, vectors: Vectors) -> Classifier:
-        """The classifier of statements, fitted again with these as further examples."""
+        """Return the classifier of statements, fitted again with these as further examples."""
         shipped = _statements()
         with np.load(self.path) as saved:
             vectors = np.vstack([saved["vectors"], vectors])
@@ -45,7 +45,10 @@ class Fitted:
 
 
 def fitted(encoder: Encoder | None, cache_folder: Path) -> Fitted:
-    """With no encoder they go by words alone. Fitting takes seconds, so the result is kept."""
+    """Return the encoder's classifiers, from a cache if possible, since fitting takes seconds.
+
+    With no encoder they go by words alone.
+    """
     statement_examples, query_examples = _statements(), _queries()
     inputs = (
         FORMAT,
@@ -68,6 +71,7 @@ def fitted(encoder: Encoder | None, cache_folder: Path) -> Fitted:
 
 
 def vectors_of(encoder: Encoder | None, texts: list[str]) -> Vectors:
+    """Return a vector for each text: zeros if it cannot be encoded, and empty with no encoder."""
     if not encoder:
         return np.empty((len(texts), 0), np.float32)
     nothing = np.zeros(encoder.spec.dimension, np.float32)

@@ -16,6 +16,7 @@ NAMES: dict[str, str] = {
 
 
 def has_statement(workspace_id: int, tone: str, or_unread: bool = False) -> Q:
+    """Return the condition that a record has a statement of this tone."""
     if tone in (AUTO, ANY):
         return Q()
     active = Deployment.objects.filter(workspace=workspace_id, state=Deployment.State.ACTIVE)

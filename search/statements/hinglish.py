@@ -17,7 +17,7 @@ NOT = "nahi"
 
 
 def gloss(text: str) -> str:
-    """The text in English if it is Hinglish, and otherwise as it is."""
+    """Return the text in English if it is Hinglish, and otherwise as it is."""
     matches = list(WORD.finditer(text))
     words = [match[0].lower() for match in matches]
     hindi = list(map(is_hindi, words))
@@ -40,12 +40,15 @@ def gloss(text: str) -> str:
 
 @lru_cache(100_000)
 def is_hindi(word: str) -> bool:
-    """Whether this lower-case word is in the glossary and is not English as well."""
+    """Return whether this lower-case word is in the glossary and is not English as well."""
     return len(word) > 1 and _form(word) in _glossary()[0] and not keywords.is_english(word)
 
 
 def _is_hinglish(words: list[str], hindi: list[bool]) -> bool:
-    """Other languages share a few short words with Hindi, among many that are unknown."""
+    """Return whether enough of the words are Hindi.
+
+    Other languages share a few short words with it, among many that are unknown.
+    """
     known = [word for word, is_known in zip(words, hindi, strict=True) if is_known]
     unknown = sum(not keywords.is_english(word.lower()) for word in words) - len(known)
     if len(known) > 1:
@@ -56,7 +59,7 @@ def _is_hinglish(words: list[str], hindi: list[bool]) -> bool:
 
 @lru_cache(100_000)
 def _form(word: str) -> str:
-    """The glossary's spelling of the word."""
+    """Return the glossary's spelling of the word."""
     glossary, by_sound = _glossary()
     if word not in glossary and len(word) >= MIN_BY_SOUND and not keywords.is_english(word):
         word = by_sound.get(_sound(word), word)
@@ -69,7 +72,7 @@ def _sound(word: str) -> str:
 
 @cache
 def _glossary() -> tuple[dict[str, str], dict[str, str]]:
-    """The English for each form, and a word of the glossary for each sound."""
+    """Return the English for each form, and a word of the glossary for each sound."""
     glossary: dict[str, str] = {}
     for line in (files("search") / "data/hinglish.tsv").read_text("utf-8").splitlines():
         english, forms = line.split("\t")

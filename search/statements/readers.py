@@ -48,7 +48,7 @@ class Reader:
         self._fitted = fitted(self._encoder)
 
     def query_tone(self, text: str, vector: Vectors) -> Tone | None:
-        """None for a subject with no verdict, such as "battery"."""
+        """Return the query's tone, or None for a subject with no verdict, such as "battery"."""
         english = hinglish.gloss(text)
         if tone.denies_praise(english):
             return Tone.COMPLAINT
@@ -62,7 +62,10 @@ class Reader:
         return likeliest if likeliest != Tone.NEUTRAL and probs.max() >= least else None
 
     def of_records(self, records: Sequence[Record]) -> list[tuple[int, float]]:
-        """The number of each statement's tone, and its certainty. A person's word is final."""
+        """Return the number of each statement's tone, and its certainty.
+
+        An editor's correction overrides the classifier.
+        """
         if not (
             every := [(each.pk, statement) for each in records for statement in each.statements]
         ):
@@ -129,7 +132,7 @@ def _corrected(encoder: Encoder | None, rows: tuple[tuple[int, str, str], ...]) 
 
 
 def _local_encoder(deployment: Deployment) -> Encoder | None:
-    """Its own or, for a hosted model, a small one that suits the workspace's language."""
+    """Return the deployment's encoder or, for a hosted model, a small one for its language."""
     if not deployment.version.is_hosted:
         return encoder_cache.encoder(deployment.version)
     try:

@@ -22,25 +22,35 @@ class Statement(NamedTuple):
 
 
 def statements(version: ModelVersion, full_text: str) -> list[Statement]:
-    """An attachment's text starts on a new line, so no statement runs into or out of one."""
+    """Split a record's text into statements.
+
+    An attachment's text starts on a new line, so no statement runs into or out of one.
+    """
     return [at(version, full_text, *span) for span in splitter.split(full_text)]
 
 
 def at(version: ModelVersion, full_text: str, start: int, end: int) -> Statement:
+    """Return the statement that has this span."""
     text = full_text[start:end]
     readable = _masked(full_text, start, end) if version.is_hosted else text
     return Statement(start, end, text, for_model(version, readable))
 
 
 def for_model(version: ModelVersion, text: str) -> str:
-    """Hosted models, and those that were trained on translations, read Hinglish as it is."""
+    """Return the text as the model should read it, with Hinglish put into English.
+
+    Hosted models, and those that were trained on translations, read Hinglish as it is.
+    """
     if version.is_hosted or (version.training or {}).get("method") == "parallel":
         return text
     return hinglish.gloss(text)
 
 
 def _masked(full_text: str, start: int, end: int) -> str:
-    """The statement, masked. The words around it count, since it may hold half of a number."""
+    """Return the statement with personal data masked.
+
+    The words around it count, since it may hold half of a number.
+    """
     offset, text = max(start - CONTEXT, 0), full_text[start:end]
     for first, last, kind in reversed(
         masking.find(full_text[offset : end + CONTEXT], masking.EVERYTHING)

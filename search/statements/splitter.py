@@ -61,7 +61,7 @@ LONGEST = 40
 
 
 def split(text: str) -> list[Span]:
-    """The spans of the statements, in order. Together they hold every word of the text."""
+    """Return the spans of the statements, in order. Together they hold every word of the text."""
     spans = [(0, len(text))]
     for pattern, least in [(SENTENCE, 0), (CONTRAST, 1), (CLAUSE, MIN_CLAUSE)]:
         spans = [part for span in spans for part in _cut(text, span, pattern, least)]
@@ -71,7 +71,7 @@ def split(text: str) -> list[Span]:
 
 
 def _cut(text: str, span: Span, pattern: regex.Pattern[str], least: int) -> Iterable[Span]:
-    """Cuts at each match that leaves enough on both sides."""
+    """Cut a span at each match that leaves enough on both sides."""
     start, end = span
     cuts = [start]
     for match in pattern.finditer(text, start, end):
@@ -84,7 +84,7 @@ def _cut(text: str, span: Span, pattern: regex.Pattern[str], least: int) -> Iter
 
 
 def _stands_alone(text: str, span: Span, least: int) -> bool:
-    """Whether it has `least` words, or is a verdict on a subject, such as "great food"."""
+    """Return whether a span has `least` words, or is a verdict such as "great food"."""
     words = [word[0].lower().strip(",.!") for word in islice(WORD.finditer(text, *span), least)]
     if len(words) == least:
         return True
@@ -93,7 +93,7 @@ def _stands_alone(text: str, span: Span, least: int) -> bool:
 
 
 def _with_letters(text: str, spans: list[Span]) -> list[Span]:
-    """Joins a span that is only a number or an emoji to its neighbour."""
+    """Join each span that is only a number or an emoji to its neighbour."""
     joined: list[Span] = []
     previous_has_letters = True
     for start, end in spans:
@@ -108,7 +108,7 @@ def _with_letters(text: str, spans: list[Span]) -> list[Span]:
 
 
 def _shortened(text: str, span: Span) -> Iterator[Span]:
-    """Cuts a long run of words with no break in it into equal parts."""
+    """Cut a long run of words with no break in it into equal parts."""
     start, end = span
     starts = [word.start() for word in WORD.finditer(text, start, end)] if end - start > 80 else []
     parts = -(-len(starts) // LONGEST)

@@ -21,7 +21,7 @@ from search.query import keywords
 
 
 class Tone(StrEnum):
-    """Embeddings store a tone's place in this order."""
+    """What a statement does. Embeddings store a tone's position in this order."""
 
     COMPLAINT = "complaint"
     PRAISE = "praise"
@@ -67,7 +67,7 @@ class Classifier:
 
     @classmethod
     def fit(cls, texts: Sequence[str], vectors: Vectors, tones: Ids, weights: Any = None) -> Self:
-        """With vectors of no width, it goes by words alone."""
+        """Fit both models to the examples. With vectors of no width, it goes by words alone."""
         from scipy.sparse import csr_matrix
 
         buckets, values, firsts = _features(texts)
@@ -103,7 +103,7 @@ def is_praise(word: str) -> bool:
 
 
 def denies_praise(query: str) -> bool:
-    """Whether its one verdict is like "not easy", which a vector takes for "easy"."""
+    """Return whether the only verdict is like "not easy", which a vector takes for "easy"."""
     match = NEGATED.search(query := query.lower())
     verdicts = [word for word in keywords.words(query) if word in VERDICTS]
     return bool(match and verdicts == [match[1]] and is_praise(match[1]))
@@ -116,9 +116,10 @@ def probabilities(logits: Vectors) -> Vectors:
 
 
 def in_context(logits: Vectors, firsts: Ids) -> tuple[Ids, Vectors]:
-    """The tone of each statement, and its certainty. Each record begins at one of `firsts`.
+    """Return each statement's tone and certainty, given the rest of its record.
 
-    "It took a week" is more likely a complaint among complaints than among praise.
+    Each record begins at one of `firsts`. "It took a week" is more likely a complaint among
+    complaints than among praise.
     """
     alone, sizes = probabilities(logits), np.diff(firsts, append=len(logits))
     leaning = alone[:, PRAISE] - alone[:, COMPLAINT]
@@ -133,7 +134,7 @@ def in_context(logits: Vectors, firsts: Ids) -> tuple[Ids, Vectors]:
 
 
 def _features(texts: Sequence[str]) -> tuple[Ids, Vectors, Ids]:
-    """The bucket and value of every feature, and where those of each text begin."""
+    """Return the bucket and value of every feature, and where those of each text begin."""
     each = [sorted(set(map(_bucket, _grams(text)))) for text in texts]
     sizes = np.array([len(buckets) for buckets in each])
     buckets = np.fromiter((bucket for own in each for bucket in own), np.int64, sizes.sum())
@@ -141,7 +142,10 @@ def _features(texts: Sequence[str]) -> tuple[Ids, Vectors, Ids]:
 
 
 def _grams(text: str) -> list[str]:
-    """Stems, marked where they follow a negation, pairs of them, and words of praise and blame."""
+    """Return a text's features: stems, pairs of them, and words of praise and blame.
+
+    Those that follow a negation are marked.
+    """
     words = TOKEN.findall(text.lower().replace("'", "").replace("’", ""))
     stems = keywords.stems(["not" if word in NEGATIONS else word for word in words])
     grams, verdicts, negated = ["^"], [], 0

@@ -1,3 +1,5 @@
+"""The API's views for searching, exporting and the state of embedding."""
+
 from typing import Any
 
 from django.db.models import QuerySet
@@ -54,7 +56,7 @@ class SimilarView(APIView):
 
 class OwnFormat(DefaultContentNegotiation):
     def select_renderer(self, request: Request, renderers: Any, format_suffix: Any = None) -> Any:
-        """`format` names the file's kind here, and errors are always JSON."""
+        """Choose JSON, which errors need, whatever `format` is. Here it names the kind of file."""
         return renderers[0], renderers[0].media_type
 
 

@@ -1,4 +1,7 @@
-"""A selection as a file. It is written in full first, so a failure never looks like a result."""
+"""Exports a selection as a file.
+
+It is written in full first, so a failure never looks like a result.
+"""
 
 import json
 import tempfile
@@ -27,6 +30,7 @@ NO_VECTORS = "None of these records has a vector yet."
 
 
 def export(selection: Selection, format: str) -> IO[bytes]:
+    """Return a temporary file that holds the selection in this format."""
     file = tempfile.TemporaryFile(dir=settings.DATA_DIR)  # noqa: SIM115
     if format == VECTORS:
         _write_vectors(selection, file)

@@ -13,11 +13,12 @@ class Piece(NamedTuple):
 
 
 def words(text: str, query: str) -> list[Piece]:
-    """Marks the query's words, in any of their forms."""
+    """Return the text in pieces, with the query's words marked in any of their forms."""
     return pieces(text, word_spans(text, query))
 
 
 def word_spans(text: str, query: str) -> list[Span]:
+    """Return where the text has the query's words and codes, in order and without overlaps."""
     wanted = [term for term in keywords.terms(query) if term not in keywords.STOPWORDS]
     tokens = list(terms.TOKEN.finditer(text))
     stems = ["".join(terms.phrase(token[0])) for token in tokens]
@@ -42,6 +43,7 @@ def word_spans(text: str, query: str) -> list[Span]:
 
 
 def pieces(text: str, spans: list[Span]) -> list[Piece]:
+    """Return the text in pieces, with these spans marked."""
     cuts = [0, *(edge for span in spans for edge in span), len(text)]
     found = (Piece(text[cuts[n] : cuts[n + 1]], n % 2 == 1) for n in range(len(cuts) - 1))
     return [piece for piece in found if piece.text]

@@ -42,6 +42,7 @@ LABELS = {"q": "Search", "offset": "Page"} | {n: each.label for n, each in filte
 
 
 def search_page(workspace: Workspace, url: QueryDict, like: Feedback | None) -> dict[str, Any]:
+    """Return the search page's context: a search, "more like this", or the latest records."""
     text = "" if like else without_nul(url.get("q", "")).strip()
     query = (QuerySerializer if text else OptionsSerializer).from_query(as_api_query(url))
     context = form(workspace, url) | progress(workspace) | {"q": text, "like": like}
@@ -64,7 +65,7 @@ def search_page(workspace: Workspace, url: QueryDict, like: Feedback | None) -> 
 
 
 def selection(workspace: Workspace, url: QueryDict) -> Selection:
-    """Everything that the search page with this address lists, on all its pages."""
+    """Return everything that the search page with this address lists, on all its pages."""
     query, like = ExportSerializer.from_query(as_api_query(url)), url.get("like", "")
     if not query.is_valid() or (like and not like.isdecimal()):
         raise BadRequest
@@ -73,7 +74,7 @@ def selection(workspace: Workspace, url: QueryDict) -> Selection:
 
 
 def details(record: Feedback) -> list[tuple[str, list[tuple[str, bool]]]]:
-    """Each of the record's own fields with its values, and whether one can filter on each."""
+    """Return each of the record's own fields with its values, and whether each can be a filter."""
     return [
         (name, [(each, True) for each in metadata.values_in(value)] or [(as_text(value), False)])
         for name, value in sorted(record.metadata.items())
@@ -81,6 +82,7 @@ def details(record: Feedback) -> list[tuple[str, list[tuple[str, bool]]]]:
 
 
 def progress(workspace: Workspace) -> dict[str, Any]:
+    """Return the context of the notice about records that cannot be searched yet."""
     deployment = deployments.active(workspace)
     pending = backlog.unsearchable(workspace, deployment)
     return {
@@ -105,6 +107,7 @@ def _first_download() -> float | None:
 
 
 def as_api_query(url: QueryDict) -> QueryDict:
+    """Return a page's query string as the API would take it."""
     query = url.copy()
     query["top_k"] = str(PAGE_SIZE)
     if url.get("field") and url.get("value"):
@@ -113,6 +116,7 @@ def as_api_query(url: QueryDict) -> QueryDict:
 
 
 def errors(query: MatchingSerializer) -> list[str]:
+    """Return a labelled message for each invalid parameter."""
     return [
         f"{LABELS.get(name, name.replace('_', ' ').capitalize())}: {messages[0]}"
         for name, messages in query.errors.items()
@@ -168,7 +172,7 @@ def _without(url: QueryDict, name: str, value: str) -> str:
 
 
 def _tone_links(answer: Answer) -> list[tuple[str, str, int | None, bool]]:
-    """Each tone's value, name and count, and whether it is the one applied."""
+    """Return each tone's value, name and count, and whether it is the one applied."""
     return [
         (tone, name, answer.tones.get(tone), tone == (answer.tone or ANY))
         for tone, name in ({ANY: "All"} | NAMES).items()

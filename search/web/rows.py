@@ -40,7 +40,10 @@ class Row:
         return self.has_more_before() or self.has_more_after()
 
     def attachments(self) -> list[tuple[Attachment, float]]:
-        """A recording that matched starts at the first word in common, or else with the passage."""
+        """Return the record's attachments, each with the second at which to start playing.
+
+        A recording that matched starts at the first word in common, or else with the passage.
+        """
         marked = highlights.word_spans(self._passage(), self.query)
         found = texts.located(self.record, self.span[0] + (marked[0][0] if marked else 0))
         every = self.record.attachments.all()
@@ -48,7 +51,7 @@ class Row:
 
     @cached_property
     def _shown(self) -> Span:
-        """Cut between words, where there are any."""
+        """The span of the statement with its context, cut between words where there are any."""
         text, (start, end) = self.record.full_text, self.span
         if not self.result:
             return self.span

@@ -43,6 +43,7 @@ class MatchingSerializer(FiltersSerializer):
     )
 
     def options(self) -> Options:
+        """Validate the parameters, and return them as `Options`."""
         filters, values = self.filters(), self.validated_data
         tone = filters.groups.get("tone", AUTO)
         if tone in (AUTO, ANY):

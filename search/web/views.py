@@ -1,3 +1,5 @@
+"""The views of the search page, a record's page, and what they link to."""
+
 import re
 
 from django.conf import settings

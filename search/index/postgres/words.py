@@ -1,4 +1,4 @@
-"""search.index.words on tsvector. Terms hold no quotes or backslashes, so they need no escaping."""
+"""The word index on a tsvector. Terms hold no quotes or backslashes, so they need no escaping."""
 
 from collections import defaultdict
 

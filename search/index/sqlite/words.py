@@ -1,4 +1,4 @@
-"""search.index.words on FTS5. Terms hold no spaces or quotes, so they need no escaping."""
+"""The word index on FTS5. Terms hold no spaces or quotes, so they need no escaping."""
 
 from django.db import connection
 from django.db.backends.base.base import BaseDatabaseWrapper
