@@ -8,7 +8,7 @@ from django.conf import settings
 from rest_framework import exceptions, pagination, parsers, serializers
 from rest_framework.request import Request
 
-# Of records in one answer.
+# The most characters of records in one answer.
 PAGE_CHARACTERS = 10_000_000
 
 
@@ -71,7 +71,8 @@ class Pages(pagination.CursorPagination):
             rows: list[Any] = super().paginate_queryset(sizes, request, view) or []
             in_order = reversed(rows) if self.cursor and self.cursor.reverse else rows
             totals = accumulate(row["row_size"] for row in in_order)
-            self.max_page_size = self.page_size = sum(t <= PAGE_CHARACTERS for t in totals) or 1
+            fitting = sum(total <= PAGE_CHARACTERS for total in totals)
+            self.max_page_size = self.page_size = max(fitting, 1)
         return super().paginate_queryset(queryset, request, view)
 
     def decode_cursor(self, request: Request) -> pagination.Cursor | None:

@@ -1,5 +1,6 @@
 """Serializer fields for records and their filters."""
 
+import math
 from datetime import datetime, time
 from typing import Any
 
@@ -37,7 +38,7 @@ class Label(serializers.CharField):
 class Number(serializers.FloatField):
     def to_internal_value(self, data: Any) -> float:
         number = super().to_internal_value(data)
-        if isinstance(data, bool) or number != number:
+        if isinstance(data, bool) or math.isnan(number):
             self.fail("invalid")
         return number
 

@@ -52,12 +52,16 @@ class RecordSerializer(serializers.Serializer[Any]):
             raise serializers.ValidationError(dict.fromkeys(names, message))
         return values
 
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if isinstance(self.instance, Feedback):
+            edited = copy(self.instance)
+            vars(edited).update(attrs)
+            if edited.clashes():
+                message = "Another record has this source and external_id."
+                raise serializers.ValidationError({"external_id": [message]})
+        return attrs
+
     def update(self, instance: Feedback, validated_data: dict[str, Any]) -> Feedback:
-        edited = copy(instance)
-        vars(edited).update(validated_data)
-        if edited.clashes():
-            message = "Another record has this source and external_id."
-            raise serializers.ValidationError({"external_id": [message]})
         ingest.change(instance.workspace, [(instance, validated_data)], ingest.Door.API)
         return instance
 

@@ -16,4 +16,6 @@ def entry(given: dict[str, str], name: str) -> str:
 
 @register.filter
 def percent(share: float | None) -> str:
-    return "" if share is None else f"{share:.1%}" if 0 < share < 0.1 else f"{share:.0%}"
+    if share is None:
+        return ""
+    return f"{share:.1%}" if 0 < share < 0.1 else f"{share:.0%}"

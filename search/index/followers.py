@@ -145,10 +145,11 @@ _followers: dict[int, Follower] = {}
 
 def follower_for(deployment: Deployment) -> Follower:
     """Return this process's follower of the deployment."""
-    found = _followers.get(deployment.pk)
-    if not found:  # A web process runs no chores, so this is when it lets go of old models.
-        _forget_unused()
-    return found or _followers.setdefault(deployment.pk, Follower(deployment))
+    if found := _followers.get(deployment.pk):
+        return found
+    # A web process runs no periodic tasks, so this is when it lets go of old models.
+    _forget_unused()
+    return _followers.setdefault(deployment.pk, Follower(deployment))
 
 
 def rewrite_files() -> None:

@@ -12,7 +12,7 @@ from core.database import dialect
 from core.sql import fetch
 
 NONE = np.empty(0, np.int64)
-# A table of the ids that `listed` gives, in a column called value.
+# A table of the ids that `as_parameter` gives, in a column called value.
 TABLE = dialect().ID_TABLE
 
 

@@ -18,11 +18,10 @@ def save(contents: Contents, path: Path) -> None:
     """Write the contents to the path, atomically. Nobody else may be saving to the same path."""
     path.parent.mkdir(mode=0o700, exist_ok=True)
     draft = path.with_suffix(".draft")
+    columns = contents.statements._asdict() | contents.distinct._asdict()
     try:
         with ZipFile(draft, "w") as archive:
-            for name, column in (
-                contents.statements._asdict() | contents.distinct._asdict()
-            ).items():
+            for name, column in columns.items():
                 with archive.open(f"{name}-{FORMAT}.npy", "w", force_zip64=True) as file:
                     np.save(file, column)
         draft.replace(path)

@@ -73,9 +73,9 @@ def blocks(
 
 def whole(deployment: Deployment, records: Ids) -> tuple[Ids, Vectors]:
     """Return those of the records that are embedded, in order of id, and one vector for each."""
-    each = [block.whole() for block in blocks(deployment, records)] or [
-        read_block(deployment, records[:0]).whole()
-    ]
+    each = [block.whole() for block in blocks(deployment, records)]
+    if not each:
+        return np.empty(0, np.int64), np.empty((0, deployment.version.dimension), np.float32)
     return np.concatenate([found for found, _ in each]), np.vstack([v for _, v in each])
 
 

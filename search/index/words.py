@@ -21,7 +21,7 @@ from search.index.backends import Document, backend
 from search.models import Unindexed
 
 BATCH_SIZE = 2_000
-# Of text in one transaction.
+# The most characters of text that one transaction indexes.
 CHARACTERS = 1_000_000
 
 

@@ -59,11 +59,12 @@ def terms(query: str) -> list[str]:
     """Return what a search by words looks for. Stopwords count only where there is nothing else."""
     found = []
     for term in TERM.findall(NO_CENTS.sub("", query.lower())):
+        found.append(term)
         # Most Chinese words have two characters, and nothing shows where they start.
-        pairs = map("".join, pairwise(term)) if LONG_HAN.fullmatch(term) else []
-        has_country_code = PHONE_START.match(term) and f"+{term}" in query
-        national = [PHONE_START.sub("", term)] if has_country_code else []
-        found += [term, *pairs, *national]
+        if LONG_HAN.fullmatch(term):
+            found += map("".join, pairwise(term))
+        if PHONE_START.match(term) and f"+{term}" in query:  # Also without its country code.
+            found.append(PHONE_START.sub("", term))
     found = list(dict.fromkeys(found))
     content_terms = [
         term for term in found if term not in STOPWORDS and not HIRAGANA.fullmatch(term)

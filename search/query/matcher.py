@@ -376,4 +376,5 @@ def opposite_tone(tone: Tone) -> int:
 
 def _unseparated_terms(term: str) -> list[str]:
     """Return a code's terms without separators, which a statement has however it writes it."""
-    return next(reversed(terms.spellings(term)), [])
+    spellings = terms.spellings(term)
+    return spellings[-1] if spellings else []

@@ -84,7 +84,9 @@ class Query:
 
     @property
     def left_out(self) -> list[str]:
-        return [*self.without_words, *filter(None, [self.without_subject])]
+        if self.without_subject:
+            return [*self.without_words, self.without_subject]
+        return list(self.without_words)
 
     @property
     def is_rewritten(self) -> bool:

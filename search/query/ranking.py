@@ -143,10 +143,8 @@ class Ranking:
                 if embedding not in passages:
                     continue
                 record, span = passages[embedding]
-                is_copy, tone = (
-                    record.pk in self.matcher.exact_copies.records,
-                    statements.tones[some.rows[position]],
-                )
+                is_copy = record.pk in self.matcher.exact_copies.records
+                tone = statements.tones[some.rows[position]]
                 yield Result(
                     record,
                     (0, len(record.full_text)) if is_copy else span,
@@ -163,16 +161,20 @@ class Ranking:
         if matcher.query.is_only_a_tone:
             return self._best(found, certainties + 0.1 * found.cosines, certainties >= CERTAIN)
         if matcher.is_by_words:
-            is_semantic = self.options.mode is Mode.SEMANTIC
-            scores = found.cosines + (0 if is_semantic else found.word_shares)
-            priorities = np.unique(found.priorities, return_inverse=True)[1] * (not is_semantic)
-            return self._best(found, scores + TIER * priorities, found.by_words)
+            if self.options.mode is Mode.SEMANTIC:
+                return self._best(found, found.cosines.astype(float), found.by_words)
+            tiers = np.unique(found.priorities, return_inverse=True)[1]
+            scores = found.cosines + found.word_shares + TIER * tiers
+            return self._best(found, scores, found.by_words)
         scores = self.scores(found)
         is_clear = scores >= self.clear_from
         if self.options.mode is Mode.SEMANTIC:
             return self._best(found, scores, is_clear)
         is_clear |= found.priorities > 0
-        is_clear |= found.is_typed & (certainties >= CERTAIN if matcher.tone else True)
+        if matcher.tone:
+            is_clear |= found.is_typed & (certainties >= CERTAIN)
+        else:
+            is_clear |= found.is_typed
         return self._best(found, scores + TIER * (is_clear + found.priorities), is_clear)
 
     @cached_property
@@ -224,9 +226,9 @@ class Ranking:
         """
         tones = self._statements.tones[rows]
         found: Flags = tones == number
-        return (
-            found if self.matcher.query.is_only_a_tone else found | (tones == compact_index.NO_TONE)
-        )
+        if not self.matcher.query.is_only_a_tone:
+            found |= tones == compact_index.NO_TONE
+        return found
 
     def _best(self, found: Candidates, scores: NDArray[Any], is_clear: Flags) -> Matches:
         record_ids = self._statements.records[found.rows]

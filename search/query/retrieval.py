@@ -13,7 +13,7 @@ from feedback.batches import batches
 from feedback.models import Feedback
 from search.embed import backlog
 from search.encoders.spec import ModelError
-from search.index import filter_cache, ids
+from search.index import filter_cache
 from search.index.spaces import Space
 from search.models import Deployment
 from search.query import duplicates, parser
@@ -57,11 +57,9 @@ def matching_ids(workspace: Workspace, text: str, options: Options) -> list[int]
     """Return the ids of all the matches, in no order, without loading any record."""
     with suppress(ModelError):
         if deployment := deployments.active(workspace):
-            space = Space(deployment)
-            found = (
-                Ranking(Matcher(space, text, options)).matches.records if space.size else ids.NONE
-            )
-            return list(found.tolist())
+            if not (space := Space(deployment)).size:
+                return []
+            return list(Ranking(Matcher(space, text, options)).matches.records.tolist())
     if options.min_similarity is not None:
         return []
     return list(_by_words(workspace, options.parse(text), options))
@@ -156,9 +154,9 @@ def _by_words(workspace: Workspace, query: parser.Query, options: Options) -> di
     ]
     if options.confidence is Confidence.LIKELY:
         return {}
-    return (
-        duplicates.collapse(None, found) if options.collapse else dict.fromkeys(found.tolist(), 0)
-    )
+    if options.collapse:
+        return duplicates.collapse(None, found)
+    return dict.fromkeys(found.tolist(), 0)
 
 
 def _unscored(workspace: Workspace, page: list[int], repeats: dict[int, int]) -> Iterator[Result]:

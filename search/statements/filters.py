@@ -22,7 +22,10 @@ def has_statement(workspace_id: int, tone: str, or_unread: bool = False) -> Q:
     active = Deployment.objects.filter(workspace=workspace_id, state=Deployment.State.ACTIVE)
     version = active.values_list("version", flat=True).first() or 0
     own = Embedding.objects.filter(feedback=OuterRef("pk"), version=version)
-    return Q(Exists(own.filter(Q(tone=Tone(tone).number) | (Q(tone=None) if or_unread else Q()))))
+    has_tone = Q(tone=Tone(tone).number)
+    if or_unread:
+        has_tone |= Q(tone=None)
+    return Q(Exists(own.filter(has_tone)))
 
 
 BY_TONE = Grouping(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import islice, pairwise
+from math import ceil
 
 import regex
 
@@ -67,7 +68,9 @@ def split(text: str) -> list[Span]:
         spans = [part for span in spans for part in _cut(text, span, pattern, least)]
     spans = [part for span in _with_letters(text, spans) for part in _shortened(text, span)]
     trimmed = [match.span() for span in spans if (match := TRIMMED.search(text, *span))]
-    return trimmed or [(0, len(text))] * bool(text.strip())
+    if not trimmed and text.strip():
+        return [(0, len(text))]
+    return trimmed
 
 
 def _cut(text: str, span: Span, pattern: regex.Pattern[str], least: int) -> Iterable[Span]:
@@ -111,5 +114,5 @@ def _shortened(text: str, span: Span) -> Iterator[Span]:
     """Cut a long run of words with no break in it into equal parts."""
     start, end = span
     starts = [word.start() for word in WORD.finditer(text, start, end)] if end - start > 80 else []
-    parts = -(-len(starts) // LONGEST)
+    parts = ceil(len(starts) / LONGEST)
     yield from pairwise([start, *(starts[n * len(starts) // parts] for n in range(1, parts)), end])

@@ -160,7 +160,8 @@ def _grams(text: str) -> list[str]:
     # Among few words, each says more.
     for verdict in set(verdicts):
         grams += [verdict, f"{verdict} among {min(len(words) // 6, 2)}"]
-        grams += [f"{verdict} again"] if verdicts.count(verdict) > 1 else []
+        if verdicts.count(verdict) > 1:
+            grams.append(f"{verdict} again")
     return grams + [f"{first} {second}" for first, second in pairwise(["^", *stems])]
 
 

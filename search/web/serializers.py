@@ -10,9 +10,9 @@ from feedback.serializer_fields import Label, Number, Text
 from feedback.serializers import FiltersSerializer, RecordSerializer
 from search.query.options import Answer, Confidence, Match, Mode, Options, Result
 from search.query.thresholds import STRICTNESS
-from search.statements import corrections
 from search.statements.filters import ANY, AUTO
-from search.statements.tone import TONES, Tone
+from search.statements.tone import TONES
+from search.web import tone_corrections
 from search.web.exports import FORMATS
 
 QUERY_LENGTH = 2_000
@@ -134,11 +134,7 @@ class ToneCorrectionSerializer(serializers.Serializer[Any]):
 
     def apply(self, record: Feedback) -> None:
         self.is_valid(raise_exception=True)
-        start, tone = self.validated_data["start"], self.validated_data["tone"]
-        try:
-            corrections.correct(record, start, Tone(tone) if tone else None)
-        except corrections.NoSuchStatement as problem:
-            raise serializers.ValidationError({"start": [str(problem)]}) from None
+        tone_corrections.save(record, **self.validated_data)
 
 
 class StatusSerializer(serializers.Serializer[Any]):

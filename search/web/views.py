@@ -15,7 +15,7 @@ from search.embed import backlog
 from search.registry import deployments
 from search.statements import corrections
 from search.statements.tone import TONES
-from search.web import exports, highlights, pages
+from search.web import exports, highlights, pages, tone_corrections
 from search.web.panels import Slot, with_panels
 from search.web.serializers import ToneCorrectionSerializer
 from workspaces.models import Role
@@ -56,7 +56,9 @@ def correct_tone(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     record = get_object_or_404(workspace_or_404(request, slug, Role.EDITOR).feedback, pk=pk)
     given = {"start": request.POST.get("start"), "tone": request.POST.get("tone") or None}
     with problems_shown(request):
-        ToneCorrectionSerializer(data=given).apply(record)
+        serializer = ToneCorrectionSerializer(data=given)
+        serializer.is_valid(raise_exception=True)
+        tone_corrections.save(record, **serializer.validated_data)
         messages.success(request, "Saved. Similar statements will be read again in a moment.")
     return redirect(f"{record.get_absolute_url()}#statements")
 
