@@ -13,7 +13,8 @@ from rest_framework.exceptions import ValidationError as InvalidOptions
 from rest_framework.serializers import BooleanField, ListField, Serializer
 
 from core.api import first_error
-from core.database import IS_POSTGRES
+from core.database import dialect
+from core.signals import already_migrated
 
 S = TypeVar("S", bound=Serializer[Any])
 
@@ -21,7 +22,8 @@ POSITIONAL = {"q": "QUERY", "model": "MODEL", "threshold": "THRESHOLD"}
 
 
 def migrate() -> None:
-    # Indexes and triggers are installed last, so a run that was killed has to be repeated.
+    """Apply new migrations, and let apps update what they keep outside migrations."""
+    # The receivers of post_migrate run last, so a run that was killed has to be repeated.
     unfinished = settings.DATA_DIR / "migrating"
     with FileLock(settings.DATA_DIR / "migrate.lock"):
         executor = MigrationExecutor(connection)
@@ -29,10 +31,12 @@ def migrate() -> None:
             unfinished.touch()
             call_command("migrate", interactive=False, verbosity=0)
             unfinished.unlink()
+        else:
+            already_migrated.send(None, using=connection.alias)
 
 
 class Command(BaseCommand):
-    """Brings the database up to date first, and fails with a plain message."""
+    """A command that brings the database up to date first, and fails with a plain message."""
 
     requires_system_checks: list[str] = []
 
@@ -44,8 +48,7 @@ class Command(BaseCommand):
             name, message = first_error(error)
             raise CommandError(f"{POSITIONAL.get(name) or _flag(name)}: {message}") from None
         except DatabaseError as error:
-            place = "at DATABASE_URL" if IS_POSTGRES else f"in {settings.DATA_DIR}"
-            raise CommandError(f"The database {place} failed: {error}") from error
+            raise CommandError(f"The database {dialect().location()} failed: {error}") from error
 
     def say(self, message: str) -> None:
         self.stdout.write(message)
@@ -53,22 +56,28 @@ class Command(BaseCommand):
 
 
 def printable(text: str) -> str:
-    """Without the control characters through which a customer's text could drive a terminal."""
+    """Return the text without control characters.
+
+    A customer's text could drive a terminal through them.
+    """
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)
 
 
-def add_options(parser: CommandParser, serializer: Serializer[Any], *but: str) -> None:
-    """An option for each field, so that a command takes what the API does."""
+def add_options(parser: CommandParser, serializer: Serializer[Any], *excluded: str) -> None:
+    """Add an option for each serializer field, so that a command takes what the API does."""
     for name, field in serializer.fields.items():
         action = "append" if isinstance(field, ListField) else "store"
         text = str(field.help_text or "")
         if isinstance(field, BooleanField):
-            parser.add_argument(_flag(name), action="store_true", help=text)
-        elif name not in but:
+            # A filter has no default, and must not be applied as false when it is left out.
+            default = False if field.default is False else None
+            parser.add_argument(_flag(name), action="store_true", default=default, help=text)
+        elif name not in excluded:
             parser.add_argument(_flag(name), action=action, metavar="X", help=text)
 
 
 def parsed(serializer_class: type[S], options: dict[str, Any]) -> S:
+    """Return a serializer that has validated the command's options."""
     fields = serializer_class().fields
     given = {name: value for name, value in options.items() if name in fields and value is not None}
     serializer = serializer_class(data=given)

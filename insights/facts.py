@@ -7,20 +7,19 @@ from django.db.models import FloatField, Func, QuerySet
 from numpy.typing import NDArray
 
 from core.arrays import Ids
-from core.database import IS_POSTGRES
+from core.database import dialect
 from core.sql import fetch
 from feedback.models import Feedback
 
 
 class Seconds(Func):
-    """Since 1970. Django's own date functions run in Python on SQLite, which is far slower."""
+    """A timestamp's seconds since 1970.
+
+    Django's own date functions run in Python on SQLite, which is far slower.
+    """
 
     output_field = FloatField()
-    template = (
-        "date_part('epoch', %(expressions)s)"
-        if IS_POSTGRES
-        else "round((julianday(%(expressions)s) - 2440587.5) * 86400, 3)"
-    )
+    template = dialect().epoch_seconds("%(expressions)s")
 
 
 class Facts(NamedTuple):
@@ -34,6 +33,7 @@ class Facts(NamedTuple):
 
 
 def of(records: QuerySet[Feedback]) -> Facts:
+    """Load the facts of these records."""
     pks, seconds, ratings, themes = columns(
         records, Seconds("submitted_at"), "rating", "placement__theme"
     )
@@ -41,6 +41,6 @@ def of(records: QuerySet[Feedback]) -> Facts:
 
 
 def columns(records: QuerySet[Feedback], *wanted: Any) -> NDArray[np.float64]:
-    """The ids, and then each column that is asked for."""
+    """Return the records' ids, and then each column that is asked for, as rows of floats."""
     rows = fetch(*records.order_by().values_list("id", *wanted).query.sql_with_params())
     return np.array(rows, float).reshape(-1, 1 + len(wanted)).T

@@ -1,3 +1,5 @@
+"""Restores a backup."""
+
 import shutil
 import sqlite3
 from collections.abc import Callable
@@ -12,7 +14,7 @@ from django.db.migrations.loader import MigrationLoader
 from embedsite.backups import tables
 from embedsite.data_folder import DATABASE, STORED_FOLDERS
 from jobs.scratch import folder as scratch_folder
-from search.index import rebuild
+from search.index import reindexing
 from workspaces.models import User, Workspace
 
 NOT_A_BACKUP = "This is not a whole backup of Embedsite."
@@ -23,7 +25,7 @@ class CannotRestore(Exception):
 
 
 def restore(path: Path, on_size: Callable[[int], object], on_rows: Callable[[int], object]) -> None:
-    """All or nothing, and only into a site that is empty. Nothing is embedded again."""
+    """Restore a backup into an empty site, all or nothing. Nothing is embedded again."""
     if Workspace.objects.exists() or User.objects.exists():
         raise CannotRestore(
             "This site has data already, and a restore never overwrites any. "
@@ -35,10 +37,10 @@ def restore(path: Path, on_size: Callable[[int], object], on_rows: Callable[[int
             _check_version(scratch / DATABASE)
         except (BadZipFile, KeyError, sqlite3.DatabaseError) as error:
             raise CannotRestore(NOT_A_BACKUP) from error
-        with tables.opened(scratch / DATABASE) as alias, transaction.atomic():
+        with tables.open_archive(scratch / DATABASE) as alias, transaction.atomic():
             on_size(tables.size(alias))
             tables.copy(alias, "default", on_rows)
-            rebuild.after_restore()
+            reindexing.after_restore()
             for folder in filter(Path.exists, (scratch / each for each in STORED_FOLDERS)):
                 shutil.copytree(folder, settings.DATA_DIR / folder.name, dirs_exist_ok=True)
 

@@ -34,10 +34,27 @@ ADD_TO_SPACE = """ON CONFLICT (workspace_id, version_id, shard) DO UPDATE SET
     turnover = search_space.turnover + excluded.turnover"""
 ADD_TO_QUEUE = """ON CONFLICT (deployment_id, shard) DO UPDATE SET
     waiting = search_queue.waiting + excluded.waiting"""
+# These catch up with writes that no trigger saw. The first two add the difference in a single
+# statement, which stays right while others write.
+REPAIRS = [
+    f"""INSERT INTO search_space SELECT workspace_id, version_id, 0, sum(n), abs(sum(n)) + 1 FROM (
+        SELECT workspace_id, version_id, count(*) AS n FROM search_embedding GROUP BY 1, 2
+        UNION ALL SELECT workspace_id, version_id, -parts FROM search_space
+    ) AS counts GROUP BY 1, 2 {ADD_TO_SPACE}""",
+    f"""INSERT INTO search_queue SELECT deployment_id, 0, sum(n) FROM (
+        SELECT deployment_id, count(*) AS n FROM search_pending WHERE error = '' GROUP BY 1
+        UNION ALL SELECT deployment_id, -waiting FROM search_queue
+    ) AS counts GROUP BY 1 {ADD_TO_QUEUE}""",
+    # An edit, and a gap in the log of removals, make running processes read everything again.
+    f"""INSERT INTO search_changes SELECT workspace_id, 1, 2 FROM search_space
+        GROUP BY 1 {ADD_TO_CHANGES}""",
+    """INSERT INTO search_removed SELECT workspace_id, removals, 0 FROM search_changes
+        WHERE workspace_id IN (SELECT workspace_id FROM search_space)""",
+]
 
 
-def of_space(deployment: Deployment) -> tuple[int, int]:
-    """How many parts it has, and how many have ever been added or removed."""
+def space_counts(deployment: Deployment) -> tuple[int, int]:
+    """Return how many embeddings a space has, and how many have ever been added or removed."""
     [(parts, turnover)] = fetch(
         """SELECT sum(parts), sum(turnover) FROM search_space
         WHERE workspace_id = %s AND version_id = %s""",
@@ -47,30 +64,34 @@ def of_space(deployment: Deployment) -> tuple[int, int]:
 
 
 def of_every_space() -> dict[tuple[int, int], tuple[int, int]]:
-    """The same counts as `of_space`, by workspace and version."""
+    """Return the counts of `space_counts` for every space, by workspace and version."""
     rows = fetch(
         "SELECT workspace_id, version_id, sum(parts), sum(turnover) FROM search_space GROUP BY 1, 2"
     )
-    return {(own, version): (int(parts), int(turnover)) for own, version, parts, turnover in rows}
+    return {
+        (workspace_id, version): (int(parts), int(turnover))
+        for workspace_id, version, parts, turnover in rows
+    }
 
 
 def waiting(deployment: Deployment) -> int:
+    """Return how many records the deployment has yet to embed, without those that failed."""
     sql = "SELECT sum(waiting) FROM search_queue WHERE deployment_id = %s"
     return int(fetch(sql, [deployment.pk])[0][0] or 0)
 
 
 def edits(workspace_id: int) -> int:
-    """How many times a record has been changed."""
+    """Return how many times a record of the workspace has been changed."""
     return _changes(workspace_id, "edits")
 
 
 def removals(workspace_id: int) -> int:
-    """How many embeddings have been removed."""
+    """Return how many of the workspace's embeddings have been removed."""
     return _changes(workspace_id, "removals")
 
 
 def removed(workspace_id: int, seen: int) -> Ids | None:
-    """The embeddings removed after the first `seen`, or None if the log no longer has them all."""
+    """Return the embeddings removed after the first `seen`, or None if the log lacks some."""
     rows = fetch(
         """SELECT serial, embedding_id FROM search_removed
         WHERE workspace_id = %s AND serial > %s ORDER BY serial""",
@@ -82,6 +103,7 @@ def removed(workspace_id: int, seen: int) -> Ids | None:
 
 
 def trim_removed() -> None:
+    """Delete all but the latest entries of each workspace's log of removals."""
     with connection.cursor() as cursor:
         cursor.execute(
             f"""DELETE FROM search_removed WHERE serial <= (

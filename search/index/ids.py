@@ -1,4 +1,4 @@
-"""Passes many ids as one value, several times faster than row by row."""
+"""Passes many ids to or from the database as one value, several times faster than row by row."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -8,27 +8,28 @@ from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
 
 from core.arrays import Ids
-from core.database import IS_POSTGRES
+from core.database import dialect
 from core.sql import fetch
 
 NONE = np.empty(0, np.int64)
-# A table of the ids that `listed` gives, in a column called value.
-LIST = "unnest(%s::bigint[]) AS listed(value)" if IS_POSTGRES else "json_each(%s)"
-_JOINED = "string_agg(id::text, ',')" if IS_POSTGRES else "group_concat(id)"
+# A table of the ids that `as_parameter` gives, in a column called value.
+TABLE = dialect().ID_TABLE
 
 
-def listed(ids: Ids | Iterable[int]) -> str:
+def as_parameter(ids: Ids | Iterable[int]) -> str:
+    """Return the ids as the parameter of TABLE."""
     joined = ",".join(map(str, ids.tolist() if isinstance(ids, np.ndarray) else ids))
-    return f"{{{joined}}}" if IS_POSTGRES else f"[{joined}]"
+    return dialect().id_array(joined)
 
 
 def subquery(ids: Ids | Iterable[int]) -> RawSQL:
-    """For an `in` look-up of any length."""
-    return RawSQL(f"SELECT value FROM {LIST}", [listed(ids)])
+    """Return a subquery of the ids, for an `in` look-up of any length."""
+    return RawSQL(f"SELECT value FROM {TABLE}", [as_parameter(ids)])
 
 
 def from_sql(sql: str, parameters: Sequence[Any]) -> Ids:
-    [(joined,)] = fetch(f"SELECT {_JOINED} FROM ({sql}) AS found", parameters)
+    """Run a query, and return its column called id."""
+    [(joined,)] = fetch(f"SELECT {dialect().JOINED_IDS} FROM ({sql}) AS found", parameters)
     return np.fromstring(joined or "", np.int64, sep=",")
 
 

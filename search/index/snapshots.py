@@ -1,4 +1,4 @@
-"""A space's contents in a file, so that a restart need not read every vector."""
+"""Saves a space's contents in a file, so that a restart need not read every vector."""
 
 import logging
 from pathlib import Path
@@ -6,7 +6,7 @@ from zipfile import ZipFile
 
 import numpy as np
 
-from search.index.compact_index import Contents, Distinct, Statements
+from search.index.compact_index import Contents, DistinctVectors, Statements
 
 logger = logging.getLogger(__name__)
 
@@ -15,14 +15,13 @@ FORMAT = 2
 
 
 def save(contents: Contents, path: Path) -> None:
-    """The caller sees to it that nobody else is saving to this path."""
+    """Write the contents to the path, atomically. Nobody else may be saving to the same path."""
     path.parent.mkdir(mode=0o700, exist_ok=True)
     draft = path.with_suffix(".draft")
+    columns = contents.statements._asdict() | contents.distinct._asdict()
     try:
         with ZipFile(draft, "w") as archive:
-            for name, column in (
-                contents.statements._asdict() | contents.distinct._asdict()
-            ).items():
+            for name, column in columns.items():
                 with archive.open(f"{name}-{FORMAT}.npy", "w", force_zip64=True) as file:
                     np.save(file, column)
         draft.replace(path)
@@ -31,12 +30,12 @@ def save(contents: Contents, path: Path) -> None:
 
 
 def load(path: Path) -> Contents | None:
-    """None if the file is missing, is of another format or fails its checksums."""
+    """Return the saved contents, or None if the file is missing, of another format or damaged."""
     try:
         with np.load(path) as columns:
             return Contents(
                 Statements(*(columns[f"{name}-{FORMAT}"] for name in Statements._fields)),
-                Distinct(*(columns[f"{name}-{FORMAT}"] for name in Distinct._fields)),
+                DistinctVectors(*(columns[f"{name}-{FORMAT}"] for name in DistinctVectors._fields)),
             )
     except FileNotFoundError:
         return None

@@ -14,20 +14,20 @@ logger = logging.getLogger(__name__)
 class Space:
     def __init__(self, deployment: Deployment, counts: tuple[int, int] | None = None) -> None:
         self.deployment = deployment
-        self.size, self.turnover = counts or counters.of_space(deployment)
+        self.size, self.turnover = counts or counters.space_counts(deployment)
 
     @cached_property
     def contents(self) -> Contents:
-        return followers.of(self.deployment).current(self.turnover)
+        return followers.follower_for(self.deployment).current(self.turnover)
 
     def maintain(self) -> None:
-        """Saves a large index, so that a restart is quick. Searches go on meanwhile."""
+        """Save the index if it is large, so that a restart is quick. Searches go on meanwhile."""
         if self.size >= followers.SAVED_FROM:
-            followers.of(self.deployment).save()
+            followers.follower_for(self.deployment).save()
 
 
 def active() -> list[Space]:
-    """The space of each workspace's model in use."""
+    """Return the space of each workspace's model in use."""
     counts = counters.of_every_space()
     in_use = Deployment.objects.filter(state=Deployment.State.ACTIVE).defer("calibration")
     return [
@@ -36,6 +36,7 @@ def active() -> list[Space]:
 
 
 def save_large() -> None:
+    """Save each active index that is large enough to need it."""
     for space in active():
         if space.size >= followers.SAVED_FROM:
             try:

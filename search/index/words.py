@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from operator import itemgetter
-from typing import Any, Protocol
+from typing import Any
 
 from django.db import connection
 from django.db.backends.base.base import BaseDatabaseWrapper
@@ -17,42 +17,36 @@ from feedback.models import Feedback
 from jobs import dispatch
 from search import tasks
 from search.index import ids, terms
-from search.index.postgres import words as postgres
-from search.index.sqlite import words as sqlite
+from search.index.backends import Document, backend
 from search.models import Unindexed
 
-AT_ONCE = 2_000
-# Of text in one transaction.
+BATCH_SIZE = 2_000
+# The most characters of text that one transaction indexes.
 CHARACTERS = 1_000_000
-Phrase = list[str]
-Document = tuple[int, int, Phrase]  # A record, its workspace and its terms.
-
-
-class Backend(Protocol):
-    def store(self, target: BaseDatabaseWrapper, rows: list[Document]) -> None: ...
-    def containing(self, workspace_id: int, phrases: list[Phrase]) -> Ids: ...
-    def is_held(self, workspace_id: int, phrase: Phrase) -> bool: ...
-    def containing_all(self, phrases: list[Phrase]) -> RawSQL: ...
 
 
 def containing(workspace_id: int, texts: Sequence[str]) -> Ids:
-    """The records that hold any of these words, codes or phrases."""
+    """Return the records that hold any of these words, codes or phrases."""
     phrases = [phrase for text in texts for phrase in terms.spellings(text)]
-    return _backend(connection).containing(workspace_id, phrases) if phrases else ids.NONE
+    return backend().words.containing(workspace_id, phrases) if phrases else ids.NONE
 
 
 def containing_all(texts: Sequence[str]) -> RawSQL:
-    """A subquery over every workspace, for a queryset that is scoped already."""
-    return _backend(connection).containing_all([terms.phrase(text) for text in texts])
+    """Return a subquery for the records that hold all of these texts.
+
+    It covers every workspace, so use it in a queryset that is scoped already.
+    """
+    return backend().words.containing_all([terms.phrase(text) for text in texts])
 
 
 def is_held(workspace_id: int, text: str) -> bool:
-    """Whether any record holds this word or phrase."""
+    """Return whether any record holds this word or phrase."""
     phrase = terms.phrase(text)
-    return bool(phrase) and _backend(connection).is_held(workspace_id, phrase)
+    return bool(phrase) and backend().words.is_held(workspace_id, phrase)
 
 
 def on_text_changed(created: Sequence[int], edited: Sequence[int], **_: Any) -> None:
+    """Index the records' words, or queue a large write for the worker."""
     records = Feedback.objects.filter(pk__in=ids.subquery([*created, *edited]))
     size = records.aggregate(size=Sum(Length("text") + Length("attached_text")))["size"]
     if size <= CHARACTERS:
@@ -67,13 +61,13 @@ def on_text_changed(created: Sequence[int], edited: Sequence[int], **_: Any) -> 
 
 
 def catch_up() -> bool:
-    """Indexes some records of large writes. False if none is left."""
+    """Index one batch of the records of large writes. Return False if none was left."""
     first = Unindexed.objects.order_by("pk").values_list("pk", Length("feedback__text"))
-    if not (some := next(batches(first[:AT_ONCE], itemgetter(1), AT_ONCE, CHARACTERS), [])):
+    if not (some := next(batches(first[:BATCH_SIZE], itemgetter(1), BATCH_SIZE, CHARACTERS), [])):
         return False
     records = Feedback.objects.filter(pk__in=[pk for pk, _ in some])
     hashes, documents = set(records.values_list("id", "text_hash")), _documents(records)
-    for workspace_id in {own for _, own, _ in documents}:
+    for workspace_id in {workspace_id for _, workspace_id, _ in documents}:
         with writing(workspace_id):
             # One that has been edited or deleted meanwhile is left for the next round.
             now = records.filter(workspace=workspace_id).values_list("id", "text_hash")
@@ -84,22 +78,20 @@ def catch_up() -> bool:
 
 
 def fill(target: BaseDatabaseWrapper) -> None:
-    """Indexes every record."""
+    """Index every record."""
     every = Feedback.objects.using(target.alias)
     sizes = list(every.order_by("id").values_list("id", Length("text")))
-    for some in batches(sizes, itemgetter(1), AT_ONCE):
+    for some in batches(sizes, itemgetter(1), BATCH_SIZE):
         _store(target, _documents(every.filter(pk__in=[pk for pk, _ in some])))
 
 
 def _documents(records: QuerySet[Feedback]) -> list[Document]:
     rows = records.order_by("id").values_list("id", "workspace", "text", "attached_text")
-    return [(pk, own, terms.document(text + more)) for pk, own, text, more in rows]
+    return [
+        (pk, workspace_id, terms.document(text + more)) for pk, workspace_id, text, more in rows
+    ]
 
 
 def _store(target: BaseDatabaseWrapper, documents: list[Document]) -> None:
-    for start in range(0, len(documents), AT_ONCE):
-        _backend(target).store(target, documents[start : start + AT_ONCE])
-
-
-def _backend(target: BaseDatabaseWrapper) -> Backend:
-    return postgres if target.vendor == "postgresql" else sqlite
+    for start in range(0, len(documents), BATCH_SIZE):
+        backend(target).words.store(target, documents[start : start + BATCH_SIZE])

@@ -32,7 +32,7 @@ LONG_HAN = regex.compile(r"\p{Han}{4,}")
 HIRAGANA = regex.compile(r"\p{Hiragana}{1,2}")
 QUANTITY = regex.compile(r"[\d.:/-]{1,4}|\d{1,4}(?:\.\d+)?-?\p{L}{1,6}|\d+[.:]\d\d")
 STOPWORDS = frozenset((files("search") / "data/stopwords.txt").read_text().split())
-MOST_TERMS = 32
+MAX_TERMS = 32
 SHORT_QUERY = 4
 COMMON_USES = 1_200
 
@@ -47,7 +47,7 @@ def stems(words: Iterable[str]) -> list[str]:
 
 
 def words(text: str) -> list[str]:
-    """In lower case."""
+    """Return the text's words, in lower case."""
     return text.translate(ONLY_WORDS).split() if text.isascii() else WORD.findall(text.lower())
 
 
@@ -56,17 +56,20 @@ def stem_set(text: str) -> set[str]:
 
 
 def terms(query: str) -> list[str]:
-    """What a search by words looks for. Stopwords count only where there is nothing else."""
+    """Return what a search by words looks for. Stopwords count only where there is nothing else."""
     found = []
     for term in TERM.findall(NO_CENTS.sub("", query.lower())):
+        found.append(term)
         # Most Chinese words have two characters, and nothing shows where they start.
-        pairs = map("".join, pairwise(term)) if LONG_HAN.fullmatch(term) else []
-        has_country_code = PHONE_START.match(term) and f"+{term}" in query
-        national = [PHONE_START.sub("", term)] if has_country_code else []
-        found += [term, *pairs, *national]
+        if LONG_HAN.fullmatch(term):
+            found += map("".join, pairwise(term))
+        if PHONE_START.match(term) and f"+{term}" in query:  # Also without its country code.
+            found.append(PHONE_START.sub("", term))
     found = list(dict.fromkeys(found))
-    telling = [term for term in found if term not in STOPWORDS and not HIRAGANA.fullmatch(term)]
-    return (telling or found)[:MOST_TERMS]
+    content_terms = [
+        term for term in found if term not in STOPWORDS and not HIRAGANA.fullmatch(term)
+    ]
+    return (content_terms or found)[:MAX_TERMS]
 
 
 def is_short(query: str) -> bool:
@@ -74,13 +77,13 @@ def is_short(query: str) -> bool:
 
 
 def codes(query: str) -> list[str]:
-    """Order numbers and error codes, but not 2nd, 10am or 2026."""
+    """Return the query's order numbers and error codes, but not 2nd, 10am or 2026."""
     found = [term for term in terms(query) if any(map(str.isdigit, term)) and len(term) > 2]
     return [term for term in found if not QUANTITY.fullmatch(term)]
 
 
 def names(query: str, is_known: Callable[[str], bool]) -> list[str]:
-    """Words written as names, and words and emoji that neither model nor dictionary has."""
+    """Return the words written as names, and words and emoji that no model or dictionary has."""
     found = []
     # Capitals mean nothing in a query that has them throughout.
     cased = any(word.islower() for word in WORD.findall(query))
@@ -94,16 +97,16 @@ def names(query: str, is_known: Callable[[str], bool]) -> list[str]:
         if written_as_name or (may_be_one and not is_known(word) and not is_english(word.lower())):
             found.append(word.lower())
     found += [emoji for emoji in EMOJI.findall(query) if not is_known(emoji)]
-    return found[:MOST_TERMS]
+    return found[:MAX_TERMS]
 
 
 def is_english(word: str) -> bool:
-    """Whether the dictionary has this lower-case word."""
+    """Return whether the dictionary has this lower-case word."""
     return word.replace("’", "'") in _dictionary()
 
 
 def is_common(word: str) -> bool:
-    """Whether this lower-case word is among the fifteen thousand or so commonest in English."""
+    """Return whether this lower-case word is among the 15,000 or so commonest in English."""
     return word in STOPWORDS or _dictionary().get(word, 0) >= COMMON_USES
 
 

@@ -13,14 +13,14 @@ from feedback.batches import batches
 from feedback.models import Feedback
 from search.embed import backlog
 from search.encoders.spec import ModelError
-from search.index import filter_cache, ids
+from search.index import filter_cache
 from search.index.spaces import Space
 from search.models import Deployment
 from search.query import duplicates, parser
 from search.query.lookups import Lookups
 from search.query.matcher import Matcher
 from search.query.options import Answer, Confidence, Match, Mode, Options, Result
-from search.query.ranking import AT_ONCE, Ranking
+from search.query.ranking import BATCH_SIZE, Ranking
 from search.registry import deployments
 from search.statements.tone import Tone
 from workspaces.models import Workspace
@@ -32,37 +32,41 @@ UNREADABLE = "The model cannot read this query, so these results contain it as t
 
 
 def search(workspace: Workspace, text: str, options: Options) -> Answer:
+    """Answer a query with one page of results."""
     answer, results = _answer(workspace, text, options, like=None)
-    return _filled(answer, results)
+    return _with_results(answer, results)
 
 
 def similar(record: Feedback, options: Options) -> Answer:
+    """Answer with one page of the records that are like this one."""
     answer, results = _answer(record.workspace, "", options, like=record)
-    return _filled(answer, results)
+    return _with_results(answer, results)
 
 
 def stream(
     workspace: Workspace, text: str, options: Options, like: Feedback | None
 ) -> Iterator[Result]:
-    """The results alone, loaded a few at a time. One that is embedded again meanwhile stays."""
+    """Yield the results alone, loaded a few at a time.
+
+    One that is embedded again meanwhile stays.
+    """
     return _answer(workspace, text, options, like, keeps_changed=True)[1]
 
 
 def matching_ids(workspace: Workspace, text: str, options: Options) -> list[int]:
-    """All the matches, in no order, without loading any record."""
+    """Return the ids of all the matches, in no order, without loading any record."""
     with suppress(ModelError):
         if deployment := deployments.active(workspace):
-            space = Space(deployment)
-            found = (
-                Ranking(Matcher(space, text, options)).matches.records if space.size else ids.NONE
-            )
-            return list(found.tolist())
+            if not (space := Space(deployment)).size:
+                return []
+            return list(Ranking(Matcher(space, text, options)).matches.records.tolist())
     if options.min_similarity is not None:
         return []
     return list(_by_words(workspace, options.parse(text), options))
 
 
-def _filled(answer: Answer, results: Iterator[Result]) -> Answer:
+def _with_results(answer: Answer, results: Iterator[Result]) -> Answer:
+    """Return the answer with as many of the results as fit in one response."""
     page = batches(results, lambda each: each.record.characters(), sys.maxsize, PAGE_CHARACTERS)
     answer = replace(answer, results=next(page, []))
     if next(results, None):
@@ -141,7 +145,7 @@ def _with_model(
 
 
 def _by_words(workspace: Workspace, query: parser.Query, options: Options) -> dict[int, int]:
-    """The matches when there is no model, best first, each with its number of duplicates."""
+    """Return the matches without a model, best first, each with its number of duplicates."""
     lookups = Lookups(workspace.pk, query)
     found, weights = lookups.by_words(query.looked_up or lookups.terms)
     found = found[np.lexsort((-found, -weights))]
@@ -150,14 +154,14 @@ def _by_words(workspace: Workspace, query: parser.Query, options: Options) -> di
     ]
     if options.confidence is Confidence.LIKELY:
         return {}
-    return (
-        duplicates.collapse(None, found) if options.collapse else dict.fromkeys(found.tolist(), 0)
-    )
+    if options.collapse:
+        return duplicates.collapse(None, found)
+    return dict.fromkeys(found.tolist(), 0)
 
 
 def _unscored(workspace: Workspace, page: list[int], repeats: dict[int, int]) -> Iterator[Result]:
-    for start in range(0, len(page), AT_ONCE):
-        records = workspace.feedback.in_bulk(chunk := page[start : start + AT_ONCE])
+    for start in range(0, len(page), BATCH_SIZE):
+        records = workspace.feedback.in_bulk(chunk := page[start : start + BATCH_SIZE])
         for record in filter(None, map(records.get, chunk)):
             span = 0, len(record.full_text)
             yield Result(record, span, None, Match.KEYWORD, duplicates=repeats[record.pk])

@@ -1,4 +1,4 @@
-"""Keeps an editor's word on a statement's tone, and passes the lesson on to the other records."""
+"""Stores an editor's correction of a statement's tone, and reads the other tones again with it."""
 
 from collections import defaultdict
 from typing import NamedTuple
@@ -21,14 +21,14 @@ from search.statements import records, splitter
 from search.statements.readers import Reader, Record
 from search.statements.tone import TONES, Tone
 
-AT_ONCE = 2_000
+BATCH_SIZE = 2_000
 
 
 class NoSuchStatement(Exception):
     pass
 
 
-class Listed(NamedTuple):
+class StatementTone(NamedTuple):
     start: int
     end: int
     text: str
@@ -36,7 +36,8 @@ class Listed(NamedTuple):
     is_corrected: bool
 
 
-def listed(record: Feedback) -> list[Listed]:
+def listed(record: Feedback) -> list[StatementTone]:
+    """Return the record's statements, each with its tone."""
     deployment = deployments.active(record.workspace)
     rows = record.embeddings.filter(version=deployment.version_id if deployment else 0)
     read = {start: TONES[n] for start, n in rows.values_list("start", "tone") if n is not None}
@@ -45,13 +46,13 @@ def listed(record: Feedback) -> list[Listed]:
     for start, end in splitter.split(record.full_text):
         given = corrected.get(fingerprint(text := record.full_text[start:end]))
         found.append(
-            Listed(start, end, text, Tone(given) if given else read.get(start), bool(given))
+            StatementTone(start, end, text, Tone(given) if given else read.get(start), bool(given))
         )
     return found
 
 
 def correct(record: Feedback, start: int, tone: Tone | None) -> None:
-    """Sets the tone of the statement that begins at `start`. None takes a correction back."""
+    """Set the tone of the statement that begins at `start`. None takes a correction back."""
     with writing(record.workspace_id):
         record.refresh_from_db()
         statements = listed(record)
@@ -72,20 +73,20 @@ def correct(record: Feedback, start: int, tone: Tone | None) -> None:
 
 
 def unlearned() -> QuerySet[Deployment]:
-    """The deployments whose tones were read before the latest correction."""
+    """Return the deployments whose tones were read before the latest correction."""
     current = Deployment.objects.filter(state__in=backlog.KEPT_CURRENT)
     return current.exclude(learned_tone_revision=F("tone_revision"))
 
 
 def learn(deployment_id: int) -> bool:
-    """Reads every tone again, and gives whether it did. A newer correction means starting over."""
+    """Read every tone again, and return whether it did. A newer correction means starting over."""
     if not (deployment := unlearned().filter(pk=deployment_id).first()):
         return False
     revision, every = deployment.tone_revision, stored_vectors.every_record(deployment)
     is_current = Deployment.objects.filter(pk=deployment.pk, tone_revision=revision)
     try:
-        for start in range(0, len(every), AT_ONCE):
-            changed = _changed(deployment, every[start : start + AT_ONCE].tolist())
+        for start in range(0, len(every), BATCH_SIZE):
+            changed = _changed(deployment, every[start : start + BATCH_SIZE].tolist())
             with writing(deployment.workspace_id):
                 if not is_current.exists():
                     return True
@@ -97,7 +98,7 @@ def learn(deployment_id: int) -> bool:
 
 
 def _changed(deployment: Deployment, pks: list[int]) -> dict[int, tuple[int, float]]:
-    """By embedding, the new tone and certainty of the statements whose tone is now another."""
+    """Return, by embedding, the new tone and certainty of the statements whose tone has changed."""
     rows = Embedding.objects.filter(feedback__in=pks, version=deployment.version_id)
     by_record = defaultdict(list)
     for row in rows.exclude(tone=None).order_by("id"):
@@ -114,10 +115,13 @@ def _changed(deployment: Deployment, pks: list[int]) -> dict[int, tuple[int, flo
 
 
 def _replace(tones: dict[int, tuple[int, float]]) -> None:
-    """Writes their records' embeddings anew, since an index follows only what comes and goes."""
-    owners = Embedding.objects.filter(pk__in=ids.subquery(tones))
+    """Store new tones by writing their records' embeddings anew.
+
+    An index follows only the rows that come and go, not updates.
+    """
+    record_ids = Embedding.objects.filter(pk__in=ids.subquery(tones))
     rows = Embedding.objects.filter(
-        feedback__in=owners.values("feedback"), version__in=owners.values("version")
+        feedback__in=record_ids.values("feedback"), version__in=record_ids.values("version")
     )
     kept = [f.attname for f in Embedding._meta.concrete_fields if not f.primary_key]
     old = list(rows.order_by("version", "feedback", "part"))

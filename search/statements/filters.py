@@ -2,7 +2,7 @@
 
 from django.db.models import Exists, OuterRef, Q
 
-from feedback.filters import Grouping
+from feedback.filter_types import Grouping
 from search.models import Deployment, Embedding
 from search.statements.tone import TONES, Tone
 
@@ -16,12 +16,16 @@ NAMES: dict[str, str] = {
 
 
 def has_statement(workspace_id: int, tone: str, or_unread: bool = False) -> Q:
+    """Return the condition that a record has a statement of this tone."""
     if tone in (AUTO, ANY):
         return Q()
     active = Deployment.objects.filter(workspace=workspace_id, state=Deployment.State.ACTIVE)
     version = active.values_list("version", flat=True).first() or 0
     own = Embedding.objects.filter(feedback=OuterRef("pk"), version=version)
-    return Q(Exists(own.filter(Q(tone=Tone(tone).number) | (Q(tone=None) if or_unread else Q()))))
+    has_tone = Q(tone=Tone(tone).number)
+    if or_unread:
+        has_tone |= Q(tone=None)
+    return Q(Exists(own.filter(has_tone)))
 
 
 BY_TONE = Grouping(
@@ -30,5 +34,5 @@ BY_TONE = Grouping(
     f"({'|'.join([AUTO, ANY, *TONES])})",
     has_statement,
     lambda _, tone: NAMES.get(tone, "Any tone"),
-    adds_up=False,
+    is_repeatable=False,
 )

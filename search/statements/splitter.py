@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import islice, pairwise
+from math import ceil
 
 import regex
 
@@ -56,35 +57,37 @@ WORD = regex.compile(
 TRIMMED = regex.compile(r"(?:-(?=\d)|[^\s,，、;；•*–—-])(?:.*[^\s,，、;；–—-])?", regex.DOTALL)
 LETTER = regex.compile(r"\p{L}")
 # In words. A shorter clause says too little by itself, and a longer statement too much.
-LEAST_CLAUSE = 3
+MIN_CLAUSE = 3
 LONGEST = 40
 
 
 def split(text: str) -> list[Span]:
-    """The spans of the statements, in order. Together they hold every word of the text."""
+    """Return the spans of the statements, in order. Together they hold every word of the text."""
     spans = [(0, len(text))]
-    for pattern, least in [(SENTENCE, 0), (CONTRAST, 1), (CLAUSE, LEAST_CLAUSE)]:
+    for pattern, least in [(SENTENCE, 0), (CONTRAST, 1), (CLAUSE, MIN_CLAUSE)]:
         spans = [part for span in spans for part in _cut(text, span, pattern, least)]
     spans = [part for span in _with_letters(text, spans) for part in _shortened(text, span)]
     trimmed = [match.span() for span in spans if (match := TRIMMED.search(text, *span))]
-    return trimmed or [(0, len(text))] * bool(text.strip())
+    if not trimmed and text.strip():
+        return [(0, len(text))]
+    return trimmed
 
 
 def _cut(text: str, span: Span, pattern: regex.Pattern[str], least: int) -> Iterable[Span]:
-    """Cuts at each match that leaves enough on both sides."""
+    """Cut a span at each match that leaves enough on both sides."""
     start, end = span
     cuts = [start]
     for match in pattern.finditer(text, start, end):
-        place = match.end()
-        if cuts[-1] < place < end and all(
-            _stands_alone(text, side, least) for side in [(cuts[-1], place), (place, end)]
+        position = match.end()
+        if cuts[-1] < position < end and all(
+            _stands_alone(text, side, least) for side in [(cuts[-1], position), (position, end)]
         ):
-            cuts.append(place)
+            cuts.append(position)
     return pairwise([*cuts, end])
 
 
 def _stands_alone(text: str, span: Span, least: int) -> bool:
-    """Whether it has `least` words, or is a verdict on a subject, such as "great food"."""
+    """Return whether a span has `least` words, or is a verdict such as "great food"."""
     words = [word[0].lower().strip(",.!") for word in islice(WORD.finditer(text, *span), least)]
     if len(words) == least:
         return True
@@ -93,7 +96,7 @@ def _stands_alone(text: str, span: Span, least: int) -> bool:
 
 
 def _with_letters(text: str, spans: list[Span]) -> list[Span]:
-    """Joins a span that is only a number or an emoji to its neighbour."""
+    """Join each span that is only a number or an emoji to its neighbour."""
     joined: list[Span] = []
     previous_has_letters = True
     for start, end in spans:
@@ -108,8 +111,8 @@ def _with_letters(text: str, spans: list[Span]) -> list[Span]:
 
 
 def _shortened(text: str, span: Span) -> Iterator[Span]:
-    """Cuts a long run of words with no break in it into equal parts."""
+    """Cut a long run of words with no break in it into equal parts."""
     start, end = span
     starts = [word.start() for word in WORD.finditer(text, start, end)] if end - start > 80 else []
-    parts = -(-len(starts) // LONGEST)
+    parts = ceil(len(starts) / LONGEST)
     yield from pairwise([start, *(starts[n * len(starts) // parts] for n in range(1, parts)), end])

@@ -21,7 +21,7 @@ from search.query import keywords
 
 
 class Tone(StrEnum):
-    """Embeddings store a tone's place in this order."""
+    """What a statement does. Embeddings store a tone's position in this order."""
 
     COMPLAINT = "complaint"
     PRAISE = "praise"
@@ -67,7 +67,7 @@ class Classifier:
 
     @classmethod
     def fit(cls, texts: Sequence[str], vectors: Vectors, tones: Ids, weights: Any = None) -> Self:
-        """With vectors of no width, it goes by words alone."""
+        """Fit both models to the examples. With vectors of no width, it goes by words alone."""
         from scipy.sparse import csr_matrix
 
         buckets, values, firsts = _features(texts)
@@ -103,7 +103,7 @@ def is_praise(word: str) -> bool:
 
 
 def denies_praise(query: str) -> bool:
-    """Whether its one verdict is like "not easy", which a vector takes for "easy"."""
+    """Return whether the only verdict is like "not easy", which a vector takes for "easy"."""
     match = NEGATED.search(query := query.lower())
     verdicts = [word for word in keywords.words(query) if word in VERDICTS]
     return bool(match and verdicts == [match[1]] and is_praise(match[1]))
@@ -111,29 +111,30 @@ def denies_praise(query: str) -> bool:
 
 def probabilities(logits: Vectors) -> Vectors:
     odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-    chances: Vectors = odds / odds.sum(axis=1, keepdims=True)
-    return chances
+    probs: Vectors = odds / odds.sum(axis=1, keepdims=True)
+    return probs
 
 
 def in_context(logits: Vectors, firsts: Ids) -> tuple[Ids, Vectors]:
-    """The tone of each statement, and its certainty. Each record begins at one of `firsts`.
+    """Return each statement's tone and certainty, given the rest of its record.
 
-    "It took a week" is more likely a complaint among complaints than among praise.
+    Each record begins at one of `firsts`. "It took a week" is more likely a complaint among
+    complaints than among praise.
     """
     alone, sizes = probabilities(logits), np.diff(firsts, append=len(logits))
     leaning = alone[:, PRAISE] - alone[:, COMPLAINT]
     others = (np.repeat(np.add.reduceat(leaning, firsts), sizes) - leaning) / np.repeat(
         sizes, sizes
     )
-    chances = probabilities(logits + CONTEXT * np.outer(others, [-1, 1, 0, 0]).astype(np.float32))
-    tones = chances.argmax(axis=1)
+    probs = probabilities(logits + CONTEXT * np.outer(others, [-1, 1, 0, 0]).astype(np.float32))
+    tones = probs.argmax(axis=1)
     # Being the opposite is a worse mistake than being neutral.
-    opposite = np.where(tones == COMPLAINT, chances[:, PRAISE], chances[:, COMPLAINT])
-    return tones, ((1 + chances.max(axis=1) - opposite) / 2).astype(np.float32)
+    opposite = np.where(tones == COMPLAINT, probs[:, PRAISE], probs[:, COMPLAINT])
+    return tones, ((1 + probs.max(axis=1) - opposite) / 2).astype(np.float32)
 
 
 def _features(texts: Sequence[str]) -> tuple[Ids, Vectors, Ids]:
-    """The bucket and value of every feature, and where those of each text begin."""
+    """Return the bucket and value of every feature, and where those of each text begin."""
     each = [sorted(set(map(_bucket, _grams(text)))) for text in texts]
     sizes = np.array([len(buckets) for buckets in each])
     buckets = np.fromiter((bucket for own in each for bucket in own), np.int64, sizes.sum())
@@ -141,7 +142,10 @@ def _features(texts: Sequence[str]) -> tuple[Ids, Vectors, Ids]:
 
 
 def _grams(text: str) -> list[str]:
-    """Stems, marked where they follow a negation, pairs of them, and words of praise and blame."""
+    """Return a text's features: stems, pairs of them, and words of praise and blame.
+
+    Those that follow a negation are marked.
+    """
     words = TOKEN.findall(text.lower().replace("'", "").replace("’", ""))
     stems = keywords.stems(["not" if word in NEGATIONS else word for word in words])
     grams, verdicts, negated = ["^"], [], 0
@@ -156,7 +160,8 @@ def _grams(text: str) -> list[str]:
     # Among few words, each says more.
     for verdict in set(verdicts):
         grams += [verdict, f"{verdict} among {min(len(words) // 6, 2)}"]
-        grams += [f"{verdict} again"] if verdicts.count(verdict) > 1 else []
+        if verdicts.count(verdict) > 1:
+            grams.append(f"{verdict} again")
     return grams + [f"{first} {second}" for first, second in pairwise(["^", *stems])]
 
 

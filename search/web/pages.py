@@ -23,7 +23,7 @@ from search.registry import deployments, encoder_cache, model_versions
 from search.statements.filters import ANY, NAMES
 from search.web.rows import Row
 from search.web.serializers import (
-    DEEPEST,
+    MAX_OFFSET,
     ExportSerializer,
     MatchingSerializer,
     OptionsSerializer,
@@ -38,17 +38,11 @@ MODES = {
     Mode.SEMANTIC: "Meaning only",
     Mode.KEYWORD: "Exact words only",
 }
-LABELS = {
-    "q": "Search",
-    "offset": "Page",
-    "since": "From",
-    "until": "To",
-    "rating_min": "Lowest rating",
-    "rating_max": "Highest rating",
-}
+LABELS = {"q": "Search", "offset": "Page"} | {n: each.label for n, each in filters.FILTERS.items()}
 
 
 def search_page(workspace: Workspace, url: QueryDict, like: Feedback | None) -> dict[str, Any]:
+    """Return the search page's context: a search, "more like this", or the latest records."""
     text = "" if like else without_nul(url.get("q", "")).strip()
     query = (QuerySerializer if text else OptionsSerializer).from_query(as_api_query(url))
     context = form(workspace, url) | progress(workspace) | {"q": text, "like": like}
@@ -59,11 +53,11 @@ def search_page(workspace: Workspace, url: QueryDict, like: Feedback | None) -> 
         return context | {"errors": errors(query)}
     options = query.options()
     if like:
-        found = _found(retrieval.similar(like, options), marks_words=False)
+        found = _answer_context(retrieval.similar(like, options), marks_words=False)
     elif text:
-        found = _found(retrieval.search(workspace, query.validated_data["q"], options))
+        found = _answer_context(retrieval.search(workspace, query.validated_data["q"], options))
     else:
-        found = _latest(workspace, options)
+        found = _latest_context(workspace, options)
     prefetch_related_objects([row.record for row in found["rows"]], "attachments")
     if answer := found.get("answer"):
         found["tone_links"] = _tone_links(answer)
@@ -71,7 +65,7 @@ def search_page(workspace: Workspace, url: QueryDict, like: Feedback | None) -> 
 
 
 def selection(workspace: Workspace, url: QueryDict) -> Selection:
-    """Everything that the search page with this address lists, on all its pages."""
+    """Return everything that the search page with this address lists, on all its pages."""
     query, like = ExportSerializer.from_query(as_api_query(url)), url.get("like", "")
     if not query.is_valid() or (like and not like.isdecimal()):
         raise BadRequest
@@ -80,7 +74,7 @@ def selection(workspace: Workspace, url: QueryDict) -> Selection:
 
 
 def details(record: Feedback) -> list[tuple[str, list[tuple[str, bool]]]]:
-    """Each of the record's own fields with its values, and whether one can filter on each."""
+    """Return each of the record's own fields with its values, and whether each can be a filter."""
     return [
         (name, [(each, True) for each in metadata.values_in(value)] or [(as_text(value), False)])
         for name, value in sorted(record.metadata.items())
@@ -88,6 +82,7 @@ def details(record: Feedback) -> list[tuple[str, list[tuple[str, bool]]]]:
 
 
 def progress(workspace: Workspace) -> dict[str, Any]:
+    """Return the context of the notice about records that cannot be searched yet."""
     deployment = deployments.active(workspace)
     pending = backlog.unsearchable(workspace, deployment)
     return {
@@ -112,6 +107,7 @@ def _first_download() -> float | None:
 
 
 def as_api_query(url: QueryDict) -> QueryDict:
+    """Return a page's query string as the API would take it."""
     query = url.copy()
     query["top_k"] = str(PAGE_SIZE)
     if url.get("field") and url.get("value"):
@@ -120,6 +116,7 @@ def as_api_query(url: QueryDict) -> QueryDict:
 
 
 def errors(query: MatchingSerializer) -> list[str]:
+    """Return a labelled message for each invalid parameter."""
     return [
         f"{LABELS.get(name, name.replace('_', ' ').capitalize())}: {messages[0]}"
         for name, messages in query.errors.items()
@@ -127,30 +124,40 @@ def errors(query: MatchingSerializer) -> list[str]:
 
 
 def form(workspace: Workspace, url: QueryDict) -> dict[str, Any]:
-    def choices(name: str, values: list[str]) -> dict[str, Any]:
-        chosen = url.get(name, "")
-        # A shared link's filter stays visible, even if no record has its value any more.
-        missing = [chosen] if chosen and chosen not in values else []
-        return {"name": name, "chosen": chosen, "values": values + missing}
-
-    labels = {name: filters.values_in_use(workspace, name) for name in ["category", "source"]}
-    labels["language"] = filters.languages_in_use(workspace)
+    """Return the context of the filters' form, filled in from the URL."""
     return {
         "url": url,
-        "label_filters": [choices(name, values) for name, values in labels.items()],
-        "field_filter": choices("field", field_names.offered(workspace)),
+        "label_filters": [
+            _select(url, name, each.label, each.choices(workspace))
+            for name, each in filters.FILTERS.items()
+            if each.choices
+        ],
+        "input_filters": [
+            {"name": name, "value": url.get(name, ""), "filter": each}
+            for name, each in filters.FILTERS.items()
+            if not each.choices
+        ],
+        "field_filter": _select(url, "field", "Other field", field_names.offered(workspace)),
         "carried": [(n, v) for n, v in url.items() if n.startswith((METADATA, "min_similarity"))],
         "groups": [
             (name, value, group.describe(workspace.pk, value), _without(url, name, value))
             for name, group in filters.GROUPINGS.items()
             for value in _values(url, name)
-            if group.adds_up and re.fullmatch(group.pattern, value)
+            if group.is_repeatable and re.fullmatch(group.pattern, value)
         ],
         "tones": NAMES.items(),
         "hidden": [(n, url[n]) for n in ["confidence", "as_typed"] if url.get(n)],
         "modes": MODES.items(),
         "strictnesses": list(STRICTNESS),
     }
+
+
+def _select(url: QueryDict, name: str, label: str, values: list[str]) -> dict[str, Any]:
+    chosen = url.get(name, "")
+    # A shared link's filter stays visible, even if no record has its value any more.
+    if chosen and chosen not in values:
+        values = [*values, chosen]
+    return {"name": name, "label": label, "chosen": chosen, "values": values}
 
 
 def _values(url: QueryDict, name: str) -> list[str]:
@@ -165,14 +172,14 @@ def _without(url: QueryDict, name: str, value: str) -> str:
 
 
 def _tone_links(answer: Answer) -> list[tuple[str, str, int | None, bool]]:
-    """Each tone's value, name and count, and whether it is the one applied."""
+    """Return each tone's value, name and count, and whether it is the one applied."""
     return [
         (tone, name, answer.tones.get(tone), tone == (answer.tone or ANY))
         for tone, name in ({ANY: "All"} | NAMES).items()
     ]
 
 
-def _found(answer: Answer, marks_words: bool = True) -> dict[str, Any]:
+def _answer_context(answer: Answer, marks_words: bool = True) -> dict[str, Any]:
     subject = answer.query.subject if marks_words else ""
 
     def row(result: Result) -> Row:
@@ -187,7 +194,7 @@ def _found(answer: Answer, marks_words: bool = True) -> dict[str, Any]:
     }
 
 
-def _latest(workspace: Workspace, options: Options) -> dict[str, Any]:
+def _latest_context(workspace: Workspace, options: Options) -> dict[str, Any]:
     every, page = Selection(workspace, options), slice(options.offset, options.offset + PAGE_SIZE)
     records = every.newest_first()
     if not options.collapse:
@@ -209,5 +216,5 @@ def _paging(options: Options, count: int) -> dict[str, Any]:
         "first": options.offset + 1,
         "last": min(after, count),
         "previous_offset": max(options.offset - PAGE_SIZE, 0) if options.offset else None,
-        "next_offset": after if after < min(count, DEEPEST) else None,
+        "next_offset": after if after < min(count, MAX_OFFSET) else None,
     }

@@ -6,17 +6,18 @@ from rest_framework import serializers
 
 from feedback.attachments import texts
 from feedback.models import Feedback
-from feedback.serializers import FiltersSerializer, Label, Number, RecordSerializer, Text
+from feedback.serializer_fields import Label, Number, Text
+from feedback.serializers import FiltersSerializer, RecordSerializer
 from search.query.options import Answer, Confidence, Match, Mode, Options, Result
 from search.query.thresholds import STRICTNESS
-from search.statements import corrections
 from search.statements.filters import ANY, AUTO
-from search.statements.tone import TONES, Tone
+from search.statements.tone import TONES
+from search.web import tone_corrections
 from search.web.exports import FORMATS
 
 QUERY_LENGTH = 2_000
-MOST_RESULTS = 1_000
-DEEPEST = 10_000
+MAX_RESULTS = 1_000
+MAX_OFFSET = 10_000
 TONE_NAMES = [tone.value for tone in TONES]
 
 
@@ -42,6 +43,7 @@ class MatchingSerializer(FiltersSerializer):
     )
 
     def options(self) -> Options:
+        """Validate the parameters, and return them as `Options`."""
         filters, values = self.filters(), self.validated_data
         tone = filters.groups.get("tone", AUTO)
         if tone in (AUTO, ANY):
@@ -61,8 +63,8 @@ class MatchingSerializer(FiltersSerializer):
 
 
 class OptionsSerializer(MatchingSerializer):
-    top_k = serializers.IntegerField(default=10, min_value=1, max_value=MOST_RESULTS)
-    offset = serializers.IntegerField(default=0, min_value=0, max_value=DEEPEST)
+    top_k = serializers.IntegerField(default=10, min_value=1, max_value=MAX_RESULTS)
+    offset = serializers.IntegerField(default=0, min_value=0, max_value=MAX_OFFSET)
 
 
 class ExportSerializer(MatchingSerializer):
@@ -132,11 +134,7 @@ class ToneCorrectionSerializer(serializers.Serializer[Any]):
 
     def apply(self, record: Feedback) -> None:
         self.is_valid(raise_exception=True)
-        start, tone = self.validated_data["start"], self.validated_data["tone"]
-        try:
-            corrections.correct(record, start, Tone(tone) if tone else None)
-        except corrections.NoSuchStatement as problem:
-            raise serializers.ValidationError({"start": [str(problem)]}) from None
+        tone_corrections.save(record, **self.validated_data)
 
 
 class StatusSerializer(serializers.Serializer[Any]):

@@ -1,3 +1,5 @@
+"""The views of the search page, a record's page, and what they link to."""
+
 import re
 
 from django.conf import settings
@@ -13,7 +15,8 @@ from search.embed import backlog
 from search.registry import deployments
 from search.statements import corrections
 from search.statements.tone import TONES
-from search.web import exports, highlights, pages
+from search.web import exports, highlights, pages, tone_corrections
+from search.web.panels import Slot, with_panels
 from search.web.serializers import ToneCorrectionSerializer
 from workspaces.models import Role
 from workspaces.views import workspace_or_404
@@ -23,6 +26,7 @@ def search(request: HttpRequest, slug: str, pk: int | None = None) -> HttpRespon
     workspace = workspace_or_404(request, slug)
     like = None if pk is None else get_object_or_404(workspace.feedback, pk=pk)
     context = pages.search_page(workspace, request.GET, like)
+    context = with_panels(request, context, Slot.TOOLBAR, Slot.RESULT)
     return render(
         request, "search/search.html", context, status=400 if "errors" in context else 200
     )
@@ -44,7 +48,7 @@ def record(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
         "details": pages.details(record),
         "pending": record.pending.filter(deployment=deployment).first() if deployment else True,
     }
-    return render(request, "search/record.html", context)
+    return render(request, "search/record.html", with_panels(request, context, Slot.RECORD))
 
 
 @require_POST
@@ -52,7 +56,9 @@ def correct_tone(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     record = get_object_or_404(workspace_or_404(request, slug, Role.EDITOR).feedback, pk=pk)
     given = {"start": request.POST.get("start"), "tone": request.POST.get("tone") or None}
     with problems_shown(request):
-        ToneCorrectionSerializer(data=given).apply(record)
+        serializer = ToneCorrectionSerializer(data=given)
+        serializer.is_valid(raise_exception=True)
+        tone_corrections.save(record, **serializer.validated_data)
         messages.success(request, "Saved. Similar statements will be read again in a moment.")
     return redirect(f"{record.get_absolute_url()}#statements")
 

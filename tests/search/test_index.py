@@ -1,7 +1,5 @@
 """Holds the index to exact search, on whichever database is in use."""
 
-from functools import partial
-
 import numpy as np
 import pytest
 from django.db import connection
@@ -9,71 +7,15 @@ from django.test.utils import CaptureQueriesContext
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from feedback import erasure
 from feedback.filters import Filters
-from feedback.models import fingerprint
-from search.embed import backlog, claims, embedder
+from search.embed import backlog
 from search.encoders.encoder import unit
-from search.index import codes, compact_index, counters, filter_cache, followers, terms, words
+from search.index import codes, compact_index, counters, followers, words
 from search.index.spaces import Space
-from search.models import Deployment, ModelVersion
-from search.query.scores import Scores
 from tests.helpers import FIVE, add, make_workspace, search, store, texts
-from workspaces.models import Workspace
+from tests.search.corpus import Corpus
 
 READS_ALL = " AND id > 0\n"
-
-
-class Corpus:
-    """Clustered vectors, stored by the code that stores real ones."""
-
-    def __init__(self, seed=0, dimension=48, crowding=0, workspace=None):
-        self.chance, self.vectors, self.dimension = np.random.default_rng(seed), {}, dimension
-        self.topics = self.chance.standard_normal((20, dimension))
-        self.topics += crowding * self.chance.standard_normal(dimension)
-        self.workspace = workspace or make_workspace(f"w{Workspace.objects.count()}")
-        version = ModelVersion.objects.create(name="made", dimension=dimension, token_limit=8)
-        self.deployment = Deployment.objects.create(workspace=self.workspace, version=version)
-
-    def near(self, topic, count=1):
-        noise = self.chance.standard_normal((count, self.dimension))
-        return unit((self.topics[topic] + noise).astype("f4"))
-
-    def add(self, count, most_parts=1, topic=None, repeating=None, **fields):
-        texts = [f"text {self.chance.integers(2**60)}" for _ in range(count)]
-        records = store(self.workspace, *({"text": text} | fields for text in texts))
-        with claims.batch(self.deployment, count, 10**9) as items:
-            encoded = {}
-            for item in items:
-                own = self.chance.integers(19) if topic is None else topic
-                parts = self.near(own, self.chance.integers(1, most_parts + 1))
-                self.vectors[item.feedback_id] = parts = parts if repeating is None else repeating
-                encoded[item] = [
-                    embedder.Part(
-                        0, 1, fingerprint(str(each)), each.tobytes(), 1, 0, 1, terms.signature([])
-                    )
-                    for each in parts
-                ]
-            embedder.store(self.deployment, encoded)
-        return [record.pk for record in records]
-
-    def remove(self, records):
-        erasure.erase(self.workspace, records)
-        for record in records:
-            del self.vectors[record]
-
-    def exact(self, query, records=None):
-        wanted = self.vectors.keys() if records is None else self.vectors.keys() & set(records)
-        scores = {record: float((self.vectors[record] @ query).max()) for record in wanted}
-        return dict(sorted(scores.items(), key=lambda pair: -pair[1]))
-
-    def scores(self, query):
-        return Scores(Space(self.deployment).contents, query)
-
-    def nearest(self, query, count, filters=None):
-        scores = self.scores(query)
-        keep = partial(filter_cache.passing, self.workspace.pk, filters or Filters())
-        return scores.statements.records[scores.nearest_records(count, keep)].tolist()
 
 
 @settings(max_examples=20)
@@ -100,13 +42,13 @@ def test_a_space_answers_as_exact_search_does_through_any_changes(
     exact, scores, error = corpus.exact(query, from_app), corpus.scores(query), codes.error(48)
     found = [exact[record] for record in corpus.nearest(query, limit, kept)]
     assert found == pytest.approx(list(exact.values())[:limit], abs=error)
-    rows = scores.reaching(-1)
+    rows = scores.rows_at_least(-1)
     records = scores.statements.records[rows].tolist()
     assert len(rows) == Space(corpus.deployment).size == sum(map(len, corpus.vectors.values()))
     true = [cosine for pk in dict.fromkeys(records) for cosine in corpus.vectors[pk] @ query]
     assert scores.cosines[rows] == pytest.approx(true, abs=error)
     means = [unit(corpus.vectors[pk].sum(axis=0)) @ query for pk in records]
-    assert scores.of_records(rows)[0] == pytest.approx(means, abs=2 * error)
+    assert scores.record_cosines(rows)[0] == pytest.approx(means, abs=2 * error)
     distinct = {vector.tobytes() for own in corpus.vectors.values() for vector in own}
     assert np.count_nonzero(scores.contents.distinct.uses) == len(distinct)
     assert not scores.contents.distinct.codes[scores.contents.distinct.uses == 0].any()
@@ -188,7 +130,7 @@ def flip_a_bit(path):
 
 
 def test_a_saved_index_is_used_if_it_is_sound_and_otherwise_made_again(large):
-    path = followers.of(large.deployment).path
+    path = followers.follower_for(large.deployment).path
     other = Corpus(seed=1)
     other.add(1_100)
     Space(other.deployment).maintain()
@@ -210,7 +152,7 @@ def test_a_saved_index_is_used_if_it_is_sound_and_otherwise_made_again(large):
             assert recall(large, queries=5) == 1, name
         assert any(READS_ALL in q["sql"] for q in queries) == (name != "none")
         assert sorted(large.nearest(large.near(0)[0], 10**6)) == sorted(large.vectors)
-        followers.save_again()
+        followers.rewrite_files()
         Space(large.deployment).maintain()
         assert path.exists()
 

@@ -1,4 +1,4 @@
-"""search.index.words on tsvector. Terms hold no quotes or backslashes, so they need no escaping."""
+"""The word index on a tsvector. Terms hold no quotes or backslashes, so they need no escaping."""
 
 from collections import defaultdict
 
@@ -36,11 +36,20 @@ def containing_all(phrases: list[list[str]]) -> RawSQL:
     return RawSQL(_MATCHING, [" & ".join(filter(None, map(_tsquery, phrases))) or None])
 
 
+def purge_deleted() -> bool:
+    """Leave the work to PostgreSQL's own vacuum."""
+    return True
+
+
+def is_quick_to_purge() -> bool:
+    return True
+
+
 def _tsvector(terms: list[str]) -> str:
-    places = defaultdict(list)
-    for place, term in enumerate(terms):
-        places[term].append(str(1 + place % POSITIONS))
-    return " ".join(f"'{term}':{','.join(found)}" for term, found in places.items())
+    positions = defaultdict(list)
+    for position, term in enumerate(terms):
+        positions[term].append(str(1 + position % POSITIONS))
+    return " ".join(f"'{term}':{','.join(found)}" for term, found in positions.items())
 
 
 def _tsquery(phrase: list[str]) -> str:
