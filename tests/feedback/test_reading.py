@@ -156,6 +156,13 @@ def test_one_line_is_enough_to_tell_the_encoding(tmp_path, encoding, line, befor
     assert path.read_text(text_files.detect(path)[0]) == content
 
 
+@pytest.mark.parametrize("words", ["naïve", "Müller piñata", "crème Nestlé™"])
+def test_a_few_accents_in_an_english_file_are_read_as_western(tmp_path, words):
+    content = "text\n" + "The parcel was late and nobody answered\n" * 50 + f"So {words} of them\n"
+    (path := tmp_path / "file").write_bytes(content.encode("cp1252"))
+    assert path.read_text(text_files.detect(path)[0]) == content
+
+
 def test_an_accent_at_the_end_of_one_long_line_of_json(tmp_path):
     items = ["The parcel was late"] * 20_000 + ["Très déçu"]
     (path := tmp_path / "file").write_bytes(json.dumps(items, ensure_ascii=False).encode())

@@ -12,6 +12,8 @@ from feedback.importing.readers.table import LINE_CHARACTERS, FileProblem
 
 # Enough for a byte order mark, a file signature, or the zero bytes of UTF-16.
 OPENING_BYTES = 256
+# Of an ASCII opening: enough to show the language of a few accented words, without drowning them.
+CONTEXT_BYTES = 128
 SAMPLE_LINES = 1_000
 SAMPLE_LINE_BYTES = 1_024  # A longer line counts as several: JSON may be one line.
 
@@ -44,7 +46,7 @@ def lines(path: Path, encoding: str) -> Iterator[str]:
 
 
 def _sample(path: Path) -> bytes:
-    """Returns the file's first lines that are not plain ASCII, which may be none.
+    """Returns the file's opening, and its first lines that are not plain ASCII.
 
     chardet weighs only the start of what it is given, and ASCII reads the same in most encodings.
     """
@@ -52,7 +54,7 @@ def _sample(path: Path) -> bytes:
         opening = file.read(OPENING_BYTES) + file.readline(SAMPLE_LINE_BYTES)
         lines: Iterator[bytes] = iter(partial(file.readline, SAMPLE_LINE_BYTES), b"")
         if opening.isascii() and b"\0" not in opening:
-            opening, lines = b"", dropwhile(bytes.isascii, lines)
+            opening, lines = opening[:CONTEXT_BYTES], dropwhile(bytes.isascii, lines)
         return opening + b"".join(
             line for line in islice(lines, SAMPLE_LINES) if not line.isascii()
         )
