@@ -30,14 +30,16 @@ class Records:
     """Sorted ids less a few. Many searches share the array, which may be a large category's."""
 
     ids: Ids
-    but: Ids = field(default_factory=lambda: np.empty(0, np.int64))
+    excluded: Ids = field(default_factory=lambda: np.empty(0, np.int64))
 
     def __contains__(self, record: object) -> bool:
         place = np.searchsorted(self.ids, np.array(record))
-        return bool(place < len(self.ids) and self.ids[place] == record and record not in self.but)
+        return bool(
+            place < len(self.ids) and self.ids[place] == record and record not in self.excluded
+        )
 
     def __len__(self) -> int:
-        return len(self.ids) - int(np.isin(self.but, self.ids).sum())
+        return len(self.ids) - int(np.isin(self.excluded, self.ids).sum())
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ def text_key(text: str) -> str:
     return fingerprint(" ".join(keywords.words(text)) or text)
 
 
-def of(evaluation_set: EvaluationSet, models: Sequence[Deployment]) -> list[Case]:
+def select(evaluation_set: EvaluationSet, models: Sequence[Deployment]) -> list[Case]:
     """Without the records and searches that any of these models was trained on."""
     lessons = TrainedOn.objects.filter(version__in=[model.version_id for model in models])
     hashes = list({each for lesson in lessons for each in lesson.text_hashes})
@@ -75,7 +77,7 @@ def of(evaluation_set: EvaluationSet, models: Sequence[Deployment]) -> list[Case
         found.append(_ids(some))
     seen, kept = np.concatenate(found), []
     for case in _all(evaluation_set, seen):
-        relevant = Records(case.relevant.ids, np.union1d(case.relevant.but, seen))
+        relevant = Records(case.relevant.ids, np.union1d(case.relevant.excluded, seen))
         if (relevant or not case.relevant) and text_key(case.text) not in queries:
             kept.append(replace(case, relevant=relevant))
     return kept

@@ -9,7 +9,7 @@ from django.db import transaction
 from core.errors import Refused
 from evaluation import cases, report
 from evaluation.cases import Case
-from evaluation.measurement import Bench
+from evaluation.measurement import Evaluator
 from evaluation.models import Comparison, EvaluationSet
 from jobs import runner
 from jobs.models import State
@@ -19,21 +19,21 @@ from search.models import Deployment
 from search.registry import lifecycle
 from workspaces.models import Workspace
 
-USUAL = [Deployment.State.ACTIVE, Deployment.State.READY]
-COMPARABLE = [*USUAL, Deployment.State.RETIRED]
+DEFAULT_STATES = [Deployment.State.ACTIVE, Deployment.State.READY]
+COMPARABLE = [*DEFAULT_STATES, Deployment.State.RETIRED]
 NO_CATEGORIES = f"This needs two categories that each have {cases.LEAST_RECORDS} records or more."
 ALL_TRAINED_ON = "One of these models was trained on all of this set, so it would be no test."
 NO_SEARCHES = "This set has no searches whose records still exist."
 
 
-def usual(workspace: Workspace) -> list[Deployment]:
-    return list(workspace.deployments.filter(state__in=USUAL))
+def default_deployments(workspace: Workspace) -> list[Deployment]:
+    return list(workspace.deployments.filter(state__in=DEFAULT_STATES))
 
 
 @transaction.atomic
 def start(evaluation_set: EvaluationSet, chosen: Sequence[Deployment], k: int) -> Comparison:
     workspace = evaluation_set.workspace
-    chosen = chosen or usual(workspace)
+    chosen = chosen or default_deployments(workspace)
     for deployment in chosen:
         if deployment.state not in COMPARABLE:
             raise Refused(f"{deployment.title} is not ready to be compared.")
@@ -53,8 +53,8 @@ def run(job: Comparison, on_progress: Callable[[], object] = lambda: None) -> No
 
 def _compare(job: Comparison, on_progress: Callable[[], object]) -> None:
     models = list(job.workspace.deployments.filter(pk__in=job.deployments))
-    if not (searches := cases.of(job.evaluation_set, models)):
-        if cases.of(job.evaluation_set, []):
+    if not (searches := cases.select(job.evaluation_set, models)):
+        if cases.select(job.evaluation_set, []):
             raise Refused(ALL_TRAINED_ON)
         judged = job.evaluation_set.kind in (cases.Kind.MARKS, cases.Kind.FILE)
         raise Refused(NO_SEARCHES if judged else NO_CATEGORIES)
@@ -70,15 +70,15 @@ def _measure(
         raise Refused("One of the models has been removed.")
     if not deployment.is_active:
         lifecycle.catch_up(deployment)
-    bench, outcomes, before = Bench(deployment, job.k), [], job.done
-    bench.score(searches[0])  # The first search loads things.
+    evaluator, outcomes, before = Evaluator(deployment, job.k), [], job.done
+    evaluator.score(searches[0])  # The first search loads things.
     with usage.metered() as meter:
         for case in searches:
-            outcomes.append(bench.run(case, job.check_running))
+            outcomes.append(evaluator.run(case, job.check_running))
             if len(outcomes) % 20 == 0 or len(outcomes) == len(searches):
                 job.advance(done=before + len(outcomes))
                 on_progress()
     queries = np.array([outcome.raw_vector for outcome in outcomes])
-    by_distance = bench.by_distance(searches, queries, job.check_running)
-    tallies = bench.tallies(searches, outcomes, job.check_running)
-    return report.Run(bench, outcomes, tallies, by_distance, meter.tokens)
+    by_distance = evaluator.by_distance(searches, queries, job.check_running)
+    tallies = evaluator.tallies(searches, outcomes, job.check_running)
+    return report.Run(evaluator, outcomes, tallies, by_distance, meter.tokens)

@@ -46,7 +46,7 @@ class Encoding(NamedTuple):
         return self.ended - self.started
 
 
-class Bench:
+class Evaluator:
     """A deployment that is calibrated before anything is timed."""
 
     def __init__(self, deployment: Deployment, k: int) -> None:
@@ -61,9 +61,11 @@ class Bench:
         """That of a search with default settings."""
 
         def encode(text: str) -> Vectors:
-            return self._patiently(text, lambda: None).vector
+            return self._encode_with_retries(text, lambda: None).vector
 
-        matcher = Matcher(self.space, case.text, Options(top_k=self.k), case.relevant.but, encode)
+        matcher = Matcher(
+            self.space, case.text, Options(top_k=self.k), case.relevant.excluded, encode
+        )
         return case.score(Ranking(matcher).page().records.tolist(), self.k)
 
     def run(self, case: Case, keep_waiting: Callable[[], object]) -> Outcome:
@@ -72,12 +74,12 @@ class Bench:
 
         def encode(text: str) -> Vectors:
             if text not in encodings:
-                encodings[text] = self._patiently(text, keep_waiting)
+                encodings[text] = self._encode_with_retries(text, keep_waiting)
             return encodings[text].vector
 
         for mode in Mode:
             started, options = time.perf_counter(), Options(mode, self.k)
-            matchers[mode] = Matcher(self.space, case.text, options, case.relevant.but, encode)
+            matchers[mode] = Matcher(self.space, case.text, options, case.relevant.excluded, encode)
             ranking = Ranking(matchers[mode])
             results[mode] = list(ranking.results(ranking.page()))
             # Each mode is charged for the shared vector, and none for a wait on a rate limit.
@@ -100,7 +102,9 @@ class Bench:
             for block in self._blocks(cases, keep_going):
                 yield block.records, block.vectors * block.lengths[:, None]
 
-        return distances.rankings(blocks, queries, [case.relevant.but for case in cases], self.k)
+        return distances.rankings(
+            blocks, queries, [case.relevant.excluded for case in cases], self.k
+        )
 
     def tallies(
         self, cases: list[Case], outcomes: list[Outcome], keep_going: Callable[[], object]
@@ -110,7 +114,7 @@ class Bench:
         for block in self._blocks(cases, keep_going):
             records, scores = block.best_parts(queries)
             for case, cosines, total in zip(cases, scores, counts, strict=True):
-                counted = ~np.isin(records, case.relevant.but)
+                counted = ~np.isin(records, case.relevant.excluded)
                 right = counted & np.isin(records, case.relevant.ids)
                 if case.wrong is not None:
                     counted &= right | np.isin(records, case.wrong.ids)
@@ -128,7 +132,7 @@ class Bench:
             keep_going()
             yield block
 
-    def _patiently(self, text: str, keep_waiting: Callable[[], object]) -> Encoding:
+    def _encode_with_retries(self, text: str, keep_waiting: Callable[[], object]) -> Encoding:
         """A run of searches may well meet a provider's rate limit."""
         for tries_left in [2, 1, 0]:
             started = time.perf_counter()

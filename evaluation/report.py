@@ -9,7 +9,7 @@ import numpy as np
 
 from evaluation import curves, metrics
 from evaluation.cases import Case
-from evaluation.measurement import Bench, Outcome
+from evaluation.measurement import Evaluator, Outcome
 from search.query.options import Mode
 from search.registry import costs
 
@@ -23,7 +23,7 @@ FAILURES_LISTED = 25
 class Run:
     """One model over all the cases."""
 
-    bench: Bench
+    evaluator: Evaluator
     outcomes: list[Outcome]
     tallies: list[curves.Tally]
     by_distance: dict[str, list[list[int]]]
@@ -47,11 +47,11 @@ def build(cases: list[Case], runs: list[Run]) -> Json:
 
 def _scores(cases: list[Case], run: Run) -> list[float]:
     pairs = zip(cases, run.outcomes, strict=True)
-    return [case.score(outcome.ranked[Mode.HYBRID], run.bench.k) for case, outcome in pairs]
+    return [case.score(outcome.ranked[Mode.HYBRID], run.evaluator.k) for case, outcome in pairs]
 
 
 def _model(cases: list[Case], run: Run, scores: list[float]) -> Json:
-    deployment, k = run.bench.deployment, run.bench.k
+    deployment, k = run.evaluator.deployment, run.evaluator.k
     version = deployment.version
     curve = curves.curve(run.tallies)
     return {
@@ -64,7 +64,7 @@ def _model(cases: list[Case], run: Run, scores: list[float]) -> Json:
         "modes": {mode.value: _mode(cases, run, mode) for mode in Mode},
         "distances": {name: _metrics(cases, found, k) for name, found in run.by_distance.items()},
         "dimension": version.dimension,
-        "vector_bytes": run.bench.space.size * version.dimension * 4,
+        "vector_bytes": run.evaluator.space.size * version.dimension * 4,
         "embedding_cost": costs.dollars(version, deployment.tokens),
         "embedding_tokens": deployment.tokens,
         "cost_of_1000_searches": costs.dollars(version, 1000 * run.query_tokens / len(cases)),
@@ -77,9 +77,9 @@ def _model(cases: list[Case], run: Run, scores: list[float]) -> Json:
 def _mode(cases: list[Case], run: Run, mode: Mode) -> Json:
     rankings = [outcome.ranked[mode] for outcome in run.outcomes]
     pairs = zip(cases, rankings, strict=True)
-    silent = [case.score(ranked, run.bench.k) for case, ranked in pairs if not case.relevant]
+    silent = [case.score(ranked, run.evaluator.k) for case, ranked in pairs if not case.relevant]
     median, slow = np.percentile([outcome.seconds[mode] for outcome in run.outcomes], [50, 95])
-    return _metrics(cases, rankings, run.bench.k) | {
+    return _metrics(cases, rankings, run.evaluator.k) | {
         "rightly_empty": metrics.interval(silent)._asdict() if silent else None,
         "median_ms": 1000 * float(median),
         "p95_ms": 1000 * float(slow),

@@ -22,27 +22,27 @@ IDS_COLUMN = r"(expected|relevant)?(?P<kind>record|external)?ids?|expected|relev
 OWN, EXTERNAL = "record", "external"
 
 # By search: each id as it is written, with its line.
-Wanted = dict[str, dict[str, int]]
+ExpectedIds = dict[str, dict[str, int]]
 
 
 def read(workspace: Workspace, name: str, chunks: Iterable[bytes]) -> EvaluationSet:
     with formats.small_table(name, chunks) as table:
         query_column, _ = _column(table, QUERY_COLUMN)
         ids_column, heading = _column(table, IDS_COLUMN)
-        wanted = _wanted(table, query_column, ids_column)
+        expected = _read_rows(table, query_column, ids_column)
     with writing(workspace.pk):
-        records = _resolve(workspace, wanted, heading["kind"])
+        records = _resolve(workspace, expected, heading["kind"])
         stored = workspace.evaluation_sets.create(
             kind=EvaluationSet.Kind.FILE, name=name.encode(errors="replace").decode()[-200:]
         )
         queries = Query.objects.bulk_create(
             Query(evaluation_set=stored, text=text, expects_nothing=not ids)
-            for text, ids in wanted.items()
+            for text, ids in expected.items()
         )
         Judgment.objects.bulk_create(
             Judgment(query=query, feedback_id=record, relevant=True)
             for query in queries
-            for record in {records[written] for written in wanted[query.text]}
+            for record in {records[written] for written in expected[query.text]}
         )
     return stored
 
@@ -56,8 +56,8 @@ def _column(table: Table, pattern: str) -> tuple[str, re.Match[str]]:
     return max(found, key=lambda each: len(each[1][0]))
 
 
-def _wanted(table: Table, query_column: str, ids_column: str) -> Wanted:
-    wanted: Wanted = defaultdict(dict)
+def _read_rows(table: Table, query_column: str, ids_column: str) -> ExpectedIds:
+    expected: ExpectedIds = defaultdict(dict)
     count = 0
     for row in table.rows():
         text = marks.squeezed(values.tidy(row.cells.get(query_column)))
@@ -66,12 +66,12 @@ def _wanted(table: Table, query_column: str, ids_column: str) -> Wanted:
             problem = row.problem or f"A search must have 1 to {QUERY_LENGTH:,} characters."
             raise FileProblem(f"Line {row.line}: {problem}")
         if text not in ("", "```"):  # The last line of a table that was pasted from Markdown.
-            wanted[text] |= dict.fromkeys(ids, row.line)
-        if (count := count + len(ids)) > MOST_IDS or len(wanted) > MOST_QUERIES:
+            expected[text] |= dict.fromkeys(ids, row.line)
+        if (count := count + len(ids)) > MOST_IDS or len(expected) > MOST_QUERIES:
             raise FileProblem(f"A file may have {MOST_QUERIES:,} searches and {MOST_IDS:,} IDs.")
-    if not wanted:
+    if not expected:
         raise FileProblem("The file has no searches.")
-    return wanted
+    return expected
 
 
 def _split(cell: Any) -> list[str]:
@@ -79,9 +79,9 @@ def _split(cell: Any) -> list[str]:
     return [text for part in parts if (text := values.tidy(part))]
 
 
-def _resolve(workspace: Workspace, wanted: Wanted, kind: str | None) -> dict[str, int]:
+def _resolve(workspace: Workspace, expected: ExpectedIds, kind: str | None) -> dict[str, int]:
     """All the ids are Embedsite's own, or all are those of the source."""
-    lines = {written: line for ids in wanted.values() for written, line in ids.items()}
+    lines = {written: line for ids in expected.values() for written, line in ids.items()}
     readings = [
         _find(workspace, list(lines), each) for each in ([kind] if kind else [EXTERNAL, OWN])
     ]

@@ -28,8 +28,8 @@ def compare(request: HttpRequest, slug: str) -> HttpResponse:
             if not (file := request.FILES.get("file")):
                 raise FileProblem("Choose a file first.")
             given["evaluation_set"] = set_files.read(workspace, file.name or "", file.chunks()).pk
-        usual = [deployment.pk for deployment in comparisons.usual(workspace)]
-        given["deployments"] = [*usual, *request.POST.getlist("also")]
+        defaults = [deployment.pk for deployment in comparisons.default_deployments(workspace)]
+        given["deployments"] = [*defaults, *request.POST.getlist("also")]
         return redirect(s.ComparisonRequestSerializer(data=given).start(workspace))
     return redirect("models", slug)
 

@@ -5,7 +5,7 @@ import math
 from core.errors import Inadvisable, Refused
 from evaluation import cases, metrics
 from evaluation.cases import Case
-from evaluation.measurement import Bench
+from evaluation.measurement import Evaluator
 from search.encoders.spec import ModelError, RateLimited
 from search.models import Deployment
 from search.registry import deployments, lifecycle
@@ -28,7 +28,7 @@ def activate(deployment: Deployment, force: bool = False) -> None:
                 f"{deployment.title} did worse than {current.title} on the data that was held out."
             )
         for evaluation_set in deployment.workspace.evaluation_sets.order_by("id"):
-            searches = cases.of(evaluation_set, [deployment, current])
+            searches = cases.select(evaluation_set, [deployment, current])
             _test(deployment, current, searches, evaluation_set.name)
     lifecycle.switch(deployment, force)
 
@@ -38,13 +38,13 @@ def _test(candidate: Deployment, current: Deployment, searches: list[Case], name
         return
     searches = searches[:: math.ceil(len(searches) / MOST_SEARCHES)]
     try:
-        before = list(map(Bench(current, K).score, searches))
+        before = list(map(Evaluator(current, K).score, searches))
     except RateLimited as error:
         raise Inadvisable(f"The two models could not be compared. {error}") from error
     except ModelError:
         return  # Any model is better than one that does not answer.
     try:
-        after = list(map(Bench(candidate, K).score, searches))
+        after = list(map(Evaluator(candidate, K).score, searches))
     except ModelError as error:
         raise Refused(str(error)) from error
     if metrics.verdict(metrics.difference(after, before), len(searches)) == "worse":

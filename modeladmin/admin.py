@@ -37,12 +37,12 @@ class DeploymentAdmin(ReadOnlyAdmin[Deployment]):
         )
 
     def progress(self, deployment: Deployment) -> str:
-        standing = overview.of(deployment)
-        status = standing.status
+        summary = overview.summarise(deployment)
+        status = summary.status
         counts = (
             f"{status.embedded:,} embedded, {status.pending:,} waiting, {status.failed:,} failed"
         )
-        left = standing.time_left and f"{standing.time_left} left"
+        left = summary.time_left and f"{summary.time_left} left"
         return "; ".join(
             filter(None, [counts, left, "paused" * deployment.is_paused, deployment.error])
         )

@@ -28,7 +28,7 @@ FOLDER_CHANGED = (
 
 
 @dataclass(frozen=True)
-class Standing:
+class DeploymentSummary:
     deployment: Deployment
     status: backlog.Status
     is_rollback: bool
@@ -76,13 +76,13 @@ class Standing:
         return FOLDER_CHANGED if folders.has_changed(self.deployment.version.spec) else ""
 
 
-def of(deployment: Deployment) -> Standing:
+def summarise(deployment: Deployment) -> DeploymentSummary:
     workspace = deployment.workspace
     rollback = lifecycle.is_rollback(deployment, deployments.active(workspace))
-    return Standing(deployment, backlog.status(workspace, deployment), rollback)
+    return DeploymentSummary(deployment, backlog.status(workspace, deployment), rollback)
 
 
-def of_workspace(workspace: Workspace) -> list[Standing]:
+def summarise_all(workspace: Workspace) -> list[DeploymentSummary]:
     """The model in use, then the newest."""
     deployed = workspace.deployments.select_related("version")
-    return [of(each) for each in sorted(deployed, key=lambda d: (not d.is_active, -d.pk))]
+    return [summarise(each) for each in sorted(deployed, key=lambda d: (not d.is_active, -d.pk))]

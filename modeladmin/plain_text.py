@@ -26,7 +26,7 @@ def catalogue() -> str:
 
 def deployed(workspace: Workspace) -> str:
     rows: list[list[object]] = [["No.", "Model", "State", "Embedded", "Waiting", "Failed", ""]]
-    for each in overview.of_workspace(workspace):
+    for each in overview.summarise_all(workspace):
         model, status = each.deployment, each.status
         spent = f"{model.tokens:,} tokens, {costs.in_words(each.cost)}" if model.tokens else ""
         notes = [each.time_left and f"{each.time_left} left", spent, model.error, each.notice]

@@ -61,7 +61,7 @@ class DeploymentSerializer(serializers.Serializer[Any]):
     version = VersionSerializer(source="deployment.version")
 
     def to_representation(self, instance: Deployment) -> dict[str, Any]:
-        return super().to_representation(overview.of(instance))
+        return super().to_representation(overview.summarise(instance))
 
 
 class ActivationSerializer(serializers.Serializer[Any]):

@@ -27,7 +27,7 @@ CHOICE_FIELDS = ["model", *(field.name for field in fields(Settings))]
 def models(request: HttpRequest, slug: str) -> HttpResponse:
     workspace = workspace_or_404(request, slug, Role.ADMIN)
     written = workspace.evaluation_sets.annotate(size=Count("queries")).order_by("-id")
-    context = _standings(workspace) | {
+    context = _deployments_context(workspace) | {
         "sets": written,
         "has_categories": bool(cases.categories(workspace)),
         "comparisons": workspace.comparisons.defer("report")
@@ -38,8 +38,8 @@ def models(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 def progress(request: HttpRequest, slug: str) -> HttpResponse:
-    context = _standings(workspace_or_404(request, slug, Role.ADMIN))
-    return render(request, "modeladmin/standings.html", context)
+    context = _deployments_context(workspace_or_404(request, slug, Role.ADMIN))
+    return render(request, "modeladmin/deployments.html", context)
 
 
 def add_model(request: HttpRequest, slug: str) -> HttpResponse:
@@ -118,9 +118,9 @@ def _take_step(deployment: Deployment, given: dict[str, str]) -> str:
     raise BadRequest
 
 
-def _standings(workspace: Workspace) -> dict[str, Any]:
-    standings = overview.of_workspace(workspace)
-    moving = any(each.is_moving for each in standings) or (
-        not standings and workspace.feedback.exists()
+def _deployments_context(workspace: Workspace) -> dict[str, Any]:
+    summaries = overview.summarise_all(workspace)
+    moving = any(each.is_moving for each in summaries) or (
+        not summaries and workspace.feedback.exists()
     )
-    return {"workspace": workspace, "standings": standings, "is_moving": moving}
+    return {"workspace": workspace, "summaries": summaries, "is_moving": moving}

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from core.arrays import Vectors
 from evaluation import metrics
 from search.encoders.encoder import Encoder, unit
-from training.material import Material
+from training.material import Dataset
 from training.models import TrainingRun
 from training.trainer.lesson import Group
 
@@ -33,29 +33,29 @@ def passages(encoder: Encoder, texts: Sequence[str]) -> Vectors:
     )
 
 
-def report(method: str, material: Material, before: Encoder, after: Encoder) -> dict[str, Any]:
+def report(method: str, dataset: Dataset, before: Encoder, after: Encoder) -> dict[str, Any]:
     """The first test gives the verdict."""
-    both = zip(_tests(method, material, before), _tests(method, material, after), strict=True)
+    both = zip(_tests(method, dataset, before), _tests(method, dataset, after), strict=True)
     allowed = ALLOWED_LOSS * (method == Method.AUTOENCODER)
     tests = [_compared(*old, new[2], allowed) for old, new in both if old[2]]
     if method != Method.AUTOENCODER:
         return {"verdict": tests[0]["verdict"], "tests": tests}
-    wide, narrow = (_neighbours(passages(each, material.held_texts)) for each in [before, after])
+    wide, narrow = (_neighbours(passages(each, dataset.held_texts)) for each in [before, after])
     kept = float(np.mean([np.isin(a, b).mean() for a, b in zip(wide, narrow, strict=True)]))
     is_worse = tests[0]["verdict"] == "worse" if tests else kept < 0.5
     return {"verdict": "worse" if is_worse else "smaller", "tests": tests, "neighbours_kept": kept}
 
 
-def _tests(method: str, material: Material, encoder: Encoder) -> Iterator[tuple[str, str, Scores]]:
+def _tests(method: str, dataset: Dataset, encoder: Encoder) -> Iterator[tuple[str, str, Scores]]:
     if method == Method.PARALLEL:
-        known, new = zip(*material.held_pairs, strict=True)
+        known, new = zip(*dataset.held_pairs, strict=True)
         cosines = np.array([encoder.query(text) for text in known]) @ passages(encoder, new).T
         is_first = cosines.argmax(axis=1) == np.arange(len(known))
         yield "Translations", "Ranked first", is_first.astype(float).tolist()
         return
-    groups = material.held_groups + material.untrained_groups
+    groups = dataset.held_groups + dataset.untrained_groups
     pool = sorted(
-        {*material.held_texts, *(t for group in groups for t in group.texts + group.unlike)}
+        {*dataset.held_texts, *(t for group in groups for t in group.texts + group.unlike)}
     )
     vectors, places = passages(encoder, pool), {text: n for n, text in enumerate(pool)}
 
@@ -78,11 +78,11 @@ def _tests(method: str, material: Material, encoder: Encoder) -> Iterator[tuple[
     if method == Method.JUDGMENTS:
         yield "Searches that were held out", MAP, by_name(groups)
         return
-    names, examples = by_name(material.held_groups), by_example(material.held_groups)
+    names, examples = by_name(dataset.held_groups), by_example(dataset.held_groups)
     yield "All held-out searches", MAP, names + examples
     yield "Category names as searches", MAP, names
     yield "Records as searches", MAP, examples
-    untrained = material.untrained_groups
+    untrained = dataset.untrained_groups
     yield "Categories left out of training", MAP, by_name(untrained) + by_example(untrained)
 
 

@@ -28,12 +28,12 @@ MOST_GROUPS = 500
 OPENING = 1_000
 
 
-class TooLittle(Exception):
+class NotEnoughData(Exception):
     """The message says how much is needed."""
 
 
 @dataclass
-class Material:
+class Dataset:
     """Each of the three forms has its training part, and then what is held out."""
 
     groups: list[Group] = field(default_factory=list)
@@ -60,7 +60,7 @@ class Material:
         }
 
 
-class Texts:
+class TextPool:
     """One spelling of each text, and the hashes of all that have been met."""
 
     def __init__(self, job: TrainingRun) -> None:
@@ -92,27 +92,27 @@ class Texts:
 
 
 def check(job: TrainingRun) -> None:
-    _split(job, Texts(job))
+    _split(job, TextPool(job))
 
 
-def _split(job: TrainingRun, texts: Texts) -> Material:
+def _split(job: TrainingRun, texts: TextPool) -> Dataset:
     ways = {Method.JUDGMENTS: _judgments, Method.PARALLEL: _pairs, Method.AUTOENCODER: _unlabelled}
     return ways.get(Method(job.method), _categories)(job, texts)
 
 
-def gather(job: TrainingRun) -> Material:
-    material = _split(job, texts := Texts(job))
-    used = [text for group in material.groups for text in group.texts + group.unlike]
-    used += [texts.add(text) for pair in material.pairs for text in pair]
+def gather(job: TrainingRun) -> Dataset:
+    dataset = _split(job, texts := TextPool(job))
+    used = [text for group in dataset.groups for text in group.texts + group.unlike]
+    used += [texts.add(text) for pair in dataset.pairs for text in pair]
     texts.note_copies(job.workspace.feedback.all())
-    material.text_hashes = {each for text in used + material.texts for each in texts.hashes[text]}
+    dataset.text_hashes = {each for text in used + dataset.texts for each in texts.hashes[text]}
     if texts.inherited:
-        material.text_hashes.update(texts.inherited.text_hashes)
-        material.queries.update(texts.inherited.queries)
-    return material
+        dataset.text_hashes.update(texts.inherited.text_hashes)
+        dataset.queries.update(texts.inherited.queries)
+    return dataset
 
 
-def _categories(job: TrainingRun, texts: Texts) -> Material:
+def _categories(job: TrainingRun, texts: TextPool) -> Dataset:
     found = _by_category(job.workspace.feedback.all(), texts)
     if job.method == Method.CATEGORIES:
         marks = TopicMark.objects.filter(topic__workspace=job.workspace)
@@ -126,14 +126,14 @@ def _categories(job: TrainingRun, texts: Texts) -> Material:
         held.update(texts.hold_out(group.texts, each), texts.hold_out(group.unlike, each))
         held.update(texts.hold_out(group.texts, -1)[: 5 * each] if group.query in left_out else [])
     trained = [group for group in groups if group.query not in left_out]
-    material = Material(
+    dataset = Dataset(
         groups=_only(trained, held, inside=False),
         held_groups=_only(trained, held, inside=True),
         untrained_groups=_only([group for group in groups if group.query in left_out], held, True),
     )
-    if len(material.groups) < 2 or material.counts()["held_out"] < LEAST_HELD_OUT:
+    if len(dataset.groups) < 2 or dataset.counts()["held_out"] < LEAST_HELD_OUT:
         usable = sum(len(group.texts) for group in groups)
-        raise TooLittle(
+        raise NotEnoughData(
             f"This needs {HELD_OUT * LEAST_HELD_OUT} different categorised texts or more, in two "
             f"or more categories that each have {LEAST_TEXTS}. "
             f"There are {usable:,}, in {len(groups)} such categories"
@@ -143,10 +143,10 @@ def _categories(job: TrainingRun, texts: Texts) -> Material:
                 else "."
             )
         )
-    return material
+    return dataset
 
 
-def _judgments(job: TrainingRun, texts: Texts) -> Material:
+def _judgments(job: TrainingRun, texts: TextPool) -> Dataset:
     """Whole searches are held out, and with them their records."""
     judged = Judgment.objects.filter(query__evaluation_set__workspace=job.workspace).order_by("id")
     rows = judged.values_list("query__text", "relevant", "feedback__text")[:MOST_RECORDS]
@@ -154,31 +154,31 @@ def _judgments(job: TrainingRun, texts: Texts) -> Material:
     spent = set(texts.inherited.queries if texts.inherited else [])
     tests = [key for key in texts.shuffled(groups) if key not in spent][: len(groups) // HELD_OUT]
     held = {t for key in tests for t in texts.hold_out(groups[key].texts + groups[key].unlike, -1)}
-    material = Material(
+    dataset = Dataset(
         groups=_only([group for key, group in groups.items() if key not in tests], held, False),
         held_groups=_only([groups[key] for key in tests], held, True),
         queries=groups.keys() - set(tests),
     )
-    if min(len(material.groups), len(material.held_groups)) < LEAST_SEARCHES // HELD_OUT:
-        raise TooLittle(
+    if min(len(dataset.groups), len(dataset.held_groups)) < LEAST_SEARCHES // HELD_OUT:
+        raise NotEnoughData(
             f"This needs {LEAST_SEARCHES} different searches or more, each with a result "
             f"of its own that is marked as relevant. There are {len(groups)}."
         )
     # A few marked records would be too easy to rank, so unmarked ones are put among them.
     marked = set(texts.hashes)
     others = map(texts.add, _some(job.workspace.feedback.all(), MOST_HELD_OUT // 2))
-    material.held_texts = sorted(held | set(texts.hold_out(set(others) - marked, -1)))
-    return material
+    dataset.held_texts = sorted(held | set(texts.hold_out(set(others) - marked, -1)))
+    return dataset
 
 
-def _pairs(job: TrainingRun, texts: Texts) -> Material:
+def _pairs(job: TrainingRun, texts: TextPool) -> Dataset:
     pairs, seen = {}, set[str]()
     for known, new in job.pairs:
         if not (keys := {text_key(known), text_key(new)}) & seen:
             pairs[known] = [known, new]
             seen |= keys
     if len(pairs) < LEAST_PAIRS:
-        raise TooLittle(
+        raise NotEnoughData(
             f"This needs {LEAST_PAIRS} different pairs or more, and does best with a few thousand. "
             f"The file has {len(pairs)}."
         )
@@ -186,16 +186,16 @@ def _pairs(job: TrainingRun, texts: Texts) -> Material:
         [pairs[known] for known in texts.shuffled(pairs)],
         min(len(pairs) // HELD_OUT, 500),
     )
-    return Material(pairs=ordered[held:], held_pairs=ordered[:held])
+    return Dataset(pairs=ordered[held:], held_pairs=ordered[:held])
 
 
-def _unlabelled(job: TrainingRun, texts: Texts) -> Material:
+def _unlabelled(job: TrainingRun, texts: TextPool) -> Dataset:
     records, least = job.workspace.feedback.all(), max(200, 2 * job.settings["dimensions"])
     every = texts.shuffled(map(texts.add, _some(records, MOST_RECORDS // 2)))
     held = set(texts.hold_out(every))
     if len(every) < least or len(held) < 2 * LEAST_HELD_OUT:
-        raise TooLittle(f"This needs {least} different texts or more. There are {len(every)}.")
-    return Material(
+        raise NotEnoughData(f"This needs {least} different texts or more. There are {len(every)}.")
+    return Dataset(
         texts=[text for text in every if text not in held],
         held_texts=sorted(held),
         held_groups=_only(_by_category(records, texts), held, True)[:MOST_GROUPS],
@@ -208,7 +208,7 @@ def _some(records: QuerySet[Feedback], most: int) -> list[str]:
     )
 
 
-def _by_category(records: QuerySet[Feedback], texts: Texts) -> list[Group]:
+def _by_category(records: QuerySet[Feedback], texts: TextPool) -> list[Group]:
     labelled = (
         records.exclude(category="")
         .exclude(text="")
@@ -218,7 +218,7 @@ def _by_category(records: QuerySet[Feedback], texts: Texts) -> list[Group]:
     return _grouped(((name.lower().replace("_", " "), True, text) for name, text in rows), texts)
 
 
-def _grouped(rows: Iterable[tuple[str, bool, str]], texts: Texts) -> list[Group]:
+def _grouped(rows: Iterable[tuple[str, bool, str]], texts: TextPool) -> list[Group]:
     """The largest first."""
     found: defaultdict[str, dict[str, bool]] = defaultdict(dict)
     for query, belongs, text in rows:

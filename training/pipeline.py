@@ -19,7 +19,7 @@ from search.encoders.spec import ModelError, Origin, Settings
 from search.models import ModelVersion
 from search.registry import encoder_cache, lifecycle
 from training import assessment, files
-from training.material import Material, TooLittle, gather
+from training.material import Dataset, NotEnoughData, gather
 from training.models import TrainingRun
 from training.trainer.lesson import Lesson
 
@@ -40,7 +40,7 @@ def run(job: TrainingRun) -> None:
     folder = files.scratch(job.pk)
     shutil.rmtree(folder, ignore_errors=True)
     try:
-        runner.attempt(job, partial(_train, job, folder), ModelError, TooLittle, processes.Died)
+        runner.attempt(job, partial(_train, job, folder), ModelError, NotEnoughData, processes.Died)
     finally:
         shutil.rmtree(folder, ignore_errors=True)
     TrainingRun.objects.filter(pk=job.pk).exclude(state__in=UNFINISHED).update(pairs=[])
@@ -50,26 +50,26 @@ def _train(job: TrainingRun, folder: Path) -> None:
     if not job.base:
         raise ModelError("The model that it was to start from has been removed.")
     folder.mkdir(mode=0o700, parents=True)
-    material = gather(job)
-    _fit(job, job.base, material, folder)
-    _register(job, job.base, material, folder / "model")
+    dataset = gather(job)
+    _fit(job, job.base, dataset, folder)
+    _register(job, job.base, dataset, folder / "model")
 
 
-def _fit(job: TrainingRun, base: ModelVersion, material: Material, folder: Path) -> None:
-    counts, (each, least, most) = material.counts(), STEPS[Method(job.method)]
+def _fit(job: TrainingRun, base: ModelVersion, dataset: Dataset, folder: Path) -> None:
+    counts, (each, least, most) = dataset.counts(), STEPS[Method(job.method)]
     steps = job.settings.get("steps") or int(np.clip(each * counts["trained_on"], least, most))
     job.advance(
         done=0, total=steps, losses=[], counts=counts, settings=job.settings | {"steps": steps}
     )
-    if material.texts:
+    if dataset.texts:
         np.save(
-            folder / "vectors.npy", assessment.passages(encoder_cache.encoder(base), material.texts)
+            folder / "vectors.npy", assessment.passages(encoder_cache.encoder(base), dataset.texts)
         )
     lesson = Lesson(
         method=job.method,
         base=str(folders.files_of(base.spec, settings.MODEL_COPIES)),
-        groups=material.groups,
-        pairs=material.pairs,
+        groups=dataset.groups,
+        pairs=dataset.pairs,
         **{
             name: getattr(base, name)
             for name in ["pooling", "token_limit", "query_prefix", "passage_prefix"]
@@ -92,7 +92,7 @@ def _smoothed(losses: list[float], steps: int) -> list[float]:
     return [float(np.mean(losses[n : n + width])) for n in range(0, len(losses), width)]
 
 
-def _register(job: TrainingRun, base: ModelVersion, material: Material, folder: Path) -> None:
+def _register(job: TrainingRun, base: ModelVersion, dataset: Dataset, folder: Path) -> None:
     name = f"{base.title.partition('+')[0]}+{job.method}-{job.pk}"
     recipe = {"method": job.method, "settings": job.settings, "counts": job.counts}
     languages = "" if job.method == Method.PARALLEL else base.languages
@@ -101,13 +101,13 @@ def _register(job: TrainingRun, base: ModelVersion, material: Material, folder: 
     prefixes = Settings(query_prefix=base.query_prefix, passage_prefix=base.passage_prefix)
     version = ModelVersion(**asdict(inspection.probe(Origin.TRAINED, name, copy, prefixes)))
     report = assessment.report(
-        job.method, material, encoder_cache.encoder(base), encoder_cache.encoder(version)
+        job.method, dataset, encoder_cache.encoder(base), encoder_cache.encoder(version)
     )
     origin = {"base": base.pk, "base_name": base.name, "base_revision": base.revision}
     version.training = origin | recipe | {"verdict": report["verdict"]}
     with writing(job.workspace_id):
         version.save()
-        hashes, queries = sorted(material.text_hashes), sorted(material.queries)
+        hashes, queries = sorted(dataset.text_hashes), sorted(dataset.queries)
         TrainedOn.objects.create(version=version, text_hashes=hashes, queries=queries)
         job.advance(report=report, deployment=lifecycle.add(job.workspace, version))
         job.move(State.DONE, [State.RUNNING])

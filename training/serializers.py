@@ -57,7 +57,7 @@ class WishSerializer(serializers.Serializer[Any]):
             material.check(job)
         except FileProblem as problem:
             raise serializers.ValidationError({"file": [str(problem)]}) from None
-        except (material.TooLittle, ModelError) as problem:
+        except (material.NotEnoughData, ModelError) as problem:
             raise serializers.ValidationError({"method": [str(problem)]}) from None
         return runner.submit(job)
 

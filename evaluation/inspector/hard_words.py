@@ -46,7 +46,7 @@ def report(workspace: Workspace, encoder: LocalEncoder) -> Report:
             break
     vocabulary, shredded, unknown = Vocabulary(encoder), [], []
     for text, count in sorted(counts.items(), key=lambda pair: (-pair[1], pair[0])):
-        word = Word(text, count, vocabulary.of_word(text))
+        word = Word(text, count, vocabulary.tokenize_word(text))
         if any(token.kind is Kind.UNKNOWN for token in word.tokens):
             unknown.append(word)
         elif len(word.tokens) >= SHREDDED:

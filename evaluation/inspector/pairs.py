@@ -37,7 +37,7 @@ class HeatMap:
     rows: list[tuple[Token, list[Cell]]]
 
 
-class Said(NamedTuple):
+class Statement(NamedTuple):
     """A statement of the feedback."""
 
     passage: Passage
@@ -59,37 +59,37 @@ def inspect(
     """The heat maps are of statement number `part`, by default the one that the search shows."""
     vocabulary, spec, space = Vocabulary(encoder), encoder.spec, Space(deployment)
     matcher = Matcher(space, query, options) if query else None
-    asked = vocabulary.passages(matcher.encoded_text, spec.query_prefix) if matcher else []
-    said = _statements(deployment, encoder, feedback, matcher)
-    passages = asked + [each.passage for each in said]
+    query_passages = vocabulary.passages(matcher.encoded_text, spec.query_prefix) if matcher else []
+    statements = _statements(deployment, encoder, feedback, matcher)
+    passages = query_passages + [each.passage for each in statements]
     found: dict[str, Any] = {
-        "asked": asked,
-        "statements": said,
+        "query_passages": query_passages,
+        "statements": statements,
         "unknown": sum(token.kind is Kind.UNKNOWN for each in passages for token in each.tokens),
     }
-    if not matcher or not said:
+    if not matcher or not statements:
         return found
-    best = max(said, key=lambda each: each.similarity or 0)
+    best = max(statements, key=lambda each: each.similarity or 0)
     if isinstance(feedback, Feedback) and (result := Ranking(matcher).result_for(feedback.pk)):
-        best = next((each for each in said if each.start == result.span[0]), best)
+        best = next((each for each in statements if each.start == result.span[0]), best)
         found["result"] = result
-    shown = said[part - 1] if part and part <= len(said) else best
+    shown = statements[part - 1] if part and part <= len(statements) else best
     return found | {
         "query": matcher.query,
         "tone": matcher.tone if space.size else None,
         "threshold": matcher.threshold if space.size else None,
         "best": best,
         "similarity": found["result"].similarity if "result" in found else best.similarity,
-        "part": said.index(shown) + 1,
-        "is_cut": len(asked) > 1 or len(asked[0].tokens) > QUERY_TOKENS,
-        "context_free": heat_map(layers.context_free, spec, asked[0], shown.passage),
-        "contextual": heat_map(layers.contextual, spec, asked[0], shown.passage),
+        "part": statements.index(shown) + 1,
+        "is_cut": len(query_passages) > 1 or len(query_passages[0].tokens) > QUERY_TOKENS,
+        "context_free": heat_map(layers.context_free, spec, query_passages[0], shown.passage),
+        "contextual": heat_map(layers.contextual, spec, query_passages[0], shown.passage),
     }
 
 
 def _statements(
     deployment: Deployment, encoder: LocalEncoder, feedback: Feedback | str, matcher: Matcher | None
-) -> list[Said]:
+) -> list[Statement]:
     """Those that search has stored for a record and, for any other text, those that it would."""
     version = deployment.version
     text, rows = (
@@ -111,7 +111,7 @@ def _statements(
         tones = [number for number, _ in read]
     vocabulary, subject = Vocabulary(encoder), matcher.query.subject if matcher else ""
     return [
-        Said(
+        Statement(
             vocabulary.passages(each.encoded_text, version.passage_prefix)[0],
             each.start,
             each.end,

@@ -60,7 +60,7 @@ class Vocabulary:
         )
         return Token(number, text, Kind.SUBWORD if piece else Kind.WORD)
 
-    def of_word(self, word: str) -> list[Token]:
+    def tokenize_word(self, word: str) -> list[Token]:
         """As it is read in the middle of a sentence."""
         return list(
             map(self.token, self._tokenizer.encode(" " + word, add_special_tokens=False).ids)
@@ -69,7 +69,9 @@ class Vocabulary:
     def find(self, written: str) -> Token | None:
         """The token that is written so, or else the first of that word."""
         number = self._tokenizer.token_to_id(written)
-        return next(iter(self.of_word(written)), None) if number is None else self.token(number)
+        return (
+            next(iter(self.tokenize_word(written)), None) if number is None else self.token(number)
+        )
 
     def passages(self, text: str, prefix: str) -> list[Passage]:
         """Exactly what the model is given."""

@@ -25,7 +25,7 @@ NO_MODEL = "This workspace gets its model when the first feedback is added."
 HOSTED = "This model runs at a provider, which does not show its tokens."
 
 
-class Wish(forms.Form):
+class InspectorForm(forms.Form):
     model = forms.IntegerField(required=False)
     record = forms.IntegerField(required=False)
     part = forms.IntegerField(required=False, min_value=1)
@@ -87,9 +87,9 @@ def _page(
     content: Callable[[Workspace, LocalEncoder, Context], Context],
 ) -> HttpResponse:
     workspace = workspace_or_404(request, slug)
-    wish = Wish(request.GET)
-    problems = [f"{wish[field].label}: {errors[0]}" for field, errors in wish.errors.items()]
-    given = wish.cleaned_data
+    form = InspectorForm(request.GET)
+    problems = [f"{form[field].label}: {errors[0]}" for field, errors in form.errors.items()]
+    given = form.cleaned_data
     chosen = workspace.deployments.filter(pk=given.get("model") or 0).first()
     deployment = chosen or deployments.active(workspace)
     given["deployment"] = deployment

@@ -19,7 +19,7 @@ from workspaces.models import Workspace
 
 State = Deployment.State
 # A switch embeds this many stragglers itself. More than that are left to the worker.
-STRAGGLERS = 2_000
+CATCH_UP_LIMIT = 2_000
 REMOVED_AT_ONCE = 2_000
 
 
@@ -78,9 +78,9 @@ def catch_up(deployment: Deployment) -> None:
     if deployment.state == State.FAILED:
         raise Refused(deployment.error)
     left = backlog.waiting(deployment).count()
-    if deployment.state == State.RETIRED and left > STRAGGLERS:
+    if deployment.state == State.RETIRED and left > CATCH_UP_LIMIT:
         resume(deployment)
-    if deployment.state == State.BUILDING or left > STRAGGLERS:
+    if deployment.state == State.BUILDING or left > CATCH_UP_LIMIT:
         raise _incomplete(deployment)
     try:
         while left > 0 and (embedded := embedder.embed_batch(deployment)):

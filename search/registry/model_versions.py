@@ -14,7 +14,7 @@ from search.encoders.spec import ModelError, ModelSpec, Origin, Settings
 from search.models import ModelVersion
 from search.registry import encoder_cache
 
-AS_IT_IS = Settings()
+DEFAULT_SETTINGS = Settings()
 HUB_NAME = re.compile(r"([\w.-]{1,96}/)?[\w.-]{1,96}", re.ASCII)
 # Azure puts the model's name into the address, so it must not be able to climb out of it.
 HOSTED_NAME = re.compile(r"[a-z0-9]{2,}:(?!.*\.\.)\w[\w.:/@-]*", re.ASCII)
@@ -46,7 +46,9 @@ def pinned(name: str) -> ModelVersion:
         return register(name, any_folder=True)
 
 
-def register(name: str, choices: Settings = AS_IT_IS, any_folder: bool = False) -> ModelVersion:
+def register(
+    name: str, choices: Settings = DEFAULT_SETTINGS, any_folder: bool = False
+) -> ModelVersion:
     """Only the operator may name a folder that is outside MODEL_FOLDERS."""
     origin, name = resolve(name, any_folder)
     chosen = {setting: value for setting, value in asdict(choices).items() if value is not None}

@@ -99,7 +99,7 @@ def test_a_rollback_that_is_far_behind_is_left_to_the_worker(
 ):
     admin_api.post(f"{deploy(admin_api, E5)}activate/")
     add(workspace, "one", "two")
-    monkeypatch.setattr(lifecycle, "STRAGGLERS", 1)
+    monkeypatch.setattr(lifecycle, "CATCH_UP_LIMIT", 1)
     assert admin_api.post(f"{first}activate/").status_code == 409
     embed()
     assert admin_api.post(f"{first}activate/").status_code == 200

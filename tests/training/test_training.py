@@ -67,9 +67,11 @@ def test_a_trained_model_is_an_ordinary_private_version(
     )
     assert len(seen) >= run["counts"]["trained_on"]
     for kind in [EvaluationSet.Kind.NAMES, EvaluationSet.Kind.EXAMPLES]:
-        searches = cases.of(EvaluationSet.of_kind(reviews, kind), [base, deployment])
+        searches = cases.select(EvaluationSet.of_kind(reviews, kind), [base, deployment])
         assert len(searches) >= 10
-        assert all(seen <= set(case.relevant.but) and case.example not in seen for case in searches)
+        assert all(
+            seen <= set(case.relevant.excluded) and case.example not in seen for case in searches
+        )
 
     for each in [deployment, base]:
         assert (
@@ -101,7 +103,7 @@ def test_the_classifier_is_seeded_and_a_worse_model_needs_an_override(
     reviews, admin_api, monkeypatch
 ):
     first = train(admin_api, "classifier", steps=3)
-    monkeypatch.setattr(pipeline.examining, "report", lambda *_: {"verdict": "worse", "tests": []})
+    monkeypatch.setattr(pipeline.assessment, "report", lambda *_: {"verdict": "worse", "tests": []})
     second = train(admin_api, "classifier", steps=3)
     assert first["losses"] == pytest.approx(second["losses"], rel=1e-4)
     assert (len(first["losses"]), "did not help" in second["conclusion"]) == (3, True)
@@ -117,7 +119,7 @@ def test_judgments_hold_out_whole_searches(reviews, admin_api):
         marks.mark(wrong, right.text[:25], False)
     run = train(admin_api, "judgments", steps=3)
     assert (run["state"], run["report"]["tests"][0]["searches"]) == ("done", 6), run
-    assert len(cases.of(EvaluationSet.objects.get(), list(reviews.deployments.all()))) == 6
+    assert len(cases.select(EvaluationSet.objects.get(), list(reviews.deployments.all()))) == 6
 
 
 def test_translations_teach_a_new_way_of_writing(reviews, admin_api):
