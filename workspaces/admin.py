@@ -100,7 +100,10 @@ class ApiKeyAdmin(ScopedAdmin[ApiKey]):
     def add_view(
         self, request: HttpRequest, form_url: str = "", extra_context: Any = None
     ) -> HttpResponse:
-        """A form that is sent twice makes one key, and shows it both times."""
+        """Makes a key and shows it.
+
+        A form that is sent twice makes one key, and shows it both times.
+        """
         if not (secret := _secret(request)):
             return super().add_view(request, form_url, extra_context)
         with in_turn("new-key"):
@@ -130,6 +133,9 @@ class ApiKeyAdmin(ScopedAdmin[ApiKey]):
 
 
 def _secret(request: HttpRequest) -> str:
-    """It follows from the site's secret and the form's random token, of which no copy is kept."""
+    """Derives a new key's secret from the site's secret and the form's random token.
+
+    No copy of that token is kept.
+    """
     key = submission_key(request)
     return key and SECRET_PREFIX + urlsafe_base64_encode(bytes.fromhex(key))

@@ -34,6 +34,7 @@ class WorkspaceAdminSite(admin.AdminSite):
 
 
 def administered(request: HttpRequest) -> models.QuerySet[Workspace]:
+    """Returns the workspaces that the request's user administers."""
     return cast(User, request.user).workspaces(Role.ADMIN)
 
 

@@ -1,4 +1,4 @@
-"""Which model a workspace uses, and which it starts with."""
+"""Finds the model that a workspace uses, and chooses its first."""
 
 import logging
 from contextlib import suppress
@@ -27,6 +27,7 @@ NOTICEABLE = 0.05
 
 
 def active(workspace: Workspace) -> Deployment | None:
+    """Returns the deployment that answers a workspace's searches, if there is one."""
     if deployment := raw_one(Deployment, "workspace_id = %s AND state = 'active'", workspace.pk):
         deployment.version = raw_get(ModelVersion, deployment.version_id)
     return deployment
@@ -37,7 +38,10 @@ def default_version() -> ModelVersion:
 
 
 def ensure(workspace: Workspace) -> Deployment:
-    """The active deployment. Ingest never waits for this, since it may mean a download."""
+    """Returns the active deployment, making one if need be.
+
+    Ingest never waits for this, since it may mean a download.
+    """
     if deployment := active(workspace):
         return deployment
     version = _first_version(workspace)
@@ -63,7 +67,7 @@ def ensure_if_due(workspace_id: int) -> None:
 
 
 def deploy(workspace: Workspace, version: ModelVersion) -> tuple[Deployment, bool]:
-    """The deployment, and whether it is new. A new one has every record in its queue."""
+    """Returns a version's deployment, and whether it is new. A new one has every record queued."""
     with writing(workspace.pk):
         deployment, created = workspace.deployments.get_or_create(version=version)
         if created:
@@ -72,7 +76,10 @@ def deploy(workspace: Workspace, version: ModelVersion) -> tuple[Deployment, boo
 
 
 def workspaces_without() -> QuerySet[Workspace]:
-    """A first import is let finish, because its last rows may be in another language."""
+    """Returns the workspaces that are due their first model.
+
+    A first import may finish before that, because its last rows may be in another language.
+    """
     filled = Exists(Feedback.objects.filter(workspace=OuterRef("pk")))
     importing = Exists(Import.objects.unfinished().filter(workspace=OuterRef("pk")))
     waiting = Workspace.objects.filter(filled, ~importing)
@@ -80,6 +87,7 @@ def workspaces_without() -> QuerySet[Workspace]:
 
 
 def unload_unused_models() -> None:
+    """Frees the memory of the models that no workspace keeps up to date."""
     unused = ModelVersion.objects.exclude(deployments__state__in=backlog.KEPT_CURRENT)
     for_tone = Deployment.objects.exclude(tone_version=None).values("tone_version")
     encoder_cache.forget(
@@ -88,14 +96,14 @@ def unload_unused_models() -> None:
 
 
 def unread(deployment: Deployment | None) -> int:
-    """How many records are in another language, if the model reads English alone."""
+    """Counts the records in another language, if the model reads English alone."""
     if not deployment or deployment.version.languages != languages.ENGLISH:
         return 0
     return Feedback.objects.filter(NOT_ENGLISH, workspace=deployment.workspace_id).count()
 
 
 def is_multilingual(workspace: Workspace) -> bool:
-    """Whether enough of it is in other languages to call for a multilingual model."""
+    """Whether enough of a workspace is in other languages to call for a multilingual model."""
     foreign = workspace.feedback.filter(NOT_ENGLISH).count()
     english = workspace.feedback.filter(detected_language=languages.ENGLISH).count()
     substantial = foreign > english or foreign >= max(5, SUBSTANTIAL * (foreign + english))

@@ -1,4 +1,4 @@
-"""The models that this process holds in memory."""
+"""Loads models, and keeps them in this process's memory."""
 
 import threading
 import time
@@ -20,6 +20,7 @@ _failures: dict[object, tuple[float, ModelError]] = {}
 
 
 def encoder(version: ModelVersion) -> Encoder:
+    """Returns a version's encoder, loading it on first use."""
     spec = version.spec
     if found := _encoders.get(spec):
         return found
@@ -28,6 +29,7 @@ def encoder(version: ModelVersion) -> Encoder:
 
 
 def provider(model: str) -> Provider:
+    """Returns the provider that a hosted model's name starts with."""
     name = model.partition(":")[0]
     if name not in settings.PROVIDERS:
         raise ModelError(f"The site's operator has not set up a provider called '{name}'.")
@@ -36,17 +38,22 @@ def provider(model: str) -> Provider:
 
 
 def forget(versions: Iterable[ModelVersion]) -> None:
+    """Unloads these versions."""
     for version in versions:
         _encoders.pop(version.spec, None)
 
 
 def last_failure(subject: object) -> str:
+    """Returns why the last attempt at a model failed, or an empty string."""
     return str(_failures.get(subject, (0, ""))[1])
 
 
 @contextmanager
 def attempt(subject: object) -> Iterator[None]:
-    """One at a time, and a pause after a failure so that no caller waits on the network."""
+    """Lets one thread at a time fetch or load a model.
+
+    After a failure, the error is repeated for a while, so that no caller waits on the network.
+    """
     with _locks[subject]:
         if (failure := _failures.get(subject)) and time.monotonic() < failure[0]:
             raise type(failure[1])(str(failure[1]))

@@ -18,7 +18,7 @@ from search.registry import deployments, encoder_cache
 from workspaces.models import Workspace
 
 State = Deployment.State
-# A switch embeds this many stragglers itself. More than that are left to the worker.
+# A switch embeds this many waiting records itself. More than that are left to the worker.
 CATCH_UP_LIMIT = 2_000
 REMOVED_AT_ONCE = 2_000
 
@@ -29,7 +29,7 @@ def add(
     token_budget: int | None = None,
     first_budget: int | None = None,
 ) -> Deployment:
-    """Start a backfill, or carry on with the one that this version has."""
+    """Starts a backfill, or carries on with the one that this version has."""
     with writing(workspace.pk):
         deployment, created = deployments.deploy(workspace, version)
         resume(deployment, first_budget if created and token_budget is None else token_budget)
@@ -37,13 +37,17 @@ def add(
 
 
 def pause(deployment: Deployment) -> None:
+    """Pauses a model that is being prepared or is ready."""
     if not deployment.change(*backlog.CANDIDATES, is_paused=True):
         raise Refused("Only a model that is being prepared, or is ready, can be paused.")
 
 
 @transaction.atomic
 def resume(deployment: Deployment, token_budget: int | None = None) -> None:
-    """Also brings a retired model up to date, and tries a failed one again."""
+    """Carries on with a backfill.
+
+    It also brings a retired model up to date, and tries a failed one again.
+    """
     budget = {} if token_budget is None else {"token_budget": token_budget}
     deployment.change(State.RETIRED, State.FAILED, state=State.BUILDING)
     deployment.change(is_paused=False, error="", retry_at=None, **budget)
@@ -53,7 +57,7 @@ def resume(deployment: Deployment, token_budget: int | None = None) -> None:
 
 
 def split(deployment: Deployment) -> None:
-    """Has a hosted model embed the statements of the records that it has only as wholes."""
+    """Queues the records that a hosted model has only as wholes, to be split into statements."""
     with writing(deployment.workspace_id):
         if not Deployment.objects.filter(pk=deployment.pk, awaits_splitting=True).exists():
             raise Refused("This model's records have been split into statements already.")
@@ -65,16 +69,18 @@ def split(deployment: Deployment) -> None:
 
 
 def is_rollback(deployment: Deployment, current: Deployment | None) -> bool:
+    """Whether a deployment has been in use, and is older than the current one."""
     return bool(current and deployment.activated_at and deployment.pk < current.pk)
 
 
 def previous(workspace: Workspace) -> Deployment | None:
+    """Returns the deployment that was in use last before the active one."""
     earlier = workspace.deployments.exclude(activated_at=None).exclude(state=State.ACTIVE)
     return earlier.order_by("activated_at").last()
 
 
 def catch_up(deployment: Deployment) -> None:
-    """Make a model ready for searches, or say why it is not."""
+    """Makes a model ready for searches, or raises Refused with the reason that it is not."""
     if deployment.state == State.FAILED:
         raise Refused(deployment.error)
     left = backlog.waiting(deployment).count()
@@ -94,7 +100,10 @@ def catch_up(deployment: Deployment) -> None:
 
 
 def switch(deployment: Deployment, force: bool = False) -> None:
-    """No record that could be found before the switch is missing after it."""
+    """Makes a deployment the active one.
+
+    Unless forced, no record that could be found before the switch is missing after it.
+    """
     for _ in range(10):  # The active model may get to a new record first.
         catch_up(deployment)
         with writing(deployment.workspace_id):
@@ -104,6 +113,7 @@ def switch(deployment: Deployment, force: bool = False) -> None:
 
 
 def _switched(deployment: Deployment, force: bool) -> bool:
+    """Switches, or returns False if the deployment has records to embed first."""
     current = deployments.active(deployment.workspace)
     if current and current.pk != deployment.pk:
         lost = _lost(deployment, current)
@@ -123,6 +133,8 @@ def _switched(deployment: Deployment, force: bool) -> bool:
 
 
 def _lost(deployment: Deployment, current: Deployment) -> QuerySet[Pending]:
+    """Returns the queued records that only the current model has vectors for."""
+
     def embedded_by(version: int) -> Exists:
         return Exists(Embedding.objects.filter(feedback=OuterRef("feedback"), version=version))
 
@@ -148,7 +160,7 @@ def remove(deployment: Deployment) -> None:
 
 
 def unused_vectors() -> set[tuple[int, int]]:
-    """The workspace and the version of each set of vectors whose deployment has been removed."""
+    """Returns the workspace and version of each set of vectors whose deployment is gone."""
     stored = {space for space, (size, _) in counters.of_every_space().items() if size}
     return stored - set(Deployment.objects.values_list("workspace", "version"))
 

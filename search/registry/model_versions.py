@@ -1,4 +1,4 @@
-"""From the name of a model to a ModelVersion that has been probed and pinned."""
+"""Turns the name of a model into a ModelVersion that has been probed and pinned."""
 
 import os
 import re
@@ -22,11 +22,12 @@ OPEN_LICENCE = re.compile(r"apache-2\.0|mit|isc|unlicense|cc0-1\.0|bsd.*|cc-by(-
 
 
 def default_name() -> str:
+    """Returns the name of the model that workspaces start with."""
     return catalogue.full_name(settings.FIRST_MODEL) or catalogue.STANDARD
 
 
 def offered() -> list[catalogue.Entry]:
-    """The catalogue, and what the operator has added to it."""
+    """Returns the catalogue, and what the operator has added to it."""
     entries = list(catalogue.LOCAL)
     for provider in settings.PROVIDERS.values():
         for model in catalogue.prices(provider.kind):
@@ -38,7 +39,7 @@ def offered() -> list[catalogue.Entry]:
 
 
 def pinned(name: str) -> ModelVersion:
-    """For a workspace's first model: the version that the name has already, if it has one."""
+    """Returns the version that a name has already, or else registers one."""
     origin, name = resolve(name, any_folder=True)
     if version := ModelVersion.objects.filter(provider=origin, name=name, chosen={}).last():
         return version
@@ -49,7 +50,10 @@ def pinned(name: str) -> ModelVersion:
 def register(
     name: str, choices: Settings = DEFAULT_SETTINGS, any_folder: bool = False
 ) -> ModelVersion:
-    """Only the operator may name a folder that is outside MODEL_FOLDERS."""
+    """Probes a model and returns its version.
+
+    `any_folder` is for the operator, who alone may name a folder outside MODEL_FOLDERS.
+    """
     origin, name = resolve(name, any_folder)
     chosen = {setting: value for setting, value in asdict(choices).items() if value is not None}
     known = ModelVersion.objects.filter(provider=origin, name=name, chosen=chosen)
@@ -64,7 +68,10 @@ def register(
 
 
 def licence_doubt(version: ModelVersion) -> str:
-    """What a person has to confirm. The operator has agreed to a provider's terms."""
+    """Returns what a person must confirm about a licence, if anything.
+
+    A hosted model needs nothing, since the operator has agreed to the provider's terms.
+    """
     if version.is_hosted or OPEN_LICENCE.fullmatch(version.licence):
         return ""
     if not version.licence:
@@ -75,6 +82,7 @@ def licence_doubt(version: ModelVersion) -> str:
 
 
 def resolve(name: str, any_folder: bool) -> tuple[Origin, str]:
+    """Returns where a model comes from, and its full name there."""
     if HOSTED_NAME.fullmatch(name):
         return Origin.HOSTED, name
     folder = Path(os.path.normpath(settings.MODEL_FOLDERS / name))
@@ -86,9 +94,13 @@ def resolve(name: str, any_folder: bool) -> tuple[Origin, str]:
             "Only the site's operator can add a folder from elsewhere on the server. Ask them to "
             "put it among the model folders (EMBEDSITE_MODEL_FOLDERS)."
         )
+    name = catalogue.full_name(name)
     if not HUB_NAME.fullmatch(name):
-        raise ModelError("Write publisher/model, provider:model or the name of a folder.")
-    return Origin.HUB, catalogue.full_name(name)
+        raise ModelError(
+            "Write publisher/model, provider:model or the name of a folder, or paste the address "
+            "of a model's page on huggingface.co."
+        )
+    return Origin.HUB, name
 
 
 def _probe(origin: Origin, name: str, choices: Settings) -> ModelSpec:
