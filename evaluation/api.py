@@ -6,7 +6,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from core.api import json_body
-from evaluation import marks, set_files
+from evaluation import comparisons, marks, set_files
 from evaluation import serializers as s
 from evaluation.models import Comparison, EvaluationSet
 from feedback.importing.readers.table import FileProblem
@@ -18,16 +18,14 @@ from workspaces.viewsets import AdminViewSet
 class SetViewSet(mixins.DestroyModelMixin, AdminViewSet):
     """Searches with known answers. A switch is tested on each of these sets."""
 
-    queryset = EvaluationSet.objects.all()
+    queryset = EvaluationSet.objects.select_related("workspace")
     serializer_class = s.SetSerializer
     parser_classes = [parsers.MultiPartParser]
 
     @extend_schema(request=s.SetFileSerializer, responses={201: s.SetSerializer})
     def create(self, request: Request) -> Response:
         """Upload a table with the columns `query` and `expected_ids`."""
-        upload = s.SetFileSerializer(data=request.data)
-        upload.is_valid(raise_exception=True)
-        file = upload.validated_data["file"]
+        file = s.validated(s.SetFileSerializer(data=request.data))["file"]
         try:
             stored = set_files.read(workspace_of(request), file.name, file.chunks())
         except FileProblem as problem:
@@ -38,14 +36,15 @@ class SetViewSet(mixins.DestroyModelMixin, AdminViewSet):
 class ComparisonViewSet(JobViewSet):
     """Models measured side by side in the background. `report` is null until it is done."""
 
-    queryset = Comparison.objects.all()
+    queryset = Comparison.objects.select_related("workspace")
     serializer_class = s.ComparisonSerializer
     permission_classes = [AdminChanges]
 
     @extend_schema(request=s.ComparisonRequestSerializer, responses={202: s.ComparisonSerializer})
     def create(self, request: Request) -> Response:
-        job = s.ComparisonRequestSerializer(data=json_body(request)).start(workspace_of(request))
-        return self.accepted(job)
+        """Start a comparison."""
+        options = s.validated(s.ComparisonRequestSerializer(data=json_body(request)))
+        return self.accepted(comparisons.start_requested(workspace_of(request), **options))
 
 
 class MarkView(APIView):

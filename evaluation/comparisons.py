@@ -5,9 +5,10 @@ from functools import partial
 
 import numpy as np
 from django.db import transaction
+from rest_framework.exceptions import ValidationError
 
 from core.errors import Refused
-from evaluation import cases, report
+from evaluation import cases, curves, off_topic, report
 from evaluation.cases import Case
 from evaluation.measurement import Evaluator
 from evaluation.models import Comparison, EvaluationSet
@@ -19,6 +20,8 @@ from search.models import Deployment
 from search.registry import lifecycle
 from workspaces.models import Workspace
 
+Kind = EvaluationSet.Kind
+FROM_CATEGORIES = [Kind.NAMES, Kind.EXAMPLES]
 DEFAULT_STATES = [Deployment.State.ACTIVE, Deployment.State.READY]
 COMPARABLE = [*DEFAULT_STATES, Deployment.State.RETIRED]
 NO_CATEGORIES = f"This needs two categories that each have {cases.LEAST_RECORDS} records or more."
@@ -27,11 +30,34 @@ NO_SEARCHES = "This set has no searches whose records still exist."
 
 
 def default_deployments(workspace: Workspace) -> list[Deployment]:
+    """Returns the models that are compared by default: the one in use, and those that are ready."""
     return list(workspace.deployments.filter(state__in=DEFAULT_STATES))
+
+
+def start_requested(
+    workspace: Workspace, evaluation_set: str, deployments: Sequence[int], k: int
+) -> Comparison:
+    """Queues the comparison that a request asks for. The set is named by its id or its kind."""
+    chosen = list(workspace.deployments.filter(pk__in=deployments))
+    if len(chosen) < len(set(deployments)):
+        raise ValidationError({"deployments": ["There is no such model here."]})
+    return start(_find_set(workspace, evaluation_set), chosen, k)
+
+
+def _find_set(workspace: Workspace, name: str) -> EvaluationSet:
+    if name in FROM_CATEGORIES:
+        if not cases.categories(workspace):
+            raise ValidationError({"evaluation_set": [NO_CATEGORIES]})
+        return EvaluationSet.of_kind(workspace, Kind(name))
+    lookup = {"pk": int(name)} if name.isdecimal() else {"kind": name}
+    if found := workspace.evaluation_sets.filter(**lookup).last():
+        return found
+    raise ValidationError({"evaluation_set": ["There is no such set here."]})
 
 
 @transaction.atomic
 def start(evaluation_set: EvaluationSet, chosen: Sequence[Deployment], k: int) -> Comparison:
+    """Queues a comparison of the chosen models or, with none, of the default ones."""
     workspace = evaluation_set.workspace
     chosen = chosen or default_deployments(workspace)
     for deployment in chosen:
@@ -47,29 +73,48 @@ def start(evaluation_set: EvaluationSet, chosen: Sequence[Deployment], k: int) -
 
 
 def run(job: Comparison, on_progress: Callable[[], object] = lambda: None) -> None:
-    """Measures the models, from the start if it was interrupted. The caller holds its lock."""
+    """Measures the models, from the start if it was interrupted.
+
+    The caller holds the job's lock.
+    """
     runner.attempt(job, partial(_compare, job, on_progress), ModelError, Refused)
 
 
 def _compare(job: Comparison, on_progress: Callable[[], object]) -> None:
     models = list(job.workspace.deployments.filter(pk__in=job.deployments))
-    if not (searches := cases.select(job.evaluation_set, models)):
-        if cases.select(job.evaluation_set, []):
-            raise Refused(ALL_TRAINED_ON)
-        judged = job.evaluation_set.kind in (cases.Kind.MARKS, cases.Kind.FILE)
-        raise Refused(NO_SEARCHES if judged else NO_CATEGORIES)
+    searches, left_out = cases.select(job.evaluation_set, models)
+    if not searches:
+        raise Refused(_why_no_searches(job.evaluation_set))
+    left_out.add_other_models(job.workspace, job.deployments)
     job.advance(done=0, total=len(searches) * len(job.deployments))
-    runs = [_measure(job, pk, searches, on_progress) for pk in job.deployments]
-    job.move(State.DONE, [State.RUNNING], done=job.total, report=report.build(searches, runs))
+    runs = []
+    for pk in job.deployments:
+        deployment = _caught_up(job, pk)
+        left_out.add_unembedded(deployment)
+        runs.append(_measure(job, deployment, searches, on_progress))
+    left_out.add_textless(job.workspace)
+    result = report.build(searches, runs, left_out)
+    job.move(State.DONE, [State.RUNNING], done=job.total, report=result)
 
 
-def _measure(
-    job: Comparison, pk: int, searches: list[Case], on_progress: Callable[[], object]
-) -> report.Run:
+def _why_no_searches(evaluation_set: EvaluationSet) -> str:
+    untrained, _ = cases.select(evaluation_set, [])
+    if untrained:
+        return ALL_TRAINED_ON
+    return NO_CATEGORIES if evaluation_set.kind in FROM_CATEGORIES else NO_SEARCHES
+
+
+def _caught_up(job: Comparison, pk: int) -> Deployment:
     if not (deployment := job.workspace.deployments.filter(pk=pk).first()):
         raise Refused("One of the models has been removed.")
     if not deployment.is_active:
         lifecycle.catch_up(deployment)
+    return deployment
+
+
+def _measure(
+    job: Comparison, deployment: Deployment, searches: list[Case], on_progress: Callable[[], object]
+) -> report.Run:
     evaluator, outcomes, before = Evaluator(deployment, job.k), [], job.done
     evaluator.score(searches[0])  # The first search loads things.
     with usage.metered() as meter:
@@ -80,5 +125,8 @@ def _measure(
                 on_progress()
     queries = np.array([outcome.raw_vector for outcome in outcomes])
     by_distance = evaluator.by_distance(searches, queries, job.check_running)
-    tallies = evaluator.tallies(searches, outcomes, job.check_running)
-    return report.Run(evaluator, outcomes, tallies, by_distance, meter.tokens)
+    curve = curves.curve(evaluator.tallies(searches, outcomes, job.check_running))
+    side_effects = None
+    if curve and curve.best.threshold is not None:
+        side_effects = off_topic.measure(evaluator, curve.best.threshold, job.check_running)
+    return report.Run(evaluator, outcomes, curve, side_effects, by_distance, meter.tokens)

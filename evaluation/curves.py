@@ -34,7 +34,10 @@ class Curve(NamedTuple):
 
 
 def curve(tallies: list[Tally]) -> Curve | None:
-    """None unless there is both something to find and something to keep out."""
+    """Returns the curve with its best threshold.
+
+    It is None unless there is both something to find and something to keep out.
+    """
     right, returned, relevant, automatic = map(np.array, zip(*tallies, strict=True))
     if not right.any() or (right == returned).all():
         return None
@@ -56,7 +59,10 @@ def curve(tallies: list[Tally]) -> Curve | None:
 
 
 def _means(right: NDArray[Any], returned: NDArray[Any], relevant: NDArray[Any]) -> list[Any]:
-    """A search that should find nothing has F1 of 1 while it does, and no recall."""
+    """Returns mean precision, recall and F1.
+
+    A search that should find nothing has an F1 of 1 while it does, and no recall.
+    """
     precision = (right / returned.clip(1)).sum(axis=0) / (returned > 0).sum(axis=0).clip(1)
     recall = (right / relevant.clip(1)).sum(axis=0) / np.count_nonzero(relevant)
     f1 = np.where(returned + relevant > 0, 2 * right / (returned + relevant).clip(1), 1)
@@ -64,7 +70,7 @@ def _means(right: NDArray[Any], returned: NDArray[Any], relevant: NDArray[Any]) 
 
 
 def reaching(similarities: Vectors) -> NDArray[Any]:
-    """How many reach each of THRESHOLDS."""
+    """Counts the similarities that reach each of THRESHOLDS."""
     counts = np.bincount(_bins(similarities), minlength=len(THRESHOLDS))
     return np.cumsum(counts[::-1], dtype=np.int32)[::-1]
 

@@ -13,13 +13,13 @@ TINY = 1e-9
 
 
 def rankings(
-    blocks: Blocks, queries: Vectors, skips: Sequence[Ids], k: int
+    blocks: Blocks, queries: Vectors, excluded: Sequence[Ids], k: int
 ) -> dict[str, list[list[int]]]:
-    """Each query's best records, by `measure` and by `measure_standardised`."""
+    """Returns each query's best records, by `measure` and by `measure_standardised`."""
     mean, deviation = _moments(blocks)
-    raw = _rank(blocks(), queries, skips, k)
+    raw = _rank(blocks(), queries, excluded, k)
     scaled = ((records, (vectors - mean) / deviation) for records, vectors in blocks())
-    standardised = _rank(scaled, (queries - mean) / deviation, skips, k)
+    standardised = _rank(scaled, (queries - mean) / deviation, excluded, k)
     return raw | {f"{measure}_standardised": found for measure, found in standardised.items()}
 
 
@@ -39,14 +39,14 @@ def _moments(blocks: Blocks) -> tuple[Vectors, Vectors]:
 
 
 def _rank(
-    blocks: Iterable[tuple[Ids, Vectors]], queries: Vectors, skips: Sequence[Ids], k: int
+    blocks: Iterable[tuple[Ids, Vectors]], queries: Vectors, excluded: Sequence[Ids], k: int
 ) -> dict[str, list[list[int]]]:
     nothing = np.empty((len(queries), 0), "f4"), np.empty((len(queries), 0), np.int64)
     best = dict.fromkeys(MEASURES, nothing)
     for parts, vectors in blocks:
         firsts = np.flatnonzero(np.diff(parts, prepend=-1))
         records, dots, lengths = parts[firsts], queries @ vectors.T, np.linalg.norm(vectors, axis=1)
-        skipped = np.array([np.isin(records, skip) for skip in skips])
+        skipped = np.array([np.isin(records, skip) for skip in excluded])
         # The query's own length is left out, since it changes no order.
         each = [dots / (lengths + TINY), dots, dots - lengths**2 / 2]
         for measure, scores in zip(MEASURES, each, strict=True):

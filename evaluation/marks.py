@@ -1,4 +1,4 @@
-"""A person's verdict on one result of one search."""
+"""Stores and reads people's marks on whether a result is relevant to a search."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ MARKS = EvaluationSet.Kind.MARKS
 
 
 def mark(record: Feedback, text: str, relevant: bool | None) -> None:
-    """None takes a mark back."""
+    """Marks a record as relevant to a search or not. None takes the mark back."""
     with writing(record.workspace_id):
         queries = EvaluationSet.of_kind(record.workspace, MARKS).queries
         query, _ = queries.get_or_create(text=squeezed(text))
@@ -25,6 +25,7 @@ def mark(record: Feedback, text: str, relevant: bool | None) -> None:
 
 
 def of(workspace: Workspace, text: str) -> dict[int, bool]:
+    """Returns the marks on a search, by record id."""
     judged = Judgment.objects.filter(
         query__evaluation_set__workspace=workspace,
         query__evaluation_set__kind=MARKS,
@@ -34,11 +35,15 @@ def of(workspace: Workspace, text: str) -> dict[int, bool]:
 
 
 def squeezed(text: str) -> str:
+    """Collapses whitespace."""
     return " ".join(text.split())
 
 
 def on_text_removed(removal: Removal, **_: Any) -> None:
-    """A search whose last marked record is gone goes too, since it may quote that record."""
+    """Deletes each search whose last marked record is gone, from reports too.
+
+    Such a search may quote that record.
+    """
     if not removal.records:
         return
     sets = EvaluationSet.objects.filter(workspace=removal.workspace_id, kind=MARKS)
@@ -52,6 +57,7 @@ def on_text_removed(removal: Removal, **_: Any) -> None:
 
 
 def _without(report: Any, texts: set[str]) -> Any:
+    """Returns a report with these searches blanked out."""
     if isinstance(report, dict):
         is_gone = isinstance(report.get("query"), str) and report["query"] in texts
         return {k: _without(v, texts) for k, v in report.items()} | (

@@ -1,8 +1,10 @@
 """Runs searches whose answers are known through the same code as any other search."""
 
+import copy
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +39,8 @@ class Outcome:
 
 
 class Encoding(NamedTuple):
+    """A search's vector, and when its encoding started and ended."""
+
     vector: Vectors
     started: float
     ended: float
@@ -47,7 +51,10 @@ class Encoding(NamedTuple):
 
 
 class Evaluator:
-    """A deployment that is calibrated before anything is timed."""
+    """Runs and scores searches with one deployment.
+
+    It is calibrated first, so that no timing includes that.
+    """
 
     def __init__(self, deployment: Deployment, k: int) -> None:
         self.deployment, self.k = deployment, k
@@ -58,7 +65,7 @@ class Evaluator:
         self.calibration = calibration.current(self.space)
 
     def score(self, case: Case) -> float:
-        """That of a search with default settings."""
+        """Returns the score of a search with default settings."""
 
         def encode(text: str) -> Vectors:
             return self._encode_with_retries(text, lambda: None).vector
@@ -68,13 +75,14 @@ class Evaluator:
         )
         return case.score(Ranking(matcher).page().records.tolist(), self.k)
 
-    def run(self, case: Case, keep_waiting: Callable[[], object]) -> Outcome:
+    def run(self, case: Case, check_running: Callable[[], object]) -> Outcome:
+        """Runs and times a search in each mode."""
         encodings: dict[str, Encoding] = {}
         matchers, results, seconds = {}, {}, {}
 
         def encode(text: str) -> Vectors:
             if text not in encodings:
-                encodings[text] = self._encode_with_retries(text, keep_waiting)
+                encodings[text] = self._encode_with_retries(text, check_running)
             return encodings[text].vector
 
         for mode in Mode:
@@ -95,11 +103,37 @@ class Evaluator:
             matchers[Mode.HYBRID].raw_vector,
         )
 
+    def count_matches(
+        self,
+        texts: Sequence[str],
+        thresholds: Sequence[float | None],
+        check_running: Callable[[], object],
+    ) -> list[list[int]]:
+        """Returns how many records each text finds with each fixed threshold.
+
+        None stands for the automatic one. The stored threshold is not changed.
+        """
+
+        @cache
+        def encode(text: str) -> Vectors:
+            check_running()
+            return self._encode_with_retries(text, check_running).vector
+
+        def count(text: str, threshold: float | None) -> int:
+            trial = copy.copy(self.deployment)
+            trial.fixed_threshold = threshold
+            matcher = Matcher(spaces.Space(trial), text, Options(), encode=encode)
+            return len(Ranking(matcher).matches.records)
+
+        return [[count(text, threshold) for threshold in thresholds] for text in texts]
+
     def by_distance(
-        self, cases: list[Case], queries: Vectors, keep_going: Callable[[], object]
+        self, cases: list[Case], queries: Vectors, check_running: Callable[[], object]
     ) -> dict[str, list[list[int]]]:
+        """Returns each search's ranking under each measure of distance."""
+
         def blocks() -> Iterator[tuple[Ids, Vectors]]:
-            for block in self._blocks(cases, keep_going):
+            for block in self._blocks(cases, check_running):
                 yield block.records, block.vectors * block.lengths[:, None]
 
         return distances.rankings(
@@ -107,11 +141,12 @@ class Evaluator:
         )
 
     def tallies(
-        self, cases: list[Case], outcomes: list[Outcome], keep_going: Callable[[], object]
+        self, cases: list[Case], outcomes: list[Outcome], check_running: Callable[[], object]
     ) -> list[curves.Tally]:
+        """Counts each search's right and returned records at every threshold."""
         queries = unit(np.array([outcome.raw_vector for outcome in outcomes]))
         counts = np.zeros((len(cases), 2, len(curves.THRESHOLDS)), np.int32)
-        for block in self._blocks(cases, keep_going):
+        for block in self._blocks(cases, check_running):
             records, scores = block.best_parts(queries)
             for case, cosines, total in zip(cases, scores, counts, strict=True):
                 counted = ~np.isin(records, case.relevant.excluded)
@@ -125,15 +160,15 @@ class Evaluator:
         ]
 
     def _blocks(
-        self, cases: list[Case], keep_going: Callable[[], object]
+        self, cases: list[Case], check_running: Callable[[], object]
     ) -> Iterator[stored_vectors.Block]:
         size = min(SCORES_AT_ONCE // len(cases), stored_vectors.BLOCK)
         for block in stored_vectors.blocks(self.deployment, size=size):
-            keep_going()
+            check_running()
             yield block
 
-    def _encode_with_retries(self, text: str, keep_waiting: Callable[[], object]) -> Encoding:
-        """A run of searches may well meet a provider's rate limit."""
+    def _encode_with_retries(self, text: str, check_running: Callable[[], object]) -> Encoding:
+        """Encodes a search, waiting out a provider's rate limit up to twice."""
         for tries_left in [2, 1, 0]:
             started = time.perf_counter()
             try:
@@ -143,5 +178,5 @@ class Evaluator:
                 if not tries_left or error.retry_seconds > LONGEST_WAIT:
                     raise
                 time.sleep(error.retry_seconds)
-                keep_waiting()
+                check_running()
         return Encoding(vector, started, time.perf_counter())

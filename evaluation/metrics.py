@@ -1,4 +1,4 @@
-"""How good one ranking is, and how far a mean over many can be trusted."""
+"""Ranking metrics, and confidence intervals for their means."""
 
 import math
 from collections.abc import Container, Sequence
@@ -24,7 +24,10 @@ class Interval(NamedTuple):
 
 
 def at_k(ranked: Sequence[int], relevant: Relevant, k: int) -> dict[str, float]:
-    """A place that is left empty counts as wrong. There must be a relevant record."""
+    """Returns METRICS for the first k results.
+
+    An empty place counts as wrong, and there must be a relevant record.
+    """
     ranks = [rank for rank, record in enumerate(ranked[:k], 1) if record in relevant]
     ideal = range(1, min(len(relevant), k) + 1)
     return {
@@ -37,7 +40,10 @@ def at_k(ranked: Sequence[int], relevant: Relevant, k: int) -> dict[str, float]:
 
 
 def interval(values: Sequence[float]) -> Interval:
-    """For values from 0 to 1: Wilson's interval if each is one or the other, else Student's."""
+    """Returns the mean of values from 0 to 1, with its interval.
+
+    That is Wilson's if each value is 0 or 1, and otherwise Student's.
+    """
     from scipy import stats
 
     if set(values) <= {0, 1}:
@@ -47,11 +53,15 @@ def interval(values: Sequence[float]) -> Interval:
 
 
 def difference(after: Sequence[float], before: Sequence[float]) -> Interval:
-    """Paired by search, which cancels out how hard each is."""
+    """Returns the mean change in score, with its interval.
+
+    Pairing by search cancels out how hard each is.
+    """
     return _student([a - b for a, b in zip(after, before, strict=True)], lowest=-1)
 
 
 def verdict(change: Interval, queries: int) -> str:
+    """Returns better, worse, unclear or too_few."""
     if queries < LEAST_QUERIES:
         return "too_few"
     return "better" if change.low > 0 else "worse" if change.high < 0 else "unclear"

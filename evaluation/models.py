@@ -19,6 +19,8 @@ class EvaluationSet(models.Model):
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="evaluation_sets")
     kind = models.CharField(max_length=20, choices=Kind)
     name = models.CharField(max_length=200)
+    # The rows of its file that gave no search of their own. See evaluation.omissions.
+    left_out = models.JSONField(default=list)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -41,6 +43,8 @@ class Query(models.Model):
     text = models.TextField()
     # Stated, because a query also has no judgments once its records have been deleted.
     expects_nothing = models.BooleanField(default=False)
+    # How many records its file named, which shows how many have been deleted since.
+    expected_records = models.PositiveIntegerField(default=0)
 
     def __str__(self) -> str:
         return self.text

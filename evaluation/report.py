@@ -10,6 +10,7 @@ import numpy as np
 from evaluation import curves, metrics
 from evaluation.cases import Case
 from evaluation.measurement import Evaluator, Outcome
+from evaluation.omissions import Omissions
 from search.query.options import Mode
 from search.registry import costs
 
@@ -21,16 +22,18 @@ FAILURES_LISTED = 25
 
 @dataclass(frozen=True)
 class Run:
-    """One model over all the cases."""
+    """The measurements of one model over all the cases."""
 
     evaluator: Evaluator
     outcomes: list[Outcome]
-    tallies: list[curves.Tally]
+    curve: curves.Curve | None
+    off_topic: Json | None  # For the threshold that the curve proposes.
     by_distance: dict[str, list[list[int]]]
     query_tokens: int
 
 
-def build(cases: list[Case], runs: list[Run]) -> Json:
+def build(cases: list[Case], runs: list[Run], left_out: Omissions) -> Json:
+    """Returns the report. The first run is the one that the others are compared with."""
     scores = [_scores(cases, run) for run in runs]
     models = [_model(cases, run, own) for run, own in zip(runs, scores, strict=True)]
     for model, own in zip(models[1:], scores[1:], strict=True):
@@ -39,6 +42,7 @@ def build(cases: list[Case], runs: list[Run]) -> Json:
     return {
         "queries": len(cases),
         "should_find_nothing": sum(not case.relevant for case in cases),
+        "left_out": left_out.as_json(),
         "models": models,
         "by_category": _breakdown([case.category for case in cases], scores),
         "by_language": _breakdown([case.language for case in cases], scores),
@@ -53,7 +57,6 @@ def _scores(cases: list[Case], run: Run) -> list[float]:
 def _model(cases: list[Case], run: Run, scores: list[float]) -> Json:
     deployment, k = run.evaluator.deployment, run.evaluator.k
     version = deployment.version
-    curve = curves.curve(run.tallies)
     return {
         "deployment": deployment.pk,
         "model": version.name,
@@ -68,7 +71,7 @@ def _model(cases: list[Case], run: Run, scores: list[float]) -> Json:
         "embedding_cost": costs.dollars(version, deployment.tokens),
         "embedding_tokens": deployment.tokens,
         "cost_of_1000_searches": costs.dollars(version, 1000 * run.query_tokens / len(cases)),
-        "curve": curve and _curve(curve),
+        "curve": _curve(run.curve, run.off_topic) if run.curve else None,
         "failed": sum(score < FAILING for score in scores),
         "failures": _failures(cases, run.outcomes, scores),
     }
@@ -95,9 +98,13 @@ def _metrics(cases: list[Case], rankings: list[list[int]], k: int) -> Json:
     }
 
 
-def _curve(curve: curves.Curve) -> Json:
-    points = [point._asdict() for point in curve.points]
-    return {"points": points, "best": curve.best._asdict(), "automatic": curve.automatic._asdict()}
+def _curve(curve: curves.Curve, off_topic: Json | None) -> Json:
+    return {
+        "points": [point._asdict() for point in curve.points],
+        "best": curve.best._asdict(),
+        "automatic": curve.automatic._asdict(),
+        "off_topic": off_topic,
+    }
 
 
 def _failures(cases: list[Case], outcomes: list[Outcome], scores: list[float]) -> list[Json]:
@@ -120,7 +127,7 @@ def _failures(cases: list[Case], outcomes: list[Outcome], scores: list[float]) -
 
 
 def _breakdown(groups: list[str], scores: list[list[float]]) -> list[Json]:
-    """Weakest first, by whichever model does worst."""
+    """Returns each group's mean scores, weakest first by whichever model does worst."""
     places = defaultdict(list)
     for place, group in enumerate(groups):
         if group:

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.utils.translation import get_language_info
 
-from evaluation import captions, marks, metrics
+from evaluation import captions, marks, metrics, omissions
 from evaluation.models import Comparison
 from evaluation.report import Json
 
@@ -15,14 +15,16 @@ FIRST_ROWS = 10
 
 
 def context(job: Comparison) -> dict[str, Any]:
-    if not job.report:
+    """Returns the template's context for a comparison, which is empty until it has a report."""
+    if not (report := omissions.report_with_names(job.workspace, job.report)):
         return {}
-    report, models = job.report, job.report["models"]
+    models = report["models"]
     deployed = job.workspace.deployments.in_bulk(job.deployments)
     for model in models:
         model["now"] = deployed.get(model["deployment"])
         model["in_words"] = model["verdict"] and captions.verdict(model, models[0])
         model["chart"] = model["curve"] and _chart(model["curve"])
+        model["off_topic"] = model["curve"] and captions.off_topic(model["curve"])
         model["failures"] = _failures(job, model["failures"])
     for row in report["by_language"]:
         with suppress(KeyError):
@@ -30,15 +32,24 @@ def context(job: Comparison) -> dict[str, Any]:
     groups = {"Category": report["by_category"], "Language": report["by_language"]}
     return {
         "report": report,
+        "left_out": report["left_out"],
+        "scope": captions.scope(report),
         "models": models,
         "headings": captions.headings(job.k),
         "methods": _rows(models, "modes", captions.METHODS),
         "distances": _rows(models, "distances", captions.DISTANCES),
         "breakdowns": [
-            (name, rows[:FIRST_ROWS], rows[FIRST_ROWS:]) for name, rows in groups.items() if rows
+            (name, rows[:FIRST_ROWS], rows[FIRST_ROWS:], _ungrouped(report, rows))
+            for name, rows in groups.items()
+            if rows
         ],
         "is_marks": job.evaluation_set.kind == marks.MARKS,
     }
+
+
+def _ungrouped(report: Json, rows: list[Json]) -> int:
+    """Returns how many searches are in no row of a breakdown."""
+    return int(report["queries"] - sum(row["queries"] for row in rows))
 
 
 def _rows(models: list[Json], table: str, labels: dict[str, str]) -> list[tuple[str, list[Json]]]:
@@ -59,7 +70,7 @@ def _cells(measured: Json) -> list[Json | None]:
 
 
 def _failures(job: Comparison, failures: list[Json]) -> list[Json]:
-    """With the text of each record that still exists."""
+    """Adds to each failed search the text of the records that still exist."""
     ids = [n["id"] for f in failures for n in f["neighbours"]] + [f["example"] for f in failures]
     records = job.workspace.feedback.in_bulk(filter(None, ids))
     for failure in failures:
@@ -73,7 +84,7 @@ def _failures(job: Comparison, failures: list[Json]) -> list[Json]:
 
 
 def _chart(curve: Json) -> Json:
-    """Precision and recall against the threshold."""
+    """Returns the coordinates of a chart of precision and recall against the threshold."""
     points, best = curve["points"], curve["best"]["threshold"]
     thresholds = [best, *(point["threshold"] for point in points)]
     low, high = min(thresholds) - 0.005, max(thresholds) + 0.005

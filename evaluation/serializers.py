@@ -1,15 +1,20 @@
 from typing import Any
 
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from evaluation import cases, comparisons
+from evaluation import omissions
 from evaluation.models import Comparison, EvaluationSet
 from feedback.serializers import Text
 from search.web.serializers import QUERY_LENGTH
-from workspaces.models import Workspace
 
 Kind = EvaluationSet.Kind
-FROM_CATEGORIES = [Kind.NAMES, Kind.EXAMPLES]
+
+
+def validated(serializer: serializers.Serializer[Any]) -> dict[str, Any]:
+    """Returns a serializer's validated data, or raises its errors."""
+    serializer.is_valid(raise_exception=True)
+    return dict(serializer.validated_data)
 
 
 class MarkSerializer(serializers.Serializer[Any]):
@@ -17,11 +22,28 @@ class MarkSerializer(serializers.Serializer[Any]):
     relevant = serializers.BooleanField(allow_null=True, help_text="null takes the mark back.")
 
 
+class OmissionSerializer(serializers.Serializer[Any]):
+    subject = serializers.CharField(help_text=", ".join(omissions.Subject))
+    reason = serializers.CharField()
+    count = serializers.IntegerField()
+    message = serializers.CharField()
+    names = serializers.ListField(
+        child=serializers.CharField(), help_text=f"Of up to {omissions.MOST_NAMED} of them."
+    )
+
+
 class SetSerializer(serializers.ModelSerializer[EvaluationSet]):
+    left_out = serializers.SerializerMethodField()
+
     class Meta:
         model = EvaluationSet
-        fields = ["id", "kind", "name"]
+        fields = ["id", "kind", "name", "left_out"]
         read_only_fields = fields
+
+    @extend_schema_field(OmissionSerializer(many=True))
+    def get_left_out(self, evaluation_set: EvaluationSet) -> Any:
+        named = omissions.with_names(evaluation_set.workspace, evaluation_set.left_out)
+        return OmissionSerializer(named, many=True).data
 
 
 class SetFileSerializer(serializers.Serializer[Any]):
@@ -44,25 +66,6 @@ class ComparisonRequestSerializer(serializers.Serializer[Any]):
         default=10, min_value=1, max_value=100, help_text="How many results of a search count."
     )
 
-    def start(self, workspace: Workspace) -> Comparison:
-        self.is_valid(raise_exception=True)
-        given = self.validated_data
-        chosen = list(workspace.deployments.filter(pk__in=given["deployments"]))
-        if len(chosen) < len(set(given["deployments"])):
-            raise serializers.ValidationError({"deployments": ["There is no such model here."]})
-        return comparisons.start(_set(workspace, given["evaluation_set"]), chosen, given["k"])
-
-
-def _set(workspace: Workspace, name: str) -> EvaluationSet:
-    if name in FROM_CATEGORIES:
-        if not cases.categories(workspace):
-            raise serializers.ValidationError({"evaluation_set": [comparisons.NO_CATEGORIES]})
-        return EvaluationSet.of_kind(workspace, Kind(name))
-    lookup = {"pk": int(name)} if name.isdecimal() else {"kind": name}
-    if found := workspace.evaluation_sets.filter(**lookup).last():
-        return found
-    raise serializers.ValidationError({"evaluation_set": ["There is no such set here."]})
-
 
 class ComparisonSerializer(serializers.ModelSerializer[Comparison]):
     class Meta:
@@ -70,3 +73,7 @@ class ComparisonSerializer(serializers.ModelSerializer[Comparison]):
         fields = ["id", "state", "done", "total", "error", "evaluation_set", "deployments", "k"]
         fields += ["report"]
         read_only_fields = fields
+
+    def to_representation(self, instance: Comparison) -> dict[str, Any]:
+        data = super().to_representation(instance)
+        return data | {"report": omissions.report_with_names(instance.workspace, instance.report)}

@@ -1,4 +1,7 @@
-"""Celery tasks. Each imports its work when it runs, which keeps every command's start quick."""
+"""The Celery task that runs comparisons.
+
+It imports its work when it runs, so that commands start quickly.
+"""
 
 from celery import shared_task
 

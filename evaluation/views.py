@@ -30,7 +30,8 @@ def compare(request: HttpRequest, slug: str) -> HttpResponse:
             given["evaluation_set"] = set_files.read(workspace, file.name or "", file.chunks()).pk
         defaults = [deployment.pk for deployment in comparisons.default_deployments(workspace)]
         given["deployments"] = [*defaults, *request.POST.getlist("also")]
-        return redirect(s.ComparisonRequestSerializer(data=given).start(workspace))
+        options = s.validated(s.ComparisonRequestSerializer(data=given))
+        return redirect(comparisons.start_requested(workspace, **options))
     return redirect("models", slug)
 
 

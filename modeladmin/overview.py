@@ -1,11 +1,15 @@
-"""Where a deployment stands, for the page, the API and the command line."""
+"""Summarises models and their progress for the page, the API, the admin and the command line."""
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
+
+from django.db.models import QuerySet
+from django.urls import reverse
 
 from search.embed import backlog
 from search.encoders import folders
-from search.models import Deployment
+from search.models import Deployment, ModelVersion
 from search.registry import costs, deployments, lifecycle
 from workspaces.models import Workspace
 
@@ -27,8 +31,18 @@ FOLDER_CHANGED = (
 )
 
 
+class Use(NamedTuple):
+    """One use of a model version, and the page on which it is managed."""
+
+    url: str
+    workspace: Workspace
+    role: str
+
+
 @dataclass(frozen=True)
 class DeploymentSummary:
+    """A deployment with its progress, cost and notices."""
+
     deployment: Deployment
     status: backlog.Status
     is_rollback: bool
@@ -64,7 +78,7 @@ class DeploymentSummary:
 
     @cached_property
     def splitting(self) -> costs.Estimate | None:
-        """What it would take to split the records into statements, if an admin has yet to agree."""
+        """The estimate for splitting the records into statements, if an admin has yet to agree."""
         deployment = self.deployment
         is_due = deployment.awaits_splitting
         return costs.estimate(deployment.workspace, deployment.version) if is_due else None
@@ -77,12 +91,35 @@ class DeploymentSummary:
 
 
 def summarise(deployment: Deployment) -> DeploymentSummary:
+    """Returns the summary of one deployment."""
     workspace = deployment.workspace
     rollback = lifecycle.is_rollback(deployment, deployments.active(workspace))
     return DeploymentSummary(deployment, backlog.status(workspace, deployment), rollback)
 
 
 def summarise_all(workspace: Workspace) -> list[DeploymentSummary]:
-    """The model in use, then the newest."""
+    """Returns a summary of each of a workspace's models: the one in use, then the newest."""
     deployed = workspace.deployments.select_related("version")
     return [summarise(each) for each in sorted(deployed, key=lambda d: (not d.is_active, -d.pk))]
+
+
+def uses(version: ModelVersion, workspaces: QuerySet[Workspace]) -> list[Use]:
+    """Returns the uses of a version in these workspaces: for search, for tone and for pictures."""
+
+    def use(page: str, workspace: Workspace, role: str) -> Use:
+        return Use(reverse(page, args=[workspace.slug]), workspace, role)
+
+    deployed = Deployment.objects.filter(workspace__in=workspaces).select_related("workspace")
+    found = [
+        use("models", each.workspace, IN_WORDS[State(each.state)])
+        for each in deployed.filter(version=version)
+    ]
+    found += [
+        use("models", each.workspace, f"Reads tone for {each.title}")
+        for each in deployed.filter(tone_version=version)
+    ]
+    found += [
+        use("picture-models", workspace, "For pictures")
+        for workspace in workspaces.filter(picture_models__version=version)
+    ]
+    return sorted(found, key=lambda each: each.workspace.name)

@@ -1,11 +1,11 @@
-"""Models and comparisons as plain text."""
+"""Formats models and comparisons as plain text."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from django.template.defaultfilters import filesizeformat
 
-from evaluation import captions, metrics
+from evaluation import captions, metrics, omissions
 from modeladmin import overview
 from modeladmin.candidates import Candidate
 from search.registry import costs, model_versions
@@ -15,16 +15,24 @@ SHOWN = 5
 
 
 def catalogue() -> str:
+    """Returns a table of the suggested models."""
     rows: list[list[object]] = [
         ["Model", "Dimension", "Tokens", "Languages", "Licence", "MB", "Prefixes"]
     ]
-    for e in model_versions.offered():
-        facts = [e.dimension, e.token_limit, e.languages, e.licence, e.megabytes]
-        rows.append([e.name, *(fact or "" for fact in facts), "".join(e.prefixes)])
+    for entry in model_versions.offered():
+        facts = [
+            entry.dimension,
+            entry.token_limit,
+            entry.languages,
+            entry.licence,
+            entry.megabytes,
+        ]
+        rows.append([entry.name, *(fact or "" for fact in facts), "".join(entry.prefixes)])
     return _table(rows)
 
 
 def deployed(workspace: Workspace) -> str:
+    """Returns a table of a workspace's models."""
     rows: list[list[object]] = [["No.", "Model", "State", "Embedded", "Waiting", "Failed", ""]]
     for each in overview.summarise_all(workspace):
         model, status = each.deployment, each.status
@@ -38,17 +46,26 @@ def deployed(workspace: Workspace) -> str:
 
 
 def candidate(found: Candidate) -> str:
+    """Returns what a model is, and what adding it would take."""
     version, estimate = found.version, found.estimate
     text = f"{version}: {version.dimension} dimensions, reads {version.token_limit} tokens."
+    if found.notice:
+        text += f" {found.notice}"
+    if found.is_added:
+        return text
     text += f" Records to embed: {estimate.records:,}."
     if estimate.tokens is not None:
         text += f" About {estimate.tokens:,} tokens ({costs.in_words(estimate.cost)})."
     return text
 
 
-def comparison(report: dict[str, Any], k: int) -> str:
+def comparison(workspace: Workspace, report: dict[str, Any], k: int) -> str:
+    """Returns a comparison's report."""
     models = report["models"]
     blocks = [f"Searches: {report['queries']:,}. Brackets hold 95% confidence intervals."]
+    blocks += captions.scope(report)
+    left_out = omissions.in_words(workspace, report["left_out"])
+    blocks.append("\n- ".join(["Left out:", *left_out]) if left_out else "Nothing was left out.")
     for model in models:
         blocks += ["\n".join(_model(model, k))]
     for name in ["category", "language"]:
@@ -57,7 +74,8 @@ def comparison(report: dict[str, Any], k: int) -> str:
             for group in report[f"by_{name}"][:SHOWN]
         ]
         if weakest:
-            blocks.append(_table([[f"Weakest by {name}", *(m["title"] for m in models)], *weakest]))
+            heading = f"Weakest by {name} ({len(weakest)} of {len(report[f'by_{name}']):,})"
+            blocks.append(_table([[heading, *(m["title"] for m in models)], *weakest]))
     for model in models[1:]:
         change = _interval(model["change"])
         blocks.append(f"{captions.verdict(model, models[0])} The score changes by {change}.")
@@ -82,7 +100,10 @@ def _model(model: dict[str, Any], k: int) -> Iterator[str]:
             f"Best fixed threshold: {best['threshold']:.3f}, with F1 {best['f1']:.3f}; "
             f"the automatic one has {automatic['f1']:.3f}."
         )
+        yield captions.off_topic(curve)
     failed = [f["query"] or f"record {f['example']}" for f in model["failures"][:SHOWN]]
+    if model["failed"] > len(failed):
+        failed.append(f"and {model['failed'] - len(failed):,} more")
     yield f"Failed searches: {model['failed']:,}" + (f" ({'; '.join(failed)})" if failed else "")
 
 

@@ -4,6 +4,7 @@ from rest_framework import serializers
 
 from feedback.serializers import Number
 from modeladmin import overview
+from search.encoders.stock import POOLINGS
 from search.models import Deployment, ModelVersion
 
 
@@ -29,6 +30,49 @@ class VersionSerializer(serializers.ModelSerializer[ModelVersion]):
         exclude = ["id", "fingerprint", "chosen", "created_at"]
 
 
+def _prefix(text: str) -> serializers.CharField:
+    return serializers.CharField(
+        required=False, allow_blank=True, trim_whitespace=False, max_length=200, help_text=text
+    )
+
+
+class BudgetSerializer(serializers.Serializer[Any]):
+    budget = Number(
+        required=False,
+        min_value=0,
+        max_value=1e6,
+        help_text="US dollars at which a hosted model's backfill stops.",
+    )
+    token_budget = serializers.IntegerField(
+        required=False,
+        min_value=0,
+        max_value=10**15,
+        help_text="The same in tokens. By default, twice the estimate.",
+    )
+
+
+class CandidateSerializer(BudgetSerializer):
+    model = serializers.CharField(
+        error_messages={"blank": "Choose a model, or give the name of one."},
+        max_length=1000,
+        help_text="publisher/model or its address on huggingface.co, provider:model, or a folder.",
+    )
+    pooling = serializers.ChoiceField(
+        POOLINGS, required=False, help_text="mean, cls or pooler. By default, the model's own."
+    )
+    query_prefix = _prefix("Put before each search.")
+    passage_prefix = _prefix("Put before each piece of feedback.")
+    dimensions = serializers.IntegerField(
+        required=False,
+        min_value=8,
+        max_value=16_384,
+        help_text="Shortens a hosted model's vectors.",
+    )
+    accept_licence = serializers.BooleanField(
+        default=False, help_text="Confirms a non-commercial or unknown licence."
+    )
+
+
 class EstimateSerializer(serializers.Serializer[Any]):
     version = VersionSerializer()
     records = serializers.IntegerField(source="estimate.records")
@@ -36,6 +80,7 @@ class EstimateSerializer(serializers.Serializer[Any]):
     cost = serializers.FloatField(source="estimate.cost", allow_null=True, help_text="US dollars.")
     token_budget = serializers.IntegerField(source="estimate.token_budget", allow_null=True)
     licence_doubt = serializers.CharField(help_text="What `accept_licence` would confirm.")
+    notice = serializers.CharField(help_text="Says so if the workspace has this model already.")
 
 
 class DeploymentSerializer(serializers.Serializer[Any]):
@@ -64,6 +109,17 @@ class DeploymentSerializer(serializers.Serializer[Any]):
         return super().to_representation(overview.summarise(instance))
 
 
+class StepResultSerializer(DeploymentSerializer):
+    """A deployment after a step."""
+
+    messages = serializers.SerializerMethodField(
+        help_text="What happened. For a switch, also what was tested and what was left out."
+    )
+
+    def get_messages(self, _: object) -> list[str]:
+        return list(self.context["messages"])
+
+
 class ActivationSerializer(serializers.Serializer[Any]):
     force = serializers.BooleanField(
         default=False, help_text="Switch even if the model is worse, or could not embed a record."
@@ -74,7 +130,3 @@ class ThresholdSerializer(serializers.Serializer[Any]):
     threshold = Number(
         allow_null=True, min_value=-1, max_value=1, help_text="null for the automatic one."
     )
-
-    def apply(self, deployment: Deployment) -> None:
-        self.is_valid(raise_exception=True)
-        deployment.change(fixed_threshold=self.validated_data["threshold"])

@@ -11,13 +11,13 @@ from django.views.decorators.http import require_POST
 from core.errors import Inadvisable
 from core.forms import filled_in, problems_shown
 from evaluation import cases
-from modeladmin import activation, overview
+from evaluation.serializers import validated
+from modeladmin import activation, candidates, overview, steps
 from modeladmin import serializers as s
-from modeladmin.candidates import BudgetSerializer, CandidateSerializer
 from search.encoders import catalogue, hub
 from search.encoders.spec import Settings
 from search.models import Deployment
-from search.registry import costs, lifecycle, model_versions
+from search.registry import costs, model_versions
 from workspaces.models import Role, Workspace
 from workspaces.views import workspace_or_404
 
@@ -26,9 +26,9 @@ CHOICE_FIELDS = ["model", *(field.name for field in fields(Settings))]
 
 def models(request: HttpRequest, slug: str) -> HttpResponse:
     workspace = workspace_or_404(request, slug, Role.ADMIN)
-    written = workspace.evaluation_sets.annotate(size=Count("queries")).order_by("-id")
+    sets = workspace.evaluation_sets.annotate(size=Count("queries")).order_by("-id")
     context = _deployments_context(workspace) | {
-        "sets": written,
+        "sets": sets,
         "has_categories": bool(cases.categories(workspace)),
         "comparisons": workspace.comparisons.defer("report")
         .select_related("evaluation_set")
@@ -49,13 +49,15 @@ def add_model(request: HttpRequest, slug: str) -> HttpResponse:
     context: dict[str, Any] = {"workspace": workspace, "given": given}
     if request.method == "POST":
         with problems_shown(request):
-            wish = CandidateSerializer(data=given)
-            context["candidate"] = candidate = wish.candidate(workspace, request.user.is_superuser)
+            options = validated(s.CandidateSerializer(data=given))
+            candidate = candidates.check(workspace, options, request.user.is_superuser)
+            context["candidate"] = candidate
             context["budget"] = costs.dollars(
                 candidate.version, candidate.estimate.token_budget or 0
             )
             if "start" in given:
-                wish.start(workspace, candidate)
+                _, message = candidates.add(workspace, candidate, options)
+                messages.success(request, message)
                 return redirect("models", slug)
     if "candidate" in context:
         context["carried"] = [(name, given[name]) for name in CHOICE_FIELDS if name in given]
@@ -80,7 +82,10 @@ def model_step(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     given, doubt = filled_in(request.POST), ""
     with problems_shown(request):
         try:
-            messages.success(request, _take_step(deployment, given))
+            result, *notes = _take_step(deployment, given)
+            messages.success(request, result)
+            for note in notes:
+                messages.info(request, note)
         except Inadvisable as reason:
             doubt = str(reason)
     if doubt:
@@ -89,32 +94,22 @@ def model_step(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     return redirect("models", slug)
 
 
-def _take_step(deployment: Deployment, given: dict[str, str]) -> str:
-    title = deployment.title
+def _take_step(deployment: Deployment, given: dict[str, str]) -> list[str]:
+    """Takes the step that a form names, and returns its messages."""
     match given.get("step"):
         case "activate":
-            activation.activate(deployment, force="force" in given)
-            return f"Searches now use {title}."
+            return activation.activate(deployment, force="force" in given)
         case "pause":
-            lifecycle.pause(deployment)
-            return f"{title} is paused."
+            return [steps.pause(deployment)]
         case "resume":
-            lifecycle.resume(deployment, BudgetSerializer(data=given).tokens(deployment.version))
-            return f"{title} carries on."
+            return [steps.resume(deployment, validated(s.BudgetSerializer(data=given)))]
         case "split":
-            lifecycle.split(deployment)
-            return "The records are being split into statements."
+            return [steps.split(deployment)]
         case "threshold":
-            s.ThresholdSerializer(data={"threshold": given.get("threshold")}).apply(deployment)
-            return f"The threshold of {title} is now {given.get('threshold', 'automatic')}."
-        case "remove" if "force" in given:
-            lifecycle.remove(deployment)
-            return f"{title} has been removed."
+            options = validated(s.ThresholdSerializer(data={"threshold": given.get("threshold")}))
+            return [steps.set_threshold(deployment, options["threshold"])]
         case "remove":
-            raise Inadvisable(
-                "Its vectors will be deleted. To use it again, all the feedback would have to be "
-                "prepared again. The feedback itself stays."
-            )
+            return [steps.remove(deployment, confirmed="force" in given)]
     raise BadRequest
 
 

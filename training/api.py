@@ -8,9 +8,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from core.api import BoundedJSONParser, Conflict, json_body
+from evaluation.serializers import validated
 from jobs.api import JobViewSet
 from search.encoders.spec import ModelError
-from training import files
+from training import files, submission
 from training.models import TrainingRun
 from training.serializers import TrainingRunSerializer, WishSerializer
 from workspaces.api import AdminChanges, AdminsOnly, workspace_of
@@ -19,21 +20,21 @@ from workspaces.api import AdminChanges, AdminsOnly, workspace_of
 class TrainingViewSet(JobViewSet):
     """Models trained on this workspace's data. `deployment` is null until a run is done."""
 
-    queryset = TrainingRun.objects.defer("pairs")
+    queryset = TrainingRun.objects.defer("pairs").select_related("workspace", "base")
     serializer_class = TrainingRunSerializer
     permission_classes = [AdminChanges]
     parser_classes = [BoundedJSONParser, parsers.MultiPartParser]
 
     @extend_schema(request=WishSerializer, responses={202: TrainingRunSerializer})
     def create(self, request: Request) -> Response:
-        """Too little data gets 400, with how much is needed."""
-        job = WishSerializer(data=json_body(request)).start(workspace_of(request))
-        return self.accepted(job)
+        """Start a training run. Too little data gets 400, with how much is needed."""
+        options = validated(WishSerializer(data=json_body(request)))
+        return self.accepted(submission.start(workspace_of(request), options))
 
     @extend_schema(responses={(200, "application/zip"): bytes})
     @action(detail=True, permission_classes=[AdminsOnly])
     def download(self, request: Request, **_: Any) -> FileResponse:
-        """A zip of a sentence-transformers folder."""
+        """Download the model as a zip of a sentence-transformers folder."""
         try:
             return files.download(self.get_object())
         except ModelError as error:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from core.arrays import Vectors
 from evaluation import metrics
+from evaluation.omissions import Omissions, Subject
 from search.encoders.encoder import Encoder, unit
 from training.material import Dataset
 from training.models import TrainingRun
@@ -23,7 +24,7 @@ MAP = "Mean average precision"
 
 
 def passages(encoder: Encoder, texts: Sequence[str]) -> Vectors:
-    """A text that the model cannot read gets zeros."""
+    """Returns one unit vector for each text. A text that the model cannot read gets zeros."""
     nothing = np.zeros(encoder.spec.dimension, np.float32)
     return np.array(
         [
@@ -34,19 +35,46 @@ def passages(encoder: Encoder, texts: Sequence[str]) -> Vectors:
 
 
 def report(method: str, dataset: Dataset, before: Encoder, after: Encoder) -> dict[str, Any]:
-    """The first test gives the verdict."""
+    """Returns the scores before and after training. The first test gives the verdict."""
+    allowed = ALLOWED_LOSS if method == Method.AUTOENCODER else 0
+    tests, left_out = [], Omissions()
     both = zip(_tests(method, dataset, before), _tests(method, dataset, after), strict=True)
-    allowed = ALLOWED_LOSS * (method == Method.AUTOENCODER)
-    tests = [_compared(*old, new[2], allowed) for old, new in both if old[2]]
+    for (name, measure, old), (_, _, new) in both:
+        if old:
+            tests.append(_compared(name, measure, old, new, allowed))
+        else:
+            left_out.add(Subject.TESTS, "no_searches", 1, f"“{name}” had nothing to test with")
+    if method != Method.JUDGMENTS:
+        left_out.add(
+            Subject.RECORDS,
+            "not_searched",
+            _unused_examples(dataset.held_groups) + _unused_examples(dataset.untrained_groups),
+            "held out and ranked, but not used as a search: a test takes about "
+            f"{MOST_EXAMPLES} of those, from groups with two texts or more",
+        )
+    result = {"tests": tests, "left_out": left_out.as_json()}
     if method != Method.AUTOENCODER:
-        return {"verdict": tests[0]["verdict"], "tests": tests}
+        return result | {"verdict": tests[0]["verdict"]}
     wide, narrow = (_neighbours(passages(each, dataset.held_texts)) for each in [before, after])
     kept = float(np.mean([np.isin(a, b).mean() for a, b in zip(wide, narrow, strict=True)]))
     is_worse = tests[0]["verdict"] == "worse" if tests else kept < 0.5
-    return {"verdict": "worse" if is_worse else "smaller", "tests": tests, "neighbours_kept": kept}
+    return result | {"verdict": "worse" if is_worse else "smaller", "neighbours_kept": kept}
+
+
+def _examples(groups: list[Group]) -> list[tuple[Group, str]]:
+    """Returns the texts that are used as searches for the others of their group."""
+    each = max(1, MOST_EXAMPLES // max(len(groups), 1))
+    return [
+        (group, text) for group in groups if len(group.texts) > 1 for text in group.texts[:each]
+    ]
+
+
+def _unused_examples(groups: list[Group]) -> int:
+    return sum(len(group.texts) for group in groups) - len(_examples(groups))
 
 
 def _tests(method: str, dataset: Dataset, encoder: Encoder) -> Iterator[tuple[str, str, Scores]]:
+    """Yields each test's name, its measure, and the score of each of its searches."""
     if method == Method.PARALLEL:
         known, new = zip(*dataset.held_pairs, strict=True)
         cosines = np.array([encoder.query(text) for text in known]) @ passages(encoder, new).T
@@ -63,16 +91,16 @@ def _tests(method: str, dataset: Dataset, encoder: Encoder) -> Iterator[tuple[st
         return np.isin(np.arange(len(pool)), [places[text] for text in group.texts])
 
     def by_name(some: list[Group]) -> Scores:
-        return [_precision(vectors @ encoder.query(group.query), right(group)) for group in some]
+        return [
+            _average_precision(vectors @ encoder.query(group.query), right(group)) for group in some
+        ]
 
     def by_example(some: list[Group]) -> Scores:
         scores = []
-        for group in (group for group in some if len(group.texts) > 1):
-            for text in group.texts[: max(1, MOST_EXAMPLES // len(some))]:
-                others = np.arange(len(pool)) != places[text]
-                scores.append(
-                    _precision((vectors @ vectors[places[text]])[others], right(group)[others])
-                )
+        for group, text in _examples(some):
+            others = np.arange(len(pool)) != places[text]
+            cosines = vectors @ vectors[places[text]]
+            scores.append(_average_precision(cosines[others], right(group)[others]))
         return scores
 
     if method == Method.JUDGMENTS:
@@ -86,8 +114,8 @@ def _tests(method: str, dataset: Dataset, encoder: Encoder) -> Iterator[tuple[st
     yield "Categories left out of training", MAP, by_name(untrained) + by_example(untrained)
 
 
-def _precision(cosines: Vectors, right: NDArray[np.bool_]) -> float:
-    """Its mean over the ranks of the right answers."""
+def _average_precision(cosines: Vectors, right: NDArray[np.bool_]) -> float:
+    """Returns the mean precision at the ranks of the right answers."""
     ranks = np.flatnonzero(right[np.argsort(-cosines, kind="stable")]) + 1
     return float((np.arange(1, len(ranks) + 1) / ranks).mean())
 

@@ -1,4 +1,7 @@
-"""A trained model's files. They hold what it learned from a workspace, and go when it goes."""
+"""Writes, zips and deletes the files of trained models.
+
+They hold what was learned from a workspace, so they go when the model goes.
+"""
 
 import json
 import shutil
@@ -22,12 +25,14 @@ RECIPE = "training.json"
 
 
 def scratch(run_id: int) -> Path:
+    """Returns the folder in which a run works."""
     return Path(settings.DATA_DIR, "training", str(run_id))
 
 
 def write_card(
     folder: Path, name: str, base: ModelVersion, languages: str, recipe: dict[str, Any]
 ) -> None:
+    """Writes the model card, and the file that records how the model was trained."""
     header = {
         "library_name": "sentence-transformers",
         "license": base.licence,
@@ -40,6 +45,7 @@ def write_card(
 
 
 def download(job: TrainingRun) -> FileResponse:
+    """Returns a run's model as a zip."""
     if not job.deployment:
         raise ModelError("This run has no model, or it has been removed.")
     version = job.deployment.version
@@ -53,7 +59,11 @@ def download(job: TrainingRun) -> FileResponse:
 
 
 def tidy() -> None:
-    """Not while a run is under way: its files have no version yet, and it may need its base."""
+    """Deletes the files and versions of removed models, and what stopped runs left.
+
+    It does nothing while a run is under way, whose files have no version yet and which may need its
+    base.
+    """
     copies = [path.parent for path in settings.MODEL_COPIES.glob(f"*/{RECIPE}")]
     leftovers = list(scratch(0).parent.glob("*"))
     if TrainingRun.objects.unfinished().exists():

@@ -25,16 +25,16 @@ LEAST_PAIRS = 100
 MOST_RECORDS = 30_000
 MOST_HELD_OUT = 2_000
 MOST_GROUPS = 500
-OPENING = 1_000
+MOST_CHARACTERS = 1_000
 
 
 class NotEnoughData(Exception):
-    """The message says how much is needed."""
+    """There is too little to train on. The message says how much is needed."""
 
 
 @dataclass
 class Dataset:
-    """Each of the three forms has its training part, and then what is held out."""
+    """A run's data as groups, pairs or texts, each with a training part and a held-out part."""
 
     groups: list[Group] = field(default_factory=list)
     held_groups: list[Group] = field(default_factory=list)
@@ -61,7 +61,7 @@ class Dataset:
 
 
 class TextPool:
-    """One spelling of each text, and the hashes of all that have been met."""
+    """Keeps one spelling of each text, with the hashes of all the records that have it."""
 
     def __init__(self, job: TrainingRun) -> None:
         self._seed = job.settings["seed"]
@@ -69,29 +69,40 @@ class TextPool:
         self.hashes: defaultdict[str, set[str]] = defaultdict(set)
         # What the base was trained on cannot be held out.
         self.inherited = TrainedOn.objects.filter(version=job.base_id).first()
-        self._spent = set(self.inherited.text_hashes if self.inherited else [])
+        self._inherited_hashes = set(self.inherited.text_hashes if self.inherited else [])
 
     def add(self, whole: str) -> str:
-        text = self._first.setdefault(text_key(whole[:OPENING]), whole[:OPENING])
+        """Adds a text, and returns the spelling that stands for it."""
+        text = self._first.setdefault(text_key(whole[:MOST_CHARACTERS]), whole[:MOST_CHARACTERS])
         self.hashes[text].add(fingerprint(whole))
         return text
 
     def note_copies(self, records: QuerySet[Feedback]) -> None:
+        """Adds the hashes of these records to the texts that they repeat."""
         for whole, text_hash in records.values_list("text", "text_hash").iterator():
-            if text := self._first.get(text_key(whole[:OPENING])):
+            if text := self.spelling(whole):
                 self.hashes[text].add(text_hash)
 
     def shuffled(self, texts: Iterable[str]) -> list[str]:
         return sorted(set(texts), key=lambda text: fingerprint(f"{self._seed} {text}"))
 
-    def hold_out(self, texts: Iterable[str], most: int = MOST_HELD_OUT) -> list[str]:
-        """All of them, if `most` is negative."""
+    def unseen(self, texts: Iterable[str]) -> list[str]:
+        """Returns the texts that the base was not trained on, shuffled."""
         every = self.shuffled(texts)
-        fresh = [text for text in every if not self.hashes[text] & self._spent]
-        return fresh if most < 0 else fresh[: min(len(every) // HELD_OUT, most)]
+        return [text for text in every if not self.hashes[text] & self._inherited_hashes]
+
+    def hold_out(self, texts: Iterable[str], most: int = MOST_HELD_OUT) -> list[str]:
+        """Chooses a fifth of the texts for the test, and at most `most`."""
+        distinct = set(texts)
+        return self.unseen(distinct)[: min(len(distinct) // HELD_OUT, most)]
+
+    def spelling(self, whole: str) -> str | None:
+        """Returns the pool's spelling of a text, or None if it has not been added."""
+        return self._first.get(text_key(whole[:MOST_CHARACTERS]))
 
 
 def check(job: TrainingRun) -> None:
+    """Raises NotEnoughData if the run could not be trained and tested."""
     _split(job, TextPool(job))
 
 
@@ -101,6 +112,7 @@ def _split(job: TrainingRun, texts: TextPool) -> Dataset:
 
 
 def gather(job: TrainingRun) -> Dataset:
+    """Returns a run's dataset, with the records and searches that later tests must not use."""
     dataset = _split(job, texts := TextPool(job))
     used = [text for group in dataset.groups for text in group.texts + group.unlike]
     used += [texts.add(text) for pair in dataset.pairs for text in pair]
@@ -119,17 +131,18 @@ def _categories(job: TrainingRun, texts: TextPool) -> Dataset:
         found += _grouped(marks.values_list("topic__query", "is_match", "feedback__text"), texts)
     groups = [group for group in found if len(group.texts) >= LEAST_TEXTS][:MOST_GROUPS]
     names = texts.shuffled(group.query for group in groups)
-    left_out = names[: min(round(job.settings["leave_out"] * len(names)), len(names) - 2)]
+    untrained = names[: min(round(job.settings["leave_out"] * len(names)), len(names) - 2)]
     each = max(2, MOST_HELD_OUT // max(len(groups), 1))
     held: set[str] = set()
     for group in groups:
         held.update(texts.hold_out(group.texts, each), texts.hold_out(group.unlike, each))
-        held.update(texts.hold_out(group.texts, -1)[: 5 * each] if group.query in left_out else [])
-    trained = [group for group in groups if group.query not in left_out]
+        if group.query in untrained:
+            held.update(texts.unseen(group.texts)[: 5 * each])
+    trained = [group for group in groups if group.query not in untrained]
     dataset = Dataset(
         groups=_only(trained, held, inside=False),
         held_groups=_only(trained, held, inside=True),
-        untrained_groups=_only([group for group in groups if group.query in left_out], held, True),
+        untrained_groups=_only([group for group in groups if group.query in untrained], held, True),
     )
     if len(dataset.groups) < 2 or dataset.counts()["held_out"] < LEAST_HELD_OUT:
         usable = sum(len(group.texts) for group in groups)
@@ -147,13 +160,15 @@ def _categories(job: TrainingRun, texts: TextPool) -> Dataset:
 
 
 def _judgments(job: TrainingRun, texts: TextPool) -> Dataset:
-    """Whole searches are held out, and with them their records."""
+    """Splits marked searches. Whole searches are held out, and with them their records."""
     judged = Judgment.objects.filter(query__evaluation_set__workspace=job.workspace).order_by("id")
     rows = judged.values_list("query__text", "relevant", "feedback__text")[:MOST_RECORDS]
     groups = {text_key(group.query): group for group in _grouped(rows, texts) if group.texts}
-    spent = set(texts.inherited.queries if texts.inherited else [])
-    tests = [key for key in texts.shuffled(groups) if key not in spent][: len(groups) // HELD_OUT]
-    held = {t for key in tests for t in texts.hold_out(groups[key].texts + groups[key].unlike, -1)}
+    inherited = set(texts.inherited.queries if texts.inherited else [])
+    tests = [key for key in texts.shuffled(groups) if key not in inherited][
+        : len(groups) // HELD_OUT
+    ]
+    held = {t for key in tests for t in texts.unseen(groups[key].texts + groups[key].unlike)}
     dataset = Dataset(
         groups=_only([group for key, group in groups.items() if key not in tests], held, False),
         held_groups=_only([groups[key] for key in tests], held, True),
@@ -166,15 +181,16 @@ def _judgments(job: TrainingRun, texts: TextPool) -> Dataset:
         )
     # A few marked records would be too easy to rank, so unmarked ones are put among them.
     marked = set(texts.hashes)
-    others = map(texts.add, _some(job.workspace.feedback.all(), MOST_HELD_OUT // 2))
-    dataset.held_texts = sorted(held | set(texts.hold_out(set(others) - marked, -1)))
+    others = map(texts.add, _sample(job.workspace.feedback.all(), MOST_HELD_OUT // 2))
+    dataset.held_texts = sorted(held | set(texts.unseen(set(others) - marked)))
     return dataset
 
 
 def _pairs(job: TrainingRun, texts: TextPool) -> Dataset:
     pairs, seen = {}, set[str]()
     for known, new in job.pairs:
-        if not (keys := {text_key(known), text_key(new)}) & seen:
+        keys = {text_key(known), text_key(new)}
+        if known and new and not keys & seen:
             pairs[known] = [known, new]
             seen |= keys
     if len(pairs) < LEAST_PAIRS:
@@ -191,7 +207,7 @@ def _pairs(job: TrainingRun, texts: TextPool) -> Dataset:
 
 def _unlabelled(job: TrainingRun, texts: TextPool) -> Dataset:
     records, least = job.workspace.feedback.all(), max(200, 2 * job.settings["dimensions"])
-    every = texts.shuffled(map(texts.add, _some(records, MOST_RECORDS // 2)))
+    every = texts.shuffled(map(texts.add, _sample(records, MOST_RECORDS // 2)))
     held = set(texts.hold_out(every))
     if len(every) < least or len(held) < 2 * LEAST_HELD_OUT:
         raise NotEnoughData(f"This needs {least} different texts or more. There are {len(every)}.")
@@ -202,7 +218,7 @@ def _unlabelled(job: TrainingRun, texts: TextPool) -> Dataset:
     )
 
 
-def _some(records: QuerySet[Feedback], most: int) -> list[str]:
+def _sample(records: QuerySet[Feedback], most: int) -> list[str]:
     return list(
         records.exclude(text="").order_by("text_hash").values_list("text", flat=True)[:most]
     )
@@ -215,11 +231,16 @@ def _by_category(records: QuerySet[Feedback], texts: TextPool) -> list[Group]:
         .order_by("text_hash", "category")[:MOST_RECORDS]
     )
     rows = labelled.values_list("category", "text").iterator()
-    return _grouped(((name.lower().replace("_", " "), True, text) for name, text in rows), texts)
+    return _grouped(((category_query(name), True, text) for name, text in rows), texts)
+
+
+def category_query(category: str) -> str:
+    """Returns the search that stands for a category."""
+    return category.lower().replace("_", " ")
 
 
 def _grouped(rows: Iterable[tuple[str, bool, str]], texts: TextPool) -> list[Group]:
-    """The largest first."""
+    """Groups texts by their search, the largest group first."""
     found: defaultdict[str, dict[str, bool]] = defaultdict(dict)
     for query, belongs, text in rows:
         if text:
@@ -232,6 +253,8 @@ def _grouped(rows: Iterable[tuple[str, bool, str]], texts: TextPool) -> list[Gro
 
 
 def _only(groups: list[Group], held: set[str], inside: bool) -> list[Group]:
+    """Returns the groups with only their texts that are inside, or outside, `held`."""
+
     def part(texts: list[str]) -> list[str]:
         return [text for text in texts if (text in held) == inside]
 

@@ -15,7 +15,7 @@ VERDICTS = {
 
 
 class TrainingRun(Job):
-    """`done` and `total` count the steps of training."""
+    """A job that trains a model. `done` and `total` count its steps."""
 
     class Method(models.TextChoices):
         CATEGORIES = "categories", "From categories and topic marks"

@@ -12,7 +12,10 @@ LONGEST = 1_000
 
 
 def read(name: str, chunks: Iterable[bytes]) -> list[list[str]]:
-    """First the language that the model knows, and then the way of writing that it is to learn."""
+    """Returns each row as a pair: the language that the model knows, then the one to learn.
+
+    Either side may be empty.
+    """
     with formats.small_table(name, chunks) as table:
         rows = []
         for row in table.rows():
@@ -38,4 +41,4 @@ def read(name: str, chunks: Iterable[bytes]) -> list[list[str]]:
     )
     if second > 2 * first:
         worded.reverse()
-    return [[known, new] for known, new in zip(*worded, strict=True) if known and new]
+    return [[known, new] for known, new in zip(*worded, strict=True)]

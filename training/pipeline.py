@@ -1,6 +1,7 @@
 """Takes a run from its data to a model version. Nothing is left of one that does not finish."""
 
 import json
+import math
 import shutil
 import time
 from dataclasses import asdict
@@ -12,13 +13,14 @@ from django.conf import settings
 
 from core.database import writing
 from evaluation.models import TrainedOn
+from evaluation.omissions import Omissions
 from jobs import processes, runner
 from jobs.models import UNFINISHED, State
 from search.encoders import folders, inspection
 from search.encoders.spec import ModelError, Origin, Settings
 from search.models import ModelVersion
 from search.registry import encoder_cache, lifecycle
-from training import assessment, files
+from training import assessment, coverage, files
 from training.material import Dataset, NotEnoughData, gather
 from training.models import TrainingRun
 from training.trainer.lesson import Lesson
@@ -36,7 +38,10 @@ CURVE_POINTS = 100
 
 
 def run(job: TrainingRun) -> None:
-    """Trains, from the start and with the same seed if interrupted. The caller holds its lock."""
+    """Trains a model, from the start and with the same seed if it was interrupted.
+
+    The caller holds the job's lock.
+    """
     folder = files.scratch(job.pk)
     shutil.rmtree(folder, ignore_errors=True)
     try:
@@ -51,8 +56,9 @@ def _train(job: TrainingRun, folder: Path) -> None:
         raise ModelError("The model that it was to start from has been removed.")
     folder.mkdir(mode=0o700, parents=True)
     dataset = gather(job)
+    left_out = coverage.left_out(job, dataset)
     _fit(job, job.base, dataset, folder)
-    _register(job, job.base, dataset, folder / "model")
+    _register(job, job.base, dataset, left_out, folder / "model")
 
 
 def _fit(job: TrainingRun, base: ModelVersion, dataset: Dataset, folder: Path) -> None:
@@ -81,18 +87,21 @@ def _fit(job: TrainingRun, base: ModelVersion, dataset: Dataset, folder: Path) -
     saved = time.monotonic()
     with processes.started("training.trainer", folder) as messages:
         for message in messages:
-            losses += [message["loss"]] if message else []
+            if message:
+                losses.append(message["loss"])
             if time.monotonic() > saved + 1 or len(losses) == steps:
                 saved = time.monotonic()
                 job.advance(done=len(losses), losses=_smoothed(losses, steps))
 
 
 def _smoothed(losses: list[float], steps: int) -> list[float]:
-    width = -(-steps // CURVE_POINTS)
+    width = math.ceil(steps / CURVE_POINTS)
     return [float(np.mean(losses[n : n + width])) for n in range(0, len(losses), width)]
 
 
-def _register(job: TrainingRun, base: ModelVersion, dataset: Dataset, folder: Path) -> None:
+def _register(
+    job: TrainingRun, base: ModelVersion, dataset: Dataset, left_out: Omissions, folder: Path
+) -> None:
     name = f"{base.title.partition('+')[0]}+{job.method}-{job.pk}"
     recipe = {"method": job.method, "settings": job.settings, "counts": job.counts}
     languages = "" if job.method == Method.PARALLEL else base.languages
@@ -103,6 +112,7 @@ def _register(job: TrainingRun, base: ModelVersion, dataset: Dataset, folder: Pa
     report = assessment.report(
         job.method, dataset, encoder_cache.encoder(base), encoder_cache.encoder(version)
     )
+    report["left_out"] = left_out.as_json() + report.get("left_out", [])
     origin = {"base": base.pk, "base_name": base.name, "base_revision": base.revision}
     version.training = origin | recipe | {"verdict": report["verdict"]}
     with writing(job.workspace_id):

@@ -1,11 +1,13 @@
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 
-from core.forms import problems_shown
+from core.forms import filled_in, problems_shown
+from evaluation import omissions
+from evaluation.serializers import validated
 from insights import charts
 from jobs.submissions import once
 from search.encoders.spec import ModelError
-from training import files
+from training import files, submission
 from training.models import TrainingRun
 from training.serializers import WishSerializer
 from workspaces.models import Role
@@ -15,10 +17,11 @@ from workspaces.views import workspace_or_404
 @once
 def start(request: HttpRequest, slug: str) -> HttpResponse:
     workspace = workspace_or_404(request, slug, Role.ADMIN)
-    given = {name: value for name, value in request.POST.items() if value}
+    given = filled_in(request.POST)
     if request.method == "POST":
         with problems_shown(request):
-            return redirect(WishSerializer(data=given | request.FILES.dict()).start(workspace))
+            options = validated(WishSerializer(data=given | request.FILES.dict()))
+            return redirect(submission.start(workspace, options))
     runs = workspace.training_runs.defer("pairs", "losses").order_by("-id")[:20]
     return render(
         request, "training/start.html", {"workspace": workspace, "given": given, "runs": runs}
@@ -31,6 +34,8 @@ def run(request: HttpRequest, slug: str, pk: int, template: str = "run") -> Http
         job.cancel()
         return redirect(job)
     context = {"workspace": job.workspace, "job": job, "curve": charts.sparkline(job.losses)}
+    if report := omissions.report_with_names(job.workspace, job.report):
+        context["left_out"] = report["left_out"]
     return render(request, f"training/{template}.html", context)
 
 

@@ -1,1 +1,1 @@
-"""What a local model makes of a text, token by token."""
+"""Shows what a local model makes of a text, token by token."""

@@ -1,4 +1,4 @@
-"""The words of a workspace that a tokenizer shreds or does not know."""
+"""Finds the words of a workspace that a tokenizer splits finely or does not know."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -35,6 +35,7 @@ class Report:
 
 
 def report(workspace: Workspace, encoder: LocalEncoder) -> Report:
+    """Returns the commonest hard words in the latest records."""
     counts: Counter[str] = Counter()
     records = characters = 0
     for text in (

@@ -1,4 +1,4 @@
-"""Token vectors from inside a model, which the fast path does not give."""
+"""Reads token vectors from inside a model, which the fast runtime does not expose."""
 
 from functools import lru_cache
 from typing import Any
@@ -13,16 +13,18 @@ from search.encoders.spec import ModelSpec
 
 
 def table(spec: ModelSpec) -> Vectors:
-    """Each token's input embedding, which is the same in any sentence."""
+    """Returns each token's input embedding, which is the same in any sentence."""
     weights: Vectors = _model(spec).get_input_embeddings().weight.detach().numpy()
     return weights
 
 
 def context_free(spec: ModelSpec, ids: list[int]) -> Vectors:
+    """Returns the tokens' input embeddings, at unit length."""
     return scaled(table(spec)[ids])
 
 
 def contextual(spec: ModelSpec, ids: list[int]) -> Vectors:
+    """Returns the model's output for each token, at unit length."""
     import torch
 
     with torch.inference_mode():
@@ -30,7 +32,7 @@ def contextual(spec: ModelSpec, ids: list[int]) -> Vectors:
 
 
 def scaled(vectors: Vectors) -> Vectors:
-    """To unit length, except that a padding token's vector may be all zeros."""
+    """Scales vectors to unit length. A padding token's may be all zeros, and stays so."""
     lengths: Vectors = np.linalg.norm(vectors, axis=-1, keepdims=True)
     return (vectors / np.maximum(lengths, 1e-9)).astype(np.float32, copy=False)
 

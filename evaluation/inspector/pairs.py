@@ -1,4 +1,4 @@
-"""A search and a piece of feedback side by side."""
+"""Compares a search with a piece of feedback, statement by statement and token by token."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -56,7 +56,10 @@ def inspect(
     feedback: Feedback | str,
     part: int | None,
 ) -> dict[str, Any]:
-    """The heat maps are of statement number `part`, by default the one that the search shows."""
+    """Returns the tokens, statements and heat maps of a search and a piece of feedback.
+
+    The maps are of statement number `part`, by default the one that the search shows.
+    """
     vocabulary, spec, space = Vocabulary(encoder), encoder.spec, Space(deployment)
     matcher = Matcher(space, query, options) if query else None
     query_passages = vocabulary.passages(matcher.encoded_text, spec.query_prefix) if matcher else []
@@ -90,7 +93,7 @@ def inspect(
 def _statements(
     deployment: Deployment, encoder: LocalEncoder, feedback: Feedback | str, matcher: Matcher | None
 ) -> list[Statement]:
-    """Those that search has stored for a record and, for any other text, those that it would."""
+    """Returns a record's stored statements or, for any other text, those that it would get."""
     version = deployment.version
     text, rows = (
         (feedback, [])
@@ -126,6 +129,7 @@ def _statements(
 def heat_map(
     layer: Callable[[ModelSpec, list[int]], Vectors], spec: ModelSpec, query: Passage, text: Passage
 ) -> HeatMap:
+    """Returns the cosine of each pair of tokens in one layer."""
     cosines = layer(spec, text.ids) @ layer(spec, query.ids)[:QUERY_TOKENS].T
     # Scaled to the words of this map, since some models put every pair of tokens close together.
     down, across = ([t.kind is not Kind.SPECIAL for t in each.tokens] for each in [text, query])

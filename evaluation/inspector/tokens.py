@@ -1,4 +1,4 @@
-"""A text's tokens, and the kinds of token that a vocabulary has."""
+"""Splits a text into tokens, and tells their kinds apart."""
 
 import re
 from dataclasses import dataclass
@@ -61,20 +61,20 @@ class Vocabulary:
         return Token(number, text, Kind.SUBWORD if piece else Kind.WORD)
 
     def tokenize_word(self, word: str) -> list[Token]:
-        """As it is read in the middle of a sentence."""
+        """Returns a word's tokens as it is read in the middle of a sentence."""
         return list(
             map(self.token, self._tokenizer.encode(" " + word, add_special_tokens=False).ids)
         )
 
     def find(self, written: str) -> Token | None:
-        """The token that is written so, or else the first of that word."""
+        """Returns the token that is written so, or else the first token of that word."""
         number = self._tokenizer.token_to_id(written)
         return (
             next(iter(self.tokenize_word(written)), None) if number is None else self.token(number)
         )
 
     def passages(self, text: str, prefix: str) -> list[Passage]:
-        """Exactly what the model is given."""
+        """Returns the passages and tokens exactly as the model is given them."""
         [spans], rows = self._encoder.tokenize([text], prefix)
         return [
             Passage(start, end, text[start:end], list(map(self.token, row)))

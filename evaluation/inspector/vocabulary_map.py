@@ -1,4 +1,4 @@
-"""Every token's place on a map, and its true nearest neighbours."""
+"""Lays a model's tokens out on a map, and finds a token's nearest neighbours."""
 
 import json
 from pathlib import Path
@@ -17,7 +17,10 @@ GRID = 65_535
 
 
 def file(encoder: LocalEncoder) -> Path:
-    """JSON with a list each for text, kind, x and y. A token's id is its place in them."""
+    """Returns the path of the cached map.
+
+    It is JSON with a list each for text, kind, x and y, indexed by token id.
+    """
     path = Path(settings.MODEL_CACHE, f"vocabulary-{encoder.spec.revision}.json")
     return array_cache.file(path, lambda opened: opened.write(_laid_out(encoder)))
 
@@ -35,6 +38,7 @@ def _laid_out(encoder: LocalEncoder) -> bytes:
 
 
 def nearest(encoder: LocalEncoder, token: Token) -> list[tuple[Token, float]]:
+    """Returns the tokens with the closest input embeddings, with their cosines."""
     vocabulary = Vocabulary(encoder)
     table = layers.table(encoder.spec)[: len(vocabulary)]
     lengths = np.sqrt(np.einsum("ij,ij->i", table, table)).clip(1e-9)

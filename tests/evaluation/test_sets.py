@@ -18,7 +18,7 @@ def tickets(workspace):
 
 def read(workspace, content, name="set.csv"):
     data = content.encode() if isinstance(content, str) else content
-    found = cases.select(set_files.read(workspace, name, [data]), [])
+    found, _ = cases.select(set_files.read(workspace, name, [data]), [])
     return {case.text: case.relevant.ids.tolist() for case in found}
 
 
@@ -83,7 +83,7 @@ def test_a_bad_file_is_refused_whole(workspace, tickets, admin_api, content, wor
 def test_a_search_whose_records_were_deleted_is_not_taken_to_expect_nothing(workspace, tickets):
     uploaded = set_files.read(workspace, "a.csv", [b"query,ids\nslow,T-0\nmoon,\n"])
     tickets[0].delete()
-    assert [case.text for case in cases.select(uploaded, [])] == ["moon"]
+    assert [case.text for case in cases.select(uploaded, [])[0]] == ["moon"]
 
 
 def test_marks_are_set_changed_and_taken_back(workspace, five, api, api_as):
@@ -93,7 +93,7 @@ def test_marks_are_set_changed_and_taken_back(workspace, five, api, api_as):
 
     for record, relevant in [(0, False), (0, True), (1, False), (2, True), (2, None)]:
         assert mark(five[record], relevant) == 200
-    [case] = cases.select(workspace.evaluation_sets.get(), [])
+    [case], _ = cases.select(workspace.evaluation_sets.get(), [])
     assert (case.text, case.relevant.ids, case.wrong.ids) == (
         "slow delivery",
         five[0].pk,
@@ -110,7 +110,7 @@ def test_categories_need_no_labelling_and_a_record_is_not_its_own_answer(workspa
         *({"text": f"{c} {n // 2}", "category": c} for c in sizes for n in range(sizes[c])),
     )
     names, examples = (
-        cases.select(EvaluationSet.of_kind(workspace, k), []) for k in list(cases.Kind)[:2]
+        cases.select(EvaluationSet.of_kind(workspace, k), [])[0] for k in list(cases.Kind)[:2]
     )
     assert [(case.text, len(case.relevant)) for case in names] == [
         ("billing", 6),

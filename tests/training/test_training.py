@@ -58,7 +58,11 @@ def test_a_trained_model_is_an_ordinary_private_version(
     recorded = admin_api.get(f"/api/v1/deployments/{deployment.pk}/").json()["version"]["training"]
     assert (recorded["base_name"], recorded["counts"]) == (base.version.name, run["counts"])
     assert "OpenVINO" in encoder_cache.encoder(deployment.version).runtime.label
-    assert run["conclusion"] in log_in("admin").get(f"/w/shop/training/{run['id']}/").text
+    page = log_in("admin").get(f"/w/shop/training/{run['id']}/").text
+    [untrained] = [each for each in run["report"]["left_out"] if each["reason"] == "untrained"]
+    assert len(untrained["names"]) == run["counts"]["groups_left_out"]
+    assert run["conclusion"] in page
+    assert untrained["message"] in page
 
     seen = set(
         reviews.feedback.filter(text_hash__in=TrainedOn.objects.get().text_hashes).values_list(
@@ -67,7 +71,7 @@ def test_a_trained_model_is_an_ordinary_private_version(
     )
     assert len(seen) >= run["counts"]["trained_on"]
     for kind in [EvaluationSet.Kind.NAMES, EvaluationSet.Kind.EXAMPLES]:
-        searches = cases.select(EvaluationSet.of_kind(reviews, kind), [base, deployment])
+        searches, _ = cases.select(EvaluationSet.of_kind(reviews, kind), [base, deployment])
         assert len(searches) >= 10
         assert all(
             seen <= set(case.relevant.excluded) and case.example not in seen for case in searches
@@ -119,7 +123,7 @@ def test_judgments_hold_out_whole_searches(reviews, admin_api):
         marks.mark(wrong, right.text[:25], False)
     run = train(admin_api, "judgments", steps=3)
     assert (run["state"], run["report"]["tests"][0]["searches"]) == ("done", 6), run
-    assert len(cases.select(EvaluationSet.objects.get(), list(reviews.deployments.all()))) == 6
+    assert len(cases.select(EvaluationSet.objects.get(), list(reviews.deployments.all()))[0]) == 6
 
 
 def test_translations_teach_a_new_way_of_writing(reviews, admin_api):

@@ -10,13 +10,18 @@ from core.commands import add_options, parsed, printable
 from core.errors import Inadvisable, Refused
 from evaluation import comparisons, set_files
 from evaluation.models import Comparison
-from evaluation.serializers import ComparisonRequestSerializer, ComparisonSerializer
+from evaluation.serializers import ComparisonRequestSerializer, ComparisonSerializer, validated
 from feedback.importing.readers.table import FileProblem
 from jobs.locks import exclusive
 from jobs.runner import lock_name
-from modeladmin import activation, plain_text
-from modeladmin.candidates import BudgetSerializer, CandidateSerializer
-from modeladmin.serializers import ActivationSerializer, ThresholdSerializer
+from modeladmin import activation, candidates, plain_text, steps
+from modeladmin.serializers import (
+    ActivationSerializer,
+    BudgetSerializer,
+    CandidateSerializer,
+    ThresholdSerializer,
+)
+from search.encoders import catalogue
 from search.encoders.spec import ModelError
 from search.management.progress import embed_with_bar, show_job
 from search.models import Deployment
@@ -43,14 +48,18 @@ class Command(WorkspaceCommand):
     help = "Add a model, compare it on your own data, switch to it, roll back and clean up."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        steps = parser.add_subparsers(dest="step", required=True, metavar="STEP")
-        step: dict[str, Any] = {name: steps.add_parser(name, help=STEPS[name]) for name in STEPS}
+        subparsers = parser.add_subparsers(dest="step", required=True, metavar="STEP")
+        step: dict[str, Any] = {
+            name: subparsers.add_parser(name, help=STEPS[name]) for name in STEPS
+        }
         for each in step.values():
             super().add_arguments(each)
         for name in ["pause", "resume", "split", "activate", "threshold", "remove"]:
             step[name].add_argument("model", metavar="MODEL", help="its name, or its number")
         step["add"].add_argument(
-            "model", metavar="MODEL", help="a name, provider:model or a folder"
+            "model",
+            metavar="MODEL",
+            help="a name or address on huggingface.co, provider:model or a folder",
         )
         step["add"].add_argument("--dry-run", action="store_true", help="only check and estimate")
         add_options(step["add"], CandidateSerializer(), "model")
@@ -85,18 +94,19 @@ class Command(WorkspaceCommand):
     def add(self, workspace: Workspace) -> None:
         if (folder := Path(self.options["model"])).is_dir():
             self.options["model"] = str(folder.resolve())
-        wish = parsed(CandidateSerializer, self.options)
-        candidate = wish.candidate(workspace, any_folder=True)
+        options = parsed(CandidateSerializer, self.options).validated_data
+        candidate = candidates.check(workspace, options, any_folder=True)
         self.say(printable(plain_text.candidate(candidate)))
         if not self.options["dry_run"]:
-            self.embed(wish.start(workspace, candidate))
+            deployment, _ = candidates.add(workspace, candidate, options)
+            self.embed(deployment)
 
     def pause(self, workspace: Workspace) -> None:
         lifecycle.pause(self.named(workspace))
 
     def resume(self, workspace: Workspace) -> None:
         deployment, budget = self.named(workspace), parsed(BudgetSerializer, self.options)
-        lifecycle.resume(deployment, budget.tokens(deployment.version))
+        steps.resume(deployment, budget.validated_data)
         self.embed(deployment)
 
     def split(self, workspace: Workspace) -> None:
@@ -113,21 +123,22 @@ class Command(WorkspaceCommand):
             exclusive(lock_name(Comparison, workspace.pk)),
             tqdm(unit=" searches", leave=False, disable=hidden) as bar,
         ):
-            job = parsed(ComparisonRequestSerializer, self.options).start(workspace)
+            options = parsed(ComparisonRequestSerializer, self.options).validated_data
+            job = comparisons.start_requested(workspace, **options)
             comparisons.run(job, partial(show_job, bar, job))
         if not job.report:
             raise CommandError(printable(job.error) or "The comparison was cancelled.")
         if self.options["json"]:
             self.say(JSONRenderer().render(ComparisonSerializer(job).data).decode())
         else:
-            self.say(printable(plain_text.comparison(job.report, job.k)))
+            self.say(printable(plain_text.comparison(workspace, job.report, job.k)))
             self.say(f"\nThe whole report is at {job.get_absolute_url()}")
 
     def activate(self, workspace: Workspace, deployment: Deployment | None = None) -> None:
         deployment = deployment or self.named(workspace)
         if deployment.state in (Deployment.State.READY, Deployment.State.RETIRED):
             self.embed(deployment)
-        activation.activate(deployment, self.options["force"])
+        self.say(printable("\n".join(activation.activate(deployment, self.options["force"]))))
 
     def rollback(self, workspace: Workspace) -> None:
         if not (earlier := lifecycle.previous(workspace)):
@@ -136,7 +147,8 @@ class Command(WorkspaceCommand):
 
     def threshold(self, workspace: Workspace) -> None:
         value = None if self.options["threshold"] == "auto" else self.options["threshold"]
-        ThresholdSerializer(data={"threshold": value}).apply(self.named(workspace))
+        options = validated(ThresholdSerializer(data={"threshold": value}))
+        self.say(printable(steps.set_threshold(self.named(workspace), options["threshold"])))
 
     def remove(self, workspace: Workspace) -> None:
         lifecycle.remove(deployment := self.named(workspace))
@@ -148,8 +160,14 @@ class Command(WorkspaceCommand):
             embed_with_bar(deployment, bool(self.options["verbosity"]))
 
     def named(self, workspace: Workspace) -> Deployment:
-        name, deployed = self.options["model"], workspace.deployments.all()
-        found = [d for d in deployed if name in (str(d.pk), d.version.name, d.version.title)]
+        """Returns the deployment that the command line names by its number, name or address."""
+        name = self.options["model"]
+        deployed = workspace.deployments.select_related("version")
+        found = [
+            each
+            for each in deployed
+            if name in (str(each.pk), each.version.name, each.version.title)
+        ] or list(deployed.filter(version__name=catalogue.full_name(name)))
         if len(found) != 1:
             listed = printable(plain_text.deployed(workspace))
             raise CommandError(f"Give the number of one of this workspace's models.\n{listed}")
