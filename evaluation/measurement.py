@@ -29,7 +29,7 @@ LONGEST_WAIT = 60
 
 @dataclass(frozen=True)
 class Outcome:
-    """One search with one model."""
+    """The results and timings of one search with one model."""
 
     ranked: dict[str, list[int]]  # By mode.
     seconds: dict[str, float]

@@ -9,7 +9,7 @@ from typing import Any
 from evaluation.measurement import Evaluator
 from search.query import probes
 
-# The list is grouped by style, so a stride takes some of each.
+# The list runs from short topics to whole questions, so a stride takes some of each.
 QUERIES = probes.OFF_TOPIC[::13]
 EXAMPLES = 3
 

@@ -1,4 +1,4 @@
-"""What a report leaves out, and why.
+"""Records what a report leaves out, and why.
 
 An omission is stored with ids only. Names are looked up when it is shown, so that a deleted record
 or search leaves no text in a report.
@@ -11,6 +11,7 @@ from itertools import islice
 from typing import Any
 
 from django.db.models import Exists, OuterRef, QuerySet
+from django.utils.text import Truncator
 
 from evaluation.models import Query
 from feedback.models import Feedback
@@ -134,7 +135,7 @@ def in_words(workspace: Workspace, stored: Sequence[Json]) -> list[str]:
     for each in with_names(workspace, stored):
         names = each["names"]
         if each["subject"] != Subject.RECORDS:
-            names = [f"'{name}'" for name in names]
+            names = [f"'{Truncator(name).chars(80)}'" for name in names]
         lead = "Among them" if each["count"] > len(names) else "Namely"
         lines.append(f"{each['message']} {lead}: {', '.join(names)}." if names else each["message"])
     return lines

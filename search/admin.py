@@ -68,6 +68,11 @@ class RecordAdmin(ScopedAdmin[Feedback]):
     def get_readonly_fields(self, request: HttpRequest, obj: Feedback | None = None) -> list[str]:
         return super().get_readonly_fields(request, obj) if obj else []
 
+    def get_fields(self, request: HttpRequest, obj: Feedback | None = None) -> list[Any]:
+        """Puts the read-only facts above the long form."""
+        facts = self.get_readonly_fields(request, obj)
+        return [*facts, *(name for name in super().get_fields(request, obj) if name not in facts)]
+
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[Feedback], search_term: str
     ) -> tuple[QuerySet[Feedback], bool]:
