@@ -5,13 +5,16 @@ BIN := $(VENV)/bin
 #   make run TORCH_INDEX=https://download.pytorch.org/whl/cpu
 TORCH_INDEX ?=
 
-.PHONY: run test lint lock
+.PHONY: run test quick lint lock
 
 run: $(VENV)/.run
 	$(BIN)/embedsite serve --demo $(ARGS)
 
 test: lint
 	$(BIN)/pytest $(ARGS)
+
+quick: $(VENV)/.test
+	$(BIN)/pytest -q -m "not slow" $(ARGS)
 
 lint: $(VENV)/.test
 	$(BIN)/ruff check .

@@ -44,7 +44,9 @@ def bertopic(data: Path) -> None:
     texts = [text for text, _ in rows]
     workspace = harness.workspace("banking77-minilm", [{"text": text} for text in texts])
     deployment = deployments.ensure(workspace)
-    vectors = np.array(stored_vectors.whole(deployment, stored_vectors.every_record(deployment))[1])
+    vectors = np.array(
+        stored_vectors.record_vectors(deployment, stored_vectors.every_record(deployment))[1]
+    )
     for turn in ["first run", "second run, already compiled"]:
         ours, model = harness.seconds(partial(_find, workspace)), BERTopic()
         theirs = harness.seconds(partial(model.fit, texts, vectors))
@@ -64,7 +66,7 @@ def growth(data: Path) -> None:
 
 
 def labels(data: Path) -> None:
-    from insights.trends.subjects import Survey
+    from insights.trends.subjects import Breakdown
 
     sets = {"cfpb": [text for text, _ in datasets.cfpb(data)], "play": datasets.play(data)}
     for name, texts in sets.items():
@@ -73,7 +75,10 @@ def labels(data: Path) -> None:
         for broad in [True, False]:
             print(
                 name,
-                [f"{each.of} ({each.size})" for each in Survey.of_all(workspace).themes(broad)],
+                [
+                    f"{each.group} ({each.size})"
+                    for each in Breakdown.for_workspace(workspace).themes(broad)
+                ],
             )
 
 

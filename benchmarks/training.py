@@ -48,7 +48,7 @@ def main() -> None:
 
 def labelled(method: str, data: Path) -> None:
     from evaluation import marks
-    from training import material
+    from training import training_data
 
     by_label = defaultdict(list)
     for text, label in random.Random(0).sample(rows := datasets.banking77(data), len(rows)):
@@ -57,7 +57,10 @@ def labelled(method: str, data: Path) -> None:
     for record in workspace.feedback.all() if method == "judgments" else []:
         marks.mark(record, record.category.lower().replace("_", " "), True)
     job, before, after = _trained(workspace, method=method)
-    test, trained = datasets.banking77(data, "test"), {g.query for g in material.gather(job).groups}
+    test, trained = (
+        datasets.banking77(data, "test"),
+        {g.query for g in training_data.gather(job).groups},
+    )
     queries = datasets.topic_queries(test)
     is_trained = np.array([query in trained for query, _ in queries])
     for name, encoder in [("before", before), ("after", after)]:
@@ -109,12 +112,13 @@ def parallel(method: str, data: Path) -> None:
         print(f"  {name}: first for {first[0]:.3f} before, {first[1]:.3f} after, of {len(test)}")
 
 
-def _trained(workspace: Any, **wish: Any) -> tuple["TrainingRun", "Encoder", "Encoder"]:
+def _trained(workspace: Any, **options: Any) -> tuple["TrainingRun", "Encoder", "Encoder"]:
+    from core.api import validated
     from search.registry import encoder_cache
-    from training import pipeline
-    from training.serializers import WishSerializer
+    from training import pipeline, submission
+    from training.serializers import TrainingRequestSerializer
 
-    job = WishSerializer(data=wish).start(workspace)
+    job = submission.start(workspace, validated(TrainingRequestSerializer(data=options)))
     seconds = harness.seconds(lambda: pipeline.run(job))
     assert job.base and job.deployment and job.report, job.error  # noqa: PT018
     own = [f"{t['name']} {t['before']:.2f} to {t['after']:.2f}" for t in job.report["tests"]]

@@ -91,3 +91,9 @@ def listing(item: type[serializers.Serializer[Any]]) -> type[serializers.Seriali
     return type(
         f"{item.__name__.removesuffix('Serializer')}List", (serializers.Serializer,), fields
     )
+
+
+def validated(serializer: serializers.Serializer[Any]) -> dict[str, Any]:
+    """Returns a serializer's validated data, or raises its errors."""
+    serializer.is_valid(raise_exception=True)
+    return dict(serializer.validated_data)

@@ -76,7 +76,7 @@ def add_options(parser: CommandParser, serializer: Serializer[Any], *excluded: s
             parser.add_argument(_flag(name), action=action, metavar="X", help=text)
 
 
-def parsed(serializer_class: type[S], options: dict[str, Any]) -> S:
+def validate_options(serializer_class: type[S], options: dict[str, Any]) -> S:
     """Return a serializer that has validated the command's options."""
     fields = serializer_class().fields
     given = {name: value for name, value in options.items() if name in fields and value is not None}

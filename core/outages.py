@@ -21,11 +21,11 @@ class Outage:
         self._until = 0.0
 
     @property
-    def is_on(self) -> bool:
+    def is_active(self) -> bool:
         return time.monotonic() < self._until
 
     @contextmanager
-    def begun_by(self, kind: type[Exception]) -> Iterator[None]:
+    def catching(self, kind: type[Exception]) -> Iterator[None]:
         """Log and swallow an error of this kind, and start the outage."""
         try:
             yield

@@ -36,8 +36,8 @@ class Limit:
     def _add(self, amount: int) -> int:
         window = int(time.time() // self.seconds)
         key = hashlib.sha256(ascii((self.subject, window)).encode()).hexdigest()
-        if not _redis.is_on:
-            with _redis.begun_by(RedisError):
+        if not _redis.is_active:
+            with _redis.catching(RedisError):
                 return self._count(caches["default"], key, amount)
         return self._count(caches["process"], key, amount)
 

@@ -29,6 +29,6 @@ def secret_key(folder: Path) -> str:
     """Return the site's secret key, which the first call generates."""
     file = folder / "secret_key"
     with FileLock(folder / "secret_key.lock"):
-        if not file.read_text():
+        if not file.read_text("utf-8"):
             file.write_text(secrets.token_urlsafe(50))
-        return file.read_text()
+        return file.read_text("utf-8")

@@ -8,7 +8,7 @@ from django.template.loader import render_to_string
 from django.views import defaults
 from drf_spectacular.views import SpectacularSwaggerSplitView
 
-from core.database import is_passing
+from core.database import is_transient
 from feedback.models import Feedback
 from workspaces.models import User
 
@@ -40,7 +40,7 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    if not is_passing(sys.exception()):
+    if not is_transient(sys.exception()):
         return defaults.server_error(request)
     headers = {"Retry-After": "5"}
     if request.path.startswith("/api/v1/"):

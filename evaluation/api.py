@@ -5,7 +5,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from core.api import json_body
+from core.api import json_body, validated
 from evaluation import comparisons, marks, set_files
 from evaluation import serializers as s
 from evaluation.models import Comparison, EvaluationSet
@@ -25,7 +25,7 @@ class SetViewSet(mixins.DestroyModelMixin, AdminViewSet):
     @extend_schema(request=s.SetFileSerializer, responses={201: s.SetSerializer})
     def create(self, request: Request) -> Response:
         """Upload a table with the columns `query` and `expected_ids`."""
-        file = s.validated(s.SetFileSerializer(data=request.data))["file"]
+        file = validated(s.SetFileSerializer(data=request.data))["file"]
         try:
             stored = set_files.read(workspace_of(request), file.name, file.chunks())
         except FileProblem as problem:
@@ -43,7 +43,7 @@ class ComparisonViewSet(JobViewSet):
     @extend_schema(request=s.ComparisonRequestSerializer, responses={202: s.ComparisonSerializer})
     def create(self, request: Request) -> Response:
         """Start a comparison."""
-        options = s.validated(s.ComparisonRequestSerializer(data=json_body(request)))
+        options = validated(s.ComparisonRequestSerializer(data=json_body(request)))
         return self.accepted(comparisons.start_requested(workspace_of(request), **options))
 
 

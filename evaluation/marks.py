@@ -24,7 +24,7 @@ def mark(record: Feedback, text: str, relevant: bool | None) -> None:
             query.delete()
 
 
-def of(workspace: Workspace, text: str) -> dict[int, bool]:
+def for_query(workspace: Workspace, text: str) -> dict[int, bool]:
     """Returns the marks on a search, by record id."""
     judged = Judgment.objects.filter(
         query__evaluation_set__workspace=workspace,

@@ -12,7 +12,7 @@ from workspaces.models import Role, User
 def _marks_context(request: HttpRequest, page: Context) -> Context:
     workspace, query = page["workspace"], page["q"]
     if query and cast(User, request.user).has_role(workspace, Role.EDITOR):
-        return {"marks": marks.of(workspace, query)}
+        return {"marks": marks.for_query(workspace, query)}
     return {}
 
 

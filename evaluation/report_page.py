@@ -79,7 +79,7 @@ def _failures(job: Comparison, failures: list[Json]) -> list[Json]:
         kept = [each for each in failure["neighbours"] if each["id"] in records]
         failure["neighbours"] = [each | {"record": records[each["id"]]} for each in kept]
         if job.evaluation_set.kind == marks.MARKS and failure["query"]:
-            failure["marks"] = marks.of(job.workspace, failure["query"])
+            failure["marks"] = marks.for_query(job.workspace, failure["query"])
     return [failure for failure in failures if failure["text"]]
 
 

@@ -5,16 +5,10 @@ from rest_framework import serializers
 
 from evaluation import omissions
 from evaluation.models import Comparison, EvaluationSet
-from feedback.serializers import Text
+from feedback.serializer_fields import Text
 from search.web.serializers import QUERY_LENGTH
 
 Kind = EvaluationSet.Kind
-
-
-def validated(serializer: serializers.Serializer[Any]) -> dict[str, Any]:
-    """Returns a serializer's validated data, or raises its errors."""
-    serializer.is_valid(raise_exception=True)
-    return dict(serializer.validated_data)
 
 
 class MarkSerializer(serializers.Serializer[Any]):

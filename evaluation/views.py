@@ -8,6 +8,7 @@ from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
+from core.api import validated
 from core.forms import filled_in, problems_shown
 from evaluation import comparisons, marks, report_page, set_files
 from evaluation import serializers as s
@@ -30,7 +31,7 @@ def compare(request: HttpRequest, slug: str) -> HttpResponse:
             given["evaluation_set"] = set_files.read(workspace, file.name or "", file.chunks()).pk
         defaults = [deployment.pk for deployment in comparisons.default_deployments(workspace)]
         given["deployments"] = [*defaults, *request.POST.getlist("also")]
-        options = s.validated(s.ComparisonRequestSerializer(data=given))
+        options = validated(s.ComparisonRequestSerializer(data=given))
         return redirect(comparisons.start_requested(workspace, **options))
     return redirect("models", slug)
 

@@ -23,7 +23,7 @@ EDITABLE += ["submitted_at", "metadata"]
 KEYS = ["id", "row_key", "unmasked_row_key", "rounded_id"]
 
 
-class Door(StrEnum):
+class EntryPoint(StrEnum):
     """Where a write comes from, which decides how it treats earlier edits."""
 
     PAGE = "page"
@@ -33,7 +33,7 @@ class Door(StrEnum):
     UPKEEP = "upkeep"  # Reading an attachment, or a cleanup.
 
 
-FILE_ORIGINS = (Door.FILE, Door.EXPORT)
+FILE_ORIGINS = (EntryPoint.FILE, EntryPoint.EXPORT)
 
 
 class DuplicateId(Exception):
@@ -63,12 +63,16 @@ class Stored:
     is_conflict: bool = False
 
 
-def store(workspace: Workspace, rows: Sequence[Fields], origin: Door = Door.API) -> list[Stored]:
+def store(
+    workspace: Workspace, rows: Sequence[Fields], origin: EntryPoint = EntryPoint.API
+) -> list[Stored]:
     """Creates or updates each record, all or none. An update keeps the fields it does not name."""
     return Batch(workspace, rows, origin).store()
 
 
-def change(workspace: Workspace, edits: Sequence[tuple[Feedback, Fields]], origin: Door) -> None:
+def change(
+    workspace: Workspace, edits: Sequence[tuple[Feedback, Fields]], origin: EntryPoint
+) -> None:
     """Gives records new values. Load them within `writing`."""
     kinds = preparation.masked_kinds(workspace)
     results = []
@@ -86,7 +90,7 @@ def edit(record: Feedback, fields: Fields) -> None:
     vars(edited).update(fields)
     if edited.clashes():
         raise DuplicateId("Another record has this source and external_id.")
-    change(record.workspace, [(record, fields)], Door.API)
+    change(record.workspace, [(record, fields)], EntryPoint.API)
 
 
 def save(record: Feedback, only: Iterable[str] | None = None) -> None:
@@ -96,12 +100,12 @@ def save(record: Feedback, only: Iterable[str] | None = None) -> None:
         if stored := Feedback.objects.filter(pk=record.pk).first():
             # The person has said which words are quoted, so none are folded.
             unfolded = {"quoted_text": stored.quoted_text} | fields
-            change(record.workspace, [(stored, unfolded)], Door.PAGE)
+            change(record.workspace, [(stored, unfolded)], EntryPoint.PAGE)
         else:
             if record.clashes():
                 raise IntegrityError("Another record has this source and external id.")
             given = {name: value for name, value in fields.items() if value != ""}
-            stored = store(record.workspace, [{"text": ""} | given], Door.PAGE)[0].record
+            stored = store(record.workspace, [{"text": ""} | given], EntryPoint.PAGE)[0].record
     vars(record).update(vars(stored))
 
 
@@ -116,7 +120,7 @@ class Batch:
         self,
         workspace: Workspace,
         rows: Sequence[Fields],
-        origin: Door,
+        origin: EntryPoint,
         job: Import | None = None,
     ) -> None:
         self.workspace, self.origin = workspace, origin
@@ -209,13 +213,13 @@ def _match(row: Fields, row_keys: list[str], known: dict[Identity, Feedback]) ->
 
 
 def _apply_update(
-    record: Feedback, fields: Fields, origin: Door, keeps_edits: bool = True
+    record: Feedback, fields: Fields, origin: EntryPoint, keeps_edits: bool = True
 ) -> Stored:
     """Updates the record in memory, and returns what changed."""
     values = _incoming_values(record, fields, origin)
     result = Stored(record, Outcome.UNCHANGED, written=values)
     changes = revisions.differences(record, values)
-    if origin is Door.FILE:
+    if origin is EntryPoint.FILE:
         result.cleared_overrides = _clear_overrides(record, values.keys() - changes.keys())
     if origin in FILE_ORIGINS and keeps_edits:
         outdated = revisions.outdated(record, changes)
@@ -226,24 +230,24 @@ def _apply_update(
     if origin in FILE_ORIGINS:
         overrides, result.is_conflict = _overrides_after_import(record, changes, origin)
         changes |= overrides
-    elif origin is not Door.UPKEEP and record.pk:
+    elif origin is not EntryPoint.UPKEEP and record.pk:
         changes |= revisions.overrides(record, changes) | _alias(record, changes)
     result.outcome, result.after = Outcome.UPDATED, changes
     result.before = revisions.apply(record, changes)
     return result
 
 
-def _incoming_values(record: Feedback, fields: Fields, origin: Door) -> Flat:
+def _incoming_values(record: Feedback, fields: Fields, origin: EntryPoint) -> Flat:
     """Returns the values that `fields` ask the record to have, flattened for comparing."""
     values = revisions.flat(fields)
     if values.get("rating") is not None:
         values["rating"] = float(values["rating"])
     # Metadata is replaced whole, except that a file's missing column erases nothing.
-    if "metadata" in fields and origin is not Door.FILE:
+    if "metadata" in fields and origin is not EntryPoint.FILE:
         values = {f"metadata.{key}": ABSENT for key in record.metadata} | values
     if values.get("language") == "" and record.language == record.detected_language:
         del values["language"]  # None is stated, so the detected one stays.
-    if origin is Door.EXPORT and "attached_text" not in record.metadata:
+    if origin is EntryPoint.EXPORT and "attached_text" not in record.metadata:
         values.pop("metadata.attached_text", None)  # The record has the attachments themselves.
     return values
 
@@ -256,11 +260,13 @@ def _clear_overrides(record: Feedback, agreeing: Iterable[str]) -> Flat:
     return revisions.apply(record, _without_overrides(revisions.edited(record, agreeing)))
 
 
-def _overrides_after_import(record: Feedback, changes: Flat, origin: Door) -> tuple[Flat, bool]:
+def _overrides_after_import(
+    record: Feedback, changes: Flat, origin: EntryPoint
+) -> tuple[Flat, bool]:
     """Returns the changes to the record's overrides, and whether the file overwrites an edit."""
     edits = {}
     # An export may be older than the record, so only its category is taken for an edit.
-    if origin is Door.EXPORT and "category" in changes:
+    if origin is EntryPoint.EXPORT and "category" in changes:
         edits["category"] = changes["category"]
     overwritten = revisions.edited(record, changes.keys() - edits.keys())
     return _without_overrides(overwritten) | revisions.overrides(record, edits), bool(overwritten)
@@ -281,9 +287,9 @@ def _alias(record: Feedback, changes: Flat) -> Flat:
     return {} if duplicates.exists() else {"row_key": key}
 
 
-def _write(workspace: Workspace, results: list[Stored], origin: Door) -> None:
+def _write(workspace: Workspace, results: list[Stored], origin: EntryPoint) -> None:
     earlier = [result for result in results if result.record.pk]
-    if origin is Door.API:
+    if origin is EntryPoint.API:
         # The sender now counts on these records, so undoing an import leaves them.
         adopted = [each.record.pk for each in earlier if each.record.imported_by_id]
         workspace.feedback.filter(pk__in=adopted).update(imported_by=None)
@@ -294,8 +300,10 @@ def _write(workspace: Workspace, results: list[Stored], origin: Door) -> None:
         if r.cleared_overrides or r.before
     ]
     storage.write(workspace.pk, new, changed, for_good=origin not in FILE_ORIGINS)
-    if origin in (Door.PAGE, Door.API) and earlier:
+    if origin in (EntryPoint.PAGE, EntryPoint.API) and earlier:
         written: dict[int, Any] = {each.record.pk: set() for each in earlier}
         for each in earlier:
-            written[each.record.pk].update(each.written if origin is Door.API else each.before)
+            written[each.record.pk].update(
+                each.written if origin is EntryPoint.API else each.before
+            )
         revisions.remove_from_undo_log(written)

@@ -309,7 +309,7 @@ class Attachment(models.Model):
         return f"Attachment {self.pk}"
 
     @property
-    def text_as_shown(self) -> str:
+    def text_digest(self) -> str:
         return form_digest(self.text)
 
     @property

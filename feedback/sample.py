@@ -7,7 +7,7 @@ from importlib.resources import files
 
 from django.utils import timezone
 
-from core.database import in_turn
+from core.database import locked_transaction
 from feedback import ingest
 from feedback.preparation import Fields
 from workspaces.models import Workspace
@@ -15,7 +15,7 @@ from workspaces.models import Workspace
 NAME = "demo"
 
 
-@in_turn("workspaces")
+@locked_transaction("workspaces")
 def fill_once(name: str = NAME) -> Workspace | None:
     """Fills the demo workspace, and returns it, or None if it was left alone.
 

@@ -6,20 +6,17 @@ from typing import Any, Self
 from django.http import QueryDict
 from rest_framework import serializers
 
-from feedback import ingest, limits
+from feedback import limits
 from feedback.filters import FILTERS, GROUPINGS, Filters
 from feedback.models import Feedback
 from feedback.serializer_fields import (
     Label,
     Metadata,
     Moment,
-    Number,
     Text,
     UnlessEmpty,
     rating_field,
 )
-
-__all__ = ["METADATA", "FiltersSerializer", "Label", "Number", "RecordSerializer", "Text"]
 
 METADATA = "metadata."
 MAX_METADATA_FILTERS = 20
@@ -60,10 +57,6 @@ class RecordSerializer(serializers.Serializer[Any]):
                 message = "Another record has this source and external_id."
                 raise serializers.ValidationError({"external_id": [message]})
         return attrs
-
-    def update(self, instance: Feedback, validated_data: dict[str, Any]) -> Feedback:
-        ingest.change(instance.workspace, [(instance, validated_data)], ingest.Door.API)
-        return instance
 
 
 class FiltersSerializer(serializers.Serializer[Any]):

@@ -43,6 +43,6 @@ def tidy_uploads() -> None:
     from feedback.attachments import attachment_files
     from feedback.importing import uploads
 
-    uploads.tidy()
-    attachment_files.tidy()
+    uploads.delete_expired()
+    attachment_files.delete_orphans()
     scratch.tidy()

@@ -39,7 +39,7 @@ def _paste(request: HttpRequest, workspace: Workspace) -> HttpResponse:
         return _add_page(request, workspace, form)
     shared = {"source": form.cleaned_data["source"], "submitted_at": timezone.now()}
     rows = [shared | {"text": text} for text in form.texts]
-    stored = ingest.store(workspace, rows, ingest.Door.PAGE)
+    stored = ingest.store(workspace, rows, ingest.EntryPoint.PAGE)
     messages.success(request, f"Records added: {len(stored):,}.")
     return redirect("search", workspace.slug)
 

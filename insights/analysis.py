@@ -39,7 +39,7 @@ def update(workspace_id: int) -> bool:
     if job and not _waits_for_embedding(job, space):
         return False
     with if_free(runner.lock_name(Run, workspace_id)) as held, suppress(ModelError):
-        return held and arrivals.take_some(deployment)
+        return held and arrivals.process_batch(deployment)
     return False
 
 
@@ -55,7 +55,7 @@ def run_if_ready(job: Run) -> None:
     run(job, space)
     # Arrivals come between runs, so that neither can keep the other waiting for good.
     with suppress(ModelError):
-        arrivals.take_some(deployment)
+        arrivals.process_batch(deployment)
     dispatch.enqueue(tasks.update_insights, job.workspace_id)
 
 
@@ -74,7 +74,7 @@ def _analyse(job: Run, space: Space) -> None:
     job.advance(done=0, version=version, parts=space.size, turnover=space.turnover)
     try:
         WORK[job.kind](job, space)
-    except runs.TooLittle as reason:
+    except runs.NotEnoughData as reason:
         job.move(State.FAILED, [State.RUNNING], error=str(reason), lacks_data=True)
 
 

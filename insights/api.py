@@ -9,11 +9,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from core.api import Pages, json_body, listing
+from core.api import Pages, json_body, listing, validated
 from feedback.models import record_size
 from insights import map_data, suggester
-from insights.alerts.api import AlertViewSet as AlertViewSet
-from insights.alerts.api import ChannelViewSet as ChannelViewSet
 from insights.models import Run, Suggestion
 from insights.serializers import (
     ChangedSerializer,
@@ -25,15 +23,9 @@ from insights.serializers import (
     SuggestionsQuerySerializer,
 )
 from insights.themes import tree
-from insights.themes.api import ThemeRunViewSet as ThemeRunViewSet
-from insights.themes.api import ThemeViewSet as ThemeViewSet
-from insights.topics.api import TopicViewSet as TopicViewSet
-from insights.trends.api import ComparisonView as ComparisonView
-from insights.trends.api import IssueViewSet as IssueViewSet
-from insights.trends.api import TrendRunViewSet as TrendRunViewSet
-from insights.trends.api import TrendView as TrendView
 from insights.viewsets import RunViewSet, requested_selection, unpaged
 from search.statements import corrections
+from search.web import tone_corrections
 from search.web.serializers import ToneCorrectionSerializer
 from workspaces.api import workspace_of
 from workspaces.viewsets import WorkspaceViewSet
@@ -78,7 +70,7 @@ class SuggestionViewSet(mixins.ListModelMixin, WorkspaceViewSet):
         given = ChoiceOfRecordsSerializer(data=json_body(self.request))
         given.is_valid(raise_exception=True)
         records = workspace_of(self.request).feedback.filter(pk__in=given.validated_data["ids"])
-        return suggester.open_among(records)
+        return suggester.open_suggestions(records)
 
 
 STATEMENTS = listing(StatementSerializer)
@@ -91,7 +83,8 @@ class StatementsView(APIView):
         record = get_object_or_404(workspace_of(request).feedback, pk=id)
         theme = tree.theme_of(record)
         found = [
-            each._asdict() | {"theme": theme and theme.pk} for each in corrections.listed(record)
+            each._asdict() | {"theme": theme and theme.pk}
+            for each in corrections.statement_tones(record)
         ]
         return unpaged(StatementSerializer(found, many=True).data)
 
@@ -99,7 +92,9 @@ class StatementsView(APIView):
     def patch(self, request: Request, id: int) -> Response:
         """Correct a statement's tone. Similar statements are then read again."""
         record = get_object_or_404(workspace_of(request).feedback, pk=id)
-        ToneCorrectionSerializer(data=json_body(request)).apply(record)
+        tone_corrections.save(
+            record, **validated(ToneCorrectionSerializer(data=json_body(request)))
+        )
         return self.get(request, id)
 
 

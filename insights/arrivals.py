@@ -35,7 +35,7 @@ def are_waiting(workspace: Workspace) -> bool:
     return Arrival.objects.filter(workspace=workspace)[BATCH // 20 :].exists()
 
 
-def take_some(deployment: Deployment) -> bool:
+def process_batch(deployment: Deployment) -> bool:
     """Processes one batch of embedded arrivals, and returns whether there was one."""
     workspace = deployment.workspace
     queue = Arrival.objects.filter(workspace=workspace).order_by("id")
@@ -45,7 +45,9 @@ def take_some(deployment: Deployment) -> bool:
     unready = set(waiting.values_list("feedback", flat=True))
     if not (ready := [row for row in first if row[1] not in unready]):
         return False
-    records, vectors = stored_vectors.whole(deployment, np.unique([row[1] for row in ready]))
+    records, vectors = stored_vectors.record_vectors(
+        deployment, np.unique([row[1] for row in ready])
+    )
     if len(records):
         assignment.place_arrivals(deployment, records, vectors)
         suggester.suggest_for_arrivals(deployment, records, vectors)

@@ -32,7 +32,7 @@ class Facts(NamedTuple):
         return Facts(self.records[keep], self.seconds[keep], self.ratings[keep], self.themes[keep])
 
 
-def of(records: QuerySet[Feedback]) -> Facts:
+def load(records: QuerySet[Feedback]) -> Facts:
     """Load the facts of these records."""
     pks, seconds, ratings, themes = columns(
         records, Seconds("submitted_at"), "rating", "placement__theme"

@@ -42,7 +42,7 @@ def show(
     for name in request.GET:
         if not (name in query.fields or name in ("field", "value") or is_savable_filter(name)):
             del kept[name]
-    context |= {"options": selection.options, "q": selection.text, "is_insight": True}
+    context |= {"options": selection.options, "q": selection.text, "hides_match_options": True}
     # To put before another parameter, so that a link keeps the filters.
     context["kept"] = f"{kept.urlencode()}&" if kept else ""
     return render(request, f"insights/{template}.html", context | content(selection))

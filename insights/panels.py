@@ -10,7 +10,7 @@ from search.web.panels import Context, Panel
 
 def _record_context(request: HttpRequest, page: Context) -> Context:
     workspace, record = page["workspace"], page["record"]
-    suggestions = suggester.open_among(workspace.feedback.filter(pk=record.pk))
+    suggestions = suggester.open_suggestions(workspace.feedback.filter(pk=record.pk))
     return {
         "theme": theme_of(record),
         "topics": workspace.topics.filter(tags__feedback=record, tags__likelihood__gte=Tag.MATCH),

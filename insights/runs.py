@@ -7,7 +7,7 @@ from jobs.models import State
 from workspaces.models import Workspace
 
 
-class TooLittle(Exception):
+class NotEnoughData(Exception):
     """There is too little data to analyse. The message says what is needed."""
 
 

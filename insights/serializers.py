@@ -2,7 +2,8 @@ from typing import Any
 
 from rest_framework import serializers
 
-from feedback.serializers import Label, Number, RecordSerializer
+from feedback.serializer_fields import Label, Number
+from feedback.serializers import RecordSerializer
 from insights import suggester
 from insights.models import Run, Suggestion
 from search.query.selection import Selection

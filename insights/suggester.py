@@ -39,7 +39,7 @@ def run(job: Run, space: Space) -> None:
     classifier = Classifier.learn(vectors, labels)
     job.advance(done=2 * len(labels), report=report, learned=classifier.packed())
     for block in stored_vectors.blocks(deployment, wanted):
-        _suggest(workspace, classifier, names, *block.whole())
+        _suggest(workspace, classifier, names, *block.record_vectors())
         job.advance(done=min(job.done + stored_vectors.BLOCK, job.total))
 
 
@@ -53,7 +53,7 @@ def suggest_for_arrivals(deployment: Deployment, records: Ids, vectors: Vectors)
         _suggest(workspace, classifier, last.report["categories"], records[keep], vectors[keep])
 
 
-def open_among(records: QuerySet[Feedback]) -> QuerySet[Suggestion]:
+def open_suggestions(records: QuerySet[Feedback]) -> QuerySet[Suggestion]:
     """Returns these records' suggestions that have been neither accepted nor declined."""
     return Suggestion.objects.filter(feedback__in=records.filter(category=""), is_declined=False)
 
@@ -62,7 +62,7 @@ def offered(
     selection: Selection, min_confidence: float, category: str = ""
 ) -> QuerySet[Suggestion]:
     """Returns the selection's open suggestions, optionally only those for one category."""
-    found = open_among(selection.unfolded().records()).filter(confidence__gte=min_confidence)
+    found = open_suggestions(selection.unfolded().records()).filter(confidence__gte=min_confidence)
     return found.filter(category=category) if category else found
 
 
@@ -120,12 +120,12 @@ def _examples(deployment: Deployment) -> tuple[list[str], Vectors, Ids]:
     labelled = deployment.workspace.feedback.exclude(category="").values("text_hash")
     distinct = labelled.annotate(first=Min("id"), name=Min("category")).order_by("text_hash")
     known = dict(distinct.values_list("first", "name")[:MAX_EXAMPLES])
-    records, vectors = stored_vectors.whole(deployment, np.array(list(known), np.int64))
+    records, vectors = stored_vectors.record_vectors(deployment, np.array(list(known), np.int64))
     found = [known[pk] for pk in records.tolist()]
     common = Counter(found).most_common(MAX_CATEGORIES)
     numbers = {name: n for n, (name, size) in enumerate(common) if size >= MIN_RECORDS}
     if len(numbers) < 2:
-        raise runs.TooLittle(
+        raise runs.NotEnoughData(
             f"Suggestions need two categories with {MIN_RECORDS} different texts or more each."
         )
     labels = np.array([numbers.get(name, -1) for name in found])

@@ -18,7 +18,7 @@ from insights.models import Run, Suggestion
 from insights.pages import Context
 from insights.serializers import SuggestionsQuerySerializer
 from insights.trends import series
-from insights.trends.subjects import Survey
+from insights.trends.subjects import Breakdown
 from jobs.submissions import once
 from search.query.selection import Selection
 from search.web import pages as search_pages
@@ -30,7 +30,7 @@ SHOWN = 6
 
 def overview(request: HttpRequest, slug: str) -> HttpResponse:
     def content(selection: Selection) -> Context:
-        breakdown = Survey(selection)
+        breakdown = Breakdown(selection)
         themes = [
             each for each in breakdown.themes() if not getattr(each.group, "is_filler", False)
         ]

@@ -34,8 +34,8 @@ def send(task: AnyTask, *ids: int, queue: str | None = None) -> None:
     is_own = pool.is_running.is_set() and queue in task.app.amqp.queues.consume_from
     # After an outage the broker takes messages again some time before a worker reconnects.
     is_cut_off = is_own and not pool.is_consuming.is_set()
-    if not is_cut_off and not _broker.is_on:
-        with _broker.begun_by(OperationalError):
+    if not is_cut_off and not _broker.is_active:
+        with _broker.catching(OperationalError):
             task.apply_async(ids, queue=queue)
             return
     if is_own:

@@ -9,7 +9,7 @@ from django.db import Error
 from django.db.models import F
 from django.utils import timezone
 
-from core.database import is_passing
+from core.database import is_transient
 from core.errors import Refused
 from jobs import dispatch
 from jobs.celery_task import JobFailed
@@ -126,7 +126,7 @@ def attempt(job: Job, work: Callable[[], object], *explained: type[Exception]) -
     except explained as error:
         job.move(State.FAILED, [State.RUNNING], error=str(error))
     except Exception as error:
-        if is_passing(error):
+        if is_transient(error):
             _postpone(job)
             raise
         if job.move(State.FAILED, [State.RUNNING], error=UNEXPECTED):

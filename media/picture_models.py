@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from django.conf import settings
 
-from core.database import in_turn, writing
+from core.database import locked_transaction, writing
 from core.errors import Refused
 from jobs import dispatch
 from media import tasks
 from media.models import PictureModel
-from media.readers.pictures import Eye
+from media.readers.pictures import ImageEncoder
 from search.encoders import folders, hub
 from search.encoders.spec import ModelError, Origin
 from search.models import ModelVersion
@@ -46,22 +46,22 @@ def active(workspace: Workspace) -> PictureModel | None:
 
 
 def folder_of(version: ModelVersion) -> Path:
-    return folders.files_of(version.spec, settings.MODEL_COPIES)
+    return folders.model_folder(version.spec, settings.MODEL_COPIES)
 
 
 @lru_cache(2)
-def load(folder: Path) -> Eye:
+def load(folder: Path) -> ImageEncoder:
     if not settings.READS_ATTACHMENTS:
         raise ModelError(NOT_INSTALLED)
     try:
-        return Eye(folder)
+        return ImageEncoder(folder)
     except (AttributeError, ImportError, KeyError, OSError, ValueError) as error:
         raise ModelError(
             f"This is not a model for pictures that Embedsite can run ({type(error).__name__})."
         ) from error
 
 
-def loaded_for(model: PictureModel) -> Eye:
+def loaded_for(model: PictureModel) -> ImageEncoder:
     return load(folder_of(model.version))
 
 
@@ -77,7 +77,7 @@ def add(workspace: Workspace, name: str) -> PictureModel:
         folder = hub.snapshot(name) if is_hub else folders.copy(Path(name), settings.MODEL_COPIES)
     model, entry = load(folder), CATALOGUE.get(name, UNKNOWN)
     dimension = _dimension(model)
-    with in_turn("versions"):
+    with locked_transaction("versions"):
         version, _ = ModelVersion.objects.get_or_create(
             provider=origin,
             name=name,
@@ -114,7 +114,7 @@ def remove(model: PictureModel) -> None:
             raise Refused("The model in use cannot be removed. Switch to another one first.")
 
 
-def _dimension(model: Eye) -> int:
+def _dimension(model: ImageEncoder) -> int:
     from PIL import Image
 
     file = io.BytesIO()

@@ -3,7 +3,8 @@ from typing import Any
 from rest_framework import serializers
 
 from feedback.attachments.api import AttachmentSerializer
-from feedback.serializers import FiltersSerializer, Label, Number, RecordSerializer
+from feedback.serializer_fields import Label, Number
+from feedback.serializers import FiltersSerializer, RecordSerializer
 from media.picture_search import PictureQuery
 from search.web.serializers import QUERY_LENGTH
 

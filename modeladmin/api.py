@@ -6,8 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from core.api import json_body
-from evaluation.serializers import validated
+from core.api import json_body, validated
 from modeladmin import activation, candidates, steps
 from modeladmin import serializers as s
 from search.models import Deployment

@@ -86,7 +86,7 @@ class DeploymentSummary:
     @property
     def notice(self) -> str:
         if estimate := self.splitting:
-            return AWAITS_SPLITTING.format(estimate.tokens, costs.in_words(estimate.cost))
+            return AWAITS_SPLITTING.format(estimate.tokens, costs.format_cost(estimate.cost))
         return FOLDER_CHANGED if folders.has_changed(self.deployment.version.spec) else ""
 
 

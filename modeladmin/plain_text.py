@@ -36,7 +36,7 @@ def deployed(workspace: Workspace) -> str:
     rows: list[list[object]] = [["No.", "Model", "State", "Embedded", "Waiting", "Failed", ""]]
     for each in overview.summarise_all(workspace):
         model, status = each.deployment, each.status
-        spent = f"{model.tokens:,} tokens, {costs.in_words(each.cost)}" if model.tokens else ""
+        spent = f"{model.tokens:,} tokens, {costs.format_cost(each.cost)}" if model.tokens else ""
         notes = [each.time_left and f"{each.time_left} left", spent, model.error, each.notice]
         counts = status.embedded, status.pending, status.failed
         rows.append(
@@ -55,7 +55,7 @@ def candidate(found: Candidate) -> str:
         return text
     text += f" Records to embed: {estimate.records:,}."
     if estimate.tokens is not None:
-        text += f" About {estimate.tokens:,} tokens ({costs.in_words(estimate.cost)})."
+        text += f" About {estimate.tokens:,} tokens ({costs.format_cost(estimate.cost)})."
     return text
 
 
@@ -87,7 +87,7 @@ def _model(model: dict[str, Any], k: int) -> Iterator[str]:
     size = filesizeformat(model["vector_bytes"])
     yield (
         f"{model['title']}: score {_interval(model['score'])}, {speed:.0f} ms a search, "
-        f"{size} of vectors, embedding cost {costs.in_words(model['embedding_cost'])}"
+        f"{size} of vectors, embedding cost {costs.format_cost(model['embedding_cost'])}"
     )
     labels, measured = captions.METHODS | captions.DISTANCES, model["modes"] | model["distances"]
     rows = [[labels[n], *(_interval(m[x]) for x in metrics.METRICS)] for n, m in measured.items()]

@@ -2,7 +2,7 @@ from typing import Any
 
 from rest_framework import serializers
 
-from feedback.serializers import Number
+from feedback.serializer_fields import Number
 from modeladmin import overview
 from search.encoders.stock import POOLINGS
 from search.models import Deployment, ModelVersion

@@ -8,10 +8,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
+from core.api import validated
 from core.errors import Inadvisable
 from core.forms import filled_in, problems_shown
 from evaluation import cases
-from evaluation.serializers import validated
 from modeladmin import activation, candidates, overview, steps
 from modeladmin import serializers as s
 from search.encoders import catalogue, hub

@@ -12,7 +12,7 @@ from core.database import choose
 from feedback import sample
 from insights.themes import assignment
 from insights.topics import learner
-from search.encoders import catalogue, loader
+from search.encoders import catalogue, loader, stock
 from search.encoders.hosted import HostedEncoder
 from search.index import filter_cache, followers
 from search.query import spelling
@@ -38,8 +38,15 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("seeded")
 
 
+SLOW_FIXTURES = {"encoder", "migrated", "postgres", "redis"}
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    """A run on PostgreSQL leaves out what would only repeat the run on SQLite."""
+    """Marks the slow tests. A run on PostgreSQL leaves out what would only repeat SQLite's."""
+    for item in items:
+        if SLOW_FIXTURES & set(item.fixturenames):
+            item.add_marker("slow")
 
     def runs_on_sqlite(item):
         return not item.get_closest_marker("postgres")
@@ -69,6 +76,16 @@ def _forget_process_state():
     for spec, encoder in list(encoder_cache._encoders.items()):
         if isinstance(encoder, HostedEncoder):
             del encoder_cache._encoders[spec]
+
+
+@pytest.fixture(autouse=True)
+def _keep_models_out_of_the_quick_lane(request, monkeypatch):
+    def refuse(*_):
+        pytest.fail("A test that loads a model needs the `encoder` fixture or the `slow` mark.")
+
+    if not request.node.get_closest_marker("slow"):
+        monkeypatch.setattr(encoder_cache, "encoder", refuse)
+        monkeypatch.setattr(stock, "load", refuse)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -109,7 +126,7 @@ def workspace(db, encoder):
 
 
 @pytest.fixture
-def five(workspace):
+def five(workspace, encoder):
     return add(workspace, *FIVE)
 
 
@@ -133,7 +150,7 @@ def admin_api(api_as):
 
 
 @pytest.fixture
-def reviews(workspace):
+def reviews(workspace, encoder):
     """The sample reviews, which have categories, in the usual workspace."""
     sample.fill_once(workspace.name)
     embed()

@@ -7,13 +7,12 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from core.api import BoundedJSONParser, Conflict, json_body
-from evaluation.serializers import validated
+from core.api import BoundedJSONParser, Conflict, json_body, validated
 from jobs.api import JobViewSet
 from search.encoders.spec import ModelError
 from training import files, submission
 from training.models import TrainingRun
-from training.serializers import TrainingRunSerializer, WishSerializer
+from training.serializers import TrainingRequestSerializer, TrainingRunSerializer
 from workspaces.api import AdminChanges, AdminsOnly, workspace_of
 
 
@@ -25,10 +24,10 @@ class TrainingViewSet(JobViewSet):
     permission_classes = [AdminChanges]
     parser_classes = [BoundedJSONParser, parsers.MultiPartParser]
 
-    @extend_schema(request=WishSerializer, responses={202: TrainingRunSerializer})
+    @extend_schema(request=TrainingRequestSerializer, responses={202: TrainingRunSerializer})
     def create(self, request: Request) -> Response:
         """Start a training run. Too little data gets 400, with how much is needed."""
-        options = validated(WishSerializer(data=json_body(request)))
+        options = validated(TrainingRequestSerializer(data=json_body(request)))
         return self.accepted(submission.start(workspace_of(request), options))
 
     @extend_schema(responses={(200, "application/zip"): bytes})

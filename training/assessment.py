@@ -10,9 +10,9 @@ from core.arrays import Vectors
 from evaluation import metrics
 from evaluation.omissions import Omissions, Subject
 from search.encoders.encoder import Encoder, unit
-from training.material import Dataset
 from training.models import TrainingRun
-from training.trainer.lesson import Group
+from training.trainer.config import Group
+from training.training_data import Dataset
 
 Method = TrainingRun.Method
 Scores = list[float]

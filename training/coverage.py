@@ -8,16 +8,16 @@ from django.db.models import Min
 from evaluation.cases import text_key
 from evaluation.models import Query, TrainedOn
 from evaluation.omissions import Omissions, Subject
-from training import material
-from training.material import Dataset
+from training import training_data
 from training.models import TrainingRun
+from training.training_data import Dataset
 
 Method = TrainingRun.Method
 RECORD_REASONS = {
     "no_text": "no text of its own",
     "no_category": "no category",
     "not_marked": "not marked for any search that was used",
-    "small_category": f"in a category with fewer than {material.LEAST_TEXTS} different texts",
+    "small_category": f"in a category with fewer than {training_data.LEAST_TEXTS} different texts",
     "untrained_category": "in a category that was set aside, and not needed for its test",
     "sampled": "outside the sample that a run reads",
     "repeated": "the same text as another record, so it counts once",
@@ -70,7 +70,7 @@ def _note_searches(job: TrainingRun, dataset: Dataset, found: Omissions) -> None
             others,
             "no_usable_answers",
             "its relevant records have no text, are on the other side of the split, or are "
-            f"beyond the {material.MOST_RECORDS:,} marks that a run reads",
+            f"beyond the {training_data.MOST_RECORDS:,} marks that a run reads",
         ),
     ]:
         found.add(Subject.SEARCHES, reason, len(ids), why, ids)
@@ -80,7 +80,7 @@ def _note_untrained_categories(job: TrainingRun, dataset: Dataset, found: Omissi
     if not (untrained := {group.query for group in dataset.untrained_groups}):
         return
     firsts = job.workspace.feedback.values_list("category").annotate(Min("id")).order_by("category")
-    ids = [pk for category, pk in firsts if material.category_query(category) in untrained]
+    ids = [pk for category, pk in firsts if training_data.category_query(category) in untrained]
     why = "not trained on, to show whether the model forgets"
     found.add(Subject.CATEGORIES, "untrained", len(untrained), why, ids)
 
@@ -106,10 +106,10 @@ class _RecordAudit:
         rows = records.values_list("id", "text", "text_hash", "category")
         for pk, text, text_hash, category in rows.iterator():
             key, query = (
-                text_key(text[: material.MOST_CHARACTERS]),
-                material.category_query(category),
+                text_key(text[: training_data.MOST_CHARACTERS]),
+                training_data.category_query(category),
             )
-            if text and len(keys[query]) < material.LEAST_TEXTS:
+            if text and len(keys[query]) < training_data.LEAST_TEXTS:
                 keys[query].add(key)
             if not text:
                 yield pk, "no_text"
@@ -122,7 +122,10 @@ class _RecordAudit:
                 if text_hash in self._inherited:
                     yield pk, "inherited"
         for pk, query in missing:
-            yield pk, self._why_missing(query, is_small=len(keys[query]) < material.LEAST_TEXTS)
+            yield (
+                pk,
+                self._why_missing(query, is_small=len(keys[query]) < training_data.LEAST_TEXTS),
+            )
 
     def _why_missing(self, query: str, is_small: bool) -> str:
         if self._job.method == Method.JUDGMENTS:

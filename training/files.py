@@ -49,7 +49,7 @@ def download(job: TrainingRun) -> FileResponse:
     if not job.deployment:
         raise ModelError("This run has no model, or it has been removed.")
     version = job.deployment.version
-    folder = folders.files_of(version.spec, settings.MODEL_COPIES)
+    folder = folders.model_folder(version.spec, settings.MODEL_COPIES)
     file = tempfile.TemporaryFile(dir=settings.DATA_DIR)  # noqa: SIM115
     with ZipFile(file, "w") as archive:
         for path in sorted(folder.rglob("*")):
@@ -72,7 +72,7 @@ def tidy() -> None:
     for version in ModelVersion.objects.filter(provider=Origin.TRAINED, deployments=None):
         with suppress(ProtectedError):  # Its vectors have yet to be deleted.
             version.delete()
-            leftovers.append(loader.cache_of(version.spec, settings.MODEL_CACHE))
+            leftovers.append(loader.cache_folder(version.spec, settings.MODEL_CACHE))
     in_use = set(ModelVersion.objects.values_list("revision", flat=True))
     for folder in leftovers + [copy for copy in copies if copy.name not in in_use]:
         shutil.rmtree(folder, ignore_errors=True)

@@ -21,9 +21,9 @@ from search.encoders.spec import ModelError, Origin, Settings
 from search.models import ModelVersion
 from search.registry import encoder_cache, lifecycle
 from training import assessment, coverage, files
-from training.material import Dataset, NotEnoughData, gather
 from training.models import TrainingRun
-from training.trainer.lesson import Lesson
+from training.trainer.config import TrainingConfig
+from training.training_data import Dataset, NotEnoughData, gather
 
 Method = TrainingRun.Method
 # Unless the run says otherwise, so many steps for each text, within these bounds.
@@ -71,9 +71,9 @@ def _fit(job: TrainingRun, base: ModelVersion, dataset: Dataset, folder: Path) -
         np.save(
             folder / "vectors.npy", assessment.passages(encoder_cache.encoder(base), dataset.texts)
         )
-    lesson = Lesson(
+    config = TrainingConfig(
         method=job.method,
-        base=str(folders.files_of(base.spec, settings.MODEL_COPIES)),
+        base=str(folders.model_folder(base.spec, settings.MODEL_COPIES)),
         groups=dataset.groups,
         pairs=dataset.pairs,
         **{
@@ -82,7 +82,7 @@ def _fit(job: TrainingRun, base: ModelVersion, dataset: Dataset, folder: Path) -
         },
         **{name: job.settings.get(name, 0) for name in ["seed", "steps", "dimensions"]},
     )
-    (folder / "lesson.json").write_text(json.dumps(asdict(lesson)))
+    (folder / "training.json").write_text(json.dumps(asdict(config)))
     losses: list[float] = []
     saved = time.monotonic()
     with processes.started("training.trainer", folder) as messages:

@@ -3,13 +3,13 @@ from typing import Any
 from rest_framework import serializers
 
 from evaluation import omissions
-from feedback.serializers import Number
+from feedback.serializer_fields import Number
 from training.models import TrainingRun
 
 Method = TrainingRun.Method
 
 
-class WishSerializer(serializers.Serializer[Any]):
+class TrainingRequestSerializer(serializers.Serializer[Any]):
     method = serializers.ChoiceField(Method.choices)
     base = serializers.IntegerField(
         required=False,

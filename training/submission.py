@@ -12,7 +12,7 @@ from search.encoders import catalogue
 from search.encoders.spec import ModelError
 from search.models import ModelVersion
 from search.registry import deployments, model_versions
-from training import material, pair_files
+from training import pair_files, training_data
 from training.models import TrainingRun
 from workspaces.models import Workspace
 
@@ -28,7 +28,7 @@ def start(workspace: Workspace, options: Mapping[str, Any]) -> TrainingRun:
             if not (file := options.get("file")):
                 raise FileProblem("Choose a file of translations.")
             job.pairs = pair_files.read(file.name, file.chunks())
-            material.check(job)  # Before a model is downloaded for it.
+            training_data.check(job)  # Before a model is downloaded for it.
         job.base = base = _base(workspace, job.method, options.get("base"))
         if job.method == Method.AUTOENCODER:
             job.settings["dimensions"] = options.get("dimensions", base.dimension // 4)
@@ -37,10 +37,10 @@ def start(workspace: Workspace, options: Mapping[str, Any]) -> TrainingRun:
                 raise ValidationError({"dimensions": [message]})
         elif job.method in (Method.CATEGORIES, Method.CLASSIFIER):
             job.settings["leave_out"] = options["leave_out"]
-        material.check(job)
+        training_data.check(job)
     except FileProblem as problem:
         raise ValidationError({"file": [str(problem)]}) from None
-    except (material.NotEnoughData, ModelError) as problem:
+    except (training_data.NotEnoughData, ModelError) as problem:
         raise ValidationError({"method": [str(problem)]}) from None
     return runner.submit(job)
 

@@ -1,15 +1,15 @@
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 
+from core.api import validated
 from core.forms import filled_in, problems_shown
 from evaluation import omissions
-from evaluation.serializers import validated
 from insights import charts
 from jobs.submissions import once
 from search.encoders.spec import ModelError
 from training import files, submission
 from training.models import TrainingRun
-from training.serializers import WishSerializer
+from training.serializers import TrainingRequestSerializer
 from workspaces.models import Role
 from workspaces.views import workspace_or_404
 
@@ -20,7 +20,7 @@ def start(request: HttpRequest, slug: str) -> HttpResponse:
     given = filled_in(request.POST)
     if request.method == "POST":
         with problems_shown(request):
-            options = validated(WishSerializer(data=given | request.FILES.dict()))
+            options = validated(TrainingRequestSerializer(data=given | request.FILES.dict()))
             return redirect(submission.start(workspace, options))
     runs = workspace.training_runs.defer("pairs", "losses").order_by("-id")[:20]
     return render(

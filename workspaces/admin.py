@@ -14,7 +14,7 @@ from django.template.response import TemplateResponse
 from django.utils import timezone
 from django.utils.http import urlsafe_base64_encode
 
-from core.database import in_turn
+from core.database import locked_transaction
 from core.forms import submission_key
 from workspaces.admin_site import ScopedAdmin, WorkspaceFilter
 from workspaces.models import SECRET_PREFIX, ApiKey, Membership, User, Workspace
@@ -36,7 +36,7 @@ class UserForm(UserChangeForm[User]):
 
 
 def _leaves_no_superuser(users: Iterable[User]) -> bool:
-    with in_turn("superusers"):  # Held until the admin's own transaction ends.
+    with locked_transaction("superusers"):  # Held until the admin's own transaction ends.
         able = User.objects.filter(is_superuser=True, is_active=True)
         return able.exists() and not able.exclude(pk__in=[user.pk for user in users]).exists()
 
@@ -106,7 +106,7 @@ class ApiKeyAdmin(ScopedAdmin[ApiKey]):
         """
         if not (secret := _secret(request)):
             return super().add_view(request, form_url, extra_context)
-        with in_turn("new-key"):
+        with locked_transaction("new-key"):
             if not (made := ApiKey.objects.filter(digest=ApiKey.digest_of(secret)).first()):
                 return super().add_view(request, form_url, extra_context)
         if made.revoked_at or made.created_at < timezone.now() - SHOWN_AGAIN:

@@ -7,7 +7,7 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from core.database import in_turn
+from core.database import locked_transaction
 from core.rate_limits import Limit
 from workspaces import first_admin
 from workspaces.models import DEFAULT_NAME, Role, User, Workspace
@@ -46,7 +46,7 @@ class Login(LoginView):
 
 
 @login_not_required
-@in_turn("welcome")
+@locked_transaction("welcome")
 def welcome(request: HttpRequest, token: str) -> HttpResponse:
     if not first_admin.accepts(token):
         return redirect("login")

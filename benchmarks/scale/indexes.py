@@ -36,7 +36,7 @@ def build(corpus: Corpus, url: str) -> None:
     for start in range(deployment.workspace.feedback.count(), corpus.size, 2_000):
         _add(corpus, deployment, range(start, min(start + 2_000, corpus.size)))
     print(f"Building its index: {harness.seconds(spaces.Space(deployment).maintain):.0f} s")
-    calibration.settle(deployment)
+    calibration.refresh(deployment)
     # Or a server would start on it in the middle of a measurement.
     analysing = harness.seconds(lambda: _analyse(deployment.workspace))
     print(f"Themes and the other insights: {analysing:.0f} s")
@@ -64,7 +64,7 @@ def measure(corpus: Corpus, url: str) -> tuple[Measured, dict[str, float]]:
     def top_ten(filters: Filters, query: Any) -> list[int]:
         scores = Scores(spaces.Space(deployment).contents, query)
         rows = scores.nearest_records(
-            10, partial(filter_cache.passing, deployment.workspace_id, filters)
+            10, partial(filter_cache.passes_filters, deployment.workspace_id, filters)
         )
         return list((scores.statements.records[rows] - 1).tolist())
 

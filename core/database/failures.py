@@ -7,7 +7,7 @@ from django.db import InterfaceError, OperationalError
 DISK_FULL = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
 
 
-def is_passing(error: BaseException | None) -> bool:
+def is_transient(error: BaseException | None) -> bool:
     """Return whether the error is transient: an unreachable database or a full disk."""
     if isinstance(error, OSError):
         return error.errno in DISK_FULL

@@ -9,7 +9,7 @@ from core.database.dialects import dialect
 
 
 @contextmanager
-def in_turn(name: str, shared: bool = False) -> Iterator[None]:
+def locked_transaction(name: str, shared: bool = False) -> Iterator[None]:
     """Open a transaction that waits for the others of this name. On SQLite, it waits for all."""
     with transaction.atomic():
         dialect().lock_until_commit(connection, name, shared)
@@ -22,5 +22,5 @@ def writing(workspace_id: int, shared: bool = False) -> Iterator[None]:
 
     Those that are `shared` run beside each other, and must keep to rows of their own.
     """
-    with in_turn(f"workspace-{workspace_id}", shared):
+    with locked_transaction(f"workspace-{workspace_id}", shared):
         yield

@@ -39,4 +39,4 @@ def scaled(vectors: Vectors) -> Vectors:
 
 @lru_cache(maxsize=2)
 def _model(spec: ModelSpec) -> Any:
-    return stock.encoder_of(loader.stock_model(spec, settings.MODEL_COPIES))
+    return stock.base_model(loader.stock_model(spec, settings.MODEL_COPIES))

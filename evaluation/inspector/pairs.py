@@ -104,13 +104,13 @@ def _statements(
         )
     )
     if rows:
-        statements = [records.at(version, text, row.start, row.end) for row in rows]
+        statements = [records.statement_at(version, text, row.start, row.end) for row in rows]
         vectors = [np.frombuffer(row.vector, "<f4") for row in rows]
         tones = [row.tone for row in rows]
     else:
         statements = records.statements(version, text)
         vectors = list(examples.vectors_of(encoder, [each.encoded_text for each in statements]))
-        read = readers.Reader(deployment).of_records([readers.Record(0, statements, vectors)])
+        read = readers.Reader(deployment).statement_tones([readers.Record(0, statements, vectors)])
         tones = [number for number, _ in read]
     vocabulary, subject = Vocabulary(encoder), matcher.query.subject if matcher else ""
     return [

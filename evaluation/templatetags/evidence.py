@@ -5,7 +5,7 @@ from django import template
 from search.registry import costs
 
 register = template.Library()
-register.filter("dollars", costs.in_words)
+register.filter("dollars", costs.format_cost)
 
 
 @register.filter

@@ -19,7 +19,7 @@ from feedback.attachments import attachment_files, downloads, intake, texts
 from feedback.importing.api import ImportSerializer, check_may_restore
 from feedback.importing.readers.table import FileProblem
 from feedback.models import Attachment
-from feedback.serializers import Label
+from feedback.serializer_fields import Label
 from workspaces.api import workspace_of
 from workspaces.viewsets import WorkspaceViewSet
 

@@ -160,7 +160,7 @@ def _add_as_record(
             return Outcome(name, known)
         known_record = workspace.feedback.exclude(external_id="").filter(**identity).first()
         fields = identity | {"text": "", "submitted_at": timezone.now()}
-        new = ingest.Batch(workspace, [fields], ingest.Door.PAGE, job)
+        new = ingest.Batch(workspace, [fields], ingest.EntryPoint.PAGE, job)
         record = known_record or new.store()[0].record
         return Outcome(name, _save_row(attachment, record), is_new=True)
 
@@ -190,7 +190,7 @@ def on_deleted(instance: Attachment, **_: Any) -> None:
     transaction.on_commit(partial(_delete_files, instance.key))
 
 
-def tidy() -> None:
+def delete_orphans() -> None:
     """Deletes the files that a crash has left with no attachment."""
     # An empty table may be that of a new database which waits for its restore.
     if not Attachment.objects.exists() or not default_storage.exists(FOLDER):

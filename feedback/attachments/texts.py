@@ -74,7 +74,7 @@ def remove(attachment: Attachment) -> None:
         text_removed.send(Feedback, removal=Removal(attachment.workspace_id, [attachment.name]))
 
 
-def located(record: Feedback, place: int) -> tuple[Attachment, float] | None:
+def locate(record: Feedback, place: int) -> tuple[Attachment, float] | None:
     """Returns the attachment that an offset in the full text comes from, and the second in it."""
     start = len(record.text)
     for attachment in (each for each in record.attachments.all() if each.text):
@@ -108,4 +108,4 @@ def _realign(moments: Moments, old_text: str, new_text: str) -> Moments:
 def _update_attached_text(record_id: int) -> None:
     record = Feedback.objects.get(pk=record_id)
     joined = "".join(BREAK + each.text for each in record.attachments.exclude(text=""))
-    ingest.change(record.workspace, [(record, {"attached_text": joined})], ingest.Door.UPKEEP)
+    ingest.change(record.workspace, [(record, {"attached_text": joined})], ingest.EntryPoint.UPKEEP)

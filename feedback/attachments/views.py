@@ -65,7 +65,7 @@ def change(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     attachment = get_object_or_404(workspace_or_404(request, slug, Role.EDITOR).attachments, pk=pk)
     if "remove" in request.POST:
         return _remove(request, attachment)
-    text, now = request.POST.get("text", ""), attachment.text_as_shown
+    text, now = request.POST.get("text", ""), attachment.text_digest
     seen = request.POST.get("seen", now)
     if "read_again" in request.POST:
         texts.read_again(attachment)

@@ -95,7 +95,7 @@ def prepare_batch(job: Import, reader: Reader, batch: list[Outcome]) -> ingest.B
     rows = [outcome.fields for outcome in batch if isinstance(outcome, Entry)]
     if reader.verbatim:
         rows = [tables.as_stored(row) for row in rows]
-    origin = ingest.Door.EXPORT if reader.verbatim else ingest.Door.FILE
+    origin = ingest.EntryPoint.EXPORT if reader.verbatim else ingest.EntryPoint.FILE
     return ingest.Batch(job.workspace, rows, origin, job)
 
 

@@ -8,7 +8,7 @@ from rest_framework import serializers
 
 from feedback.importing import dates
 from feedback.importing.plan import OPTIONS, Choices, Role
-from feedback.serializers import Label
+from feedback.serializer_fields import Label
 
 
 def _columns(help_text: str) -> serializers.ListField:

@@ -28,7 +28,7 @@ MAX_PREFILTER_TERMS = 50
 Finder = Callable[[str], Collection[str]]
 
 
-def are_possible(workspace_id: int) -> bool:
+def may_exist(workspace_id: int) -> bool:
     """Tells whether the workspace has rejected rows or kept uploads that could hold words."""
     rejections = Rejection.objects.filter(job__workspace=workspace_id)
     return rejections.exists() or any(map(uploads.is_kept, _paused_imports(workspace_id)))

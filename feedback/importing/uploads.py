@@ -100,7 +100,7 @@ def on_deleted(instance: Import, **_: Any) -> None:
     transaction.on_commit(partial(discard, instance))
 
 
-def tidy() -> None:
+def delete_expired() -> None:
     """Deletes old drafts, and the files that no import needs.
 
     Drafts and failures are kept for a day, so that they can be corrected.

@@ -11,7 +11,7 @@ from rest_framework.views import APIView
 from core.api import json_body
 from feedback.models import Cleanup
 from feedback.privacy import cleanup, policy
-from feedback.serializers import Label
+from feedback.serializer_fields import Label
 from jobs.api import JobViewSet
 from workspaces.api import AdminsOnly, workspace_of
 from workspaces.models import Workspace

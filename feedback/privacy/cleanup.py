@@ -88,7 +88,7 @@ def _clean(job: Cleanup, records: list[Feedback]) -> int:
         now = {name: getattr(record, name) for name in FIELDS}
         if (fields := clean_fields(job, now)) != now:
             edits.append((record, fields))
-    ingest.change(job.workspace, edits, ingest.Door.UPKEEP)
+    ingest.change(job.workspace, edits, ingest.EntryPoint.UPKEEP)
     changed = {record.pk for record, _ in edits}
     for change in Change.objects.filter(feedback__in=records).iterator(20):
         _clean_change(job, change)

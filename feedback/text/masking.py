@@ -75,7 +75,7 @@ def mask(text: str, kinds: Set[Kind], label: str = "") -> str:
     return _replace(text, [(start, end, PLACEHOLDERS[kind]) for start, end, kind in spans])
 
 
-def impersonal(text: str) -> str:
+def mask_all(text: str) -> str:
     """Masks every kind, whatever a workspace stores. For labels, and for what leaves the site."""
     return mask(text, EVERYTHING)
 

@@ -63,7 +63,7 @@ def _post(delivery: Delivery) -> None:
         "data": {
             "id": alert.pk,
             "workspace": alert.workspace.slug,
-            "subject": masking.impersonal(alert.subject),
+            "subject": masking.mask_all(alert.subject),
             "summary": alert.summary,
             "size": alert.size,
             "url": link,
@@ -76,7 +76,7 @@ def _mail(delivery: Delivery) -> None:
     if not settings.SENDS_EMAIL:
         raise webhooks.Undelivered(NO_EMAIL)
     alert, channel = delivery.alert, delivery.channel
-    title = masking.impersonal(str(alert))
+    title = masking.mask_all(str(alert))
     message = EmailMessage(
         " ".join(f"[{alert.workspace}] {title}".split()),
         f"{title}\n{alert.summary}\n\nRead them: {channel.site}{alert.get_absolute_url()}\n",

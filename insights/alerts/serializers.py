@@ -23,7 +23,7 @@ class ChannelSerializer(serializers.Serializer[Any]):
     def validate_address(self, address: str) -> str:
         try:
             if "://" in address:
-                webhooks.parsed(address)
+                webhooks.parse_url(address)
             else:
                 validate_email(address)
                 if not settings.SENDS_EMAIL:

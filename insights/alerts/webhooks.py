@@ -40,7 +40,7 @@ def is_allowed(text: str) -> bool:
     )
 
 
-def parsed(url: str) -> SplitResult:
+def parse_url(url: str) -> SplitResult:
     """Validate and split a webhook's URL. Its host name is resolved only when posting."""
     try:
         parts = urlsplit(url)
@@ -63,7 +63,7 @@ def signature(secret: str, message_id: str, timestamp: str, body: bytes) -> str:
 
 def post(url: str, secret: str, message_id: str, body: bytes) -> None:
     """Post a signed message, with no redirect or proxy, since either could lead anywhere."""
-    parts, now = parsed(url), str(int(time.time()))
+    parts, now = parse_url(url), str(int(time.time()))
     headers = {
         "Host": parts.netloc,
         "Content-Type": "application/json",

@@ -20,7 +20,7 @@ MIN_RECENT_SHARE = 0.75
 MIN_SEEDS, SEED_P_VALUE = 4, 0.001
 
 
-def surprise(hits: Any, size: Any, other_hits: Any, other_size: Any) -> Any:
+def fisher_p_value(hits: Any, size: Any, other_hits: Any, other_size: Any) -> Any:
     """Returns the one-sided p-value of Fisher's exact test that the first rate is higher."""
     from scipy import stats
 
@@ -40,7 +40,7 @@ def spikes(counts: Ids, totals: Ids, watched: int = 0) -> NDArray[np.bool_]:
     chi_squares = (before[:, earlier > 0] - expected) ** 2 / (expected * (1 - rate)).clip(0.5)
     # A subject whose share always swings needs more to count as a spike.
     dispersion = (chi_squares.sum(axis=1) / max(expected.shape[1] - 1, 1) - 1).clip(1)
-    p_value = surprise(
+    p_value = fisher_p_value(
         now / dispersion,
         size / dispersion,
         before.sum(axis=1) / dispersion,

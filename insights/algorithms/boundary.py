@@ -48,7 +48,7 @@ class Examples(NamedTuple):
     search_odds: Vectors
 
 
-def of_search(dimension: int) -> Boundary:
+def from_search(dimension: int) -> Boundary:
     """Returns the boundary that follows the search alone."""
     return Boundary(np.zeros(dimension, np.float32), 0, 1)
 

@@ -95,7 +95,7 @@ def _impersonal(text: str) -> str:
     """Returns the text's opening, with a full stop for each personal detail, masked or not."""
     if len(text) >= OPENING:  # It may have been cut within one.
         text = text[:OPENING].rsplit(" ", 1)[0]
-    return PLACEHOLDER.sub(".", masking.impersonal(text))
+    return PLACEHOLDER.sub(".", masking.mask_all(text))
 
 
 def _candidates(own: Counter[str], everywhere: Counter[str], texts: int) -> dict[str, float]:

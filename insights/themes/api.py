@@ -14,7 +14,7 @@ from insights.serializers import (
 )
 from insights.themes import edits
 from insights.themes.serializers import EditSerializer, ThemeSerializer, ThemesQuerySerializer
-from insights.trends.subjects import GroupStats, Survey
+from insights.trends.subjects import Breakdown, GroupStats
 from insights.viewsets import GroupViewSet, RunViewSet, requested_selection, unpaged
 from workspaces.api import workspace_of
 
@@ -33,14 +33,14 @@ class ThemeViewSet(GroupViewSet):
     @extend_schema(parameters=[ThemesQuerySerializer])
     def list(self, request: Request) -> Response:
         query = ThemesQuerySerializer.from_query(request.query_params)
-        breakdown, given = Survey(query.selection(workspace_of(request))), query.validated_data
+        breakdown, given = Breakdown(query.selection(workspace_of(request))), query.validated_data
         return unpaged(
             _themes(breakdown, breakdown.themes(given["level"] == "broad", given["hidden"]))
         )
 
     @extend_schema(parameters=[SelectionSerializer])
     def retrieve(self, request: Request, **_: Any) -> Response:
-        theme, breakdown = self.get_object(), Survey(requested_selection(request))
+        theme, breakdown = self.get_object(), Breakdown(requested_selection(request))
         return Response(_themes(breakdown, [breakdown.theme(theme)])[0])
 
     @extend_schema(request=EditSerializer)
@@ -56,7 +56,7 @@ class ThemeViewSet(GroupViewSet):
         return self.retrieve(request)
 
 
-def _themes(breakdown: Survey, subjects: list[GroupStats]) -> Any:
+def _themes(breakdown: Breakdown, subjects: list[GroupStats]) -> Any:
     return ThemeSerializer(
         subjects, many=True, context={"quotes": breakdown.quotes(subjects, 3)}
     ).data

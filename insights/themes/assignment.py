@@ -35,9 +35,9 @@ class Anchors:
         workspace = deployment.workspace
         anchors = workspace.placements.filter(is_anchor=True).order_by("pk").exclude(theme=None)
         rows = np.array(anchors.values_list("pk", "theme", "x", "y"), np.int64).reshape(-1, 4)
-        records, vectors = stored_vectors.whole(deployment, rows[:, 0])
+        records, vectors = stored_vectors.record_vectors(deployment, rows[:, 0])
         if len(records) < 2:
-            raise runs.TooLittle("The records that the themes were found in have been deleted.")
+            raise runs.NotEnoughData("The records that the themes were found in have been deleted.")
         rows, centre = rows[np.isin(rows[:, 0], records)], vectors.mean(axis=0)
         vectors = neighbours.centred(vectors, centre)
         some = np.arange(0, len(vectors), 1 + len(vectors) // 1000)
@@ -68,7 +68,7 @@ def place_arrivals(deployment: Deployment, records: Ids, vectors: Vectors) -> No
     if key not in _recent:
         try:
             anchors = Anchors.load(deployment)
-        except runs.TooLittle:
+        except runs.NotEnoughData:
             return
         if len(_recent) >= 4:
             _recent.clear()

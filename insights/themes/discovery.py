@@ -15,7 +15,7 @@ from insights import bulk_rows
 from insights.algorithms import communities, continuity, neighbours, phrases
 from insights.labels import phrase_checker, prune
 from insights.models import Placement, Run, Theme
-from insights.runs import TooLittle
+from insights.runs import NotEnoughData
 from insights.themes import assignment
 from search.index import stored_vectors
 from search.index.spaces import Space
@@ -57,7 +57,7 @@ def run(job: Run, space: Space) -> None:
     job.advance(done=job.total - len(every))
     anchors = assignment.Anchors.load(deployment)
     for block in stored_vectors.blocks(deployment, np.setdiff1d(every, sample.records)):
-        anchors.place(*block.whole())
+        anchors.place(*block.record_vectors())
         job.advance(done=min(job.done + stored_vectors.BLOCK, job.total))
     _drop_empty(workspace, set(themes))
 
@@ -76,9 +76,11 @@ def _sample(deployment: Deployment) -> Sample:
     for pk in (pk for pk in sizes if pk in texts and not phrases.is_filler(texts[pk])):
         words = " ".join(word for word in keywords.words(texts[pk]) if not word.isdigit())
         repeats[firsts.setdefault(words, pk)] += sizes[pk]
-    records, vectors = stored_vectors.whole(deployment, np.array(list(repeats)[:SAMPLE], np.int64))
+    records, vectors = stored_vectors.record_vectors(
+        deployment, np.array(list(repeats)[:SAMPLE], np.int64)
+    )
     if len(records) < MIN_TEXTS:
-        raise TooLittle(
+        raise NotEnoughData(
             f"Themes need at least {MIN_TEXTS} different texts that say something specific. "
             f"There are {len(records)} so far."
         )

@@ -2,7 +2,7 @@ from typing import Any
 
 from rest_framework import serializers
 
-from feedback.serializers import Label
+from feedback.serializer_fields import Label
 from insights.models import NAME
 from insights.serializers import SelectionSerializer
 

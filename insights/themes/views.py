@@ -11,7 +11,7 @@ from insights.pages import Context
 from insights.themes import edits
 from insights.themes.serializers import EditSerializer
 from insights.trends import series
-from insights.trends.subjects import Survey
+from insights.trends.subjects import Breakdown
 from search.query.selection import Selection
 from workspaces.views import workspace_to_change
 
@@ -23,7 +23,7 @@ def themes(request: HttpRequest, slug: str) -> HttpResponse:
         return redirect(request.get_full_path())
 
     def content(selection: Selection) -> Context:
-        breakdown = Survey(selection)
+        breakdown = Breakdown(selection)
         fine = breakdown.themes()
         quotes = breakdown.quotes(fine, 1)
         rows = [(each, quotes[each.group.pk]) for each in fine]
@@ -56,7 +56,7 @@ def theme(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
         return redirect(shown.merged_into)
 
     def content(selection: Selection) -> Context:
-        breakdown = Survey(selection)
+        breakdown = Breakdown(selection)
         subject, peers = breakdown.theme(shown), breakdown.tree.listed(shown.is_broad)
         return {
             "theme": shown,

@@ -23,7 +23,7 @@ from search.models import Deployment
 from search.query.matcher import Matcher
 from search.query.options import Options
 from search.query.ranking import Ranking
-from search.query.scores import leading
+from search.query.scores import top_positions
 from search.registry import encoder_cache
 from search.statements.filters import ANY, has_statement
 from search.web.serializers import MatchingSerializer
@@ -107,10 +107,10 @@ def learn(topic: Topic, space: Space) -> TopicClassifier:
     matcher = Matcher(space, topic.query, search_options(topic), encode=encode)
     search = SearchPrior.from_ranking(Ranking(matcher))
     marks = dict(topic.marks.values_list("feedback", "is_match"))
-    records, vectors = stored_vectors.whole(deployment, np.array(list(marks), np.int64))
+    records, vectors = stored_vectors.record_vectors(deployment, np.array(list(marks), np.int64))
     answers = np.array([marks[pk] for pk in records.tolist()], bool)
     if not answers.any() or answers.all():
-        return TopicClassifier(boundary.of_search(len(matcher.vector)), search, marks)
+        return TopicClassifier(boundary.from_search(len(matcher.vector)), search, marks)
     sampled, others = _sample(deployment, space.turnover)
     marked, pool = Examples(vectors, search.at(records)), Examples(others, search.at(sampled))
     return TopicClassifier(boundary.learn(matcher.vector, marked, answers, pool), search, marks)
@@ -122,9 +122,11 @@ def questions(topic: Topic, deployment: Deployment, count: int) -> list[Feedback
     classifier = learn(topic, space)
     search = classifier.search
     filters = search_options(topic).filters.without("tone")
-    places = np.flatnonzero(filter_cache.passing(topic.workspace_id, filters, search.records))
-    near = search.records[places[leading(search.odds[places], places, NEAREST)]]
-    pools = _sample(deployment, space.turnover), stored_vectors.whole(deployment, near)
+    places = np.flatnonzero(
+        filter_cache.passes_filters(topic.workspace_id, filters, search.records)
+    )
+    near = search.records[places[top_positions(search.odds[places], places, NEAREST)]]
+    pools = _sample(deployment, space.turnover), stored_vectors.record_vectors(deployment, near)
     records = np.concatenate([pool[0] for pool in pools])
     if any(classifier.marks.values()):
         distances = np.concatenate([classifier.distances(*pool) for pool in pools])
@@ -160,7 +162,7 @@ def _sample(deployment: Deployment, turnover: int) -> tuple[Ids, Vectors]:
 @lru_cache(4)
 def _read_sample(deployment: Deployment, age: int) -> tuple[Ids, Vectors]:
     rng = np.random.default_rng(0)
-    records, vectors = stored_vectors.whole(
+    records, vectors = stored_vectors.record_vectors(
         deployment, rng.permutation(stored_vectors.every_record(deployment))[:SAMPLE]
     )
     order = rng.permutation(len(records))

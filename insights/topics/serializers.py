@@ -2,8 +2,9 @@ from typing import Any
 
 from rest_framework import serializers
 
-from feedback.filters import GROUPINGS
-from feedback.serializers import METADATA, Text
+from feedback.filters import FILTERS, GROUPINGS
+from feedback.serializer_fields import Text
+from feedback.serializers import METADATA
 from insights.models import NAME, Topic
 from insights.topics import tagger
 from search.web.serializers import QUERY_LENGTH, MatchingSerializer
@@ -14,6 +15,8 @@ def is_savable_filter(name: str) -> bool:
 
     A theme or a map's area changes by itself, and a topic's meaning must not.
     """
+    if name in FILTERS:
+        return FILTERS[name].is_cacheable
     is_filter = name in MatchingSerializer().fields or name.startswith(METADATA)
     return is_filter and (name == "tone" or name not in [*GROUPINGS, "collapse"])
 

@@ -79,7 +79,7 @@ def run(job: Run, space: Space) -> None:
         }
         found: dict[Topic, dict[int, float]] = {topic: {} for topic in classifiers}
         for block in stored_vectors.blocks(deployment, every):
-            records, vectors = block.whole()
+            records, vectors = block.record_vectors()
             for topic, classifier in classifiers.items():
                 found[topic] |= _possible_matches(classifier, records, vectors)
             job.advance(done=job.done + len(records))

@@ -1,5 +1,7 @@
 """The pages for tracked topics."""
 
+from typing import cast
+
 from django.contrib import messages
 from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse
@@ -8,7 +10,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from core.forms import problems_shown
 from insights import pages
 from insights.algorithms.boundary import ENOUGH_MARKS
-from insights.models import Run
+from insights.models import Run, Topic
 from insights.pages import Context
 from insights.topics import edits, learner, tagger
 from insights.topics.serializers import (
@@ -18,7 +20,7 @@ from insights.topics.serializers import (
     is_savable_filter,
 )
 from insights.trends import series
-from insights.trends.subjects import Survey
+from insights.trends.subjects import Breakdown
 from jobs.submissions import once
 from search.encoders.spec import ModelError
 from search.query.selection import Selection
@@ -44,7 +46,8 @@ def topics(request: HttpRequest, slug: str) -> HttpResponse:
         return redirect("topics", slug)
 
     def content(selection: Selection) -> Context:
-        return {"topics": [(each, tagger.tally(each.group)) for each in Survey(selection).topics()]}  # type: ignore[arg-type]
+        rows = Breakdown(selection).topics()
+        return {"topics": [(each, tagger.tally(cast(Topic, each.group))) for each in rows]}
 
     is_counting = workspace.runs.unfinished().filter(kind=Run.Kind.TOPICS).exists()
     return pages.show(

@@ -15,7 +15,7 @@ from insights.algorithms import anomalies, neighbours, phrases
 from insights.labels import phrase_checker, prune
 from insights.models import Alert, Issue, Run
 from insights.trends.periods import Periods
-from insights.trends.subjects import GroupStats, Survey
+from insights.trends.subjects import Breakdown, GroupStats
 from search.index import ids, stored_vectors
 from search.index.spaces import Space
 from search.models import Deployment
@@ -32,7 +32,7 @@ SPIKE_ENDS = timedelta(days=7)
 
 def run(job: Run, space: Space) -> None:
     job.advance(total=1 + len(WINDOWS))
-    breakdown = Survey.of_all(job.workspace)
+    breakdown = Breakdown.for_workspace(job.workspace)
     if not (weeks := breakdown.weeks):
         return
     for done, window in enumerate(WINDOWS, 1):
@@ -47,7 +47,7 @@ def run(job: Run, space: Space) -> None:
         )
 
 
-def _find_issues(deployment: Deployment, breakdown: Survey, weeks: Periods, window: int) -> None:
+def _find_issues(deployment: Deployment, breakdown: Breakdown, weeks: Periods, window: int) -> None:
     facts, places = breakdown.facts, weeks.indexes(breakdown.facts.seconds)
     is_recent = places >= len(weeks) - window
     is_earlier = facts.seconds < facts.seconds[is_recent].min()
@@ -56,8 +56,10 @@ def _find_issues(deployment: Deployment, breakdown: Survey, weeks: Periods, wind
     texts = bulk_rows.text_openings(deployment.workspace, recent)
     # One text that is sent many times is no issue, and nor is a run of "thanks".
     distinct = {text: pk for pk, text in texts.items() if not phrases.is_filler(text)}
-    records, vectors = stored_vectors.whole(deployment, np.array(list(distinct.values()), np.int64))
-    before = stored_vectors.whole(deployment, earlier)[1]
+    records, vectors = stored_vectors.record_vectors(
+        deployment, np.array(list(distinct.values()), np.int64)
+    )
+    before = stored_vectors.record_vectors(deployment, earlier)[1]
     if not (groups := anomalies.emerging(vectors, before)):
         return
     centre, encoder = before.mean(axis=0), encoder_cache.encoder(deployment.version)

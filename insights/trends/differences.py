@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from insights.algorithms import anomalies
 from insights.models import Theme, Topic
-from insights.trends.subjects import Survey
+from insights.trends.subjects import Breakdown
 from search.query.selection import Selection
 
 FALSE_DIFFERENCES = 0.05
@@ -34,7 +34,7 @@ class Comparison:
 
 def compare(first: Selection, second: Selection) -> Comparison:
     """Compares two selections by theme and topic: clear differences first, then the larger."""
-    a, b = Survey(first), Survey(second)
+    a, b = Breakdown(first), Breakdown(second)
     sizes = len(a.facts.records), len(b.facts.records)
     themes = [t for t in a.tree.listed(broad=False) if not a.tree.is_hidden(t.pk)]
     pairs = [(a.theme(theme), b.theme(theme)) for theme in themes]
@@ -44,8 +44,8 @@ def compare(first: Selection, second: Selection) -> Comparison:
     rows = []
     for x, y in pairs:
         odds = min(
-            anomalies.surprise(x.size, sizes[0], y.size, sizes[1]),
-            anomalies.surprise(y.size, sizes[1], x.size, sizes[0]),
+            anomalies.fisher_p_value(x.size, sizes[0], y.size, sizes[1]),
+            anomalies.fisher_p_value(y.size, sizes[1], x.size, sizes[0]),
         )
         is_clear = bool(2 * odds * len(pairs) < FALSE_DIFFERENCES)
         rows.append(Row(x.group, x.kind, x.size, y.size, x.share, y.share, is_clear))

@@ -33,11 +33,7 @@ class GroupStats:
 
     group: Theme | Topic
     facts: Facts
-    breakdown: "Survey"
-
-    @property
-    def of(self) -> Theme | Topic:
-        return self.group
+    breakdown: "Breakdown"
 
     @property
     def kind(self) -> str:
@@ -84,7 +80,7 @@ class GroupStats:
         return float(self.weeks[:-1].sum() / max(totals[:-1].sum(), 1) * totals[-1])
 
 
-class Survey:
+class Breakdown:
     """Breaks a selection's records down by theme and topic."""
 
     def __init__(self, selection: Selection) -> None:
@@ -104,7 +100,7 @@ class Survey:
         self._themes = self._all_facts.themes[self._by_theme]
 
     @classmethod
-    def of_all(cls, workspace: Workspace) -> "Survey":
+    def for_workspace(cls, workspace: Workspace) -> "Breakdown":
         return cls(Selection(workspace, Options()))
 
     def theme(self, theme: Theme) -> GroupStats:
@@ -150,7 +146,9 @@ class Survey:
         """Lists those that grew in the last week. The bar is lower than a spike's."""
         now, before = self.weekly_totals[-1], self.weekly_totals[:-1].sum()
         grown = [s for s in subjects if before and s.this_week >= max(3, 1.3 * s.expected)]
-        odds = [anomalies.surprise(s.this_week, now, s.weeks[:-1].sum(), before) for s in grown]
+        odds = [
+            anomalies.fisher_p_value(s.this_week, now, s.weeks[:-1].sum(), before) for s in grown
+        ]
         return [grown[place] for place in np.argsort(odds) if odds[place] < 0.02]
 
     def quotes(self, subjects: list[GroupStats], limit: int) -> dict[int, list[Feedback]]:
@@ -179,7 +177,7 @@ def load_facts(selection: Selection) -> Facts:
     last_run = workspace.runs.values_list("id", "state").order_by("id").last()
     key = str(hash(repr((workspace.pk, options, selection.text, last_run))))
     if (found := caches["process"].get(key)) is None:
-        found = facts.of(selection.records())
+        found = facts.load(selection.records())
         if len(found.records) >= CACHED_FROM and not options.filters and not selection.text:
             caches["process"].set(key, found, 60)
     return Facts(*found)

@@ -9,7 +9,7 @@ from insights.pages import Context
 from insights.trends import differences, series
 from insights.trends.periods import STEPS
 from insights.trends.serializers import side_serializer
-from insights.trends.subjects import Survey
+from insights.trends.subjects import Breakdown
 from search.query.selection import Selection
 from search.web import pages as search_pages
 from workspaces.views import workspace_or_404
@@ -20,7 +20,7 @@ DAYS_COMPARED = 28
 
 def trends(request: HttpRequest, slug: str) -> HttpResponse:
     def content(selection: Selection) -> Context:
-        interval, breakdown = request.GET.get("interval", ""), Survey(selection)
+        interval, breakdown = request.GET.get("interval", ""), Breakdown(selection)
         return {
             "series": series.compute(selection, interval if interval in STEPS else ""),
             "intervals": list(STEPS),
@@ -57,7 +57,7 @@ def compare(request: HttpRequest, slug: str) -> HttpResponse:
 def _with_default_sides(query: QueryDict, selection: Selection) -> QueryDict:
     """Fills in the last four weeks that have feedback, and the four before them."""
     if not any(name.startswith(("a.", "b.")) for name in query) and (
-        weeks := Survey(selection).weeks
+        weeks := Breakdown(selection).weeks
     ):
         for name, back in [("a", 2), ("b", 1)]:
             start = weeks.starts[-1] - timedelta(back * DAYS_COMPARED)

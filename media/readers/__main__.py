@@ -11,7 +11,7 @@ from media.readers import pictures, speech
 
 text_reader = cache(pictures.TextReader)
 transcriber = cache(speech.Transcriber)
-image_encoder = cache(pictures.Eye)
+image_encoder = cache(pictures.ImageEncoder)
 
 
 def main(folder: Path) -> None:

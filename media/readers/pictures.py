@@ -72,7 +72,7 @@ class TextReader:
         ]
 
 
-class Eye:
+class ImageEncoder:
     """Encodes pictures as a model's pooled features. A CLIP-style model encodes texts too."""
 
     def __init__(self, folder: Path) -> None:

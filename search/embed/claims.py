@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from core.database import in_turn, writing
+from core.database import locked_transaction, writing
 from jobs.locks import if_free, is_held
 from search.embed import backlog
 from search.models import Deployment, Pending
@@ -34,7 +34,10 @@ def batch(deployment: Deployment, records: int, characters: int) -> Iterator[lis
     for slot in range(1, 2 if deployment.version.is_hosted else SLOTS):
         with if_free(_lock(deployment, slot)) as held:
             if held:
-                with writing(deployment.workspace_id, shared=True), in_turn(_lock(deployment, 0)):
+                with (
+                    writing(deployment.workspace_id, shared=True),
+                    locked_transaction(_lock(deployment, 0)),
+                ):
                     _free_abandoned(deployment, slot)
                     items = _claim(deployment, slot, records, characters)
                 yield items

@@ -108,7 +108,7 @@ def _with_tones(reader: readers.Reader, split: Split, wholes: dict[str, Whole | 
         readers.Record(item.feedback_id, [s for s, _ in own], [whole.vector for _, whole in own])
         for item, own in readable.items()
     ]
-    tones = iter(reader.of_records(given))
+    tones = iter(reader.statement_tones(given))
     for item, own in readable.items():
         encoded[item] = [_part(statement, whole, *next(tones)) for statement, whole in own]
     return encoded
@@ -157,9 +157,9 @@ def _affordable(deployment: Deployment, encoder: Encoder, split: Split) -> Split
     prefix, inputs = deployment.version.passage_prefix, 0
     kept: Split = {}
     for item, statements in split.items():
-        # Each request carries the witness.
+        # Each request carries the fingerprint text.
         requests = int(not kept) + len(statements) // encoder.batch_records
-        spent += requests * usage.most_tokens(hosted.WITNESS)
+        spent += requests * usage.most_tokens(hosted.FINGERPRINT_TEXT)
         spent += sum(usage.most_tokens(prefix + each.encoded_text) for each in statements)
         is_over = budget is not None and spent > budget
         if is_over and not kept:

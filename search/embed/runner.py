@@ -78,7 +78,7 @@ def step(deployment: Deployment, in_worker: bool = True) -> int:
         if count and finished and in_worker:
             if not deployment.is_active:  # It is not ready until it has its index.
                 spaces.Space(deployment).maintain()
-            calibration.settle(deployment)
+            calibration.refresh(deployment)
     except ModelError as error:
         _note(deployment, error)
         raise

@@ -10,7 +10,7 @@ from search.encoders import hub
 from search.encoders.spec import ModelChanged, ModelError, ModelSpec, Origin
 
 
-def files_of(spec: ModelSpec, copies: Path) -> Path:
+def model_folder(spec: ModelSpec, copies: Path) -> Path:
     """Returns the folder that holds this exact revision of a local model."""
     if spec.provider == Origin.HUB:
         return hub.snapshot(spec.name, spec.revision)

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from search.encoders.protocol import Client
 
 # Goes with every request, so no vector is used unless it comes from the registered model.
-WITNESS = "Late parcel, kind staff, wrong bill."
+FINGERPRINT_TEXT = "Late parcel, kind staff, wrong bill."
 # Providers do not repeat a vector to the last digit.
 SAME_MODEL_COSINE = 0.995
 SHORTENED = "shortened"
@@ -91,7 +91,7 @@ class HostedEncoder(Encoder):
 
     def short_queries(self, texts: Sequence[str]) -> Vectors:
         return unit(
-            self._embed([self.spec.query_prefix + masking.impersonal(text) for text in texts])
+            self._embed([self.spec.query_prefix + masking.mask_all(text) for text in texts])
         )
 
     def _query_parts(self, text: str) -> Vectors:
@@ -111,7 +111,7 @@ class HostedEncoder(Encoder):
     def _split(self, texts: Sequence[str], prefix: str) -> tuple[list[list[Span]], list[str]]:
         room = self.spec.token_limit - usage.most_tokens(prefix)
         spans, inputs = [], []
-        for text in map(masking.impersonal, texts):
+        for text in map(masking.mask_all, texts):
             parts = [(0, len(text))]
             if len(_collapse_spaces(text).encode()) > room:
                 pieces = [match.span() for match in PIECE.finditer(text)]
@@ -152,7 +152,7 @@ class HostedEncoder(Encoder):
     def _next_batch(self, inputs: list[str]) -> tuple[list[str], int]:
         """Returns the first inputs that fit a request, at least one, and the request's tokens."""
         batch: list[str] = []
-        tokens = usage.most_tokens(WITNESS)
+        tokens = usage.most_tokens(FINGERPRINT_TEXT)
         for text in inputs:
             if batch and tokens + usage.most_tokens(text) > self._size.tokens:
                 break
@@ -161,7 +161,7 @@ class HostedEncoder(Encoder):
         return batch, tokens
 
     def _request(self, batch: list[str], urgent: bool) -> Vectors:
-        answer = self._client.embed([WITNESS, *batch], urgent)
+        answer = self._client.embed([FINGERPRINT_TEXT, *batch], urgent)
         if not is_same(self.spec.fingerprint, _fingerprint(answer[0])):
             raise ModelChanged(
                 f"{self.spec.name} is no longer the model that was added, so its answers are "
@@ -175,7 +175,7 @@ def probe(name: str, provider: Provider, settings: Settings) -> ModelSpec:
     if settings.pooling:
         raise ModelError("A hosted model's pooling cannot be chosen.")
     client = _client(provider, name, settings.dimensions)
-    [vector] = client.embed([WITNESS])
+    [vector] = client.embed([FINGERPRINT_TEXT])
     if settings.dimensions not in (None, len(vector)):
         raise ModelError(f"{name} cannot be asked for {settings.dimensions} dimensions.")
     query_prefix, passage_prefix = settings.prefixes(*catalogue.prefixes(name) or ("", ""))

@@ -22,7 +22,7 @@ def probe(origin: Origin, name: str, folder: Path, settings: Settings) -> ModelS
         raise ModelError("Only a hosted model can be asked for fewer dimensions.")
     model = stock.load(folder, settings.pooling)
     pooling, card = stock.pooling_mode(model), _card(folder)
-    _check_weights(stock.encoder_of(model), pooling)
+    _check_weights(stock.base_model(model), pooling)
     limit, dimension = _measure(model)
     query_prefix, passage_prefix = settings.prefixes(*catalogue.prefixes(name) or _prompts(model))
     return ModelSpec(

@@ -37,7 +37,7 @@ SAMPLES = [
 
 
 def stock_model(spec: ModelSpec, copies: Path) -> "SentenceTransformer":
-    model = stock.load(folders.files_of(spec, copies), spec.pooling)
+    model = stock.load(folders.model_folder(spec, copies), spec.pooling)
     model.max_seq_length = spec.token_limit
     return model
 
@@ -119,13 +119,13 @@ def _agrees(encoder: LocalEncoder, samples: list[str], expected: list[list[float
     return True
 
 
-def cache_of(spec: ModelSpec, cache: Path) -> Path:
+def cache_folder(spec: ModelSpec, cache: Path) -> Path:
     identity = repr((CACHE_FORMAT, spec, SAMPLES, version("openvino")))
     return cache / hashlib.sha256(identity.encode()).hexdigest()[:16]
 
 
 def _prepared(spec: ModelSpec, cache: Path, model: StockLoader) -> Path:
-    folder = cache_of(spec, cache)
+    folder = cache_folder(spec, cache)
     cache.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
         if not (folder / "reference.json").exists():

@@ -55,7 +55,7 @@ def pooling_mode(model: "SentenceTransformer") -> str:
     return ", ".join(modes) or POOLER
 
 
-def encoder_of(model: "SentenceTransformer") -> Any:
+def base_model(model: "SentenceTransformer") -> Any:
     """Returns the Hugging Face model inside."""
     return model[0].auto_model
 
@@ -80,7 +80,7 @@ def _with_pooling(model: "SentenceTransformer", pooling: str) -> list[Any]:
     from sentence_transformers.base.modules import Transformer
     from sentence_transformers.sentence_transformer.modules import Pooling
 
-    inner = encoder_of(model)
+    inner = base_model(model)
     if pooling != POOLER:
         return [model[0], Pooling(inner.config.hidden_size, pooling)]
     if getattr(inner, "pooler", None) is None:

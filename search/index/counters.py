@@ -63,7 +63,7 @@ def space_counts(deployment: Deployment) -> tuple[int, int]:
     return int(parts or 0), int(turnover or 0)
 
 
-def of_every_space() -> dict[tuple[int, int], tuple[int, int]]:
+def all_space_counts() -> dict[tuple[int, int], tuple[int, int]]:
     """Return the counts of `space_counts` for every space, by workspace and version."""
     rows = fetch(
         "SELECT workspace_id, version_id, sum(parts), sum(turnover) FROM search_space GROUP BY 1, 2"

@@ -20,7 +20,7 @@ _known: OrderedDict[str, NDArray[np.int8]] = OrderedDict()
 _lock = threading.Lock()
 
 
-def passing(workspace_id: int, filters: Filters, records: Ids) -> NDArray[np.bool_]:
+def passes_filters(workspace_id: int, filters: Filters, records: Ids) -> NDArray[np.bool_]:
     """Return whether each of these records passes the filters."""
     if not filters or not len(records):
         return np.ones(len(records), bool)

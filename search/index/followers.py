@@ -14,7 +14,13 @@ from django.conf import settings
 from core.sql import fetch
 from jobs.locks import exclusive
 from search.index import codes, counters, ids, snapshots, stored_vectors
-from search.index.compact_index import NO_TONE, Contents, NewStatements, QuantizedIndex, short_hash
+from search.index.quantized_index import (
+    NO_TONE,
+    Contents,
+    NewStatements,
+    QuantizedIndex,
+    short_hash,
+)
 from search.index.terms import SIGNATURE_WORDS, signature
 from search.models import Deployment
 

@@ -17,7 +17,7 @@ LONG_NUMBER = 7
 
 def on_text_removed(removal: Removal, **_: Any) -> None:
     """Remove, from what imports keep, the identifying words that no record has any more."""
-    if not removal.for_good or not traces.are_possible(removal.workspace_id):
+    if not removal.for_good or not traces.may_exist(removal.workspace_id):
         return
     removed = {word for text in removal.texts for word in keywords.words(text)}
     identifying = set(filter(_is_identifying, removed))

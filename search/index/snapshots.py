@@ -6,7 +6,7 @@ from zipfile import ZipFile
 
 import numpy as np
 
-from search.index.compact_index import Contents, DistinctVectors, Statements
+from search.index.quantized_index import Contents, DistinctVectors, Statements
 
 logger = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from jobs.locks import unless_busy
 from search.index import counters, followers
-from search.index.compact_index import Contents
+from search.index.quantized_index import Contents
 from search.models import Deployment
 
 logger = logging.getLogger(__name__)
@@ -28,7 +28,7 @@ class Space:
 
 def active() -> list[Space]:
     """Return the space of each workspace's model in use."""
-    counts = counters.of_every_space()
+    counts = counters.all_space_counts()
     in_use = Deployment.objects.filter(state=Deployment.State.ACTIVE).defer("calibration")
     return [
         Space(each, counts.get((each.workspace_id, each.version_id), (0, 0))) for each in in_use

@@ -10,7 +10,7 @@ from core.arrays import Ids, Vectors
 from core.sql import fetch
 from feedback.models import Feedback
 from search.encoders.chunker import Span
-from search.index import compact_index, ids
+from search.index import ids, quantized_index
 from search.models import Deployment
 
 BLOCK = 5_000
@@ -29,9 +29,9 @@ class Block(NamedTuple):
     sizes: Vectors  # In characters.
 
     def firsts(self) -> Ids:
-        return compact_index.run_starts(self.records)
+        return quantized_index.run_starts(self.records)
 
-    def whole(self) -> tuple[Ids, Vectors]:
+    def record_vectors(self) -> tuple[Ids, Vectors]:
         """Return the records, and one unit vector for each: the mean of its statements, by size."""
         if len(firsts := self.firsts()) == len(self.records):
             return self.records, self.vectors
@@ -71,9 +71,9 @@ def blocks(
             yield block
 
 
-def whole(deployment: Deployment, records: Ids) -> tuple[Ids, Vectors]:
+def record_vectors(deployment: Deployment, records: Ids) -> tuple[Ids, Vectors]:
     """Return those of the records that are embedded, in order of id, and one vector for each."""
-    each = [block.whole() for block in blocks(deployment, records)]
+    each = [block.record_vectors() for block in blocks(deployment, records)]
     if not each:
         return np.empty(0, np.int64), np.empty((0, deployment.version.dimension), np.float32)
     return np.concatenate([found for found, _ in each]), np.vstack([v for _, v in each])

@@ -26,7 +26,7 @@ SAMPLE = 1_000
 _locks: defaultdict[int, Lock] = defaultdict(Lock)
 
 
-def settle(deployment: Deployment) -> None:
+def refresh(deployment: Deployment) -> None:
     """Measure the deployment's workspace again if it has drifted, so that no search has to."""
     if (space := Space(deployment)).size:
         current(space, WORKER_DRIFT)

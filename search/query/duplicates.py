@@ -49,7 +49,7 @@ def _near_duplicates(deployment: Deployment, records: list[int]) -> dict[int, in
         return {}
     # Identical, give or take the spread of unrelated scores: about 0.93 with the default model.
     min_cosine = 1 - min(measured.spread, 0.08)
-    embedded, vectors = stored_vectors.whole(deployment, np.array(records, np.int64))
+    embedded, vectors = stored_vectors.record_vectors(deployment, np.array(records, np.int64))
     original_of: dict[int, int] = {}
     for positions in _group_by_tone_and_negation(deployment, embedded):
         original_of |= _nearly_same(embedded[positions], vectors[positions], min_cosine)

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from core.arrays import Flags, Ids, Vectors
 from feedback.models import Feedback, fingerprint
 from search.encoders.encoder import Whole, unit
-from search.index import compact_index, ids, stored_vectors, terms
-from search.index.compact_index import short_hash
+from search.index import ids, quantized_index, stored_vectors, terms
+from search.index.quantized_index import short_hash
 from search.index.spaces import Space
 from search.query import calibration, keywords, probes, spelling, thresholds
 from search.query.lookups import Lookups
@@ -177,7 +177,7 @@ class Matcher:
         text, spans = self.query.subject.strip(), self.query_statements
         if len(spans) < 2:
             return ExactCopies(ids.NONE)
-        first = records.at(self.deployment.version, self.query.subject, *spans[0])
+        first = records.statement_at(self.deployment.version, self.query.subject, *spans[0])
         slots = self.space.contents.distinct.hashes == short_hash(first.content_hash)
         record_ids = (
             self.statements.records[slots[self.statements.slots]] if slots.any() else ids.NONE
@@ -286,7 +286,7 @@ class Matcher:
     def _tone_fits(self, tone: Tone) -> bool:
         """Return whether the tone can be applied without hiding what is being looked for."""
         rows, tones = self._nearest_rows, self.nearest_tones
-        if (tones == compact_index.NO_TONE).all():
+        if (tones == quantized_index.NO_TONE).all():
             return True
         found = self.candidates
         if found.is_typed.any() and tone.number not in self.statements.tones[found.rows]:
@@ -294,7 +294,7 @@ class Matcher:
         own_hash = short_hash(fingerprint(self.encoded_text.strip()))
         hashes = self.space.contents.distinct.hashes[self.statements.slots[rows]]
         identical = tones[(self.scores.cosines[rows] >= IDENTICAL) | (hashes == own_hash)]
-        if len(identical) and not np.isin(identical, [tone.number, compact_index.NO_TONE]).any():
+        if len(identical) and not np.isin(identical, [tone.number, quantized_index.NO_TONE]).any():
             return False
         # Among tickets, "card about to expire" is asked about more than it is complained of.
         own, opposite = (np.count_nonzero(tones == n) for n in (tone.number, opposite_tone(tone)))

@@ -10,8 +10,8 @@ from core.arrays import Vectors
 from search.encoders import array_cache
 from search.encoders.encoder import Encoder
 
-OFF_TOPIC = (files("search") / "data/off_topic.txt").read_text().splitlines()
-FEEDBACK_TOPICS = (files("search") / "data/feedback_topics.txt").read_text().splitlines()
+OFF_TOPIC = (files("search") / "data/off_topic.txt").read_text("utf-8").splitlines()
+FEEDBACK_TOPICS = (files("search") / "data/feedback_topics.txt").read_text("utf-8").splitlines()
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from core.arrays import Flags, Ids, Vectors
 from feedback.models import Feedback
 from search.encoders.chunker import Span
-from search.index import compact_index, filter_cache, stored_vectors
+from search.index import filter_cache, quantized_index, stored_vectors
 from search.query import duplicates, thresholds
 from search.query.matcher import Candidates, Matcher, opposite_tone
 from search.query.options import Confidence, Match, Mode, Result
-from search.query.scores import best_of_each, leading
+from search.query.scores import best_of_each, top_positions
 from search.statements.filters import ANY
 from search.statements.tone import TONES
 
@@ -73,14 +73,14 @@ class Ranking:
     def tones(self) -> dict[str, int]:
         """Return how many records would match with each tone. A record can have several."""
         rows = self._filtered.rows
-        if self.options.collapse or compact_index.NO_TONE in self._statements.tones[rows]:
+        if self.options.collapse or quantized_index.NO_TONE in self._statements.tones[rows]:
             return {}
         record_ids = self._statements.records[rows]
         counts = {
-            t.value: len(compact_index.run_starts(record_ids[self._has_tone(rows, t.number)]))
+            t.value: len(quantized_index.run_starts(record_ids[self._has_tone(rows, t.number)]))
             for t in TONES
         }
-        return {ANY: len(compact_index.run_starts(record_ids))} | counts
+        return {ANY: len(quantized_index.run_starts(record_ids))} | counts
 
     def margins(self) -> tuple[Ids, Vectors]:
         """Return every record, and how far it is from the cutoff, in standard deviations.
@@ -150,7 +150,7 @@ class Ranking:
                     (0, len(record.full_text)) if is_copy else span,
                     float(cosines[position]),
                     Match.KEYWORD if some.by_words[position] else Match.MEANING,
-                    None if tone == compact_index.NO_TONE else TONES[tone],
+                    None if tone == quantized_index.NO_TONE else TONES[tone],
                     Confidence.CLEAR if some.is_clear[position] else Confidence.LIKELY,
                     self.duplicates.get(record.pk, 0),
                 )
@@ -217,7 +217,9 @@ class Ranking:
 
     def _passes(self, record_ids: Ids) -> Flags:
         filters = self.options.filters.without("tone")
-        return filter_cache.passing(self.matcher.deployment.workspace_id, filters, record_ids)
+        return filter_cache.passes_filters(
+            self.matcher.deployment.workspace_id, filters, record_ids
+        )
 
     def _has_tone(self, rows: Ids, number: int) -> Flags:
         """Return whether each row has the tone.
@@ -227,7 +229,7 @@ class Ranking:
         tones = self._statements.tones[rows]
         found: Flags = tones == number
         if not self.matcher.query.is_only_a_tone:
-            found |= tones == compact_index.NO_TONE
+            found |= tones == quantized_index.NO_TONE
         return found
 
     def _best(self, found: Candidates, scores: NDArray[Any], is_clear: Flags) -> Matches:
@@ -237,7 +239,7 @@ class Ranking:
 
     def _first(self, matches: Matches, count: int) -> Matches:
         """Return the best matches, in order. Of equals, the record stored last comes first."""
-        positions = leading(matches.scores, matches.records, count)
+        positions = top_positions(matches.scores, matches.records, count)
         if (
             self.options.mode is Mode.SEMANTIC
             and len(positions)
@@ -245,7 +247,9 @@ class Ranking:
         ):
             cutoff = matches.scores[positions[-1]] - 2 * self.matcher.scores.error
             matches = matches.where(matches.scores >= cutoff)
-            positions = leading(self.matcher.exact_cosines(matches.rows), matches.records, count)
+            positions = top_positions(
+                self.matcher.exact_cosines(matches.rows), matches.records, count
+            )
         return matches.where(positions)
 
 

@@ -150,7 +150,7 @@ def _by_words(workspace: Workspace, query: parser.Query, options: Options) -> di
     found, weights = lookups.by_words(query.looked_up or lookups.terms)
     found = found[np.lexsort((-found, -weights))]
     found = found[
-        lookups.allowed(found) & filter_cache.passing(workspace.pk, options.filters, found)
+        lookups.allowed(found) & filter_cache.passes_filters(workspace.pk, options.filters, found)
     ]
     if options.confidence is Confidence.LIKELY:
         return {}

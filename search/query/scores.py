@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.arrays import Ids, Vectors
-from search.index import codes, compact_index, terms
-from search.index.compact_index import Contents, Positions
+from search.index import codes, quantized_index, terms
+from search.index.quantized_index import Contents, Positions
 
 
 class Scores:
@@ -45,7 +45,9 @@ class Scores:
         cutoff = sampled[-count] if len(sampled) > count else -np.inf
         slots = np.flatnonzero(self.by_slot >= cutoff)
         slots = slots[self.contents.distinct.uses[slots] > 0]
-        return slots[leading(self.by_slot[slots], self.contents.distinct.hashes[slots], count)]
+        return slots[
+            top_positions(self.by_slot[slots], self.contents.distinct.hashes[slots], count)
+        ]
 
     def nearest_records(self, count: int, keep: Callable[[Ids], NDArray[np.bool_]]) -> Ids:
         """Return the best row of each of the nearest records among those to keep, nearest first."""
@@ -57,7 +59,7 @@ class Scores:
             rows = rows[best_of_each(self.statements.records[rows], self.cosines[rows])]
             if len(rows) >= count:
                 break
-        return rows[leading(self.cosines[rows], self.statements.records[rows], count)]
+        return rows[top_positions(self.cosines[rows], self.statements.records[rows], count)]
 
     @cached_property
     def background(self) -> Vectors:
@@ -76,7 +78,7 @@ class Scores:
         if not len(rows):
             return np.empty(0, np.float32), rows
         positions = self.contents.record_positions[rows]
-        firsts = compact_index.run_starts(positions)
+        firsts = quantized_index.run_starts(positions)
         own, sizes = (
             self.contents.rows_at(positions[firsts]),
             self.contents.sizes[positions[firsts]],
@@ -111,7 +113,7 @@ class Scores:
 
 def are_best(records: Ids, scores: NDArray[Any]) -> NDArray[np.bool_]:
     """Return whether each score is the highest of its record's, which are next to each other."""
-    if not len(firsts := compact_index.run_starts(records)):
+    if not len(firsts := quantized_index.run_starts(records)):
         return np.zeros(0, bool)
     best = np.repeat(np.maximum.reduceat(scores, firsts), np.diff(firsts, append=len(records)))
     found: NDArray[np.bool_] = scores == best
@@ -121,10 +123,10 @@ def are_best(records: Ids, scores: NDArray[Any]) -> NDArray[np.bool_]:
 def best_of_each(records: Ids, scores: NDArray[Any]) -> Ids:
     """Return the position of each record's highest score."""
     positions = np.flatnonzero(are_best(records, scores))
-    return positions[compact_index.run_starts(records[positions])]
+    return positions[quantized_index.run_starts(records[positions])]
 
 
-def leading(scores: NDArray[Any], ties: Ids, count: int) -> Ids:
+def top_positions(scores: NDArray[Any], ties: Ids, count: int) -> Ids:
     """Return the positions of the highest scores, in order.
 
     Of equals, the highest in `ties` comes first.

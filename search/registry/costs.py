@@ -62,7 +62,7 @@ def tokens_for(version: ModelVersion, budget: float) -> int | None:
     return ceil(budget / each * 1e6) if (each := price(version)) else None
 
 
-def in_words(cost: float | None) -> str:
+def format_cost(cost: float | None) -> str:
     """Format a cost for a person to read."""
     if cost is None:
         return "price not set"

@@ -94,7 +94,7 @@ def catch_up(deployment: Deployment) -> None:
         # Loaded and measured now, so that the first search after the switch is as quick as any.
         encoder_cache.encoder(deployment.version).query("hello")
         spaces.Space(deployment).maintain()
-        calibration.settle(deployment)
+        calibration.refresh(deployment)
     except ModelError as error:
         raise Refused(str(error)) from error
 
@@ -161,7 +161,7 @@ def remove(deployment: Deployment) -> None:
 
 def unused_vectors() -> set[tuple[int, int]]:
     """Returns the workspace and version of each set of vectors whose deployment is gone."""
-    stored = {space for space, (size, _) in counters.of_every_space().items() if size}
+    stored = {space for space, (size, _) in counters.all_space_counts().items() if size}
     return stored - set(Deployment.objects.values_list("workspace", "version"))
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from django.conf import settings
 
-from core.database import in_turn
+from core.database import locked_transaction
 from search.encoders import catalogue, folders, hosted, hub, inspection
 from search.encoders.spec import ModelError, ModelSpec, Origin, Settings
 from search.models import ModelVersion
@@ -60,8 +60,9 @@ def register(
     if origin is Origin.HUB and (version := known.last()):
         return version
     spec = _probe(origin, name, choices)
-    with in_turn("versions"):
-        for version in known.exclude(fingerprint=""):
+    with locked_transaction("versions"):
+        prefixes = {"query_prefix": spec.query_prefix, "passage_prefix": spec.passage_prefix}
+        for version in known.filter(**prefixes).exclude(fingerprint=""):
             if hosted.is_same(version.fingerprint, spec.fingerprint):
                 return version
         return ModelVersion.objects.get_or_create(**asdict(spec), chosen=chosen)[0]
@@ -83,6 +84,7 @@ def licence_doubt(version: ModelVersion) -> str:
 
 def resolve(name: str, any_folder: bool) -> tuple[Origin, str]:
     """Returns where a model comes from, and its full name there."""
+    name = catalogue.without_address(name)
     if HOSTED_NAME.fullmatch(name):
         return Origin.HOSTED, name
     folder = Path(os.path.normpath(settings.MODEL_FOLDERS / name))

@@ -36,7 +36,7 @@ class StatementTone(NamedTuple):
     is_corrected: bool
 
 
-def listed(record: Feedback) -> list[StatementTone]:
+def statement_tones(record: Feedback) -> list[StatementTone]:
     """Return the record's statements, each with its tone."""
     deployment = deployments.active(record.workspace)
     rows = record.embeddings.filter(version=deployment.version_id if deployment else 0)
@@ -55,7 +55,7 @@ def correct(record: Feedback, start: int, tone: Tone | None) -> None:
     """Set the tone of the statement that begins at `start`. None takes a correction back."""
     with writing(record.workspace_id):
         record.refresh_from_db()
-        statements = listed(record)
+        statements = statement_tones(record)
         if not (text := next((each.text for each in statements if each.start == start), None)):
             raise NoSuchStatement("No statement starts there. The text may have been edited.")
         own = {"workspace": record.workspace, "statement_hash": fingerprint(text)}
@@ -107,10 +107,12 @@ def _changed(deployment: Deployment, pks: list[int]) -> dict[int, tuple[int, flo
     given, old = [], []
     for record in Feedback.objects.filter(pk__in=list(by_record)).only("text", "attached_text"):
         own = by_record[record.pk]
-        statements = [records.at(deployment.version, record.full_text, r.start, r.end) for r in own]
+        statements = [
+            records.statement_at(deployment.version, record.full_text, r.start, r.end) for r in own
+        ]
         given.append(Record(record.pk, statements, [np.frombuffer(r.vector, "<f4") for r in own]))
         old += own
-    new = zip(old, Reader(deployment).of_records(given), strict=True)
+    new = zip(old, Reader(deployment).statement_tones(given), strict=True)
     return {row.pk: read for row, read in new if read[0] != row.tone}
 
 

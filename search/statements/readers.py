@@ -61,7 +61,7 @@ class Reader:
         least = QUERY_CERTAINTY if tone.is_english(english) else IN_OTHER_LANGUAGE
         return likeliest if likeliest != Tone.NEUTRAL and probs.max() >= least else None
 
-    def of_records(self, records: Sequence[Record]) -> list[tuple[int, float]]:
+    def statement_tones(self, records: Sequence[Record]) -> list[tuple[int, float]]:
         """Return the number of each statement's tone, and its certainty.
 
         An editor's correction overrides the classifier.

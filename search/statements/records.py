@@ -26,10 +26,10 @@ def statements(version: ModelVersion, full_text: str) -> list[Statement]:
 
     An attachment's text starts on a new line, so no statement runs into or out of one.
     """
-    return [at(version, full_text, *span) for span in splitter.split(full_text)]
+    return [statement_at(version, full_text, *span) for span in splitter.split(full_text)]
 
 
-def at(version: ModelVersion, full_text: str, start: int, end: int) -> Statement:
+def statement_at(version: ModelVersion, full_text: str, start: int, end: int) -> Statement:
     """Return the statement that has this span."""
     text = full_text[start:end]
     readable = _masked(full_text, start, end) if version.is_hosted else text

@@ -45,7 +45,7 @@ class Row:
         A recording that matched starts at the first word in common, or else with the passage.
         """
         marked = highlights.word_spans(self._passage(), self.query)
-        found = texts.located(self.record, self.span[0] + (marked[0][0] if marked else 0))
+        found = texts.locate(self.record, self.span[0] + (marked[0][0] if marked else 0))
         every = self.record.attachments.all()
         return [(each, found[1] if found and found[0] == each else 0) for each in every]
 

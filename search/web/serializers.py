@@ -5,14 +5,12 @@ from typing import Any
 from rest_framework import serializers
 
 from feedback.attachments import texts
-from feedback.models import Feedback
 from feedback.serializer_fields import Label, Number, Text
 from feedback.serializers import FiltersSerializer, RecordSerializer
 from search.query.options import Answer, Confidence, Match, Mode, Options, Result
 from search.query.thresholds import STRICTNESS
 from search.statements.filters import ANY, AUTO
 from search.statements.tone import TONES
-from search.web import tone_corrections
 from search.web.exports import FORMATS
 
 QUERY_LENGTH = 2_000
@@ -90,7 +88,7 @@ class ResultSerializer(RecordSerializer):
 
     def to_representation(self, instance: Result) -> dict[str, Any]:
         start, end = instance.span
-        source = texts.located(instance.record, start) if instance.record.attached_text else None
+        source = texts.locate(instance.record, start) if instance.record.attached_text else None
         found = {
             "similarity": instance.similarity,
             "duplicates": instance.duplicates,
@@ -131,10 +129,6 @@ class AnswerSerializer(serializers.Serializer[Any]):
 class ToneCorrectionSerializer(serializers.Serializer[Any]):
     start = serializers.IntegerField(min_value=0, help_text="Where the statement starts.")
     tone = serializers.ChoiceField(TONE_NAMES, allow_null=True, help_text="null takes it back.")
-
-    def apply(self, record: Feedback) -> None:
-        self.is_valid(raise_exception=True)
-        tone_corrections.save(record, **self.validated_data)
 
 
 class StatusSerializer(serializers.Serializer[Any]):

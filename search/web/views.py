@@ -42,7 +42,7 @@ def record(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
         "workspace": workspace,
         "record": record,
         "pieces": highlights.pieces(record.text, [(start, end)]),
-        "statements": corrections.listed(record),
+        "statements": corrections.statement_tones(record),
         "tones": TONES,
         "reads_attachments": settings.READS_ATTACHMENTS,
         "details": pages.details(record),

@@ -143,7 +143,7 @@ def test_saving_an_unchanged_text_leaves_it_to_be_read_and_it_can_be_read_again(
         attachment_files.attach(five[0], "a.png", files.picture()),
         log_in("editor"),
     )
-    url, form = f"/w/shop/attachments/{attachment.pk}/edit/", {"seen": attachment.text_as_shown}
+    url, form = f"/w/shop/attachments/{attachment.pk}/edit/", {"seen": attachment.text_digest}
     client.post(url, form | {"text": ""})
     assert texts.store(attachment, only_in=["waiting"], state="done", text="Error 42")
 

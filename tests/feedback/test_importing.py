@@ -199,7 +199,7 @@ def test_undo_restores_what_was_there_and_spares_later_edits(workspace):
 def test_an_abandoned_upload_is_removed(workspace, started, monkeypatch):
     draft = uploads.receive(workspace, "a.csv", [b"text\nx"], Choices())
     monkeypatch.setattr(uploads, "KEPT_FOR", timedelta(seconds=-5))
-    uploads.tidy()
+    uploads.delete_expired()
     assert (uploads.is_kept(draft), uploads.is_kept(started)) == (False, True)
     assert Import.objects.get() == started
 

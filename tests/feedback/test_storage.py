@@ -64,8 +64,8 @@ def test_only_old_files_with_no_attachment_are_cleared(workspace, root, monkeypa
     key = attachment_files.attach(workspace.feedback.get(), "a.ogg", RECORDING).key
     kept = f"attachments/{key[:2]}/{key}"
     orphan = default_storage.save("attachments/ab/abc.small", ContentFile(b"x"))
-    attachment_files.tidy()
+    attachment_files.delete_orphans()
     assert files_in(root) == {kept, orphan}
     monkeypatch.setattr(attachment_files, "ORPHANED_AFTER", timedelta(seconds=-5))
-    attachment_files.tidy()
+    attachment_files.delete_orphans()
     assert files_in(root) == {kept}

@@ -63,11 +63,8 @@ def test_removing_a_trained_model_says_that_it_cannot_come_back(workspace, admin
     assert "deleted for good" in page
 
 
-def test_an_address_reaches_full_name_from_the_page_the_api_and_the_command(
-    five, admin, admin_api, monkeypatch
-):
-    address = f"https://huggingface.co/{catalogue.STANDARD}"
-    monkeypatch.setattr(catalogue, "full_name", lambda name: name.split("huggingface.co/")[-1])
+def test_an_address_is_taken_by_the_page_the_api_and_the_command(five, admin, admin_api):
+    address = f"https://huggingface.co/{catalogue.STANDARD}/tree/main"
     assert "HF_TOKEN" in admin.get("/w/shop/models/add/").text
     assert f"{MINILM} works" in admin.post("/w/shop/models/add/", {"other": address}).text
     assert admin_api.post("/api/v1/deployments/", {"model": address}).json()["state"] == "active"

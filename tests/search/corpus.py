@@ -65,5 +65,5 @@ class Corpus:
 
     def nearest(self, query, count, filters=None):
         scores = self.scores(query)
-        keep = partial(filter_cache.passing, self.workspace.pk, filters or Filters())
+        keep = partial(filter_cache.passes_filters, self.workspace.pk, filters or Filters())
         return scores.statements.records[scores.nearest_records(count, keep)].tolist()

@@ -20,7 +20,7 @@ from tests import checkpoints, files
 from tests.helpers import FIVE, load
 from training.trainer import __main__ as trainer
 from training.trainer import loop
-from training.trainer.lesson import Group, Lesson
+from training.trainer.config import Group, TrainingConfig
 
 # No machine has this device, so moving a model there fails as it does with a broken driver.
 ABSENT = "cuda:99"
@@ -70,7 +70,7 @@ def test_a_gpu_that_runs_out_of_memory_later_loses_no_text(encoder, monkeypatch)
 def test_pictures_fall_back(failing_gpu, tmp_path):
     folder, path = hub.snapshot("facebook/dinov2-small"), tmp_path / "picture.png"
     path.write_bytes(files.picture())
-    assert np.linalg.norm(pictures.Eye(folder).picture(path)) == pytest.approx(1)
+    assert np.linalg.norm(pictures.ImageEncoder(folder).picture(path)) == pytest.approx(1)
 
 
 def test_speech_falls_back(failing_gpu, tmp_path):
@@ -92,8 +92,8 @@ def test_training_starts_again_on_the_cpu_and_counts_each_step_once(tmp_path, mo
     monkeypatch.setattr(processes, "report", report)
     monkeypatch.setattr(loop, "_reported_steps", set())
     base, groups = checkpoints.bert(tmp_path / "base"), [Group(text, [text]) for text in FIVE]
-    lesson = Lesson("judgments", str(base), "mean", 128, "", "", 0, 4, 0, groups, [])
-    (tmp_path / "lesson.json").write_text(json.dumps(asdict(lesson)), "utf-8")
+    config = TrainingConfig("judgments", str(base), "mean", 128, "", "", 0, 4, 0, groups, [])
+    (tmp_path / "training.json").write_text(json.dumps(asdict(config)), "utf-8")
     trainer.train(tmp_path)
     assert (steps, faults) == ([1, 2, 3, 4], [])
     before, after = (load_file(each / "model.safetensors") for each in [base, tmp_path / "model"])

@@ -63,14 +63,14 @@ def test_another_model_encodes_the_same_text_again_with_its_prefixes(
     assert all(text.startswith(("query: ", "passage: ")) for text in seen)
 
 
-@pytest.mark.parametrize("door", ["patch", "post", "admin"])
-def test_an_old_vector_never_ranks_new_text(door, workspace, five, api, admin_client):
+@pytest.mark.parametrize("entry_point", ["patch", "post", "admin"])
+def test_an_old_vector_never_ranks_new_text(entry_point, workspace, five, api, admin_client):
     [record] = add(workspace, {"text": "The zip broke", "external_id": "1"})
     assert texts(search(workspace, "broken zipper"))[0] == "The zip broke"
     edit = {"text": "Soup arrived cold", "external_id": "1"}
-    if door == "patch":
+    if entry_point == "patch":
         api.patch(f"/api/v1/feedback/{record.pk}/", edit, format="json")
-    elif door == "post":
+    elif entry_point == "post":
         api.post("/api/v1/feedback/", edit, format="json")
     else:
         admin_client.post(f"/admin/feedback/feedback/{record.pk}/change/", edit)

@@ -95,7 +95,7 @@ def test_dimensions_are_sent_only_when_chosen(service, db, admin_api):
 
 def test_cost_is_estimated_counted_and_stopped_at_the_budget(service, reviews, admin_api):
     estimate = admin_api.post("/api/v1/deployments/estimate/", {"model": SMALL}).json()
-    assert [body["input"] for body in service.requests] == [[hosted.WITNESS]]
+    assert [body["input"] for body in service.requests] == [[hosted.FINGERPRINT_TEXT]]
     assert estimate["cost"] == pytest.approx(estimate["tokens"] * 0.02 / 1e6)
 
     url = deploy(admin_api, SMALL, budget=0.00004)
@@ -215,7 +215,7 @@ def test_a_version_keeps_the_prefixes_that_it_was_added_with(provide, db, monkey
         encoder = encoder_cache.encoder(ModelVersion.objects.get(pk=version.pk))
         encoder.query("slow")
         encoder.passages(["late"])
-    sent = [text for text in service.inputs if text != hosted.WITNESS]
+    sent = [text for text in service.inputs if text != hosted.FINGERPRINT_TEXT]
     assert sent == ["slow", "late", "task: search result | query: slow", "title: none | text: late"]
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from feedback.filters import Filters
 from search.embed import backlog
 from search.encoders.encoder import unit
-from search.index import codes, compact_index, counters, followers, words
+from search.index import codes, counters, followers, quantized_index, words
 from search.index.spaces import Space
 from tests.helpers import FIVE, add, make_workspace, search, store, texts
 from tests.search.corpus import Corpus
@@ -23,7 +23,7 @@ READS_ALL = " AND id > 0\n"
 def test_a_space_answers_as_exact_search_does_through_any_changes(
     db, monkeypatch, seed, crowding, limit
 ):
-    monkeypatch.setattr(compact_index, "UNSORTED", 50)
+    monkeypatch.setattr(quantized_index, "UNSORTED", 50)
     corpus, kept = Corpus(seed, crowding=crowding), Filters(source="app")
     chance, [query], from_app = corpus.chance, corpus.near(0), set()
     repeated = corpus.near(0, 2)

@@ -90,7 +90,7 @@ def test_a_cacheable_filter_reads_no_other_table_and_is_asked_once(db, name):
     [record] = store(workspace := make_workspace("shop"), "Late")
     examples = {"number": 1, "date": datetime(2026, 1, 1, tzinfo=UTC)}
     chosen = Filters(**{name: examples.get(FILTERS[name].input_type, "a")})
-    ask = partial(filter_cache.passing, workspace.pk, chosen, np.array([record.pk]))
+    ask = partial(filter_cache.passes_filters, workspace.pk, chosen, np.array([record.pk]))
     with CaptureQueriesContext(connection) as first:
         ask()
     with CaptureQueriesContext(connection) as second:

@@ -4,7 +4,7 @@ from evaluation import marks
 from search.models import ModelVersion
 from search.registry import deployments
 from tests.helpers import store
-from training import coverage, material
+from training import coverage, training_data
 from training.models import TrainingRun
 
 
@@ -12,7 +12,7 @@ def left_out(workspace, method, **fields):
     job = TrainingRun(
         workspace=workspace, method=method, settings={"seed": 0, "leave_out": 0}, **fields
     )
-    found = coverage.left_out(job, material.gather(job)).as_json()
+    found = coverage.left_out(job, training_data.gather(job)).as_json()
     return {(each["subject"], each["reason"]): each["count"] for each in found}
 
 
@@ -31,7 +31,7 @@ def test_records_that_categories_do_not_use(workspace, monkeypatch):
         ("records", "repeated"): 1,
     }
     store(workspace, *({"text": f"more {n}", "category": "c2"} for n in range(6)))
-    monkeypatch.setattr(material, "MOST_GROUPS", 2)
+    monkeypatch.setattr(training_data, "MOST_GROUPS", 2)
     assert left_out(workspace, "categories")["records", "sampled"] == 6
 
 

@@ -29,7 +29,7 @@ from tests.helpers import (
     texts,
     work,
 )
-from training import files, material, pair_files, pipeline
+from training import files, pair_files, pipeline, training_data
 from training.models import TrainingRun
 
 URL = "/api/v1/training-runs/"
@@ -233,7 +233,7 @@ def test_no_text_is_on_both_sides_of_the_split(db, seed, method):
             for n in range(600)
         ),
     )
-    found = material.gather(
+    found = training_data.gather(
         TrainingRun(
             workspace=workspace,
             method=method,

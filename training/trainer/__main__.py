@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from jobs import processes
 from search.encoders import devices, stock
-from training.trainer.lesson import Group, Lesson
+from training.trainer.config import Group, TrainingConfig
 
 if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
@@ -22,21 +22,21 @@ def train(folder: Path) -> None:
 
     from training.trainer import methods, reduction
 
-    given = json.loads((folder / "lesson.json").read_bytes())
-    lesson = Lesson(**given | {"groups": [Group(**group) for group in given["groups"]]})
+    given = json.loads((folder / "training.json").read_bytes())
+    config = TrainingConfig(**given | {"groups": [Group(**group) for group in given["groups"]]})
 
     def load(device: str) -> "SentenceTransformer":
-        transformers.set_seed(lesson.seed)
-        return stock.load(Path(lesson.base), lesson.pooling).to(device)
+        transformers.set_seed(config.seed)
+        return stock.load(Path(config.base), config.pooling).to(device)
 
     def fit_and_save(model: "SentenceTransformer") -> None:
-        model.max_seq_length = min(lesson.token_limit, TRAINING_TOKENS)
-        if lesson.method == "autoencoder":
-            reduction.train(model, lesson, folder / "vectors.npy")
+        model.max_seq_length = min(config.token_limit, TRAINING_TOKENS)
+        if config.method == "autoencoder":
+            reduction.train(model, config, folder / "vectors.npy")
         else:
-            methods.ALL[lesson.method](model, lesson)
-        model.max_seq_length = lesson.token_limit
-        model.prompts = {"query": lesson.query_prefix, "document": lesson.passage_prefix}
+            methods.ALL[config.method](model, config)
+        model.max_seq_length = config.token_limit
+        model.prompts = {"query": config.query_prefix, "document": config.passage_prefix}
         model.save(str(folder / "model"), create_model_card=False)
 
     devices.CpuFallback(load).run(fit_and_save)

@@ -11,7 +11,7 @@ from sentence_transformers.sentence_transformer import losses
 from sentence_transformers.util import batch_to_device
 
 from search.encoders import openvino_runtime, stock
-from training.trainer.lesson import Lesson
+from training.trainer.config import TrainingConfig
 from training.trainer.loop import optimise
 
 BATCH_SIZE = 32
@@ -21,13 +21,13 @@ WORD_LEARNING_RATE = 5e-3
 SCALE = 20
 
 
-def contrastive(model: SentenceTransformer, lesson: Lesson) -> None:
+def contrastive(model: SentenceTransformer, config: TrainingConfig) -> None:
     """Trains with in-batch negatives, which is why no group is in a batch twice."""
-    rng, loss = random.Random(lesson.seed), losses.MultipleNegativesRankingLoss(model, SCALE)
-    by_query = 1 if lesson.method == "judgments" else 0.5
+    rng, loss = random.Random(config.seed), losses.MultipleNegativesRankingLoss(model, SCALE)
+    by_query = 1 if config.method == "judgments" else 0.5
 
     def batch() -> Any:
-        groups = rng.sample(lesson.groups, min(BATCH_SIZE, len(lesson.groups)))
+        groups = rng.sample(config.groups, min(BATCH_SIZE, len(config.groups)))
         anchors, positives = [], []
         for group in groups:
             first, *others = rng.sample(group.texts, min(2, len(group.texts)))
@@ -35,27 +35,27 @@ def contrastive(model: SentenceTransformer, lesson: Lesson) -> None:
             positives.append(first)
         negatives = [rng.choice(group.unlike) for group in groups if group.unlike]
         negatives = [text for text in negatives if not any(text in group.texts for group in groups)]
-        queries = _embed(model, anchors, lesson.query_prefix)
-        answers = _embed(model, positives + negatives, lesson.passage_prefix)
+        queries = _embed(model, anchors, config.query_prefix)
+        answers = _embed(model, positives + negatives, config.passage_prefix)
         return loss.compute_loss_from_embeddings([queries, answers], torch.arange(len(queries)))
 
-    optimise([_layer_optimiser(model.train(), LEARNING_RATE)], lesson.steps, batch)
+    optimise([_layer_optimiser(model.train(), LEARNING_RATE)], config.steps, batch)
 
 
-def classifier(model: SentenceTransformer, lesson: Lesson) -> None:
+def classifier(model: SentenceTransformer, config: TrainingConfig) -> None:
     """Trains through a classification head, which is then discarded.
 
     The head starts at each category's mean, or its noise would undo what the model knows.
     """
-    rng = random.Random(lesson.seed)
+    rng = random.Random(config.seed)
     with torch.no_grad():
-        means = [_embed(model, g.texts[:10], lesson.passage_prefix).mean(0) for g in lesson.groups]
+        means = [_embed(model, g.texts[:10], config.passage_prefix).mean(0) for g in config.groups]
     head = torch.nn.Parameter(torch.nn.functional.normalize(torch.stack(means)))
 
     def batch() -> torch.Tensor:
-        labels = [rng.randrange(len(lesson.groups)) for _ in range(2 * BATCH_SIZE)]
-        texts = [rng.choice(lesson.groups[label].texts) for label in labels]
-        vectors = torch.nn.functional.normalize(_embed(model, texts, lesson.passage_prefix))
+        labels = [rng.randrange(len(config.groups)) for _ in range(2 * BATCH_SIZE)]
+        texts = [rng.choice(config.groups[label].texts) for label in labels]
+        vectors = torch.nn.functional.normalize(_embed(model, texts, config.passage_prefix))
         wanted = torch.tensor(labels, device=model.device)
         return torch.nn.functional.cross_entropy(SCALE * vectors @ head.T, wanted)
 
@@ -63,18 +63,18 @@ def classifier(model: SentenceTransformer, lesson: Lesson) -> None:
         _layer_optimiser(model.train(), LEARNING_RATE / 2),
         torch.optim.AdamW([head], 1e-3),
     ]
-    optimise(optimisers, lesson.steps, batch)
+    optimise(optimisers, config.steps, batch)
 
 
-def parallel(model: SentenceTransformer, lesson: Lesson) -> None:
+def parallel(model: SentenceTransformer, config: TrainingConfig) -> None:
     """Distils parallel texts: both sides of a pair learn the known side's original vector.
 
     Only the vectors of the words that occur are changed, so other scripts stay as they were.
     """
-    rng, loss = random.Random(lesson.seed), losses.MSELoss(model)
-    words = stock.encoder_of(model).get_input_embeddings()
-    known = [pair[0] for pair in lesson.pairs]
-    targets = model.encode(known, prompt=lesson.query_prefix, convert_to_tensor=True).clone()
+    rng, loss = random.Random(config.seed), losses.MSELoss(model)
+    words = stock.base_model(model).get_input_embeddings()
+    known = [pair[0] for pair in config.pairs]
+    targets = model.encode(known, prompt=config.query_prefix, convert_to_tensor=True).clone()
     model.requires_grad_(False)
     words.weight.requires_grad, words.sparse = True, True
     special_ids = torch.tensor(model.tokenizer.all_special_ids, device=model.device)
@@ -83,13 +83,13 @@ def parallel(model: SentenceTransformer, lesson: Lesson) -> None:
     def batch() -> Any:
         rows = rng.sample(range(len(known)), min(BATCH_SIZE, len(known)))
         sides = [
-            _embed(model, [lesson.pairs[row][side] for row in rows], prefix)
-            for side, prefix in enumerate([lesson.query_prefix, lesson.passage_prefix])
+            _embed(model, [config.pairs[row][side] for row in rows], prefix)
+            for side, prefix in enumerate([config.query_prefix, config.passage_prefix])
         ]
         return loss.compute_loss_from_embeddings(sides, [targets[rows]] * 2)
 
     optimise(
-        [torch.optim.SparseAdam([words.weight], WORD_LEARNING_RATE, eps=1e-12)], lesson.steps, batch
+        [torch.optim.SparseAdam([words.weight], WORD_LEARNING_RATE, eps=1e-12)], config.steps, batch
     )
 
 
@@ -120,7 +120,7 @@ def _has_bfloat16(device: str) -> bool:
 
 def _layer_optimiser(model: SentenceTransformer, rate: float) -> torch.optim.Optimizer:
     """Returns an optimiser for all but the word vectors, which few texts would skew."""
-    stock.encoder_of(model).get_input_embeddings().requires_grad_(False)
+    stock.base_model(model).get_input_embeddings().requires_grad_(False)
     return torch.optim.AdamW([p for p in model.parameters() if p.requires_grad], rate, fused=True)
 
 

@@ -9,7 +9,7 @@ from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import Dense, Normalize
 from torch.nn import functional
 
-from training.trainer.lesson import Lesson
+from training.trainer.config import TrainingConfig
 from training.trainer.loop import optimise
 
 BATCH_SIZE = 512
@@ -19,13 +19,13 @@ LEARNING_RATE = 2e-3
 WIDE_SHARPNESS, NARROW_SHARPNESS = 4.0, 1.2
 
 
-def train(model: SentenceTransformer, lesson: Lesson, path: Path) -> None:
+def train(model: SentenceTransformer, config: TrainingConfig, path: Path) -> None:
     """Appends a linear autoencoder's encoder, trained from PCA to keep neighbours near."""
     vectors = torch.from_numpy(np.load(path)).to(model.device)
     centre = vectors.mean(dim=0)
     scale = (vectors - centre).norm(dim=1).mean()
     rest = (vectors - centre) / scale
-    axes = torch.linalg.eigh(rest.T @ rest)[1][:, -lesson.dimensions :]
+    axes = torch.linalg.eigh(rest.T @ rest)[1][:, -config.dimensions :]
     encoder, decoder = torch.nn.Parameter(axes.clone()), torch.nn.Parameter(axes.T.clone())
 
     def batch() -> Any:
@@ -40,7 +40,7 @@ def train(model: SentenceTransformer, lesson: Lesson, path: Path) -> None:
         rebuilding = (codes @ decoder - some).square().sum(dim=1).mean()
         return rebuilding + functional.kl_div(found, wanted, reduction="batchmean")
 
-    optimise([torch.optim.Adam([encoder, decoder], LEARNING_RATE)], lesson.steps, batch)
+    optimise([torch.optim.Adam([encoder, decoder], LEARNING_RATE)], config.steps, batch)
     weights = (encoder.detach().T / scale).contiguous()
     if not isinstance(model[-1], Normalize):
         model.append(Normalize())

@@ -2,7 +2,7 @@ from django.core.exceptions import ValidationError
 from django.core.management.base import CommandError, CommandParser
 
 from core.commands import Command
-from core.database import in_turn
+from core.database import locked_transaction
 from workspaces.models import DEFAULT_NAME, Workspace
 
 
@@ -16,7 +16,7 @@ class WorkspaceCommand(Command):
         names = ", ".join(Workspace.objects.values_list("name", flat=True)) or "none yet"
         raise CommandError(f"There is no workspace '{name}'. Workspaces: {names}.")
 
-    @in_turn("workspaces")
+    @locked_transaction("workspaces")
     def workspace_to_write(self, name: str) -> Workspace:
         if workspace := Workspace.named(name).first():
             return workspace

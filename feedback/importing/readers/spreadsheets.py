@@ -22,7 +22,7 @@ def read(path: Path, sheet: str) -> Table:
     converted = path.with_name(f"sheet-{fingerprint(sheet)}")
     if not converted.exists():
         _convert(path, sheet, converted)
-    with converted.open() as file:
+    with converted.open(encoding="utf-8") as file:
         sheets = json.loads(file.readline())
     grid = partial(_grid, converted)
     header = headers.find(grid)
@@ -37,7 +37,7 @@ def _convert(path: Path, sheet: str, converted: Path) -> None:
     draft = converted.with_suffix(".draft")
     command = [sys.executable, "-P", "-Wignore", "-X", "utf8", str(CONVERTER), str(path), sheet]
     try:
-        with draft.open("w") as output:
+        with draft.open("w", encoding="utf-8") as output:
             done = subprocess.run(
                 command, stdout=output, stderr=subprocess.PIPE, encoding="utf-8", timeout=SECONDS
             )
@@ -50,6 +50,6 @@ def _convert(path: Path, sheet: str, converted: Path) -> None:
 
 
 def _grid(converted: Path) -> Iterator[Line]:
-    with converted.open() as file:
+    with converted.open(encoding="utf-8") as file:
         next(file)
         yield from enumerate(map(json.JSONDecoder(parse_int=Inexact).decode, file), 1)

@@ -6,11 +6,12 @@ from django.core.management.base import CommandError, CommandParser
 from rest_framework.renderers import JSONRenderer
 from tqdm import tqdm
 
-from core.commands import add_options, parsed, printable
+from core.api import validated
+from core.commands import add_options, printable, validate_options
 from core.errors import Inadvisable, Refused
 from evaluation import comparisons, set_files
 from evaluation.models import Comparison
-from evaluation.serializers import ComparisonRequestSerializer, ComparisonSerializer, validated
+from evaluation.serializers import ComparisonRequestSerializer, ComparisonSerializer
 from feedback.importing.readers.table import FileProblem
 from jobs.locks import exclusive
 from jobs.runner import lock_name
@@ -94,7 +95,7 @@ class Command(WorkspaceCommand):
     def add(self, workspace: Workspace) -> None:
         if (folder := Path(self.options["model"])).is_dir():
             self.options["model"] = str(folder.resolve())
-        options = parsed(CandidateSerializer, self.options).validated_data
+        options = validate_options(CandidateSerializer, self.options).validated_data
         candidate = candidates.check(workspace, options, any_folder=True)
         self.say(printable(plain_text.candidate(candidate)))
         if not self.options["dry_run"]:
@@ -105,7 +106,7 @@ class Command(WorkspaceCommand):
         lifecycle.pause(self.named(workspace))
 
     def resume(self, workspace: Workspace) -> None:
-        deployment, budget = self.named(workspace), parsed(BudgetSerializer, self.options)
+        deployment, budget = self.named(workspace), validate_options(BudgetSerializer, self.options)
         steps.resume(deployment, budget.validated_data)
         self.embed(deployment)
 
@@ -123,7 +124,7 @@ class Command(WorkspaceCommand):
             exclusive(lock_name(Comparison, workspace.pk)),
             tqdm(unit=" searches", leave=False, disable=hidden) as bar,
         ):
-            options = parsed(ComparisonRequestSerializer, self.options).validated_data
+            options = validate_options(ComparisonRequestSerializer, self.options).validated_data
             job = comparisons.start_requested(workspace, **options)
             comparisons.run(job, partial(show_job, bar, job))
         if not job.report:

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from core.commands import add_options, parsed
+from core.commands import add_options, validate_options
 from feedback.exporting.writers import ExportProblem
 from search.query.selection import Selection
 from search.web import exports
@@ -27,7 +27,7 @@ class Command(WorkspaceCommand):
         path = Path(output) if output else None
         if path and not options["format"] and path.suffix[1:].lower() in exports.FORMATS:
             options["format"] = path.suffix[1:].lower()
-        request = parsed(ExportSerializer, options)
+        request = validate_options(ExportSerializer, options)
         given = request.validated_data
         selection = Selection(self.workspace_to_read(workspace), request.options(), given["q"])
         try:

@@ -6,7 +6,7 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 from tqdm import tqdm
 
-from core.commands import add_options, parsed, printable
+from core.commands import add_options, printable, validate_options
 from feedback.importing import importer, reports, uploads
 from feedback.importing.options import OptionsSerializer
 from feedback.importing.plan import Choices
@@ -33,7 +33,7 @@ class Command(WorkspaceCommand):
         parser.add_argument("--no-embed", action="store_true", help="leave that to the server")
 
     def handle(self, *, files: list[Path], workspace: str, no_embed: bool, **options: Any) -> None:
-        given = parsed(OptionsSerializer, options)
+        given = validate_options(OptionsSerializer, options)
         choices, self.flags = given.choices(), given.flags()
         target = self.workspace_to_write(workspace)
         self.bar = partial(tqdm, leave=False, disable=not options["verbosity"])

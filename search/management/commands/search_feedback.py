@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 from rest_framework.renderers import JSONRenderer
 
-from core.commands import add_options, parsed, printable
+from core.commands import add_options, printable, validate_options
 from search.query import retrieval
 from search.query.options import Answer, Confidence, Match, Result
 from search.statements.filters import NAMES
@@ -23,7 +23,7 @@ class Command(WorkspaceCommand):
         parser.add_argument("--json", action="store_true", help="print what the API returns")
 
     def handle(self, *, workspace: str, json: bool, **options: Any) -> None:
-        query = parsed(QuerySerializer, options)
+        query = validate_options(QuerySerializer, options)
         text = query.validated_data["q"]
         answer = retrieval.search(self.workspace_to_read(workspace), text, query.options())
         if json:

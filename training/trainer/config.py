@@ -11,7 +11,7 @@ class Group:
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingConfig:
     """The settings and data for one training run. None of it is held-out data."""
 
     method: str

@@ -14,7 +14,7 @@ from evaluation.models import Judgment, TrainedOn
 from feedback.models import Feedback, fingerprint
 from insights.models import TopicMark
 from training.models import TrainingRun
-from training.trainer.lesson import Group
+from training.trainer.config import Group
 
 Method = TrainingRun.Method
 HELD_OUT = 5  # One in so many.
