@@ -13,6 +13,8 @@ import pytest
 
 from tests.site import MANAGE
 
+pytestmark = pytest.mark.slow
+
 # What `embedsite serve` does, less the model and the worker.
 SERVE = """
 import resource, select, signal

@@ -161,6 +161,7 @@ def test_forms_of_database_url(url, expected):
     assert databases.postgres(url).items() >= expected.items()
 
 
+@pytest.mark.slow
 def test_commands_fail_plainly_and_without_the_password(tmp_path):
     site = Site(tmp_path / "data")
     unreachable = f"postgres://u:{ENCODED}@127.0.0.1:{services.free_port()}/name"

@@ -68,7 +68,7 @@ def test_a_recording_loses_its_tags(container, codec):
 
 
 def test_each_file_of_a_zip_or_folder_is_a_record_once_and_a_bad_one_fails_alone(
-    workspace, api, tmp_path
+    encoder, workspace, api, tmp_path
 ):
     contents = {
         "a/one.png": files.picture(1),

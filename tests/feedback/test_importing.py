@@ -46,6 +46,7 @@ def test_a_long_text_is_recognised_after_its_status_changes(workspace):
 
 
 @given(st.lists(st.sampled_from(["good", "bad", "late again"]), min_size=1, max_size=30), st.data())
+@pytest.mark.slow
 def test_overlapping_exports_add_up_to_the_whole(workspace, lines, data):
     workspace.feedback.all().delete()
     rows = [f"2026-01-{1 + n // 3:02},{line}\n" for n, line in enumerate(lines)]
@@ -178,7 +179,7 @@ def test_a_cancelled_import_stops_and_can_be_undone(workspace, started, api):
     assert api.post(f"{url}undo/").status_code == 409
 
 
-def test_undo_restores_what_was_there_and_spares_later_edits(workspace):
+def test_undo_restores_what_was_there_and_spares_later_edits(encoder, workspace):
     fields = "text", "submitted_at", "rating", "category"
     first = run_import(workspace, "id,text,date,rating,category\na,Old,2026-01-01,1,X\n")
     [before] = stored(workspace, *fields)
@@ -231,7 +232,7 @@ def test_pasted_feedback(workspace, log_in):
     assert stored(workspace, "text") == ["good", "good", "good\n\ngood"]
 
 
-def test_a_viewer_cannot_import_or_change(workspace, log_in):
+def test_a_viewer_cannot_import_or_change(encoder, workspace, log_in):
     [record], job = add(workspace, "a"), run_import(workspace, "text\nb")
     client = log_in("viewer")
     for path in ["add/", "bulk/", f"feedback/{record.pk}/edit/", f"imports/{job.pk}/"]:

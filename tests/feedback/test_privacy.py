@@ -58,7 +58,7 @@ def test_every_door_masks_and_folds(workspace, api, log_in):
     assert "4111" not in str([list(table.values()) for table in tables]).replace("41111", "")
 
 
-def test_a_quoted_part_is_kept_shown_and_exported_but_not_searched(workspace, api, log_in):
+def test_a_quoted_part_is_kept_shown_and_exported_but_not_searched(encoder, workspace, api, log_in):
     content = (INPUTS / "search-quoted-mail.csv").read_bytes()
     run_import(workspace, content)
     embed()
@@ -72,7 +72,7 @@ def test_a_quoted_part_is_kept_shown_and_exported_but_not_searched(workspace, ap
     assert api.patch(url, {"text": MAIL, "quoted_text": ""}).json()["text"] == MAIL
 
 
-def test_html_is_searched_as_its_text(workspace):
+def test_html_is_searched_as_its_text(encoder, workspace):
     run_import(workspace, (INPUTS / "search-html.csv").read_bytes())
     embed()
     assert [found(workspace, q) for q in ["font size", "wrong color", "café"]] == [
@@ -178,7 +178,7 @@ def test_erasing_a_customer_wipes_their_rejected_rows_alone(workspace, log_in):
 
 
 @pytest.mark.parametrize("query", ["", "&q=parcel"])
-def test_deleting_all_deletes_the_folded_near_duplicates_too(workspace, log_in, query):
+def test_deleting_all_deletes_the_folded_near_duplicates_too(encoder, workspace, log_in, query):
     add(workspace, *["The parcel was late"] * 3)
     client, url = log_in("editor"), f"/w/shop/bulk/?collapse=true{query}"
     page = client.post(url, form := {"action": "delete", "everything": "on"})

@@ -106,7 +106,7 @@ def test_a_byte_order_mark_before_a_quoted_header(workspace):
     assert stored(workspace, "external_id") == ["a1"]
 
 
-def test_awkward_text_stays_text(workspace):
+def test_awkward_text_stays_text(encoder, workspace):
     job = import_input(workspace, "awkward-text.csv")
     assert (job.created, job.skipped) == (6, 1)
     assert {"Screen froze after the update", "NA"} <= set(stored(workspace, "text"))

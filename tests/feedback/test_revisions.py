@@ -95,6 +95,7 @@ VERSIONS = st.lists(st.tuples(*[st.sampled_from(["", "p", "q"])] * 2), min_size=
 
 @settings(max_examples=25)
 @given(VERSIONS, st.randoms(use_true_random=False))
+@pytest.mark.slow
 def test_undoing_in_any_order_never_brings_back_what_was_undone(workspace, versions, chance):
     Feedback.objects.all().delete()
     Import.objects.all().delete()

@@ -36,7 +36,7 @@ def test_long_records_end_a_page_early_and_none_is_missed(workspace, api, monkey
     assert api.get(pages[1]["previous"]).json()["results"] == pages[0]["results"]
 
 
-def test_long_results_end_an_answer_early(workspace, api, monkeypatch):
+def test_long_results_end_an_answer_early(encoder, workspace, api, monkeypatch):
     monkeypatch.setattr(retrieval, "PAGE_CHARACTERS", 40)
     add(workspace, *FIVE)
     answer = api.get("/api/v1/search/", {"q": "order", "min_similarity": -1}).json()
@@ -44,7 +44,7 @@ def test_long_results_end_an_answer_early(workspace, api, monkeypatch):
     assert "Use offset" in answer["notice"]
 
 
-def test_a_large_write_is_left_to_the_worker_to_index(workspace, api, monkeypatch):
+def test_a_large_write_is_left_to_the_worker_to_index(encoder, workspace, api, monkeypatch):
     monkeypatch.setattr(words, "CHARACTERS", 30)
     store(workspace, {"text": "quokka", "external_id": "0"})
     api.post("/api/v1/feedback/", [{"text": t, "external_id": n} for n, t in enumerate(FIVE)])

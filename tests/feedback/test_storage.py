@@ -59,7 +59,7 @@ def test_a_file_that_cannot_be_flushed_is_not_kept(root, monkeypatch):
     assert not files_in(root)
 
 
-def test_only_old_files_with_no_attachment_are_cleared(workspace, root, monkeypatch):
+def test_only_old_files_with_no_attachment_are_cleared(encoder, workspace, root, monkeypatch):
     add(workspace, "Late")
     key = attachment_files.attach(workspace.feedback.get(), "a.ogg", RECORDING).key
     kept = f"attachments/{key[:2]}/{key}"

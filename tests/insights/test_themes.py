@@ -159,6 +159,7 @@ def test_labels_keep_hindi_words_whole():
 
 
 @given(st.integers(0, 10**6), st.integers(2, 12))
+@pytest.mark.slow
 def test_well_separated_groups_are_never_mixed(seed, groups):
     chance = np.random.default_rng(seed)
     truth = np.repeat(np.arange(groups), 20)

@@ -11,7 +11,6 @@ from feedback import erasure, tasks
 from feedback.models import Cleanup
 from feedback.privacy import cleanup
 from jobs import runner
-from jobs import tasks as job_tasks
 from jobs.models import kinds
 from tests.helpers import make_workspace, run_jobs, store, work
 
@@ -183,7 +182,7 @@ def test_a_task_is_sent_only_once_its_transaction_is_committed(
     with django_capture_on_commit_callbacks() as held_back:
         job = runner.submit(Cleanup(workspace=workspace))
     assert [each.args for each in held_back] == [(tasks.run_cleanup, job.pk)]
-    work(job_tasks.sweep)  # Its message was lost.
+    run_jobs(Cleanup)  # Its message was lost.
     assert Cleanup.objects.get().state == "done"
 
 

@@ -22,6 +22,8 @@ from training.trainer import __main__ as trainer
 from training.trainer import loop
 from training.trainer.config import Group, TrainingConfig
 
+pytestmark = pytest.mark.slow
+
 # No machine has this device, so moving a model there fails as it does with a broken driver.
 ABSENT = "cuda:99"
 

@@ -11,6 +11,8 @@ from search.encoders import catalogue, devices, hub, openvino_runtime, stock
 from search.encoders.chunker import split
 from tests.helpers import E5, FIVE, LONG, load, spec_of
 
+pytestmark = pytest.mark.slow
+
 TEXTS = [*FIVE, LONG, "भुगतान विफल हो गया", "👍", "x" * 3000, "a [SEP] b", "你好。" * 300]
 
 

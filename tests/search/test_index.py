@@ -20,6 +20,7 @@ READS_ALL = " AND id > 0\n"
 
 @settings(max_examples=20)
 @given(st.integers(0, 10**6), st.sampled_from([0, 5]), st.integers(1, 40))
+@pytest.mark.slow
 def test_a_space_answers_as_exact_search_does_through_any_changes(
     db, monkeypatch, seed, crowding, limit
 ):
@@ -83,11 +84,13 @@ def recall(corpus, source=None, queries=30):
     return np.mean(found)
 
 
+@pytest.mark.slow
 def test_no_filter_empties_a_search(large):
     for source in [None, "half", "far", "rare"]:
         assert recall(large, source) == 1, source
 
 
+@pytest.mark.slow
 def test_a_change_to_a_large_space_shows_at_once_and_rebuilds_nothing(large):
     recall(large, queries=1)
     with CaptureQueriesContext(connection) as queries:
@@ -129,6 +132,7 @@ def flip_a_bit(path):
     path.write_bytes(content)
 
 
+@pytest.mark.slow
 def test_a_saved_index_is_used_if_it_is_sound_and_otherwise_made_again(large):
     path = followers.follower_for(large.deployment).path
     other = Corpus(seed=1)

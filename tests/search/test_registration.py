@@ -12,7 +12,7 @@ from search.registry import encoder_cache, model_versions
 from tests import checkpoints
 from tests.helpers import E5, FIVE, LONG, deploy, spec_of
 
-pytestmark = [pytest.mark.django_db, pytest.mark.sqlite]
+pytestmark = [pytest.mark.django_db, pytest.mark.slow, pytest.mark.sqlite]
 
 
 @pytest.fixture(autouse=True)

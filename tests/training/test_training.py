@@ -220,6 +220,7 @@ def test_too_little_data_is_told_how_much_is_needed(five, admin_api):
 
 @hypothesis_settings(max_examples=10)
 @given(st.integers(0, 10**6), st.sampled_from(["categories", "autoencoder"]))
+@pytest.mark.slow
 def test_no_text_is_on_both_sides_of_the_split(db, seed, method):
     chance, workspace = (
         np.random.default_rng(seed),
