@@ -57,7 +57,7 @@ def clinc_domain(data: Path, domain: str) -> Labelled:
 
 
 def sib200(data: Path, language: str) -> dict[str, str]:
-    """Each sentence by the id that its translations share."""
+    """Reads each sentence, by the id that its translations share."""
     files = sorted((data / "sib200" / language).glob("*.tsv"))
     return {row["index_id"]: row["text"] for file in files for row in _tabbed(file)}
 

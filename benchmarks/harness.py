@@ -32,7 +32,7 @@ def parser(description: str | None) -> argparse.ArgumentParser:
 
 
 def start(keep: Path | None, database_url: str = "") -> None:
-    """Call this before importing any of the apps."""
+    """Sets up Django on a site of its own. Call this before importing any of the apps."""
     folder = keep or Path(tempfile.mkdtemp(prefix="embedsite-benchmark-"))
     if not keep:
         atexit.register(shutil.rmtree, folder)

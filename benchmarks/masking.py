@@ -164,7 +164,7 @@ def plant(make: Maker, sentences: list[str], hosts: list[str]) -> tuple[str, int
 
 
 def missed(kind: Kind, make: Maker, sentences: list[str], hosts: list[str], count: int) -> float:
-    """A detail counts as missed if any of it is left."""
+    """Gives the share of details of which any part is left after masking."""
     misses = 0
     for text, start, end in (plant(make, sentences, hosts) for _ in range(count)):
         spans = masking.find(text, PAYMENT if kind in PAYMENT else EVERYTHING)

@@ -28,7 +28,7 @@ class Server:
     def __init__(
         self, folder: Path, database_url: str = "", role: str = "editor", checkout: Path = Path()
     ) -> None:
-        """`checkout` is the folder whose code it runs."""
+        """Prepares a server that runs the code in the folder `checkout`."""
         self._site = folder, database_url, checkout
         self._key = run(*self._site, "create_api_key", "--role", role)
 

@@ -56,7 +56,7 @@ def bertopic(data: Path) -> None:
 
 
 def growth(data: Path) -> None:
-    """Each record joins a bank message to an assistant request."""
+    """Times themes as a workspace grows. Each record joins a bank message to a request."""
     banking, requests = datasets.banking77(data), datasets.clinc(data, "train")
     choose = random.Random(0).choice
     records = [{"text": f"{choose(banking)[0]} {choose(requests)[0]}"} for _ in range(100_000)]

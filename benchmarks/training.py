@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from search.encoders.encoder import Encoder
     from training.models import TrainingRun
 
-# Model-written, to see whether a lesson from requests to an assistant carries over to a shop.
+# Model-written, to see whether training on requests to an assistant carries over to a shop.
 COMPLAINTS = {
     "The parcel arrived very late": "saaman bahut der se pahuncha",
     "The money was taken twice": "paise do baar kat gaye",

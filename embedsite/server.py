@@ -63,8 +63,7 @@ def serve(application: WSGIHandler, listener: socket.socket) -> None:
     with suppress(KeyboardInterrupt):
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         http_server.create(application, listener, **options).run()
-    # Work resumes at the next start, so there is no reason to wait for the worker's threads.
-    os._exit(0)
+    worker.exit_process()
 
 
 def start_url(address: str) -> str:

@@ -30,6 +30,7 @@ QUEUES: dict[AnyTask, Queue] = {
     search.embed_backlog: Queue.EMBEDDING,
     search.deploy_first_model: Queue.EMBEDDING,
     search.index_words: Queue.EMBEDDING,
+    search.learn_tones: Queue.BACKFILL,
     search.sweep: Queue.SWEEPS,
     search.unload_models: Queue.SWEEPS,
     training.train: Queue.TRAINING,

@@ -3,6 +3,7 @@ import json
 from datetime import datetime
 from typing import Any
 
+from django.core.files.storage import default_storage
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.db.models.expressions import Combinable
@@ -131,6 +132,7 @@ class Import(Job):
     `done` and `total` count its rows; the other counts are of what became of them.
     """
 
+    FOLDER = "uploads"
     COUNTS = ["created", "updated", "unchanged", "skipped", "rejected"]
     DETAILS = ["edits_kept", "conflicts", "deleted_before", "too_old"]
 
@@ -190,6 +192,15 @@ class Import(Job):
             "done": "Imported",
         }
         return words.get(self.state, self.get_state_display())
+
+    @property
+    def storage_name(self) -> str:
+        return f"{self.FOLDER}/{self.upload}/file"
+
+    @property
+    def can_be_retried(self) -> bool:
+        has_input = self.is_undoing or default_storage.exists(self.storage_name)
+        return super().can_be_retried and has_input
 
     @property
     def can_be_corrected(self) -> bool:

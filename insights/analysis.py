@@ -44,7 +44,10 @@ def update(workspace_id: int) -> bool:
 
 
 def run_if_ready(job: Run) -> None:
-    """Runs an analysis unless it has to wait for vectors. The caller holds its lock."""
+    """Runs an analysis, unless it has to wait for vectors. The caller holds its lock.
+
+    It fails at once in a workspace with no feedback.
+    """
     if not (deployment := deployments.active(job.workspace)):
         if not job.workspace.feedback.exists():
             job.move(State.FAILED, UNFINISHED, error="There is no feedback yet.", lacks_data=True)
@@ -71,7 +74,9 @@ def run(job: Run, space: Space) -> None:
 
 def _analyse(job: Run, space: Space) -> None:
     version = space.deployment.version
-    job.advance(done=0, version=version, parts=space.size, turnover=space.turnover)
+    job.advance(
+        done=0, version=version, parts=space.size, turnover=space.turnover, lacks_data=False
+    )
     try:
         WORK[job.kind](job, space)
     except runs.NotEnoughData as reason:

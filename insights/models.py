@@ -48,6 +48,12 @@ class Run(Job):
         page = "suggestions" if self.kind == self.Kind.CATEGORIES else self.kind
         return reverse(page, args=[self.workspace.slug])
 
+    @property
+    def can_be_retried(self) -> bool:
+        """Whether it failed and is the last of its kind. Only the last one's results are used."""
+        later = self.workspace.runs.filter(kind=self.kind, pk__gt=self.pk)
+        return super().can_be_retried and not later.exists()
+
     @classmethod
     def latest(cls) -> models.QuerySet["Run"]:
         """Returns each workspace's last run of each kind."""

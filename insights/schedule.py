@@ -12,6 +12,7 @@ from insights import arrivals
 from insights.models import Arrival, Run, Topic
 from insights.topics import tagger
 from jobs.models import State
+from jobs.runner import KEEPS_STOPPING
 from search.embed import backlog
 from search.index import spaces
 from search.index.spaces import Space
@@ -26,6 +27,16 @@ PAUSE_A_RECORD = timedelta(milliseconds=1)
 AFTER_A_FAILURE = timedelta(hours=1)
 # With no more than this share waiting to be embedded, an analysis is of nearly everything.
 UNEMBEDDED = 0.02
+RUN_FIELDS = [
+    "workspace_id",
+    "kind",
+    "state",
+    "error",
+    "created_at",
+    "version_id",
+    "parts",
+    "turnover",
+]
 
 
 def due_workspaces() -> set[int]:
@@ -52,8 +63,7 @@ def is_embedding(space: Space) -> bool:
 
 def _outdated(chosen: Sequence[Space]) -> Iterator[tuple[Space, Run.Kind]]:
     only = {"workspace": chosen[0].deployment.workspace_id} if len(chosen) == 1 else {}
-    fields = ["workspace_id", "kind", "state", "created_at", "version_id", "parts", "turnover"]
-    latest = Run.latest().filter(**only).values_list(*fields, named=True)
+    latest = Run.latest().filter(**only).values_list(*RUN_FIELDS, named=True)
     last_runs = {(run.workspace_id, run.kind): run for run in latest}
     topics = defaultdict(list)
     for topic in Topic.objects.filter(**only).values_list(*tagger.COUNTED_AT, named=True):
@@ -71,6 +81,8 @@ def _is_outdated(kind: Run.Kind, last: Any, space: Space, has_stale_topics: bool
         return False
     if not last:
         return True
+    if last.error == KEEPS_STOPPING and last.version_id == space.deployment.version_id:
+        return False  # It would kill the process again. An admin can retry it.
     age = timezone.now() - last.created_at
     has_rested: bool = age > PAUSE + PAUSE_A_RECORD * space.size
     if kind == Kind.TOPICS:

@@ -92,8 +92,8 @@ def accept(workspace: Workspace, suggestions: QuerySet[Suggestion]) -> int:
 
 def last_accepted(workspace: Workspace) -> QuerySet[Suggestion]:
     """Returns the last batch that was accepted, less records whose category has changed."""
-    standing = workspace.suggestions.filter(feedback__category=F("category"))
-    accepted = standing.exclude(accepted_at=None)
+    unchanged = workspace.suggestions.filter(feedback__category=F("category"))
+    accepted = unchanged.exclude(accepted_at=None)
     return accepted.filter(
         accepted_at=Subquery(accepted.order_by("-accepted_at").values("accepted_at")[:1])
     )
@@ -102,11 +102,11 @@ def last_accepted(workspace: Workspace) -> QuerySet[Suggestion]:
 def undo(workspace: Workspace, accepted_at: datetime) -> int:
     """Takes the category off the records that were given it then, unless it has changed since."""
     accepted = workspace.suggestions.filter(accepted_at=accepted_at)
-    standing = accepted.filter(feedback__category=F("category")).values_list("pk", flat=True)
+    unchanged = accepted.filter(feedback__category=F("category")).values_list("pk", flat=True)
     count = 0
     while True:
         with writing(workspace.pk):
-            if not (some := list(standing[:BATCH])):
+            if not (some := list(unchanged[:BATCH])):
                 accepted.update(accepted_at=None)
                 return count
             count += set_category(workspace, some, "")

@@ -12,11 +12,15 @@ from celery import Task
 from django.conf import settings
 from django.db import transaction
 from kombu.exceptions import OperationalError
+from redis import RedisError
 
 from core.outages import Outage
 from jobs import pool
 
 AnyTask = Task[Any, Any]
+
+# Workers take each message at once, so a queue this long has none. Sweeps would fill it for ever.
+MAX_QUEUE_LENGTH = 1_000
 
 _broker = Outage("The task queue")
 
@@ -35,8 +39,9 @@ def send(task: AnyTask, *ids: int, queue: str | None = None) -> None:
     # After an outage the broker takes messages again some time before a worker reconnects.
     is_cut_off = is_own and not pool.is_consuming.is_set()
     if not is_cut_off and not _broker.is_active:
-        with _broker.catching(OperationalError):
-            task.apply_async(ids, queue=queue)
+        with _broker.catching(OperationalError), _broker.catching(RedisError):
+            if _length(task, queue) < MAX_QUEUE_LENGTH:
+                task.apply_async(ids, queue=queue)
             return
     if is_own:
         # With its retries used up, since without a broker they would follow with no pause.
@@ -54,3 +59,9 @@ def in_turns(task: AnyTask, step: Callable[[], object]) -> None:
         if pool.others_are_waiting():
             send(task, *task.request.args or (), queue=pool.current_queue())
             return
+
+
+def _length(task: AnyTask, queue: str) -> int:
+    connections: Any = task.app.pool
+    with connections.acquire(block=True) as connection:
+        return int(connection.default_channel.queue_declare(queue).message_count)

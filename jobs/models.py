@@ -55,7 +55,7 @@ class Job(models.Model):
 
     @property
     def title(self) -> str:
-        """Its name on the page of background work."""
+        """The job's name on the page of background work."""
         return str(self)
 
     @property

@@ -75,7 +75,7 @@ def sources() -> dict[str, Source]:
 
 
 def by_status(workspaces: QuerySet[Workspace]) -> dict[Status, list[tuple[str, Entry]]]:
-    """Each entry with the name of its source."""
+    """Groups the workspaces' entries by status, each with the name of its source."""
     found: dict[Status, list[tuple[str, Entry]]] = {status: [] for status in Status}
     for name, source in sources().items():
         for entry in source.entries(workspaces):

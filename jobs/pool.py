@@ -66,6 +66,7 @@ class Pool(BasePool):
         is_running.set()
 
     def on_stop(self) -> None:
+        is_running.clear()
         for each in threads.values():
             each.executor.shutdown(wait=False, cancel_futures=True)
 

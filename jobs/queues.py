@@ -4,7 +4,7 @@ from enum import StrEnum
 
 
 class Queue(StrEnum):
-    """Each has its own threads, so that long work of one kind never holds up another kind."""
+    """A Celery queue. Each has its own threads, so that one kind of work holds up no other."""
 
     EMBEDDING = "embedsite.embedding"
     BACKFILL = "embedsite.backfill"
@@ -19,10 +19,11 @@ class Queue(StrEnum):
     SWEEPS = "embedsite.sweeps"
 
 
-# One is enough for the others, since a model uses every core. These mostly wait for something.
+# One is enough where tasks take turns, or where one uses every core.
 THREADS = dict.fromkeys(Queue, 1) | {
     Queue.HOSTED: 2,
-    Queue.IMPORTS: 3,
+    Queue.IMPORTS: 6,
+    Queue.COMPARISONS: 2,
     Queue.ALERTS: 2,
     Queue.UPKEEP: 2,
 }

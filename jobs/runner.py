@@ -2,11 +2,13 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator
+from copy import copy
 from datetime import timedelta
 from typing import Any, TypeVar
 
 from django.db import Error
 from django.db.models import F
+from django.dispatch import receiver
 from django.utils import timezone
 
 from core.database import is_transient
@@ -16,6 +18,7 @@ from jobs.celery_task import JobFailed
 from jobs.dispatch import AnyTask
 from jobs.locks import if_free, is_held
 from jobs.models import UNFINISHED, Job, State, Stopped
+from jobs.signals import worker_stopping
 
 logger = logging.getLogger(__name__)
 
@@ -25,6 +28,7 @@ T = TypeVar("T", bound=AnyTask)
 # The pause before the next try of an interrupted job, by its attempts that got no further.
 PAUSE_SECONDS = [0, 0, 5, 30]
 MAX_ATTEMPTS = len(PAUSE_SECONDS)
+SUSPECT_FROM = 2
 UNEXPECTED = "This stopped on an unexpected error. The server's log has the details."
 KEEPS_STOPPING = (
     f"This was started {MAX_ATTEMPTS} times, and each time its process ended before it got any "
@@ -32,6 +36,7 @@ KEEPS_STOPPING = (
 )
 
 _tasks: dict[type[Job], AnyTask] = {}
+_running: set[Job] = set()
 # Jobs that are still marked as running only because the database was away when they stopped.
 _postponed: set[Job] = set()
 
@@ -69,7 +74,10 @@ def requeue(job: Job, only_from: Iterable[str], **fields: Any) -> bool:
 
 def retry(job: Job) -> None:
     if not job.can_be_retried or not requeue(job, [State.FAILED]):
-        raise Refused("Only a job that has failed, and still has its input, can be retried.")
+        raise Refused(
+            "This cannot be retried: it has not failed, a "
+            "later run has replaced it, or its file is no longer kept."
+        )
 
 
 def enqueue(job: Job) -> None:
@@ -116,8 +124,26 @@ def attempt(job: Job, work: Callable[[], object], *explained: type[Exception]) -
     """
     if job.state == State.RUNNING and not _recover(job):
         return
+    if job.attempts < SUSPECT_FROM:
+        _attempt(job, work, explained)
+        return
+    # Jobs that died together go on one at a time, so that only the culprit uses up its attempts.
+    with if_free("suspect-job") as held:
+        if held:
+            _attempt(job, work, explained)
+
+
+@receiver(worker_stopping)
+def postpone_running(**_: Any) -> None:
+    """Queues this process's jobs again, since a clean stop is no fault of theirs."""
+    for job in list(_running):
+        _postpone(copy(job))
+
+
+def _attempt(job: Job, work: Callable[[], object], explained: tuple[type[Exception], ...]) -> None:
     if not job.move(State.RUNNING, [State.QUEUED], attempts=F("attempts") + 1, next_try_at=None):
         return
+    _running.add(job)
     try:
         work()
         job.move(State.DONE, [State.RUNNING], done=F("total"))
@@ -131,6 +157,8 @@ def attempt(job: Job, work: Callable[[], object], *explained: type[Exception]) -
             raise
         if job.move(State.FAILED, [State.RUNNING], error=UNEXPECTED):
             logger.exception("%s %s failed.", type(job).__name__, job.pk)
+    finally:
+        _running.discard(job)
 
 
 def _recover(job: Job) -> bool:

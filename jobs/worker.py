@@ -5,7 +5,7 @@ import socket
 import threading
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import cast
+from typing import NoReturn, cast
 
 from celery import current_app
 from celery.beat import Service
@@ -13,6 +13,7 @@ from celery.beat import Service
 from jobs import pool
 from jobs.beat import Scheduler
 from jobs.queues import Queue
+from jobs.signals import worker_stopping
 
 HEARTBEAT_SECONDS = 5
 CONNECT_SECONDS = 3
@@ -39,6 +40,14 @@ def run(chores: bool = True, heartbeat: Path | None = None, queues: Sequence[str
 def start_on_thread() -> None:
     pool.is_running.set()
     threading.Thread(target=run, name="worker", daemon=True).start()
+
+
+def exit_process() -> NoReturn:
+    """Ends the process without waiting for its tasks. Their work resumes from the database."""
+    try:
+        worker_stopping.send_robust(None)
+    finally:
+        os._exit(0)
 
 
 def beat(queues: Collection[str], heartbeat: Path | None) -> None:

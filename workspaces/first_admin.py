@@ -7,7 +7,7 @@ from workspaces.models import User
 
 
 def is_needed() -> bool:
-    """Only while there is no account at all, so that the link never works a second time."""
+    """Tells whether there is no account at all. The link never works a second time."""
     return not User.objects.exists()
 
 

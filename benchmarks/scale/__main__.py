@@ -35,7 +35,7 @@ def main() -> None:
 
 
 def _apart(work: Callable[..., Any], *arguments: Any) -> Any:
-    """In a new process, so that no contender has another's threads or memory."""
+    """Runs work in a new process, so that no contender has another's threads or memory."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(work, *arguments).result()
 

@@ -24,7 +24,7 @@ Measured = dict[str, dict[str, float]]
 
 
 def make(data: Path, folder: Path, most: int) -> None:
-    """A blend is 60 to 90% one real vector and the rest another, and has both their texts."""
+    """Writes a corpus of blends: 60 to 90% one real vector, the rest another, and both texts."""
     rows = datasets.banking77(data) + datasets.cfpb(data)
     rows += datasets.clinc(data, "train") + datasets.clinc(data, "val")
     chance, model = np.random.default_rng(0), harness.stock_model(harness.MINILM)

@@ -51,7 +51,7 @@ def restarts(corpus: Corpus) -> dict[str, float]:
 
 
 def under_import(corpus: Corpus, rows: int = 40_000) -> dict[str, float]:
-    """One search every 50 ms, from the upload until the last record has been embedded."""
+    """Times a search every 50 ms, from the upload until the last record has been embedded."""
     chance = random.Random(0)
     lines = (" ".join(chance.sample(corpus.real, 2)).replace("\n", " ") for _ in range(rows))
     content = "\n".join(lines).encode()

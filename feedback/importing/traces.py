@@ -114,7 +114,7 @@ def _discard_if(job: Import, test: Callable[[Mapping[str, object]], bool], in_do
 
     `in_doubt` decides for a file that is too large to read at once, or cannot be read.
     """
-    name = uploads.storage_name(job)
+    name = job.storage_name
     try:
         if default_storage.size(name) > SMALL_BYTES:
             discards = in_doubt

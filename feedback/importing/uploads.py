@@ -21,7 +21,7 @@ from feedback.models import Import
 from jobs.models import State
 from workspaces.models import Workspace
 
-FOLDER = "uploads"
+FOLDER = Import.FOLDER
 KEPT_FOR = timedelta(days=1)
 TOO_LARGE = f"The file is over {FILE_BYTES // 2**30} GiB. Split it into smaller ones."
 GONE = (
@@ -53,7 +53,7 @@ def receive(
     job = Import(workspace=workspace, upload=uuid4().hex, choices=asdict(choices), **flags)
     job.name = name.encode(errors="replace").decode()[-200:]
     try:
-        default_storage.save(storage_name(job), LimitedStream(chunks))
+        default_storage.save(job.storage_name, LimitedStream(chunks))
         job.save()
     except BaseException:
         discard(job)
@@ -80,16 +80,12 @@ def table(job: Import) -> Table:
 
 
 def is_kept(job: Import) -> bool:
-    return default_storage.exists(storage_name(job))
-
-
-def storage_name(job: Import) -> str:
-    return f"{FOLDER}/{job.upload}/file"
+    return default_storage.exists(job.storage_name)
 
 
 def path(job: Import) -> Path:
     """Returns the file's real path, for the parsers."""
-    return Path(default_storage.path(storage_name(job)))
+    return Path(default_storage.path(job.storage_name))
 
 
 def discard(job: Import) -> None:
@@ -119,7 +115,7 @@ def delete_expired() -> None:
 
 
 def _delete_folder(folder: str) -> None:
-    """Deletes an upload and any sheets converted from it. If that fails, `tidy` tries again."""
+    """Deletes an upload and any sheets converted from it. A failure is left to a chore."""
     with suppress(OSError):
         _, files = default_storage.listdir(folder)
         for file in files:

@@ -8,13 +8,16 @@ from django.core.files.storage import default_storage
 from core.database import writing
 from feedback.attachments import attachment_files
 from feedback.importing import uploads
+from feedback.importing.readers.table import FileProblem
 from feedback.limits import without_nul
 from feedback.models import Import
 
 
 def run(job: Import, on_progress: Callable[[], object]) -> None:
+    if not uploads.is_kept(job):
+        raise FileProblem(uploads.GONE)
     with (
-        default_storage.open(uploads.storage_name(job)) as file,
+        default_storage.open(job.storage_name) as file,
         attachment_files.open_zip(file) as (archive, members),
     ):
         job.advance(total=len(members), plan={"roles": [], "scope": ""})

@@ -11,7 +11,7 @@ from feedback.models import Feedback
 from jobs.overview import Entry, Source, Status
 from search.embed import backlog, claims
 from search.models import Deployment, Pending
-from search.registry import deployments, encoder_cache, lifecycle, model_versions
+from search.registry import deployments, lifecycle
 from workspaces.models import Workspace
 
 State = Deployment.State
@@ -29,14 +29,15 @@ class Backlogs(Source):
                 deployment.pk,
                 _status(deployment),
                 f"Embedding with {deployment.title}",
+                url=reverse("models", args=[deployment.workspace.slug]),
                 note=deployment.error or ("It is paused." if deployment.is_paused else ""),
                 done=status.embedded,
                 total=status.total,
                 next_try_at=deployment.retry_at if _goes_on(deployment) else None,
-                can_retry=bool(deployment.error),
+                can_retry=bool(deployment.error) and not deployment.is_paused,
             )
         for workspace in deployments.workspaces_without().filter(pk__in=workspaces):
-            error = encoder_cache.last_failure(model_versions.default_name())
+            error = deployments.first_model_error()
             status_now = Status.FAILED if error else Status.WAITING
             yield Entry(workspace, 0, status_now, "Getting the first model ready", note=error)
 

@@ -3,12 +3,16 @@
 import logging
 from collections.abc import Iterator
 from datetime import timedelta
+from typing import Any
 
 from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet
+from django.dispatch import receiver
 from django.utils import timezone
 
+from core.database import is_transient
 from jobs.locks import if_free
-from jobs.runner import MAX_ATTEMPTS
+from jobs.runner import MAX_ATTEMPTS, UNEXPECTED
+from jobs.signals import worker_stopping
 from search.embed import backlog, embedder
 from search.encoders.spec import ModelBroken, ModelError
 from search.index import spaces
@@ -23,7 +27,8 @@ KEEPS_STOPPING = (
 )
 AFTER_STOPPING_SECONDS = 1800
 
-# The deployments of which this process has embedded a batch.
+# The deployments whose first batch in this process is under way, and those that are past it.
+_counted: set[int] = set()
 _survived: set[int] = set()
 
 
@@ -55,11 +60,26 @@ def _counted_step(deployment: Deployment) -> int:
         _note(deployment, error := ModelBroken(KEEPS_STOPPING, AFTER_STOPPING_SECONDS))
         raise error
     deployment.change(attempts=F("attempts") + 1)
+    _counted.add(deployment.pk)
     try:
-        return step(deployment)
+        if count := step(deployment):
+            deployment.change(attempts=0)
+            _survived.add(deployment.pk)
+        return count
     finally:
-        deployment.change(attempts=0)
-        _survived.add(deployment.pk)
+        _uncount(deployment.pk)
+
+
+@receiver(worker_stopping)
+def on_worker_stopping(**_: Any) -> None:
+    for pk in list(_counted):
+        _uncount(pk)
+
+
+def _uncount(deployment_id: int) -> None:
+    """Takes back an attempt that did not end its process."""
+    _counted.discard(deployment_id)
+    Deployment.objects.filter(pk=deployment_id, attempts__gt=0).update(attempts=F("attempts") - 1)
 
 
 def drain(deployment: Deployment) -> Iterator[int]:
@@ -81,6 +101,10 @@ def step(deployment: Deployment, in_worker: bool = True) -> int:
             calibration.refresh(deployment)
     except ModelError as error:
         _note(deployment, error)
+        raise
+    except Exception as error:
+        if not is_transient(error):
+            _note(deployment, ModelError(UNEXPECTED))
         raise
     if deployment.error:
         deployment.change(*backlog.KEPT_CURRENT, error="", retry_at=None)

@@ -83,7 +83,7 @@ class Contents:
 
     @cached_property
     def record_positions(self) -> Positions:
-        """For each row, its record's position in `starts`."""
+        """Return, for each row, its record's position in `starts`."""
         return np.repeat(np.arange(len(self.starts), dtype=np.int32), self.sizes)
 
     @cached_property

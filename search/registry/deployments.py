@@ -4,8 +4,10 @@ import logging
 from contextlib import suppress
 
 from django.conf import settings
+from django.core.cache import cache
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
+from redis import RedisError
 
 from core.database import writing
 from core.sql import raw_get, raw_one
@@ -19,6 +21,8 @@ from search.registry import encoder_cache, model_versions
 from workspaces.models import Workspace
 
 logger = logging.getLogger(__name__)
+
+FIRST_MODEL_ERROR = "first-model-error"
 
 # Of the records whose language is known, this share outweighs what English would lose.
 SUBSTANTIAL = 0.2
@@ -63,7 +67,19 @@ def ensure_if_due(workspace_id: int) -> None:
         except ModelError as error:
             if error.__cause__:  # Without a cause, it repeats a failure that has been reported.
                 logger.warning("%s", error)
+                with suppress(RedisError):
+                    cache.set(FIRST_MODEL_ERROR, str(error), error.retry_seconds + 60)
                 raise
+
+
+def first_model_error() -> str:
+    """Returns why the first model could not be had lately, in this process or in a worker."""
+    if error := encoder_cache.last_failure(model_versions.default_name()):
+        return error
+    try:
+        return str(cache.get(FIRST_MODEL_ERROR, ""))
+    except RedisError:
+        return ""
 
 
 def deploy(workspace: Workspace, version: ModelVersion) -> tuple[Deployment, bool]:

@@ -19,7 +19,7 @@ from search.query import retrieval
 from search.query.options import Answer, Mode, Options, Result
 from search.query.selection import Selection
 from search.query.thresholds import STRICTNESS
-from search.registry import deployments, encoder_cache, model_versions
+from search.registry import deployments, model_versions
 from search.statements.filters import ANY, NAMES
 from search.web.rows import Row
 from search.web.serializers import (
@@ -92,11 +92,7 @@ def progress(workspace: Workspace) -> dict[str, Any]:
         "failed": backlog.failures(deployment).count(),
         "is_splitting": bool(pending and deployment and backlog.is_splitting(deployment)),
         "download": None if deployment else _first_download(),
-        "model_failure": (
-            deployment.error
-            if deployment
-            else encoder_cache.last_failure(model_versions.default_name())
-        ),
+        "model_failure": (deployment.error if deployment else deployments.first_model_error()),
     }
 
 

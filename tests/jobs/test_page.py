@@ -4,6 +4,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from feedback.importing import uploads
+from feedback.importing.plan import Choices
 from feedback.models import Attachment, Cleanup, Import
 from insights.models import Alert, Channel, Delivery, Run
 from jobs import runner
@@ -35,7 +37,8 @@ def test_it_lists_running_waiting_and_failed_jobs_of_ones_own_workspaces(
 ):
     monkeypatch.setattr(runner, "is_held", lambda name: name == f"import-{workspace.pk}")
     Import.objects.create(workspace=workspace, name="<b>.csv", state="running", done=3, total=9)
-    Import.objects.create(workspace=workspace, name="bad.csv", state="failed", error="No text.")
+    bad = uploads.receive(workspace, "bad.csv", [b"a"], Choices())
+    bad.move("failed", ["draft"], error="No text.")
     Import.objects.create(workspace=make_workspace("other"), name="theirs.csv", state="failed")
     Run.objects.create(workspace=workspace, kind="trends", state="running")
     shown = sections(admin)
@@ -94,3 +97,12 @@ def test_the_api_cancels_and_retries_any_kind_of_job(admin_api, job):
 def test_only_an_admin_retries_an_import_that_brings_back_deleted_records(api, workspace):
     job = Import.objects.create(workspace=workspace, state="failed", restores_deleted=True)
     assert api.post(f"/api/v1/imports/{job.pk}/retry/").status_code == 403
+
+
+def test_a_job_whose_file_is_gone_or_that_has_been_replaced_is_not_retried(api, workspace):
+    gone = Import.objects.create(workspace=workspace, upload="gone", state="failed")
+    old, last = (
+        Run.objects.create(workspace=workspace, kind="themes", state="failed") for _ in "ab"
+    )
+    paths = [f"imports/{gone.pk}", f"theme-runs/{old.pk}", f"theme-runs/{last.pk}"]
+    assert [api.post(f"/api/v1/{path}/retry/").status_code for path in paths] == [409, 409, 200]

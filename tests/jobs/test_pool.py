@@ -63,7 +63,7 @@ def test_a_long_task_gives_way_to_others_between_its_steps(threads, monkeypatch)
 
 def test_every_task_goes_to_a_queue_of_ours():
     ours = [task for name, task in app.tasks.items() if not name.startswith("celery.")]
-    assert set(map(dispatch.queue_of, ours)) == set(Queue) - {Queue.BACKFILL, Queue.HOSTED}
+    assert set(map(dispatch.queue_of, ours)) == set(Queue) - {Queue.HOSTED}
     assert all(queue.startswith("embedsite.") for queue in app.amqp.queues)
 
 
@@ -97,6 +97,7 @@ def test_a_worker_runs_its_own_tasks_until_it_has_reconnected(monkeypatch, is_co
     monkeypatch.setattr(pool.is_running, "is_set", lambda: True)
     monkeypatch.setattr(pool.is_consuming, "is_set", lambda: is_consuming)
     monkeypatch.setattr(pool.QueueThreads, "submit", lambda *_: went.append("here"))
+    monkeypatch.setattr(dispatch, "_length", lambda *_: 0)
     monkeypatch.setattr(Task, "apply_async", lambda *_, **__: went.append("broker"))
     dispatch.send(jobs_tasks.sweep)
     assert went == [where]

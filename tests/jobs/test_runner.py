@@ -1,5 +1,7 @@
 import errno
+from contextlib import contextmanager
 from datetime import timedelta
+from unittest.mock import patch
 
 import pytest
 from django.db import OperationalError
@@ -90,10 +92,10 @@ def test_an_outage_uses_up_no_attempts(job, error):
 
 
 def test_an_outage_that_cannot_be_recorded_uses_up_no_attempts(job):
-    with pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as outage:
 
         def lose_the_database():
-            patch.setattr(job, "move", fail_with_keywords)
+            outage.setattr(job, "move", fail_with_keywords)
             raise OperationalError
 
         def fail_with_keywords(*_, **__):
@@ -102,7 +104,7 @@ def test_an_outage_that_cannot_be_recorded_uses_up_no_attempts(job):
         for _ in range(runner.MAX_ATTEMPTS + 1):
             with pytest.raises(OperationalError):
                 runner.attempt(job, lose_the_database)
-            patch.undo()
+            outage.undo()
     runner.attempt(job, lambda: None)
     assert job.state == "done"
 
@@ -193,3 +195,22 @@ def test_celerys_log_has_the_kind_of_an_error_and_not_its_message(db, monkeypatc
     assert tasks.erase_expired.apply([1]).state == "FAILURE"
     assert kind.__name__ in caplog.messages[-1]
     assert "parcel" not in " ".join(caplog.messages)
+
+
+def test_jobs_that_died_together_go_on_one_at_a_time(job):
+    other = runner.submit(Cleanup(workspace=make_workspace("other")))
+    for each in [job, other]:
+        each.move("queued", ["queued"], attempts=runner.SUSPECT_FROM)
+    held = []
+
+    @contextmanager
+    def if_free(name):
+        held.append(name)
+        yield held.count(name) == 1
+        held.pop()
+
+    with patch.object(runner, "if_free", if_free):
+        runner.attempt(job, lambda: runner.attempt(other, pytest.fail))
+        assert (other.state, other.attempts) == ("queued", runner.SUSPECT_FROM)
+        runner.attempt(other, lambda: None)
+    assert (job.state, other.state) == ("done", "done")

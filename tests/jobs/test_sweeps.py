@@ -1,11 +1,15 @@
+from datetime import timedelta
+
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 
 from embedsite import task_tables
+from insights import schedule
 from insights import tasks as insights_tasks
 from jobs import dispatch
-from jobs.runner import MAX_ATTEMPTS
+from jobs.runner import KEEPS_STOPPING, MAX_ATTEMPTS, UNEXPECTED
 from search import tasks as search_tasks
 from search.embed import embedder, runner
 from search.registry import lifecycle
@@ -68,3 +72,25 @@ def test_a_model_that_kills_the_process_is_set_aside_until_it_is_retried(workspa
     lifecycle.resume(deployment)
     embed()
     assert not deployment.queue.exists()
+
+
+def test_an_analysis_that_was_given_up_does_not_start_again_by_itself(workspace, monkeypatch):
+    add(workspace, *FIVE)
+    analyse()
+    workspace.runs.update(created_at=timezone.now() - timedelta(days=1))
+    for error, is_due in [(KEEPS_STOPPING, False), ("The provider is away.", True)]:
+        workspace.runs.update(state="failed", error=error)
+        assert bool(schedule.due_workspaces()) == is_due
+
+
+def test_an_unexpected_error_is_noted_and_holds_up_no_other_workspace(workspace, monkeypatch):
+    other = make_workspace("other")
+    for each in [workspace, other]:
+        add(each, FIVE[0])
+    for each in [workspace, other]:
+        store(each, FIVE[1])
+    real = embedder.store
+    monkeypatch.setattr(embedder, "store", lambda d, found: {other: real}[d.workspace](d, found))
+    states = [search_tasks.embed_backlog.apply([d.pk]).state for d in runner.due().order_by("id")]
+    assert states == ["FAILURE", "SUCCESS"]
+    assert (workspace.deployments.get().error, list(runner.due())) == (UNEXPECTED, [])

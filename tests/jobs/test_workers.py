@@ -7,6 +7,7 @@ import threading
 import pytest
 from celery import Celery
 
+from jobs.dispatch import MAX_QUEUE_LENGTH
 from jobs.runner import KEEPS_STOPPING, MAX_ATTEMPTS
 from tests.helpers import until
 
@@ -79,3 +80,18 @@ def test_a_job_that_kills_its_worker_is_given_up(site, redis, tmp_path):
     worker = site.start("worker")
     until(lambda: site.sql("SELECT error FROM feedback_cleanup") == [(KEEPS_STOPPING,)])
     assert worker.poll() is None
+
+
+def test_a_clean_stop_uses_up_no_attempt_and_a_queue_with_no_worker_stays_short(
+    site, redis, tmp_path
+):
+    site.env["REDIS_URL"] = redis.url
+    replace_cleanup(site, tmp_path, "__import__('time').sleep(300)")
+    flood = "for _ in range(1_200): runner.enqueue(Cleanup.objects.get())"
+    site.run("shell", "-c", QUEUE_A_CLEANUP + flood)
+    assert redis.client.llen("embedsite:embedsite.imports") == MAX_QUEUE_LENGTH
+    worker = site.start("worker", "--queue", "embedsite.imports")
+    until(lambda: site.sql("SELECT state, attempts FROM feedback_cleanup") == [("running", 1)])
+    worker.terminate()
+    assert worker.wait() == 0
+    assert site.sql("SELECT state, attempts FROM feedback_cleanup") == [("queued", 0)]

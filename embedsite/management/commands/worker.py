@@ -1,4 +1,5 @@
-import os
+import signal
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -32,5 +33,7 @@ class Command(BaseCommand):
         if not settings.REDIS_URL:
             raise CommandError("Set REDIS_URL. Without it, `embedsite serve` runs its own worker.")
         self.say("The worker is running.")
-        worker.run(not no_chores, heartbeat, queues)
-        os._exit(0)  # Work resumes from the database, so nothing need wait for its threads.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        with suppress(KeyboardInterrupt):
+            worker.run(not no_chores, heartbeat, queues)
+        worker.exit_process()

@@ -213,7 +213,8 @@ def _columns(header_rows: list[list[str]], layout: Layout) -> list[Column]:
         labels = ["".join(cells[position : position + 1]) for cells in header_rows]
         # A question stands only above the first of its columns.
         group = first or (group if len(labels) > 1 else "")
-        parts = [[group, *labels[1:]][row] for row in layout.name_rows if row < len(labels)]
+        header = [group, *labels[1:]]
+        parts = [header[row] for row in layout.name_rows if row < len(labels)]
         wanted = ": ".join(part for part in parts if part and part not in layout.unnamed)
         name = wanted = wanted or first or f"Column {position + 1}"
         copies = 1
