@@ -83,6 +83,10 @@ def test_a_model_on_disk_needs_no_network_and_nothing_reports_home(site, tmp_pat
         f"        open({str(tmp_path / 'attempts')!r}, 'a').write(repr(details))\n"
         "        raise OSError('no network')\n"
         "sys.addaudithook(guard)\n"
+        # Learning tone from every example would take most of a minute.
+        "from search.statements import examples\n"
+        "every = examples._statements()\n"
+        "examples._statements = lambda: examples.Examples(every.texts[::11], every.tones[::11])\n"
     )
     (site.folder / "model-cache").unlink()
     site.env["PYTHONPATH"] = str(tmp_path)
