@@ -17,6 +17,7 @@ app.conf.update(
     beat_scheduler="jobs.beat:Scheduler",
     broker_connection_max_retries=None,
     control_exchange="embedsite",
+    task_default_exchange="embedsite",
     task_default_queue=Queue.UPKEEP.value,
     task_ignore_result=True,
     task_publish_retry=False,

@@ -21,6 +21,7 @@ from workspaces.models import Workspace
 Json = dict[str, Any]
 State = Deployment.State
 MOST_NAMED = 20
+RECORDS_IN_A_LINE = 3
 
 
 class Subject(StrEnum):
@@ -118,7 +119,10 @@ class Omissions:
 
 def with_names(workspace: Workspace, stored: Sequence[Json]) -> list[Json]:
     """Returns stored omissions, each with the `names` of the things that still exist."""
-    return [each | {"names": _names(workspace, each["subject"], each["ids"])} for each in stored]
+    models_first = sorted(stored, key=lambda each: each["subject"] != Subject.MODELS)
+    return [
+        each | {"names": _names(workspace, each["subject"], each["ids"])} for each in models_first
+    ]
 
 
 def report_with_names(workspace: Workspace, report: Json | None) -> Json | None:
@@ -134,7 +138,9 @@ def in_words(workspace: Workspace, stored: Sequence[Json]) -> list[str]:
     lines = []
     for each in with_names(workspace, stored):
         names = each["names"]
-        if each["subject"] != Subject.RECORDS:
+        if each["subject"] == Subject.RECORDS:
+            names = [f"record {pk}" for pk in names[:RECORDS_IN_A_LINE]]
+        else:
             names = [f"'{Truncator(name).chars(80)}'" for name in names]
         lead = "Among them" if each["count"] > len(names) else "Namely"
         lines.append(f"{each['message']} {lead}: {', '.join(names)}." if names else each["message"])

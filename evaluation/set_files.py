@@ -18,6 +18,7 @@ from workspaces.models import Workspace
 
 MOST_QUERIES = 5_000
 MOST_IDS = 100_000
+PROBLEMS_SHOWN = 10
 QUERY_COLUMN = r"quer(y|ies)|q|search|question"
 IDS_COLUMN = r"(expected|relevant)?(?P<kind>record|external)?ids?|expected|relevant"
 OWN, EXTERNAL = "record", "external"
@@ -112,10 +113,16 @@ def _resolve(workspace: Workspace, expected: ExpectedIds, kind: str | None) -> d
         _find(workspace, list(lines), each) for each in ([kind] if kind else [EXTERNAL, OWN])
     ]
     best = max(readings, key=len)
-    for written, line in lines.items():
-        if len(best.get(written, [])) != 1:
-            how_many = "Several records have" if written in best else "No record has"
-            raise FileProblem(f"Line {line}: {how_many} the ID '{written[:60]}'.")
+    problems = [
+        f"Line {line}: {'Several records have' if written in best else 'No record has'} "
+        f"the ID '{written[:60]}'."
+        for written, line in lines.items()
+        if len(best.get(written, [])) != 1
+    ]
+    if problems:
+        if (more := len(problems) - PROBLEMS_SHOWN) > 0:
+            problems[PROBLEMS_SHOWN:] = [f"There are {more:,} more such IDs."]
+        raise FileProblem(" ".join([*problems, "None of the file was used."]))
     if any(len(reading) == len(best) and reading != best for reading in readings):
         raise FileProblem(
             "These IDs could be Embedsite's own or those from the imported file. "

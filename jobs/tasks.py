@@ -1,6 +1,6 @@
 from celery import shared_task
 
-from jobs import runner
+from jobs import presence, runner
 
 
 @shared_task(max_retries=0)
@@ -8,3 +8,4 @@ def sweep() -> None:
     """Sends a task for each job whose turn it is."""
     for job in runner.due():
         runner.enqueue(job)
+    presence.note_worker()

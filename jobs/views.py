@@ -7,7 +7,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from core.forms import problems_shown
-from jobs import overview
+from jobs import overview, presence
 from workspaces.models import Role, User
 from workspaces.views import workspace_or_404
 
@@ -38,4 +38,5 @@ def _context(request: HttpRequest) -> dict[str, Any]:
         raise PermissionDenied
     sections = overview.by_status(user.workspaces(Role.ADMIN))
     is_moving = sections[overview.Status.RUNNING] or sections[overview.Status.WAITING]
-    return {"sections": sections, "is_moving": bool(is_moving)}
+    lacks_worker = bool(sections[overview.Status.WAITING]) and presence.is_worker_missing()
+    return {"sections": sections, "is_moving": bool(is_moving), "lacks_worker": lacks_worker}

@@ -19,7 +19,7 @@ from workspaces.admin_site import ReadOnlyAdmin, WorkspaceFilter, administered
 
 @admin.register(Deployment)
 class DeploymentAdmin(ReadOnlyAdmin[Deployment]):
-    list_display = ["__str__", "state", "progress", "threshold", "guide"]
+    list_display = ["__str__", "state_in_words", "progress", "threshold", "guide"]
     list_filter = [WorkspaceFilter, "state"]
     list_select_related = ["workspace", "version"]
     readonly_fields = ["progress", "threshold", "guide"]
@@ -39,11 +39,16 @@ class DeploymentAdmin(ReadOnlyAdmin[Deployment]):
             request, "admin/add_model.html", self.admin_site.each_context(request) | context
         )
 
+    @admin.display(description="state", ordering="state")
+    def state_in_words(self, deployment: Deployment) -> str:
+        return deployment.state_in_words
+
     def progress(self, deployment: Deployment) -> str:
         summary = overview.summarise(deployment)
         status = summary.status
+        lacking = "changed since" if deployment.state == Deployment.State.RETIRED else "waiting"
         parts = [
-            f"{status.embedded:,} embedded, {status.pending:,} waiting, {status.failed:,} failed"
+            f"{status.embedded:,} embedded, {status.pending:,} {lacking}, {status.failed:,} failed"
         ]
         if summary.time_left:
             parts.append(f"{summary.time_left} left")

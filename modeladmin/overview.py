@@ -14,13 +14,6 @@ from search.registry import costs, deployments, lifecycle
 from workspaces.models import Workspace
 
 State = Deployment.State
-IN_WORDS = {
-    State.BUILDING: "Being prepared",
-    State.READY: "Ready",
-    State.ACTIVE: "In use",
-    State.RETIRED: "Used before",
-    State.FAILED: "Failed",
-}
 AWAITS_SPLITTING = (
     "This model has read the earlier records as wholes, so it cannot tell their complaints from "
     "their praise. Splitting them into statements takes up to about {:,} tokens ({})."
@@ -49,7 +42,7 @@ class DeploymentSummary:
 
     @property
     def in_words(self) -> str:
-        return "Paused" if self.deployment.is_paused else IN_WORDS[State(self.deployment.state)]
+        return "Paused" if self.deployment.is_paused else self.deployment.state_in_words
 
     @property
     def is_moving(self) -> bool:
@@ -111,7 +104,7 @@ def uses(version: ModelVersion, workspaces: QuerySet[Workspace]) -> list[Use]:
 
     deployed = Deployment.objects.filter(workspace__in=workspaces).select_related("workspace")
     found = [
-        use("models", each.workspace, IN_WORDS[State(each.state)])
+        use("models", each.workspace, each.state_in_words)
         for each in deployed.filter(version=version)
     ]
     found += [

@@ -110,6 +110,11 @@ class Deployment(models.Model):
         return self.version.title + (f" (no. {self.pk})" if twins.count() > 1 else "")
 
     @property
+    def state_in_words(self) -> str:
+        words = {"building": "Being prepared", "active": "In use", "retired": "Used before"}
+        return words.get(self.state, self.get_state_display())
+
+    @property
     def is_active(self) -> bool:
         return self.state == self.State.ACTIVE
 

@@ -177,7 +177,8 @@ def _judgments(job: TrainingRun, texts: TextPool) -> Dataset:
     if min(len(dataset.groups), len(dataset.held_groups)) < LEAST_SEARCHES // HELD_OUT:
         raise NotEnoughData(
             f"This needs {LEAST_SEARCHES} different searches or more, each with a result "
-            f"of its own that is marked as relevant. There are {len(groups)}."
+            f"of its own that is marked as relevant or named in a test file. "
+            f"There are {len(groups)}."
         )
     # A few marked records would be too easy to rank, so unmarked ones are put among them.
     marked = set(texts.hashes)

@@ -61,6 +61,7 @@ def test_numbers_that_could_be_either_kind_of_id_are_not_guessed(workspace, tick
     ("content", "words"),
     [
         ("query,ids\nslow,T-0\nlate,T-9\n", "Line 3: No record has the ID 'T-9'"),
+        ("query,ids\na,X-1\nb,X-2\n", "'X-1'. Line 3: No record has the ID 'X-2'. None of"),
         ("query,ids\nslow,THEIRS\n", "No record has"),
         ("query,ids\nslow,T-1\n", "Several records"),
         ("query,ids\nslow,T-0\n,T-0\n", "Line 3: A search must have"),

@@ -8,7 +8,7 @@ from feedback.importing import uploads
 from feedback.importing.plan import Choices
 from feedback.models import Attachment, Cleanup, Import
 from insights.models import Alert, Channel, Delivery, Run
-from jobs import runner
+from jobs import runner, tasks
 from search.models import ModelVersion
 from search.registry import deployments
 from tests.helpers import make_workspace, store
@@ -81,7 +81,7 @@ def test_failed_embedding_attachments_and_alerts_can_be_retried(admin, workspace
     assert "SECRET" not in failed
     retry_all(admin)
     shown = sections(admin)
-    assert "Nothing has failed" in shown["Failed"]
+    assert "No failed work" in shown["Failed"]
     assert "0 of 2 done" in shown["Waiting"]
     assert Delivery.objects.get().due_at
 
@@ -106,3 +106,11 @@ def test_a_job_whose_file_is_gone_or_that_has_been_replaced_is_not_retried(api, 
     )
     paths = [f"imports/{gone.pk}", f"theme-runs/{old.pk}", f"theme-runs/{last.pk}"]
     assert [api.post(f"/api/v1/{path}/retry/").status_code for path in paths] == [409, 409, 200]
+
+
+def test_it_says_when_work_waits_and_no_worker_runs(admin, job, settings):
+    assert "No worker" not in admin.get("/jobs/").text
+    settings.REDIS_URL = "redis://unused"
+    assert "No worker" in admin.get("/jobs/").text
+    tasks.sweep()
+    assert "No worker" not in admin.get("/jobs/").text

@@ -65,3 +65,9 @@ def test_embedding_again_counts_only_records_that_have_a_model(workspace, five, 
     page = admin_client.post(RECORDS, chosen, follow=True).text
     assert "2 records will be embedded again" in page
     assert "1 record must wait for a first model" in page
+
+
+def test_a_picture_that_was_read_only_in_part_says_so(workspace, five, admin_client):
+    warning = "Some text in this picture could not be read."
+    workspace.attachments.create(feedback=five[0], size=1, state="done", error=warning)
+    assert warning in admin_client.get(f"/admin/feedback/feedback/{five[0].pk}/change/").text
