@@ -24,11 +24,14 @@ class Died(Exception):
 
 
 @contextmanager
-def started(module: str, folder: Path) -> Iterator[Iterator[Any]]:
+def started(
+    module: str, folder: Path, variables: dict[str, str] | None = None
+) -> Iterator[Iterator[Any]]:
     """Runs a module on a folder, and gives each message it reports, or None each idle second."""
     command = [sys.executable, "-m", module, str(folder)]
     lock = FileLock(folder / "parent.lock")
     env = os.environ | {
+        **(variables or {}),
         PARENT_LOCK: lock.lock_file,
         # Threads that spin while they wait would take their turns from searches.
         "OMP_WAIT_POLICY": "PASSIVE",

@@ -4,6 +4,7 @@ import json
 import math
 import shutil
 import time
+from contextlib import closing
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -22,6 +23,7 @@ from search.models import ModelVersion
 from search.registry import encoder_cache, lifecycle
 from training import assessment, coverage, files
 from training.models import TrainingRun
+from training.trainer import launcher
 from training.trainer.config import TrainingConfig
 from training.training_data import Dataset, NotEnoughData, gather
 
@@ -83,12 +85,9 @@ def _fit(job: TrainingRun, base: ModelVersion, dataset: Dataset, folder: Path) -
         **{name: job.settings.get(name, 0) for name in ["seed", "steps", "dimensions"]},
     )
     (folder / "training.json").write_text(json.dumps(asdict(config)))
-    losses: list[float] = []
     saved = time.monotonic()
-    with processes.started("training.trainer", folder) as messages:
-        for message in messages:
-            if message:
-                losses.append(message["loss"])
+    with closing(launcher.losses(folder)) as progress:
+        for losses in progress:
             if time.monotonic() > saved + 1 or len(losses) == steps:
                 saved = time.monotonic()
                 job.advance(done=len(losses), losses=_smoothed(losses, steps))

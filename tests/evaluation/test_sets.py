@@ -70,7 +70,7 @@ def test_numbers_that_could_be_either_kind_of_id_are_not_guessed(workspace, tick
         ("%PDF-1.4", "a PDF"),
         ("query,ids\n" + "".join(f"q{n},T-0\n" for n in range(5001)), "5,000 searches"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_bad_file_is_refused_whole(workspace, tickets, admin_api, content, words):
     store(make_workspace("other"), {"text": "x", "external_id": "THEIRS"})

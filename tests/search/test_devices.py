@@ -5,6 +5,7 @@ torch's "meta" device stands in for a GPU that fails in use: it takes a model, b
 
 import json
 import shutil
+from contextlib import contextmanager
 from dataclasses import asdict
 
 import numpy as np
@@ -19,7 +20,7 @@ from search.encoders import devices, hub, stock, torch_runtime
 from tests import checkpoints, files
 from tests.helpers import FIVE, load
 from training.trainer import __main__ as trainer
-from training.trainer import loop
+from training.trainer import launcher
 from training.trainer.config import Group, TrainingConfig
 
 pytestmark = pytest.mark.slow
@@ -82,22 +83,24 @@ def test_speech_falls_back(failing_gpu, tmp_path):
     assert transcriber._runner.model.device.type == "cpu"
 
 
-def test_training_starts_again_on_the_cpu_and_counts_each_step_once(tmp_path, monkeypatch):
-    steps, faults = [], [torch.OutOfMemoryError("CUDA out of memory.")]
+def test_training_starts_again_in_a_process_that_cannot_see_the_gpu(tmp_path, monkeypatch):
+    started = []
 
-    def report(step, loss):
-        if step == 3 and faults:
-            raise faults.pop()
-        steps.append(step)
+    @contextmanager
+    def in_this_process(module, folder, variables):
+        started.append(variables)
+        messages = []
+        monkeypatch.setattr(devices, "preferred", lambda: devices.CPU if variables else ABSENT)
+        monkeypatch.setattr(processes, "report", lambda **message: messages.append(message))
+        trainer.train(folder)
+        yield messages
 
-    monkeypatch.setattr(devices, "preferred", lambda: "cpu:0")
-    monkeypatch.setattr(processes, "report", report)
-    monkeypatch.setattr(loop, "_reported_steps", set())
+    monkeypatch.setattr(processes, "started", in_this_process)
     base, groups = checkpoints.bert(tmp_path / "base"), [Group(text, [text]) for text in FIVE]
     config = TrainingConfig("judgments", str(base), "mean", 128, "", "", 0, 4, 0, groups, [])
     (tmp_path / "training.json").write_text(json.dumps(asdict(config)), "utf-8")
-    trainer.train(tmp_path)
-    assert (steps, faults) == ([1, 2, 3, 4], [])
+    assert [len(losses) for losses in launcher.losses(tmp_path)] == [0, 1, 2, 3, 4]
+    assert started == [{}, launcher.WITHOUT_GPU]
     before, after = (load_file(each / "model.safetensors") for each in [base, tmp_path / "model"])
     assert any(not torch.equal(before[name], after[name]) for name in before)
 

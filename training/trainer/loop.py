@@ -7,9 +7,6 @@ from transformers import get_linear_schedule_with_warmup
 
 from jobs import processes
 
-# A run that starts again on the CPU must not count its first steps twice.
-_reported_steps: set[int] = set()
-
 
 def optimise(
     optimisers: Sequence[torch.optim.Optimizer],
@@ -26,6 +23,4 @@ def optimise(
             optimiser.step()
             schedule.step()
             optimiser.zero_grad()
-        if step not in _reported_steps:
-            processes.report(step=step, loss=loss.item())
-            _reported_steps.add(step)
+        processes.report(step=step, loss=loss.item())
