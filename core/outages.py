@@ -25,10 +25,10 @@ class Outage:
         return time.monotonic() < self._until
 
     @contextmanager
-    def catching(self, kind: type[Exception]) -> Iterator[None]:
-        """Log and swallow an error of this kind, and start the outage."""
+    def catching(self, *kinds: type[Exception]) -> Iterator[None]:
+        """Log and swallow an error of these kinds, and start the outage."""
         try:
             yield
-        except kind as error:
+        except kinds as error:
             self._until = time.monotonic() + SECONDS
             logger.warning("%s cannot be reached (%s).", self._service, type(error).__name__)

@@ -8,9 +8,7 @@ from dataclasses import dataclass
 from django.core.cache import BaseCache, caches
 from redis import RedisError
 
-from core.outages import Outage
-
-_redis = Outage("The cache")
+from core.shared_cache import outage
 
 
 @dataclass(frozen=True)
@@ -36,8 +34,8 @@ class Limit:
     def _add(self, amount: int) -> int:
         window = int(time.time() // self.seconds)
         key = hashlib.sha256(ascii((self.subject, window)).encode()).hexdigest()
-        if not _redis.is_active:
-            with _redis.catching(RedisError):
+        if not outage.is_active:
+            with outage.catching(RedisError):
                 return self._count(caches["default"], key, amount)
         return self._count(caches["process"], key, amount)
 

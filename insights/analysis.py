@@ -10,7 +10,7 @@ from insights.themes import discovery
 from insights.topics import tagger
 from insights.trends import detector
 from jobs import dispatch, runner
-from jobs.locks import if_free
+from jobs.locks import unless_busy
 from jobs.models import UNFINISHED, State
 from search.encoders.spec import ModelError
 from search.index.spaces import Space
@@ -38,9 +38,11 @@ def update(workspace_id: int) -> bool:
         job = runs.request(workspace, kind)
     if job and not _waits_for_embedding(job, space):
         return False
-    with if_free(runner.lock_name(Run, workspace_id)) as held, suppress(ModelError):
-        return held and arrivals.process_batch(deployment)
-    return False
+    lock = runner.lock_name(Run, workspace_id)
+    try:
+        return unless_busy(lock, partial(arrivals.process_batch, deployment))
+    except ModelError:
+        return False
 
 
 def run_if_ready(job: Run) -> None:

@@ -39,7 +39,7 @@ def send(task: AnyTask, *ids: int, queue: str | None = None) -> None:
     # After an outage the broker takes messages again some time before a worker reconnects.
     is_cut_off = is_own and not pool.is_consuming.is_set()
     if not is_cut_off and not _broker.is_active:
-        with _broker.catching(OperationalError), _broker.catching(RedisError):
+        with _broker.catching(OperationalError, RedisError):
             if _length(task, queue) < MAX_QUEUE_LENGTH:
                 task.apply_async(ids, queue=queue)
             return

@@ -12,7 +12,7 @@ from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
 from jobs import runner
-from jobs.models import UNFINISHED, Job, State, kinds
+from jobs.models import Job, State, kinds
 from workspaces.models import Workspace
 
 FAILURES_SHOWN_FOR = timedelta(days=30)
@@ -60,7 +60,7 @@ class JobSource(Source):
         self.kind: Any = kind
 
     def entries(self, workspaces: QuerySet[Workspace]) -> Iterator[Entry]:
-        unfinished = self.kind.objects.filter(state__in=UNFINISHED).order_by("id")
+        unfinished = self.kind.objects.unfinished().order_by("id")
         failed = self.kind.failures().filter(created_at__gt=timezone.now() - FAILURES_SHOWN_FOR)
         for jobs in [unfinished, failed.order_by("-id")]:
             own = jobs.filter(workspace__in=workspaces).select_related("workspace")

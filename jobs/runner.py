@@ -17,7 +17,7 @@ from jobs import dispatch
 from jobs.celery_task import JobFailed
 from jobs.dispatch import AnyTask
 from jobs.locks import if_free, is_held
-from jobs.models import UNFINISHED, Job, State, Stopped
+from jobs.models import Job, State, Stopped
 from jobs.signals import worker_stopping
 
 logger = logging.getLogger(__name__)
@@ -75,8 +75,8 @@ def requeue(job: Job, only_from: Iterable[str], **fields: Any) -> bool:
 def retry(job: Job) -> None:
     if not job.can_be_retried or not requeue(job, [State.FAILED]):
         raise Refused(
-            "This cannot be retried: it has not failed, a "
-            "later run has replaced it, or its file is no longer kept."
+            "This cannot be retried: it has not failed, a later run has replaced it, "
+            "or its file is no longer kept."
         )
 
 
@@ -191,8 +191,8 @@ def _postpone(job: Job) -> None:
         _postponed.add(job)
 
 
-def _unfinished(kind: type[J]) -> Any:
-    return kind._default_manager.filter(state__in=UNFINISHED).order_by("id")
+def _unfinished(kind: Any) -> Any:
+    return kind.objects.unfinished().order_by("id")
 
 
 def _is_time(job: Job) -> bool:

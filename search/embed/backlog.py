@@ -9,7 +9,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db import connection
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from core.database import writing
 from core.sql import fetch
@@ -25,6 +25,8 @@ from workspaces.models import Workspace
 
 CANDIDATES = [Deployment.State.BUILDING, Deployment.State.READY]
 KEPT_CURRENT = [*CANDIDATES, Deployment.State.ACTIVE]
+# For a query of deployments: those with records to embed.
+HAS_WAITING = Q(Exists(Pending.objects.filter(deployment=OuterRef("pk"), error="")))
 
 
 @dataclass(frozen=True)

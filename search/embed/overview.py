@@ -21,8 +21,7 @@ class Backlogs(Source):
     """The models that have records to embed, or that have stopped working."""
 
     def entries(self, workspaces: QuerySet[Workspace]) -> Iterator[Entry]:
-        waiting = Exists(Pending.objects.filter(deployment=OuterRef("pk"), error=""))
-        for deployment in _deployments(workspaces).filter(Q(waiting) | ~Q(error="")):
+        for deployment in _deployments(workspaces).filter(backlog.HAS_WAITING | ~Q(error="")):
             status = backlog.status(deployment.workspace, deployment)
             yield Entry(
                 deployment.workspace,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet
+from django.db.models import F, Max, Q, QuerySet
 from django.dispatch import receiver
 from django.utils import timezone
 
@@ -34,9 +34,10 @@ _survived: set[int] = set()
 
 def due() -> QuerySet[Deployment]:
     """The deployments that have records to embed, or a state or an error to bring up to date."""
-    waiting = Exists(Pending.objects.filter(deployment=OuterRef("pk"), error=""))
     current = Deployment.objects.filter(state__in=backlog.KEPT_CURRENT, is_paused=False)
-    unsettled = current.filter(Q(waiting) | Q(state=Deployment.State.BUILDING) | ~Q(error=""))
+    unsettled = current.filter(
+        backlog.HAS_WAITING | Q(state=Deployment.State.BUILDING) | ~Q(error="")
+    )
     return unsettled.exclude(retry_at__gt=timezone.now()).select_related("version")
 
 

@@ -4,11 +4,10 @@ import logging
 from contextlib import suppress
 
 from django.conf import settings
-from django.core.cache import cache
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
-from redis import RedisError
 
+from core import shared_cache
 from core.database import writing
 from core.sql import raw_get, raw_one
 from feedback import languages
@@ -67,8 +66,7 @@ def ensure_if_due(workspace_id: int) -> None:
         except ModelError as error:
             if error.__cause__:  # Without a cause, it repeats a failure that has been reported.
                 logger.warning("%s", error)
-                with suppress(RedisError):
-                    cache.set(FIRST_MODEL_ERROR, str(error), error.retry_seconds + 60)
+                shared_cache.write(FIRST_MODEL_ERROR, str(error), error.retry_seconds + 60)
                 raise
 
 
@@ -76,10 +74,7 @@ def first_model_error() -> str:
     """Returns why the first model could not be had lately, in this process or in a worker."""
     if error := encoder_cache.last_failure(model_versions.default_name()):
         return error
-    try:
-        return str(cache.get(FIRST_MODEL_ERROR, ""))
-    except RedisError:
-        return ""
+    return str(shared_cache.read(FIRST_MODEL_ERROR, default="", if_away=""))
 
 
 def deploy(workspace: Workspace, version: ModelVersion) -> tuple[Deployment, bool]:
