@@ -9,11 +9,7 @@ from feedback.api import FeedbackViewSet
 from feedback.attachments.api import AttachmentViewSet, RecordAttachmentsView
 from feedback.importing.api import ImportViewSet
 from feedback.privacy.api import CleanupViewSet, PolicyView
-from insights import api as insights_api
-from insights.alerts import api as alerts_api
-from insights.themes import api as themes_api
-from insights.topics import api as topics_api
-from insights.trends import api as trends_api
+from insights import urls as insights_urls
 from media.api import PictureModelViewSet, PictureSearchView
 from modeladmin.api import CatalogueView, DeploymentViewSet
 from search.web import api as search_api
@@ -29,23 +25,11 @@ router.register("comparisons", evaluation_api.ComparisonViewSet, basename="compa
 router.register("training-runs", TrainingViewSet, basename="training-runs")
 router.register("attachments", AttachmentViewSet, basename="attachments")
 router.register("picture-models", PictureModelViewSet, basename="api-picture-models")
-for prefix, viewset in {
-    "themes": themes_api.ThemeViewSet,
-    "theme-runs": themes_api.ThemeRunViewSet,
-    "topics": topics_api.TopicViewSet,
-    "suggestions": insights_api.SuggestionViewSet,
-    "suggestion-runs": insights_api.SuggestionRunViewSet,
-    "issues": trends_api.IssueViewSet,
-    "trend-runs": trends_api.TrendRunViewSet,
-    "alerts": alerts_api.AlertViewSet,
-    "channels": alerts_api.ChannelViewSet,
-}.items():
-    router.register(prefix, viewset, basename=f"api-{prefix}")
 
 api = [
     *router.urls,
+    *insights_urls.calls,
     path("feedback/<int:id>/similar/", search_api.SimilarView.as_view()),
-    path("feedback/<int:id>/statements/", insights_api.StatementsView.as_view()),
     path("feedback/<int:id>/mark/", evaluation_api.MarkView.as_view()),
     path("feedback/<int:id>/attachments/", RecordAttachmentsView.as_view()),
     path("pictures/search/", PictureSearchView.as_view()),
@@ -55,9 +39,6 @@ api = [
     path("export/", search_api.ExportView.as_view()),
     path("status/", search_api.StatusView.as_view()),
     path("status/failures/", search_api.FailuresView.as_view()),
-    path("trends/", trends_api.TrendView.as_view()),
-    path("trends/compare/", trends_api.ComparisonView.as_view()),
-    path("map/", insights_api.MapView.as_view()),
     path("schema/", SpectacularAPIView.as_view(), name="schema"),
 ]
 

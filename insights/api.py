@@ -22,7 +22,8 @@ from insights.serializers import (
     SuggestionSerializer,
     SuggestionsQuerySerializer,
 )
-from insights.themes import tree
+from insights.themes import membership
+from insights.themes.tree import Tree
 from insights.viewsets import RunViewSet, requested_selection, unpaged
 from search.statements import corrections
 from search.web import tone_corrections
@@ -81,9 +82,10 @@ class StatementsView(APIView):
     def get(self, request: Request, id: int) -> Response:
         """List what the record says, statement by statement."""
         record = get_object_or_404(workspace_of(request).feedback, pk=id)
-        theme = tree.theme_of(record)
+        rows = membership.statements(Tree(record.workspace_id), [record.pk])
+        themes = {start: theme.pk for _, start, _, theme in rows}
         found = [
-            each._asdict() | {"theme": theme and theme.pk}
+            each._asdict() | {"theme": themes.get(each.start)}
             for each in corrections.statement_tones(record)
         ]
         return unpaged(StatementSerializer(found, many=True).data)

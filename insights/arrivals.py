@@ -9,7 +9,7 @@ from django.db import connection
 from core import sql
 from core.database import writing
 from insights import suggester
-from insights.models import Arrival, Placement, Suggestion
+from insights.models import Arrival, Mention, Placement, Suggestion
 from insights.themes import assignment
 from insights.topics import tagger
 from search.embed import backlog
@@ -24,6 +24,7 @@ def on_text_changed(
     workspace_id: int, created: Sequence[int], edited: Sequence[int], **_: Any
 ) -> None:
     Placement.objects.filter(pk__in=edited).delete()
+    Mention.objects.filter(feedback__in=edited).delete()
     Suggestion.objects.filter(pk__in=edited).delete()
     rows = [(workspace_id, pk, True) for pk in created]
     rows += [(workspace_id, pk, False) for pk in edited]

@@ -1,4 +1,4 @@
-"""The date, rating and theme of many records, as arrays."""
+"""The date and rating of many records, as arrays."""
 
 from typing import Any, NamedTuple
 
@@ -26,18 +26,21 @@ class Facts(NamedTuple):
     records: Ids
     seconds: NDArray[np.float64]  # These two are NaN where there is none.
     ratings: NDArray[np.float64]
-    themes: Ids  # 0 for none.
 
     def where(self, keep: NDArray[Any]) -> "Facts":
-        return Facts(self.records[keep], self.seconds[keep], self.ratings[keep], self.themes[keep])
+        return Facts(self.records[keep], self.seconds[keep], self.ratings[keep])
+
+    def among(self, records: Ids) -> "Facts":
+        """Returns the facts of those of these records that are here. They must be in order."""
+        places = np.searchsorted(self.records, records)
+        places, records = places[places < len(self.records)], records[places < len(self.records)]
+        return self.where(places[self.records[places] == records])
 
 
 def load(records: QuerySet[Feedback]) -> Facts:
-    """Load the facts of these records."""
-    pks, seconds, ratings, themes = columns(
-        records, Seconds("submitted_at"), "rating", "placement__theme"
-    )
-    return Facts(pks.astype(np.int64), seconds, ratings, np.nan_to_num(themes).astype(np.int64))
+    """Load the facts of these records, in order of id."""
+    pks, seconds, ratings = columns(records, Seconds("submitted_at"), "rating")
+    return Facts(pks.astype(np.int64), seconds, ratings).where(np.argsort(pks))
 
 
 def columns(records: QuerySet[Feedback], *wanted: Any) -> NDArray[np.float64]:

@@ -9,7 +9,7 @@ from django.db.models.expressions import RawSQL
 from feedback.filter_types import Grouping
 from feedback.models import Feedback
 from insights.models import Alert, Issue, Tag, Theme, Topic
-from insights.themes.tree import Tree
+from insights.themes import membership
 from search.query.selection import Selection
 from workspaces.models import Workspace
 
@@ -18,7 +18,14 @@ MAX_CORNERS = 60
 
 
 def _theme(workspace_id: int, value: str) -> Q:
-    return Q(placement__theme__in=Tree(workspace_id).leaves(int(value)) or [0])
+    return membership.condition(workspace_id, int(value))
+
+
+def _topic(workspace_id: int, value: str) -> Q:
+    topics = Topic.objects.filter(workspace=workspace_id, pk=value)
+    if theme_id := topics.values_list("theme", flat=True).first():
+        return membership.condition(workspace_id, theme_id)
+    return Q(tags__topic=value, tags__likelihood__gte=Tag.MATCH)
 
 
 def _area(workspace_id: int, value: str) -> Q:
@@ -66,7 +73,7 @@ ALL = {
     "topic": Grouping(
         "A tracked topic's id.",
         ID,
-        lambda _, value: Q(tags__topic=value, tags__likelihood__gte=Tag.MATCH),
+        _topic,
         _named(Topic, "Topic: "),
     ),
     "issue": Grouping(

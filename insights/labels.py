@@ -16,7 +16,7 @@ from workspaces.models import Workspace
 
 def on_text_removed(removal: Removal, **_: Any) -> None:
     issues = Issue.objects.filter(workspace=removal.workspace_id)
-    themes = Theme.objects.filter(workspace=removal.workspace_id, is_filler=False)
+    themes = Theme.objects.filter(workspace=removal.workspace_id, aside="")
     if removal.records:
         issues.filter(records=None).delete()
     labels: list[tuple[Any, str, str]] = [

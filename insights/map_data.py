@@ -5,20 +5,29 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from django.db.models import F, OuterRef, Subquery
 
 from insights import facts, runs
-from insights.models import Run
+from insights.models import Mention, Run
 from insights.themes.tree import Tree
 from search.query.selection import Selection
 
 MAX_POINTS = 120_000
 
 
+def _main_theme(tree: Tree) -> Subquery:
+    """Returns the theme of a record's most typical statement, among those that are shown."""
+    shown = [pk for pk, each in tree.themes.items() if not each.aside and not tree.is_hidden(pk)]
+    own = Mention.objects.filter(feedback=OuterRef("pk")).alias(number=F("theme") + 0)
+    # As a sum, so that the database goes by the record and not by the themes.
+    return Subquery(own.filter(number__in=shown or [0]).order_by("-fit").values("theme")[:1])
+
+
 def points(selection: Selection) -> dict[str, Any]:
     """Returns the map's points. Filters leave records out; a search only highlights its matches."""
     workspace, tree = selection.workspace, Tree(selection.workspace.pk)
     placed = replace(selection, text="").records().filter(placement__isnull=False)
-    own = ["placement__x", "placement__y", "placement__theme", "rating"]
+    own = ["placement__x", "placement__y", _main_theme(tree), "rating"]
     table = facts.columns(placed, *own, facts.Seconds("submitted_at"))
     shown = np.sort(np.random.default_rng(0).permutation(table.shape[1])[:MAX_POINTS])
     records, x, y, themes = np.nan_to_num(table[:4, shown]).astype(np.int64)

@@ -4,7 +4,8 @@ from django.http import HttpRequest
 
 from insights import suggester
 from insights.models import Tag
-from insights.themes.tree import theme_of
+from insights.themes import membership
+from insights.themes.tree import Tree
 from search.web.panels import Context, Panel
 
 
@@ -12,7 +13,7 @@ def _record_context(request: HttpRequest, page: Context) -> Context:
     workspace, record = page["workspace"], page["record"]
     suggestions = suggester.open_suggestions(workspace.feedback.filter(pk=record.pk))
     return {
-        "theme": theme_of(record),
+        "themes": membership.themes_by_record(Tree(workspace.pk), [record.pk]).get(record.pk),
         "topics": workspace.topics.filter(tags__feedback=record, tags__likelihood__gte=Tag.MATCH),
         "suggestion": suggestions.filter(confidence__gte=suggester.CONFIDENT).first(),
     }

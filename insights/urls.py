@@ -1,25 +1,38 @@
-from django.urls import path
+"""The addresses of insights: pages within a workspace, and calls of the API."""
 
-from insights import views
-from insights.alerts import views as alerts
-from insights.themes import views as themes
-from insights.topics import views as topics
-from insights.trends import views as trends
+from django.urls import path
+from rest_framework.routers import SimpleRouter
+
+from insights import api, views
+from insights.alerts import urls as alerts
+from insights.reports import urls as reports
+from insights.themes import urls as themes
+from insights.topics import urls as topics
+from insights.trends import urls as trends
+
+router = SimpleRouter(use_regex_path=False)
+router.register("suggestions", api.SuggestionViewSet, basename="api-suggestions")
+router.register("suggestion-runs", api.SuggestionRunViewSet, basename="api-suggestion-runs")
 
 urlpatterns = [
-    path("", views.overview, name="overview"),
+    *reports.pages,
+    *themes.pages,
+    *topics.pages,
+    *trends.pages,
+    *alerts.pages,
     path("analysis/", views.progress, name="analysis"),
-    path("themes/", themes.themes, name="themes"),
-    path("themes/<int:pk>/", themes.theme, name="theme"),
-    path("topics/", topics.topics, name="topics"),
-    path("topics/<int:pk>/", topics.topic, name="topic"),
-    path("topics/<int:pk>/teach/", topics.teach, name="teach"),
-    path("trends/", trends.trends, name="trends"),
-    path("trends/compare/", trends.compare, name="differences"),
     path("map/", views.map_page, name="map"),
     path("map/points/", views.map_points, name="map-points"),
     path("map/points/<int:pk>/", views.map_text),
     path("suggestions/", views.suggestions, name="suggestions"),
-    path("alerts/", alerts.alerts, name="alerts"),
-    path("alerts/channels/", alerts.channels, name="channels"),
+]
+calls = [
+    *reports.calls,
+    *themes.calls,
+    *topics.calls,
+    *trends.calls,
+    *alerts.calls,
+    *router.urls,
+    path("feedback/<int:id>/statements/", api.StatementsView.as_view()),
+    path("map/", api.MapView.as_view()),
 ]

@@ -1,4 +1,4 @@
-"""The overview, the map and suggested categories."""
+"""Progress, the map and suggested categories."""
 
 from contextlib import suppress
 
@@ -13,42 +13,15 @@ from django.views.decorators.gzip import gzip_page
 
 from core.forms import posted_ids
 from feedback.models import fingerprint
-from insights import groups, map_data, pages, runs, suggester
+from insights import map_data, pages, runs, suggester
 from insights.models import Run, Suggestion
 from insights.pages import Context
 from insights.serializers import SuggestionsQuerySerializer
-from insights.trends import series
-from insights.trends.subjects import Breakdown
 from jobs.submissions import once
 from search.query.selection import Selection
 from search.web import pages as search_pages
 from workspaces.models import Workspace
 from workspaces.views import workspace_or_404, workspace_to_change
-
-SHOWN = 6
-
-
-def overview(request: HttpRequest, slug: str) -> HttpResponse:
-    def content(selection: Selection) -> Context:
-        breakdown = Breakdown(selection)
-        themes = [
-            each for each in breakdown.themes() if not getattr(each.group, "is_filler", False)
-        ]
-        alerts = groups.alerts_among(selection).filter(is_dismissed=False)
-        return {
-            "count": len(breakdown.facts.records),
-            "series": series.compute(selection),
-            "top": themes[:SHOWN],
-            "rising": breakdown.rising(themes)[:SHOWN],
-            "weeks": breakdown.weeks,
-            "topics": breakdown.topics()[:SHOWN],
-            "alerts": alerts[:SHOWN],
-            "latest": [] if themes else selection.newest_first()[:SHOWN],
-        }
-
-    return pages.show(
-        request, workspace_or_404(request, slug), "overview", content, Run.Kind.THEMES
-    )
 
 
 def progress(request: HttpRequest, slug: str) -> HttpResponse:

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from feedback.models import Feedback
 from insights import tasks
-from insights.models import Alert, Delivery
+from insights.models import Alert, Delivery, Tag, Topic
 from jobs import dispatch
 from workspaces.models import Workspace
 
@@ -27,6 +27,14 @@ def recent(records: QuerySet[Feedback]) -> QuerySet[Feedback]:
 
 def any_recent(records: QuerySet[Feedback]) -> bool:
     return records.filter(submitted_at__gt=timezone.now() - RECENT).exists()
+
+
+def announce_matches(topic: Topic, new: list[int]) -> None:
+    """Raises an alert for those of the new records that the topic has just tagged."""
+    matches = recent(topic.workspace.feedback.filter(pk__in=new, created_at__gt=topic.created_at))
+    matches = matches.filter(tags__topic=topic, tags__likelihood__gte=Tag.MATCH)
+    if topic.alerts_on_match and matches.exists():
+        announce(topic.workspace, Alert.Kind.MATCH, matches, topic=topic)
 
 
 def announce(

@@ -32,6 +32,8 @@ class ThemeSerializer(serializers.Serializer[Any]):
     size = serializers.IntegerField()
     share = serializers.FloatField()
     mean_rating = serializers.FloatField(allow_null=True)
+    tone = serializers.CharField(source="group.tone")
+    impact = serializers.FloatField(allow_null=True)
     broad = serializers.BooleanField(source="group.is_broad")
     parent = serializers.IntegerField(source="parent_id", allow_null=True)  # type: ignore[assignment]
     hidden = serializers.BooleanField(source="group.is_hidden")
@@ -42,4 +44,4 @@ class ThemeSerializer(serializers.Serializer[Any]):
 
     def get_quotes(self, subject: Any) -> list[str]:
         # The view loads them for all themes at once, and passes them in the context.
-        return [record.full_text.strip() for record in self.context["quotes"][subject.group.pk]]
+        return [quote.text for quote in self.context["quotes"][subject.group.pk]]

@@ -1,15 +1,36 @@
 """The hierarchy of a workspace's themes."""
 
-from feedback.models import Feedback
-from insights.models import Placement, Theme
+from collections import defaultdict
+from typing import NamedTuple
+
+from insights.models import Theme, Topic
+
+
+class Sources(NamedTuple):
+    """Where a theme's records come from."""
+
+    themes: list[int]  # Fine ones, by their mentions.
+    topics: list[int]  # Taught ones, by their tags.
 
 
 class Tree:
-    """A workspace's themes, with merges taken into account."""
+    """A workspace's themes, with merges and teaching taken into account."""
 
     def __init__(self, workspace_id: int) -> None:
+        self.workspace_id = workspace_id
         themes = Theme.objects.filter(workspace=workspace_id).select_related("workspace")
         self.themes = themes.in_bulk()
+        self._parts: dict[int, list[int]] = defaultdict(list)
+        for theme in self.themes.values():
+            if theme.merged_into_id:
+                self._parts[theme.merged_into_id].append(theme.pk)
+            elif not theme.is_hidden and (parent := self.parent_of(theme.pk)):
+                self._parts[parent.pk].append(theme.pk)
+        taught = Topic.objects.filter(
+            workspace=workspace_id, theme__isnull=False, counted_revision__gt=1
+        )
+        # By theme. Once it has been taught, a theme has its topic's records.
+        self.taught: dict[int, int] = dict(taught.values_list("theme", "id"))
 
     def shown_as(self, pk: int) -> Theme:
         theme = self.themes[pk]
@@ -25,18 +46,23 @@ class Tree:
 
     def leaves(self, pk: int) -> list[int]:
         """Returns the fine themes that make up this one. A broad one leaves out hidden parts."""
+        return self._sources(self.shown_as(pk).pk, {}).themes if pk in self.themes else []
+
+    def sources(self, pk: int) -> Sources:
+        """Returns the fine themes and the taught topics whose records this theme has."""
         if pk not in self.themes:
-            return []
-        wanted = self.shown_as(pk)
-        fine = [theme.pk for theme in self.themes.values() if not theme.is_broad]
-        if not wanted.is_broad:
-            return [each for each in fine if self.shown_as(each) is wanted]
-        return [e for e in fine if self.parent_of(e) is wanted and not self.shown_as(e).is_hidden]
+            return Sources([], [])
+        return self._sources(self.shown_as(pk).pk, self.taught)
 
     def listed(self, broad: bool) -> list[Theme]:
         return [t for t in self.themes.values() if t.is_broad == broad and not t.merged_into_id]
 
-
-def theme_of(record: Feedback) -> Theme | None:
-    placed = Placement.objects.filter(pk=record.pk).values_list("theme", flat=True).first()
-    return Tree(record.workspace_id).shown_as(placed) if placed else None
+    def _sources(self, pk: int, taught: dict[int, int]) -> Sources:
+        if pk in taught:
+            return Sources([], [taught[pk]])
+        found = Sources([] if self.themes[pk].is_broad else [pk], [])
+        for part in self._parts[pk]:
+            themes, topics = self._sources(part, taught)
+            found.themes.extend(themes)
+            found.topics.extend(topics)
+        return found

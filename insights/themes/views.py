@@ -33,7 +33,7 @@ def themes(request: HttpRequest, slug: str) -> HttpResponse:
         ]
         return {
             "families": [family for family in families if family[1]],
-            "unplaced": int((breakdown.facts.themes == 0).sum()),
+            "unplaced": 0,
             "hidden": [theme for theme in breakdown.tree.themes.values() if theme.is_hidden],
         }
 
@@ -63,7 +63,7 @@ def theme(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
             "subject": subject,
             "parent": breakdown.tree.parent_of(pk),
             "parts": [each for each in breakdown.themes() if each.parent_id == pk],
-            "quotes": breakdown.quotes([subject], 5)[pk],
+            "quotes": [quote.record for quote in breakdown.quotes([subject], 5)[pk]],
             "series": series.compute(selection.within("theme", pk)),
             "peers": sorted((each for each in peers if each != shown), key=str),
         }

@@ -13,7 +13,7 @@ from feedback.models import Feedback
 from insights import bulk_rows
 from insights.alerts import announcer
 from insights.algorithms.boundary import ENOUGH_MARKS, POSSIBLE, SURE
-from insights.models import Alert, Run, Tag, Topic, TopicMark
+from insights.models import Run, Tag, Topic, TopicMark
 from insights.topics import learner
 from search.index import ids, stored_vectors
 from search.index.spaces import Space
@@ -111,14 +111,8 @@ def score_arrivals(
 def tag_arrivals(found: dict[Topic, dict[int, float]], records: Ids, new: list[int]) -> None:
     these = {"feedback__in": ids.subquery(records)}
     for topic in Topic.objects.filter(pk__in=[each.pk for each in found]):
-        workspace = topic.workspace
         _store(topic, topic.tags.filter(**these), found[topic], topic.marks.filter(**these))
-        matches = announcer.recent(
-            workspace.feedback.filter(pk__in=new, created_at__gt=topic.created_at)
-        )
-        matches = matches.filter(tags__topic=topic, tags__likelihood__gte=Tag.MATCH)
-        if topic.alerts_on_match and matches.exists():
-            announcer.announce(workspace, Alert.Kind.MATCH, matches, topic=topic)
+        announcer.announce_matches(topic, new)
 
 
 def _possible_matches(

@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 from django.core.cache import caches
 
-from feedback.models import Feedback
-from insights import facts
+from core.arrays import Ids
+from insights import facts, quotes
 from insights.algorithms import anomalies
 from insights.facts import Facts
-from insights.models import Tag, Theme, Topic
-from insights.themes.tree import Tree
+from insights.models import Theme, Topic
+from insights.quotes import Quote
+from insights.themes.membership import Members
+from insights.themes.tree import Sources, Tree
 from insights.trends.periods import Periods
 from search.query import duplicates
 from search.query.options import Options
@@ -59,6 +61,21 @@ class GroupStats:
         rated = self.facts.ratings[~np.isnan(self.facts.ratings)]
         return round(float(rated.mean()), 2) if len(rated) else None
 
+    @property
+    def impact(self) -> float | None:
+        """The mean rating of all records, less the mean of those that are not in this group."""
+        (total, count), (own_total, own_count) = (
+            self.breakdown.rating_totals,
+            _rating_totals(self.facts),
+        )
+        if own_count >= count:
+            return None
+        return round(total / count - (total - own_total) / (count - own_count), 4)
+
+    @property
+    def is_set_aside(self) -> bool:
+        return isinstance(self.group, Theme) and self.group.is_filler
+
     @cached_property
     def trend(self) -> list[int]:
         periods = self.breakdown.periods
@@ -96,45 +113,36 @@ class Breakdown:
         self.weekly_totals = (
             self.weeks.counts(self.facts.seconds) if self.weeks else np.zeros(1, int)
         )
-        self._by_theme = np.argsort(self._all_facts.themes, kind="stable")
-        self._themes = self._all_facts.themes[self._by_theme]
+        self.members = Members(self.tree)
 
     @classmethod
     def for_workspace(cls, workspace: Workspace) -> "Breakdown":
         return cls(Selection(workspace, Options()))
 
     def theme(self, theme: Theme) -> GroupStats:
-        leaves = self.tree.leaves(theme.pk)
-        starts = np.searchsorted(self._themes, leaves, "left")
-        ends = np.searchsorted(self._themes, leaves, "right")
-        spans = zip(starts, ends, strict=True)
-        rows = np.concatenate([self._by_theme[:0], *(self._by_theme[a:b] for a, b in spans)])
-        return GroupStats(theme, self._collapse_duplicates(self._all_facts.where(rows)), self)
+        return self._stats(theme, self.members.in_theme(theme.pk))
 
     def themes(self, broad: bool = False, hidden: bool = False) -> list[GroupStats]:
-        """Lists the themes that have records, largest first.
-
-        Repeats do not lift one, and remarks with no detail come last.
-        """
+        """Lists the themes that have records, largest first. Those set aside come last."""
         listed = [t for t in self.tree.listed(broad) if self.tree.is_hidden(t.pk) == hidden]
-        found = [(theme, self.theme(theme)) for theme in listed]
-        found.sort(
-            key=lambda pair: (pair[0].is_filler, -pair[1].size * pair[0].variety, pair[0].pk)
-        )
-        return [subject for _, subject in found if subject.size]
+        found = [subject for theme in listed if (subject := self.theme(theme)).size]
+        return sorted(found, key=lambda each: (each.is_set_aside, -each.size, each.group.pk))
 
     def topic(self, topic: Topic) -> GroupStats:
-        tagged = topic.tags.filter(likelihood__gte=Tag.MATCH).values_list("feedback", flat=True)
-        keep = np.isin(self._all_facts.records, np.fromiter(tagged, np.int64))
-        return GroupStats(topic, self._collapse_duplicates(self._all_facts.where(keep)), self)
+        """Returns a topic's figures. One that follows a theme has that theme's records."""
+        if topic.theme_id and topic.theme_id in self.tree.themes:
+            return self._stats(topic, self.members.in_theme(topic.theme_id))
+        return self._stats(topic, np.sort(self.members.in_topic(topic.pk)))
 
     def topics(self) -> list[GroupStats]:
         return [self.topic(topic) for topic in self.workspace.topics.order_by("name")]
 
     def watched(self) -> list[GroupStats]:
-        return [
-            s for s in self.themes() if not getattr(s.group, "is_filler", False)
-        ] + self.topics()
+        """Lists the fine themes and the topics. A theme that is followed is there as its topic."""
+        topics = self.topics()
+        followed = {getattr(each.group, "theme_id", None) for each in topics}
+        themes = [each for each in self.themes() if each.group.pk not in followed]
+        return [each for each in themes if not each.is_set_aside] + topics
 
     def spiking(self, subjects: list[GroupStats]) -> list[GroupStats]:
         if not subjects:
@@ -151,18 +159,22 @@ class Breakdown:
         ]
         return [grown[place] for place in np.argsort(odds) if odds[place] < 0.02]
 
-    def quotes(self, subjects: list[GroupStats], limit: int) -> dict[int, list[Feedback]]:
-        """Returns each theme's typical records within the selection, or else any of its records."""
-        wanted = {}
-        for subject in subjects:
-            members = subject.facts.records
-            typical = np.array(getattr(subject.group, "quotes", []), np.int64)
-            chosen = typical[np.isin(typical, members)].tolist() or members[-limit:].tolist()
-            wanted[subject.group.pk] = chosen[:limit]
-        records = self.workspace.feedback.in_bulk([pk for ids in wanted.values() for pk in ids])
-        return {
-            pk: [records[each] for each in ids if each in records] for pk, ids in wanted.items()
-        }
+    def quotes(self, subjects: list[GroupStats], limit: int) -> dict[int, list[Quote]]:
+        """Returns typical statements within the selection, by id. Pass only themes, or topics."""
+        groups = {s.group.pk: (self._sources(s.group), s.facts.records) for s in subjects}
+        return quotes.pick(self.workspace, groups, limit)
+
+    @cached_property
+    def rating_totals(self) -> tuple[float, int]:
+        """The sum of the selection's ratings, and how many there are."""
+        return _rating_totals(self.facts)
+
+    def _sources(self, group: Theme | Topic) -> Sources:
+        theme_id = group.pk if isinstance(group, Theme) else group.theme_id
+        return self.tree.sources(theme_id) if theme_id else Sources([], [group.pk])
+
+    def _stats(self, group: Theme | Topic, records: Ids) -> GroupStats:
+        return GroupStats(group, self._collapse_duplicates(self._all_facts.among(records)), self)
 
     def _collapse_duplicates(self, own: Facts) -> Facts:
         """Drops duplicates within these records, as their list in search does."""
@@ -170,6 +182,10 @@ class Breakdown:
             return own
         kept = duplicates.collapse(deployments.active(self.workspace), own.records)
         return own.where(np.isin(own.records, list(kept)))
+
+
+def _rating_totals(own: Facts) -> tuple[float, int]:
+    return float(np.nansum(own.ratings)), int(np.count_nonzero(~np.isnan(own.ratings)))
 
 
 def load_facts(selection: Selection) -> Facts:

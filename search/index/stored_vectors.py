@@ -1,9 +1,10 @@
 """Reads exact vectors from the database, for work that needs more than the nearest few."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from core import sql
 from core.arrays import Ids, Vectors
@@ -27,6 +28,16 @@ class Block(NamedTuple):
     vectors: Vectors
     lengths: Vectors
     sizes: Vectors  # In characters.
+    starts: Ids
+    tones: Ids  # Each one's place in TONES, or NO_TONE.
+    certainties: Vectors
+
+    @property
+    def ends(self) -> Ids:
+        return self.starts + self.sizes.astype(np.int64)
+
+    def where(self, keep: NDArray[Any]) -> "Block":
+        return Block._make(np.asarray(column)[keep] for column in self)
 
     def firsts(self) -> Ids:
         return quantized_index.run_starts(self.records)
@@ -49,16 +60,21 @@ class Block(NamedTuple):
 def read_block(deployment: Deployment, records: Ids) -> Block:
     """Read the vectors of these records."""
     rows = fetch(
-        f"""SELECT e.id, feedback_id, length, "end" - start, vector
+        f"""SELECT e.id, feedback_id, length, "end" - start, vector, start,
+        coalesce(tone, {quantized_index.NO_TONE}), coalesce(certainty, 0)
         FROM {ids.TABLE} CROSS JOIN search_embedding e
         WHERE feedback_id = value AND version_id + 0 = %s AND workspace_id + 0 = %s""",
         [ids.as_parameter(records), deployment.version_id, deployment.workspace_id],
     )
     rows.sort(key=lambda row: (row[1], row[0]))
-    embeddings, found = (np.array([row[n] for row in rows], np.int64) for n in range(2))
+    embeddings, found, starts, tones = (
+        np.array([row[n] for row in rows], np.int64) for n in (0, 1, 5, 6)
+    )
     vectors = unpack([row[4] for row in rows], deployment.version.dimension)
-    lengths, sizes = (np.array([row[n] for row in rows], np.float32) for n in (2, 3))
-    return Block(embeddings, found, vectors, lengths, sizes)
+    lengths, sizes, certainties = (
+        np.array([row[n] for row in rows], np.float32) for n in (2, 3, 7)
+    )
+    return Block(embeddings, found, vectors, lengths, sizes, starts, tones, certainties)
 
 
 def blocks(

@@ -1,0 +1,20 @@
+"""Suggested categories."""
+
+from django.db import models
+
+from feedback import limits
+from feedback.models import Feedback
+from workspaces.models import Workspace
+
+
+class Suggestion(models.Model):
+    feedback = models.OneToOneField(Feedback, models.CASCADE, primary_key=True)
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="suggestions")
+    category = models.CharField(max_length=limits.LABEL)
+    confidence = models.FloatField()
+    is_declined = models.BooleanField(default=False)
+    # The same for all that were accepted together, so that they can be undone together.
+    accepted_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return self.category

@@ -1,0 +1,68 @@
+"""Topics that people follow and teach."""
+
+from django.db import models
+from django.urls import reverse
+
+from feedback.models import Feedback
+from insights.models.themes import NAME, Theme
+from search.models import ModelVersion
+from workspaces.models import Workspace
+
+
+class Topic(models.Model):
+    """A saved search that learns from marks."""
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="topics")
+    name = models.CharField(max_length=NAME)
+    query = models.TextField()
+    # The theme that it follows. It then starts from that theme's statements, and not a search's.
+    theme = models.OneToOneField(Theme, models.SET_NULL, null=True, related_name="topic")
+    parameters = models.JSONField(default=dict)  # The search's filters and strictness.
+    alerts_on_match = models.BooleanField(default=True)
+    # Rises with each mark. The fields after it are those of the last count.
+    revision = models.PositiveIntegerField(default=1)
+    counted_revision = models.PositiveIntegerField(default=0)
+    version = models.ForeignKey(ModelVersion, models.SET_NULL, null=True, related_name="+")
+    turnover = models.PositiveBigIntegerField(default=0)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("topic", args=[self.workspace.slug, self.pk])
+
+    @property
+    def is_counting(self) -> bool:
+        return self.revision != self.counted_revision
+
+
+class TopicMark(models.Model):
+    topic = models.ForeignKey(Topic, models.CASCADE, related_name="marks")
+    feedback = models.ForeignKey(Feedback, models.CASCADE, related_name="+")
+    is_match = models.BooleanField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["topic", "feedback"], name="marked_once")]
+
+    def __str__(self) -> str:
+        return f"Record {self.feedback_id}"
+
+
+class Tag(models.Model):
+    """A record that may be about a topic. From a likelihood of MATCH it counts."""
+
+    MATCH = 0.5
+
+    topic = models.ForeignKey(Topic, models.CASCADE, related_name="tags", db_index=False)
+    feedback = models.ForeignKey(Feedback, models.CASCADE, related_name="tags")
+    likelihood = models.FloatField()
+    # The record's statement that is likeliest to be about it. Null until the topic is next counted.
+    start = models.PositiveIntegerField(null=True)
+    end = models.PositiveIntegerField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["topic", "feedback"], name="tagged_once")]
+
+    def __str__(self) -> str:
+        return f"Record {self.feedback_id}"

@@ -1,0 +1,1 @@
+"""The report: what customers complain of, praise and ask for, and what changed."""

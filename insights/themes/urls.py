@@ -1,0 +1,18 @@
+"""The addresses of themes."""
+
+from django.urls import path
+from rest_framework.routers import SimpleRouter
+
+from insights.themes import api, views
+
+router = SimpleRouter(use_regex_path=False)
+router.register("themes", api.ThemeViewSet, basename="api-themes")
+router.register("theme-runs", api.ThemeRunViewSet, basename="api-theme-runs")
+
+pages = [
+    path("themes/", views.themes, name="themes"),
+    path("themes/<int:pk>/", views.theme, name="theme"),
+]
+calls = [
+    *router.urls,
+]
