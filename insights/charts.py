@@ -1,33 +1,168 @@
-"""Coordinates for the charts, which are drawn on the server."""
+"""Coordinates for the charts, which are drawn on the server.
 
-from collections.abc import Sequence
-from typing import Any
+They are percentages, so that the text keeps its size on a phone.
+"""
 
-from insights.trends.series import Series
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import date
+from itertools import pairwise
+from typing import NamedTuple
+
+from django.utils.dateformat import format as format_date
+
+from insights.trends.series import Point, Series
+
+MAX_GRID_STEPS = 4
+# Of dates along the bottom. A narrow chart shows every other one.
+MAX_LABELS = 8
+
+
+class Measure(NamedTuple):
+    title: str
+    attribute: str  # Of a point.
+    tick: Callable[[float], str]
+    # The least step between gridlines, so that a trifle does not fill the chart.
+    least_step: float
+    is_line: bool = False
+
+
+MEASURES = {
+    "count": Measure("Records a {interval}", "count", lambda value: f"{value:,.0f}", 1),
+    "share": Measure("Share of all feedback", "share", lambda value: f"{100 * value:g}%", 0.001),
+    "rating": Measure("Mean rating", "mean_rating", lambda value: f"{value:,g}", 0.2, True),
+    "nps": Measure("Net Promoter Score", "nps", lambda value: f"{value:g}", 5, True),
+}
+
+
+class Tick(NamedTuple):
+    place: float
+    text: str
+    is_minor: bool = False
+
+
+@dataclass(frozen=True)
+class Slot:
+    """One period's column, and where its value is drawn."""
+
+    point: Point
+    name: str
+    left: float
+    width: float
+    y: float | None
+
+    @property
+    def middle(self) -> float:
+        return self.left + self.width / 2
+
+    @property
+    def right(self) -> float:
+        return self.left + self.width
+
+    @property
+    def bar(self) -> dict[str, float]:
+        width = min(0.8 * self.width, 12)
+        return {"x": self.middle - width / 2, "width": width, "height": 100 - (self.y or 0)}
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    dates: str
+    is_line: bool
+    slots: list[Slot]
+    grid: list[Tick]
+    labels: list[Tick]
+
+    @property
+    def segments(self) -> list[tuple[Slot, Slot]]:
+        """The neighbours that a line joins. It breaks where a period has no value."""
+        return [(a, b) for a, b in pairwise(self.slots) if a.y is not None and b.y is not None]
+
+    @property
+    def has_partial(self) -> bool:
+        return any(slot.point.is_partial for slot in self.slots)
+
+    @property
+    def has_spike(self) -> bool:
+        return not self.is_line and any(slot.point.is_spike for slot in self.slots)
+
+
+def lay_out(series: Series, measure: str) -> Chart | None:
+    """Lays out one of MEASURES over time, if any period has a value for it."""
+    shown, points = MEASURES[measure], series.points
+    values = [getattr(point, shown.attribute) for point in points]
+    if not (known := [value for value in values if value is not None]):
+        return None
+    ticks = round_ticks(min(known) if shown.is_line else 0, max(known), shown.least_step)
+
+    def y(value: float) -> float:
+        return 100 * (ticks[-1] - value) / (ticks[-1] - ticks[0])
+
+    width = 100 / len(points)
+    slots = [
+        Slot(
+            point=point,
+            name=period_name(point, series.interval),
+            left=place * width,
+            width=width,
+            y=None if value is None else y(value),
+        )
+        for place, (point, value) in enumerate(zip(points, values, strict=True))
+    ]
+    return Chart(
+        title=shown.title.format(interval=series.interval),
+        dates=days_name(points[0].start, points[-1].end),
+        is_line=shown.is_line,
+        slots=slots,
+        grid=[Tick(y(tick), shown.tick(tick)) for tick in ticks],
+        labels=_date_labels(slots, series.interval),
+    )
+
+
+def round_ticks(low: float, high: float, least_step: float) -> list[float]:
+    """Returns a few round numbers, evenly spaced, that take in both values."""
+    rough = max((high - low) / MAX_GRID_STEPS, least_step)
+    power = 10.0 ** math.floor(math.log10(rough))
+    step = next(n * power for n in (1, 2, 5, 10) if n * power >= rough * (1 - 1e-9))
+    first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
+    if first == last:
+        first, last = (first - 1, last) if first > 0 else (first, last + 1)
+    return [round(n * step, 9) for n in range(first, last + 1)]
+
+
+def period_name(point: Point, interval: str) -> str:
+    if interval in ("day", "week"):
+        return days_name(point.start, point.end)
+    return _short_name(point.start, interval)
+
+
+def days_name(first: date, last: date) -> str:
+    """Names a run of days, as in "3 to 9 Mar 2026"."""
+    end = format_date(last, "j M Y")
+    if first == last:
+        return end
+    pattern = "j M Y" if first.year != last.year else "j M" if first.month != last.month else "j"
+    return f"{format_date(first, pattern)} to {end}"
+
+
+def _short_name(start: date, interval: str) -> str:
+    if interval == "quarter":
+        return f"Q{(start.month + 2) // 3} {start.year}"
+    return format_date(start, {"month": "M Y", "year": "Y"}.get(interval, "j M"))
+
+
+def _date_labels(slots: list[Slot], interval: str) -> list[Tick]:
+    labelled = slots[:: math.ceil(len(slots) / MAX_LABELS)]
+    is_crowded = len(labelled) > MAX_LABELS / 2
+    return [
+        Tick(slot.middle, _short_name(slot.point.start, interval), is_crowded and n % 2 == 1)
+        for n, slot in enumerate(labelled)
+    ]
 
 
 def sparkline(counts: Sequence[float]) -> str:
     """Returns the points of a line in a view of 100 by 24."""
     top, last = max(counts, default=0) or 1, max(len(counts) - 1, 1)
     return " ".join(f"{100 * n / last:.1f},{22 - 20 * c / top:.1f}" for n, c in enumerate(counts))
-
-
-def bars(series: Series, measure: str) -> dict[str, Any]:
-    """Lays out a bar chart. It uses percentages, so that the text keeps its size on a phone."""
-    values = [getattr(point, measure) or 0 for point in series.points]
-    top, width = max(values, default=0) or 1, 100 / max(len(values), 1)
-    return {
-        "top": f"{top:,}" if measure == "count" else f"{top:.1%}",
-        "first": series.points[0].start if values else None,
-        "last": series.points[-1].end if values else None,
-        "bars": [
-            {
-                "point": point,
-                "x": f"{width * (n + 0.1):.2f}%",
-                "width": f"{width * 0.8:.2f}%",
-                "y": f"{100 - 100 * value / top:.1f}%",
-                "height": f"{100 * value / top:.1f}%",
-            }
-            for n, (point, value) in enumerate(zip(series.points, values, strict=True))
-        ],
-    }

@@ -1,12 +1,15 @@
-"""Template filters for charts and shares."""
+"""Template filters and tags for charts and shares."""
 
 from django import template
+from django.http import QueryDict
+from django.template import Context
+from django.urls import reverse
 
 from insights import charts
 
 register = template.Library()
 register.filter("sparkline", charts.sparkline)
-register.filter("bars", charts.bars)
+register.filter("chart", charts.lay_out)
 
 
 @register.filter
@@ -19,3 +22,24 @@ def percent(share: float | None) -> str:
     if share is None:
         return ""
     return f"{share:.1%}" if 0 < share < 0.1 else f"{share:.0%}"
+
+
+@register.filter
+def length_of(percentage: float) -> str:
+    """Writes a percentage as an SVG length."""
+    return f"{percentage:.2f}%"
+
+
+@register.simple_tag(takes_context=True)
+def records_url(context: Context, bounds: str) -> str:
+    """Returns the address of the page's records, with `bounds` in place of its own such filters.
+
+    It reads `kept`, `group` with `group_id`, and `site` from the context.
+    """
+    query = QueryDict(context.get("kept") or "", mutable=True)
+    if group := context.get("group"):
+        query.appendlist(group, str(context["group_id"]))
+    for name, values in QueryDict(bounds).lists():
+        query.setlist(name, values)
+    path = reverse("search", args=[context["workspace"].slug])
+    return f"{context.get('site') or ''}{path}?{query.urlencode()}"

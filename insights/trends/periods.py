@@ -1,27 +1,78 @@
-"""Cuts time into days, weeks or months of the site's time zone."""
+"""Cuts time into days, weeks, months, quarters or years of the site's time zone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
+from functools import cached_property
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 from dateutil.relativedelta import relativedelta
 from django.utils import timezone
+from numpy.typing import NDArray
 
 from core.arrays import Ids
+from feedback.filters import Filters
+from workspaces.models import Workspace
 
+DAY = 86_400
 STEPS = {
     "day": relativedelta(days=1),
     "week": relativedelta(weeks=1),
     "month": relativedelta(months=1),
+    "quarter": relativedelta(months=3),
+    "year": relativedelta(years=1),
 }
 MAX_PERIODS = 120
+# With more periods than this, the next interval reads better.
+COMFORTABLE = {"day": 45, "week": 75, "month": 72, "quarter": 60}
+# The oldest records, up to this share, may not squeeze the rest into fewer periods than this.
+STRAGGLERS, FEWEST_PERIODS = 0.02, 8
+# A day is cut short if its missing hours usually bring so many records.
+MISSED_RECORDS = 5
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """The time for which feedback is known, in seconds since 1970. It stops just before `end`."""
+
+    start: float
+    end: float
+
+    @classmethod
+    def of(cls, seconds: Any) -> Self:
+        """Returns the time from the first of these records' days to the last, or to now."""
+        first, last = float(seconds.min()), float(seconds.max())
+        start = start_of_day(local_date(first)).timestamp()
+        end = start_of_day(local_date(last) + timedelta(1)).timestamp()
+        # A file that was exported at noon lacks half of its last day.
+        if _usual_count(seconds, start, first, days=range(1, 8)) >= MISSED_RECORDS:
+            start = first
+        if _usual_count(seconds, last, end, days=range(-7, 0)) >= MISSED_RECORDS:
+            end = last + 0.001
+        return cls(start, min(end, timezone.now().timestamp()))
+
+    def under(self, workspace: Workspace, filters: Filters) -> Self:
+        """Returns the coverage of records that these filters have chosen.
+
+        Where the workspace goes on beyond a filter's date, the days up to it are known to be quiet.
+        """
+        start, end, records = self.start, self.end, workspace.feedback
+        if since := filters.since:
+            goes_on = records.filter(submitted_at__lt=since).exists()
+            start = since.timestamp() if goes_on else max(start, since.timestamp())
+        if until := filters.until:
+            now, limit = timezone.now(), until.timestamp() + 0.001
+            goes_on = records.filter(submitted_at__gt=until, submitted_at__lte=now).exists()
+            end = limit if goes_on else min(end, limit)
+        return replace(self, start=start, end=end)
 
 
 @dataclass(frozen=True)
 class Periods:
     interval: str
     starts: list[date]  # With one more, where the last ends.
+    coverage: Coverage
 
     @classmethod
     def covering(
@@ -29,41 +80,92 @@ class Periods:
     ) -> Self | None:
         """Returns the periods that cover these times: the latest, if there are too many.
 
-        A date in the future is taken for a mistake.
+        Without an interval, one is chosen that covers all but a few stragglers at worst. A date in
+        the future is taken for a mistake.
         """
-        past = seconds[(seconds > 0) & (seconds < timezone.now().timestamp() + 86_400)]
+        past = seconds[(seconds > 0) & (seconds < timezone.now().timestamp() + DAY)]
         if not len(past):
             return None
         first, last = local_date(past.min()), local_date(past.max())
-        days = (last - local_date(np.quantile(past, 0.02))).days
-        interval = interval or _interval_for(days, max_periods)
-        # Weeks end on the last day, so that the newest is never a partial one.
-        end = last + timedelta(1) if interval != "month" else last.replace(day=1) + STEPS["month"]
-        starts = [end]
-        while starts[0] > first and len(starts) <= max_periods:
-            starts.insert(0, starts[0] - STEPS[interval])
-        return cls(interval, starts)
+        if not interval:
+            bulk = local_date(np.quantile(past, STRAGGLERS, method="lower"))
+            interval, first = _best_fit(first, bulk, last, max_periods)
+        return cls(interval, _starts(interval, first, last, max_periods), Coverage.of(past))
+
+    def under(self, workspace: Workspace, filters: Filters) -> Self:
+        """Returns the same periods, with the filters' dates deciding which are partial."""
+        return replace(self, coverage=self.coverage.under(workspace, filters))
 
     def __len__(self) -> int:
         return len(self.starts) - 1
 
+    @cached_property
+    def edges(self) -> NDArray[np.float64]:
+        return np.array([start_of_day(day).timestamp() for day in self.starts])
+
+    @property
+    def partial(self) -> NDArray[np.bool_]:
+        """Which periods the data, a filter or the present cuts short."""
+        return (self.edges[:-1] < self.coverage.start) | (self.edges[1:] > self.coverage.end)
+
     def indexes(self, seconds: Any) -> Ids:
         """Returns the index of each time's period, or -1."""
-        edges = [start_of_day(day).timestamp() for day in self.starts]
-        found = np.searchsorted(edges, seconds, side="right") - 1
+        found = np.searchsorted(self.edges, seconds, side="right") - 1
         return np.where(found < len(self), found, -1)
 
     def counts(self, seconds: Any) -> Ids:
         return np.bincount(self.indexes(seconds) + 1, minlength=len(self) + 1)[1:]
 
+    def levels(self, seconds: Any) -> list[int]:
+        """Returns counts for a line that has no room to label a partial period.
+
+        Such a period is widened into its neighbour, to its full length, so that it is no dip.
+        """
+        levels, known = self.counts(seconds), self.coverage
+        for place in np.flatnonzero(self.partial):
+            length = self.edges[place + 1] - self.edges[place]
+            start = known.start if self.edges[place] < known.start else known.end - length
+            levels[place] = np.count_nonzero((seconds >= start) & (seconds < start + length))
+        return list(levels.tolist())
+
     def spans(self) -> list[tuple[date, date]]:
-        return [(a, b - timedelta(1)) for a, b in zip(self.starts, self.starts[1:], strict=False)]
+        return [(a, b - timedelta(1)) for a, b in pairwise(self.starts)]
 
 
-def _interval_for(days: int, max_periods: int) -> str:
-    if days < 45:
-        return "day"
-    return "week" if days < 7 * min(max_periods, 75) else "month"
+def _usual_count(seconds: Any, start: float, end: float, days: range) -> float:
+    """Returns the median number of records between these times on days nearby.
+
+    An hour is left out at each end, for the sake of summer time and of dates with no time.
+    """
+    near = seconds[np.abs(seconds - start) < 9 * DAY]
+    start, end = start + 3_600, end - 3_600
+    counts = [np.count_nonzero((near > start + n * DAY) & (near < end + n * DAY)) for n in days]
+    return float(np.median(counts))
+
+
+def _starts(interval: str, first: date, last: date, limit: int) -> list[date]:
+    step = STEPS[interval]
+    if months := step.months + 12 * step.years:
+        starts = [date(last.year, last.month - (last.month - 1) % months, 1) + step]
+    else:  # Weeks end on the last day, so that the newest has all its days.
+        starts = [last + timedelta(1)]
+    while starts[0] > first and len(starts) <= limit:
+        starts.insert(0, starts[0] - step)
+    return starts
+
+
+def _best_fit(first: date, bulk: date, last: date, limit: int) -> tuple[str, date]:
+    """Returns an interval and the day to start from. Nearly all records are from `bulk` on."""
+
+    def needed(interval: str, start: date) -> int:
+        return len(_starts(interval, start, last, limit + 1)) - 1
+
+    fitting = [n for n, most in COMFORTABLE.items() if needed(n, bulk) <= min(most, limit)]
+    finest, *coarser = [*fitting, "year"]
+    for interval in [finest, *(n for n in coarser if needed(n, bulk) >= FEWEST_PERIODS)]:
+        if needed(interval, first) <= limit:
+            return interval, first
+    return finest, bulk
 
 
 def local_date(seconds: float) -> date:

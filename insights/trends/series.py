@@ -1,90 +1,85 @@
-"""The volume of a selection over time, and its share of the feedback around it."""
+"""The volume of a selection over time, its share of the feedback around it, and its ratings."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date, timedelta
-from urllib.parse import urlencode
 
 import numpy as np
 
 from core.arrays import Ids
-from feedback.filters import Filters
 from insights.algorithms import anomalies
-from insights.trends.periods import Periods, start_of_day
-from insights.trends.subjects import EARLIER_WEEKS, load_facts
-from search.query import duplicates
+from insights.trends.periods import Periods
+from insights.trends.subjects import EARLIER_WEEKS
+from insights.trends.windows import Timeline, Window
 from search.query.selection import Selection
-from search.registry import deployments
 
 
-@dataclass(frozen=True)
-class Point:
+@dataclass(frozen=True, eq=False)
+class Point(Window):
     start: date
     end: date
-    count: int
-    total: int
     is_spike: bool
-    # The filters that lead to its records, where the page's own dates do not cut it shorter.
-    bounds: str
-
-    @property
-    def share(self) -> float | None:
-        return self.count / self.total if self.total else None
+    is_partial: bool
 
 
 @dataclass(frozen=True)
 class Series:
     interval: str
     points: list[Point]
-    count: int
+    # The dated records that are before the first point, and after the last.
+    earlier: Window
+    later: Window
     undated: int
-    is_part: bool  # Otherwise it is all there is to have a share of.
+    timeline: Timeline
+
+    @property
+    def count(self) -> int:
+        return self.undated + sum(each.count for each in [self.earlier, *self.points, self.later])
+
+    @property
+    def is_part(self) -> bool:
+        """Whether there is other feedback for it to have a share of."""
+        return self.timeline.is_part
+
+    @property
+    def has_nps(self) -> bool:
+        return self.timeline.has_nps
+
+    @property
+    def rated(self) -> int:
+        return sum(point.rated for point in self.points)
 
 
 def compute(selection: Selection, interval: str = "") -> Series:
-    """Counts the selection's records in each period.
+    """Works out the selection's figures for each period."""
+    timeline = Timeline(selection)
+    if periods := Periods.covering(timeline.whole.seconds, interval):
+        periods = periods.under(selection.workspace, timeline.filters)
+        interval, points = periods.interval, _points(timeline, periods)
+        first, after = periods.starts[0], periods.starts[-1]
+    else:  # Any date that there is lies in the future, or before 1970.
+        points, first = [], date(1970, 1, 2)
+        after = first
+    return Series(
+        interval=interval,
+        points=points,
+        earlier=timeline.window(None, first - timedelta(1)),
+        later=timeline.window(after, None),
+        undated=int(np.isnan(timeline.own.seconds).sum()),
+        timeline=timeline,
+    )
 
-    The share is of the records that pass the same filters, whatever they are about.
-    """
-    workspace, options = selection.workspace, replace(selection.options, collapse=False)
-    around = replace(options, filters=replace(options.filters, groups={}))
-    is_part = bool(selection.text or options.filters.groups)
-    own = load_facts(replace(selection, options=options))
-    if not is_part:  # Then the filters are its subject, and only the dates narrow the whole.
-        dates = Filters(since=options.filters.since, until=options.filters.until)
-        is_part, around = dates != options.filters, replace(options, filters=dates)
-    whole = load_facts(Selection(workspace, around)) if is_part else own
-    undated = int(np.isnan(own.seconds).sum())
-    if not (periods := Periods.covering(whole.seconds, interval)):
-        return Series(interval, [], len(own.records), undated, is_part)
-    counts, totals = periods.counts(own.seconds), periods.counts(whole.seconds)
-    folded = np.zeros(len(periods), int)
-    if selection.options.collapse:
-        places, deployment = periods.indexes(own.seconds), deployments.active(workspace)
-        for place in np.flatnonzero(counts):
-            folded[place] = sum(
-                duplicates.collapse(deployment, own.records[places == place]).values()
-            )
-    counts, totals = counts - folded, totals - folded
-    points = [
+
+def _points(timeline: Timeline, periods: Periods) -> list[Point]:
+    windows = [timeline.window(*span) for span in periods.spans()]
+    counts, totals = np.array([(each.count, each.total) for each in windows]).T
+    return [
         Point(
-            *span,
-            int(counts[n]),
-            int(totals[n]),
-            is_part and _is_spike(counts, totals, n),
-            _bounds(*span, options.filters),
+            **vars(window),
+            is_spike=timeline.is_part and _is_spike(counts, totals, place),
+            is_partial=bool(is_partial),
         )
-        for n, span in enumerate(periods.spans())
+        for place, (window, is_partial) in enumerate(zip(windows, periods.partial, strict=True))
     ]
-    return Series(periods.interval, points, len(own.records) - int(folded.sum()), undated, is_part)
-
-
-def _bounds(start: date, end: date, filters: Filters) -> str:
-    bounds = {}
-    if not filters.since or filters.since < start_of_day(start):
-        bounds["since"] = start
-    if not filters.until or filters.until >= start_of_day(end + timedelta(1)):
-        bounds["until"] = end
-    return urlencode(bounds)
 
 
 def _is_spike(counts: Ids, totals: Ids, place: int) -> bool:

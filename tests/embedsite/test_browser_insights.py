@@ -42,7 +42,7 @@ def test_from_the_overview_to_themes_topics_trends_and_the_map(site, page, sign_
         page.wait_for_load_state()
 
     sections.get_by_role("link", name="Trends").click()
-    page.locator(".bars a").last.click()
+    page.locator(".plot .period").last.click()
     expect(results.first).to_be_visible()
 
     page.goto(f"{site.address}/w/demo/map/?q=slow+delivery")

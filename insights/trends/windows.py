@@ -1,0 +1,111 @@
+"""A selection's figures between two dates, with the filters that lead to those records."""
+
+from dataclasses import dataclass, replace
+from datetime import date, datetime, time, timedelta
+from urllib.parse import urlencode
+
+import numpy as np
+from django.utils import timezone
+from numpy.typing import NDArray
+
+from feedback.filters import Filters
+from insights.algorithms import ratings
+from insights.facts import Facts
+from insights.trends.periods import start_of_day
+from insights.trends.subjects import load_facts
+from search.query import duplicates
+from search.query.selection import Selection
+from search.registry import deployments
+
+
+@dataclass(frozen=True, eq=False)
+class Window:
+    start: date | None  # These two are included. None leaves that side open.
+    end: date | None
+    count: int
+    total: int
+    ratings: NDArray[np.float64]  # Those that were given.
+    nps: float | None
+    # The `since` and `until` of its records, within those of the selection.
+    bounds: str
+    folded: int  # Near-duplicates that are not counted.
+
+    @property
+    def share(self) -> float | None:
+        return self.count / self.total if self.total else None
+
+    @property
+    def rated(self) -> int:
+        return len(self.ratings)
+
+    @property
+    def mean_rating(self) -> float | None:
+        return ratings.mean(self.ratings)
+
+
+class Timeline:
+    """A selection's records, and the whole that they have a share of, ready to be cut by date.
+
+    The whole is the records that pass the same filters, whatever they are about. If the selection
+    is only filters, they are its subject, and the whole is every record of its dates.
+    """
+
+    def __init__(self, selection: Selection) -> None:
+        self.selection, self.filters = selection, selection.options.filters
+        unfolded = selection.unfolded()
+        if selection.text or self.filters.groups:
+            self.around = replace(self.filters, groups={})
+        else:
+            self.around = Filters(since=self.filters.since, until=self.filters.until)
+        self.is_part = bool(selection.text) or self.around != self.filters
+        self.own = self.whole = load_facts(unfolded)
+        if self.is_part:
+            options = replace(unfolded.options, filters=self.around)
+            self.whole = load_facts(Selection(selection.workspace, options))
+        self.has_nps = ratings.is_ten_point(self.whole.ratings)
+        # By date, so that a window is a slice. Those with none come last.
+        self._in_order = self.own.where(np.argsort(self.own.seconds))
+        self._all_seconds = np.sort(self.whole.seconds)
+
+    def window(self, start: date | None, end: date | None) -> Window:
+        """Returns the figures from the start of one day to the end of another."""
+        low = start_of_day(start).timestamp() if start else -np.inf
+        high = start_of_day(end + timedelta(1)).timestamp() if end else np.inf
+        found = self._in_order.where(
+            np.arange(*np.searchsorted(self._in_order.seconds, [low, high]))
+        )
+        kept = self._collapse_duplicates(found)
+        folded = len(found.records) - len(kept.records)
+        total = np.ptp(np.searchsorted(self._all_seconds, [low, high]))
+        return Window(
+            start=start,
+            end=end,
+            count=len(kept.records),
+            total=int(total) - folded,
+            ratings=ratings.given(kept.ratings),
+            nps=ratings.nps(kept.ratings) if self.has_nps else None,
+            bounds=self._bounds(start, end),
+            folded=folded,
+        )
+
+    def _collapse_duplicates(self, found: Facts) -> Facts:
+        if not (self.selection.options.collapse and len(found.records)):
+            return found
+        newest_first = found.records[np.lexsort((found.records, found.seconds))[::-1]]
+        kept = duplicates.collapse(deployments.active(self.selection.workspace), newest_first)
+        return found.where(np.isin(found.records, list(kept)))
+
+    def _bounds(self, start: date | None, end: date | None) -> str:
+        since, until = self.filters.since, self.filters.until
+        bounds = {"since": start, "until": end}
+        if since and (not start or since > start_of_day(start)):
+            bounds["since"] = _as_parameter(since, time.min)
+        if until and (not end or until < start_of_day(end + timedelta(1))):
+            bounds["until"] = _as_parameter(until, time.max)
+        return urlencode({name: value.isoformat() for name, value in bounds.items() if value})
+
+
+def _as_parameter(moment: datetime, implied: time) -> date:
+    """Returns a moment's date, if that means the same, or else the moment."""
+    local = timezone.localtime(moment)
+    return local.date() if local.time() == implied else local
