@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from core.database import writing
 from feedback import revisions
 from feedback.models import Feedback
+from feedback.signals import category_chosen
 from workspaces.models import Workspace
 
 # Short transactions let other writers in between.
@@ -27,6 +28,7 @@ def set_category(workspace: Workspace, ids: Sequence[int], category: str) -> int
             for history, own in alike.items():
                 old, overridden = json.loads(history)
                 _replace_category(workspace, own, old, overridden, category)
+                category_chosen.send(Feedback, workspace_id=workspace.pk, records=own)
     return count
 
 

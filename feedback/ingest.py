@@ -13,6 +13,7 @@ from feedback import keys, preparation, revisions, storage
 from feedback.models import Feedback, Import, fingerprint
 from feedback.preparation import Fields
 from feedback.revisions import ABSENT, Flat
+from feedback.signals import category_chosen
 from workspaces.models import Workspace
 
 Identity = tuple[object, ...]
@@ -307,3 +308,5 @@ def _write(workspace: Workspace, results: list[Stored], origin: EntryPoint) -> N
                 each.written if origin is EntryPoint.API else each.before
             )
         revisions.remove_from_undo_log(written)
+        if chosen := [each.record.pk for each in earlier if "category" in each.before]:
+            category_chosen.send(Feedback, workspace_id=workspace.pk, records=chosen)

@@ -23,6 +23,10 @@ text_changed = Signal()
 # Sent inside the writing transaction with a `removal`. Whatever copies words must then drop them.
 text_removed = Signal()
 
+# Sent inside the writing transaction with `workspace_id` and `records` (ids), when their category
+# has been set on a page or through the API.
+category_chosen = Signal()
+
 # Sent with `workspace_id` when work on an import has stopped, whatever became of it.
 import_ended = Signal()
 

@@ -25,7 +25,8 @@ def on_text_changed(
 ) -> None:
     Placement.objects.filter(pk__in=edited).delete()
     Mention.objects.filter(feedback__in=edited).delete()
-    Suggestion.objects.filter(pk__in=edited).delete()
+    # An accepted one says where the record's category came from, so it stays.
+    Suggestion.objects.filter(pk__in=edited, accepted_at=None).delete()
     rows = [(workspace_id, pk, True) for pk in created]
     rows += [(workspace_id, pk, False) for pk in edited]
     sql.insert(connection, Arrival._meta.db_table, ["workspace_id", "feedback_id", "is_new"], rows)

@@ -50,6 +50,7 @@ class Workspace(models.Model):
     masks_payment_details = models.BooleanField(default=True)
     masks_emails = models.BooleanField(default=False)
     masks_phone_numbers = models.BooleanField(default=False)
+    allows_chat_model = models.BooleanField(default=True)
     keep_days = models.PositiveIntegerField(
         null=True, blank=True, validators=[MinValueValidator(1), MaxValueValidator(36_500)]
     )

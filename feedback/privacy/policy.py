@@ -5,6 +5,7 @@ from jobs import dispatch
 from workspaces.models import Workspace
 
 FIELDS = ["masks_payment_details", "masks_emails", "masks_phone_numbers", "keep_days"]
+FIELDS += ["allows_chat_model"]
 
 
 def save(workspace: Workspace) -> None:

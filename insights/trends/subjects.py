@@ -82,6 +82,12 @@ class GroupStats:
         return list(periods.counts(self.facts.seconds).tolist()) if periods else []
 
     @cached_property
+    def levels(self) -> list[int]:
+        """The trend for a sparkline, in which a partial period is no dip."""
+        periods = self.breakdown.periods
+        return periods.levels(self.facts.seconds) if periods else []
+
+    @cached_property
     def weeks(self) -> Any:
         weeks = self.breakdown.weeks
         return weeks.counts(self.facts.seconds) if weeks else np.zeros(1, int)
@@ -108,7 +114,8 @@ class Breakdown:
         )
         self.facts = self._collapse_duplicates(self._all_facts)
         self.tree = Tree(self.workspace.pk)
-        self.periods = Periods.covering(self.facts.seconds, max_periods=TREND_PERIODS)
+        periods = Periods.covering(self.facts.seconds, max_periods=TREND_PERIODS)
+        self.periods = periods and periods.under(self.workspace, selection.options.filters)
         self.weeks = Periods.covering(self.facts.seconds, "week", EARLIER_WEEKS + 1)
         self.weekly_totals = (
             self.weeks.counts(self.facts.seconds) if self.weeks else np.zeros(1, int)

@@ -32,7 +32,7 @@ def statements(version: ModelVersion, full_text: str) -> list[Statement]:
 def statement_at(version: ModelVersion, full_text: str, start: int, end: int) -> Statement:
     """Return the statement that has this span."""
     text = full_text[start:end]
-    readable = _masked(full_text, start, end) if version.is_hosted else text
+    readable = masked_span(full_text, start, end) if version.is_hosted else text
     return Statement(start, end, text, for_model(version, readable))
 
 
@@ -46,7 +46,7 @@ def for_model(version: ModelVersion, text: str) -> str:
     return hinglish.gloss(text)
 
 
-def _masked(full_text: str, start: int, end: int) -> str:
+def masked_span(full_text: str, start: int, end: int) -> str:
     """Return the statement with personal data masked.
 
     The words around it count, since it may hold half of a number.
