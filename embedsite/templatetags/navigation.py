@@ -7,7 +7,7 @@ register = template.Library()
 
 # Each section's label and first page, who sees it, and how its pages' paths begin.
 SECTIONS = [
-    ("Overview", "overview", Role.VIEWER, [""]),
+    ("Report", "overview", Role.VIEWER, [""]),
     ("Search", "search", Role.VIEWER, ["search", "feedback", "bulk", "failures", "pictures"]),
     ("Themes", "themes", Role.VIEWER, ["themes", "map", "suggestions"]),
     ("Topics", "topics", Role.VIEWER, ["topics"]),

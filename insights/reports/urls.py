@@ -1,8 +1,8 @@
 """The addresses of the report."""
 
-from django.urls import URLPattern, path
+from django.urls import path
 
-from insights.reports import views
+from insights.reports import api, views
 
 pages = [path("", views.overview, name="overview")]
-calls: list[URLPattern] = []
+calls = [path("report/", api.ReportView.as_view())]

@@ -1,0 +1,39 @@
+"""Tells which shares differ between two sets of records by more than chance."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from insights.algorithms.anomalies import LEAST_RECORDS, fisher_p_value
+
+# Of the differences that are reported, at most this share is expected to be chance.
+FALSE_DISCOVERIES = 0.05
+# Among very many records any difference is certain, and a small one is still no news.
+MIN_RATIO = 1.25
+
+
+def p_values(hits: Any, size: Any, other_hits: Any, other_size: Any) -> NDArray[np.float64]:
+    """Returns two-sided p-values of Fisher's exact test, and 1 where the shares are close."""
+    higher = fisher_p_value(hits, size, other_hits, other_size)
+    lower = fisher_p_value(other_hits, other_size, hits, size)
+    one, other = hits * other_size, other_hits * size
+    is_large = np.maximum(one, other) >= MIN_RATIO * np.minimum(one, other)
+    return np.where(is_large, np.minimum(2 * np.minimum(higher, lower), 1), 1)
+
+
+def discoveries(counts: ArrayLike) -> dict[int, float]:
+    """Returns the rows whose two shares differ, each with its p-value, the surest first.
+
+    A row is hits, size, other hits, other size. The procedure is Benjamini and Hochberg's.
+    """
+    rows = np.asarray(counts, np.int64).reshape(-1, 4)
+    # A row with hardly any hits could never pass, and would only raise the bar for the rest.
+    tested = np.flatnonzero(np.maximum(rows[:, 0], rows[:, 2]) >= LEAST_RECORDS)
+    if not len(tested):
+        return {}
+    found = p_values(*rows[tested].T)
+    order = np.argsort(found, kind="stable")
+    bars = FALSE_DISCOVERIES * np.arange(1, len(order) + 1) / len(order)
+    passed = np.flatnonzero(found[order] <= bars).max(initial=-1) + 1
+    return {int(tested[place]): float(found[place]) for place in order[:passed]}

@@ -1,0 +1,247 @@
+"""Puts a report together. Each of its forms, from the page to the workbook, shows this."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from django.http import QueryDict
+
+from feedback.filters import FILTERS, GROUPINGS
+from feedback.serializers import METADATA
+from insights.models import Theme
+from insights.reports import changes, coverage, fields, followed, headline, segments, spans
+from insights.reports.changes import Change, NewSubject, Window
+from insights.reports.findings import Describer, Finding
+from insights.reports.followed import Followed
+from insights.reports.headline import Headline
+from insights.reports.scales import Score
+from insights.reports.scope import Part, Scope
+from insights.reports.segments import Segments
+from insights.reports.serializers import EVERYTHING, ReportQuerySerializer
+from insights.reports.spans import Span
+from insights.serializers import SelectionSerializer
+from insights.trends.subjects import GroupStats
+from search.statements.tone import Tone
+from workspaces.models import Workspace
+
+# How many of each a report for reading lists, unless it is asked for more.
+TOP_COMPLAINTS, TOP_OTHERS, TOP_CHANGES, TOP_VALUES = 10, 5, 6, 12
+TAKEAWAYS = 3
+# Questions and remarks get a section when their themes hold this share of the records.
+REMARKS_MATTER = 0.15
+TITLES: dict[str, str] = {
+    Tone.COMPLAINT: "Top complaints",
+    Tone.PRAISE: "Top praise",
+    Tone.REQUEST: "Top requests",
+    Tone.NEUTRAL: "Questions and remarks",
+}
+
+
+@dataclass(frozen=True)
+class Section:
+    """The themes of one tone."""
+
+    tone: str
+    findings: list[Finding]
+    themes: int  # How many have records. Only the first have a finding.
+
+    @property
+    def title(self) -> str:
+        return TITLES[self.tone]
+
+    @property
+    def largest(self) -> int:
+        return max(finding.part.size for finding in self.findings)
+
+
+class Takeaway(NamedTuple):
+    name: str
+    finding: Finding
+
+
+class Report:
+    """What customers complain of, praise and ask for, and what changed.
+
+    Each part is worked out when it is first asked for.
+    """
+
+    def __init__(self, scope: Scope, by: str = "", order: str = "", limit: int = 0) -> None:
+        self.scope, self.workspace = scope, scope.workspace
+        self.order, self.limit, self._by = order, limit, by
+        self._describer = Describer(scope)
+        self._themes = coverage.named(scope.breakdown.tree)
+
+    @property
+    def name(self) -> str:
+        return self.scope.words(self.workspace.name)
+
+    @property
+    def title(self) -> str:
+        return f"{self.name}: feedback report" + (f", {self.period}" if self.period else "")
+
+    @property
+    def has_themes(self) -> bool:
+        return bool(self._themes)
+
+    @property
+    def has_trends(self) -> bool:
+        return self._describer.has_trends
+
+    @property
+    def period(self) -> Span | None:
+        return self.scope.period
+
+    @property
+    def score(self) -> Score | None:
+        """The score that impacts are measured in: that of the scale with most ratings."""
+        return next(iter(self.scope.scores), None)
+
+    @property
+    def url(self) -> str:
+        return f"{self.scope.address('overview')}?{self.scope.filters.urlencode()}".rstrip("?")
+
+    @cached_property
+    def headline(self) -> Headline:
+        return headline.of(self.scope)
+
+    @cached_property
+    def sections(self) -> dict[str, Section]:
+        directions = {each.finding.id: each.direction for each in self.changes}
+        listed = {
+            tone: own[: self.limit or (TOP_COMPLAINTS if tone == self._main_tone else TOP_OTHERS)]
+            for tone, own in self._ranked.items()
+        }
+        found = self._describer.findings([each for own in listed.values() for each in own])
+        for finding in found:
+            finding.direction = directions.get(finding.id, "")
+        by_id = {finding.id: finding for finding in found}
+        return {
+            tone: Section(tone, [by_id[each.group.pk] for each in own], len(self._ranked[tone]))
+            for tone, own in listed.items()
+        }
+
+    @property
+    def sections_to_read(self) -> list[Section]:
+        """The sections that have something to say."""
+        remarks = sum(each.share for each in self._ranked[Tone.NEUTRAL])
+        matter = remarks >= REMARKS_MATTER or not self._ranked[Tone.COMPLAINT]
+        shown = [each for each in self.sections.values() if each.findings]
+        return [each for each in shown if each.tone != Tone.NEUTRAL or matter]
+
+    @cached_property
+    def unnamed(self) -> Part:
+        """The records that complain, but are in no theme of complaints that a report lists."""
+        return headline.within(self.scope, coverage.NAME, coverage.UNNAMED, Tone.COMPLAINT)
+
+    @cached_property
+    def compared(self) -> list[Window]:
+        return changes.windows(self.scope)
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        return changes.find(self._describer, self._themes, self.compared)
+
+    @property
+    def changes_to_read(self) -> list[Change]:
+        return self.changes[: self.limit or TOP_CHANGES]
+
+    @cached_property
+    def new_subjects(self) -> list[NewSubject]:
+        return changes.new_subjects(self.scope, self.compared, self.changes)
+
+    @cached_property
+    def followed(self) -> list[Followed]:
+        return followed.listed(self._describer)
+
+    @cached_property
+    def segments(self) -> Segments | None:
+        filters = self.scope.selection.options.filters
+        if not (name := self._by or fields.default(self.workspace, filters)):
+            return None
+        complaints = [
+            t for each in self._ranked[Tone.COMPLAINT] if isinstance(t := each.group, Theme)
+        ]
+        return segments.by(self.scope, name, complaints, max(self.limit, TOP_VALUES))
+
+    @cached_property
+    def filter_names(self) -> list[str]:
+        """The filters other than the dates, in words."""
+        selection, names = self.scope.selection, []
+        filters = selection.options.filters
+        if selection.text:
+            names.append(f"Search: {selection.text}")
+        for name, each in FILTERS.items():
+            if name not in ("since", "until") and (value := getattr(filters, name)) is not None:
+                names.append(f"{each.label}: {f'{value:g}' if isinstance(value, float) else value}")
+        names += [f"{name}: {value}" for name, value in filters.metadata.items()]
+        for name, values in filters.groups.items():
+            names += [GROUPINGS[name].describe(self.workspace.pk, v) for v in values.split(",")]
+        if selection.options.collapse:
+            names.append("Near-duplicates count once")
+        return [self.scope.words(name) for name in names]
+
+    @cached_property
+    def takeaways(self) -> list[Takeaway]:
+        """The few findings to remember, each with what makes it one."""
+        complaints, found = self._ranked[Tone.COMPLAINT], []
+        if complaints:
+            found.append(("Commonest complaint", max(complaints, key=lambda each: each.size)))
+            costliest = min(complaints, key=self._impact)
+            if self._impact(costliest) < 0 and costliest is not found[0][1]:
+                found.append(("Costliest complaint", costliest))
+        if urgent := next((each for each in self.changes if each.is_urgent), None):
+            found += [
+                (urgent.name, each) for each in complaints if each.group.pk == urgent.finding.id
+            ]
+        others = [
+            ("Most praised", Tone.PRAISE),
+            ("Most requested", Tone.REQUEST),
+            ("Commonest subject", Tone.NEUTRAL),
+        ]
+        for name, tone in others:
+            if self._ranked[tone] and len(found) < TAKEAWAYS:
+                found.append((name, max(self._ranked[tone], key=lambda each: each.size)))
+        return [Takeaway(name, self._describer.finding(stats, [])) for name, stats in found]
+
+    @cached_property
+    def _ranked(self) -> dict[str, list[GroupStats]]:
+        """Each tone's themes that have records, the most important first."""
+        ranked: dict[str, list[GroupStats]] = {tone: [] for tone in TITLES}
+        for theme in self._themes:
+            if (stats := self.scope.breakdown.theme(theme)).size:
+                ranked[theme.tone or Tone.NEUTRAL].append(stats)
+        for tone, own in ranked.items():
+            sign = -1 if tone == Tone.PRAISE else 1
+            own.sort(key=lambda each: (sign * self._impact(each), -each.size, each.group.pk))
+            if self.order != "impact":
+                own.sort(key=lambda each: -each.size)
+        return ranked
+
+    @property
+    def _main_tone(self) -> str:
+        return Tone.COMPLAINT if self._ranked[Tone.COMPLAINT] else Tone.NEUTRAL
+
+    def _impact(self, stats: GroupStats) -> float:
+        return self._describer.score_impact(stats) or 0
+
+
+def build(
+    workspace: Workspace, parameters: QueryDict, site: str = "", masks: bool = False
+) -> Report:
+    """Returns the report that the API's parameters ask for, or raises their errors."""
+    query = ReportQuerySerializer.from_query(parameters)
+    query.is_valid(raise_exception=True)
+    given, filters = query.validated_data, QueryDict(mutable=True)
+    names = SelectionSerializer().fields
+    filters.update(
+        {n: v for n, v in query.initial_data.items() if n in names or n.startswith(METADATA)}
+    )
+    if "days" in given:
+        last = spans.day_of(given["until"]) if "until" in given else spans.last_day(workspace)
+        for name, value in (Span.ending(last, given["days"]).filters if last else {}).items():
+            filters[name] = value
+    selection = SelectionSerializer.from_query(filters).selection(workspace)
+    scope = Scope(selection, filters, site, masks)
+    is_data = given.get("format") in ("json", "xlsx")
+    limit = given.get("limit", EVERYTHING if is_data else 0)
+    return Report(scope, given.get("by", ""), given["order"], limit)

@@ -1,0 +1,34 @@
+"""What the listed themes leave out, as a filter, so that the number opens its records."""
+
+from django.db.models import Q
+
+from feedback.filter_types import Grouping
+from insights.models import Mention, Tag, Theme
+from insights.themes.tree import Tree
+from search.statements.filters import NAMES, has_statement
+from search.statements.tone import TONES
+
+NAME = "unnamed"
+
+
+def named(tree: Tree) -> list[Theme]:
+    """Returns the themes that a report can list: fine ones, neither hidden nor set aside."""
+    return [t for t in tree.listed(broad=False) if not t.aside and not tree.is_hidden(t.pk)]
+
+
+def _condition(workspace_id: int, tone: str) -> Q:
+    tree = Tree(workspace_id)
+    sources = [tree.sources(theme.pk) for theme in named(tree) if theme.tone == tone]
+    mentions = Mention.objects.filter(theme__in=[pk for each in sources for pk in each.themes])
+    topics = [pk for each in sources for pk in each.topics]
+    tags = Tag.objects.filter(topic__in=topics, likelihood__gte=Tag.MATCH)
+    is_named = Q(pk__in=mentions.values("feedback")) | Q(pk__in=tags.values("feedback"))
+    return ~is_named & has_statement(workspace_id, tone)
+
+
+UNNAMED = Grouping(
+    "A tone: records with a statement of that tone, but in none of the report's themes for it.",
+    f"({'|'.join(TONES)})",
+    _condition,
+    lambda _, tone: f"{NAMES[tone]} with no named theme",
+)

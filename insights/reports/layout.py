@@ -1,0 +1,70 @@
+"""The report as HTML: what the site's page and the self-contained one share."""
+
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from django.contrib.staticfiles import finders
+from django.http import QueryDict
+from django.template.loader import render_to_string
+
+from insights.reports.contents import Report
+from insights.trends import series
+from insights.trends.series import Series
+
+STYLE_SHEETS = ["site", "charts", "report"]
+
+
+class Chart(NamedTuple):
+    series: Series
+    measure: str
+    kept: str  # The filters of its links.
+    source: str = ""  # Named if the chart has fewer ratings than the report.
+
+
+def context(report: Report) -> dict[str, Any]:
+    """Returns what reports/body.html needs."""
+    return {
+        "report": report,
+        "workspace": report.workspace,
+        "site": report.scope.site,
+        "charts": charts(report),
+    }
+
+
+def charts(report: Report) -> list[Chart]:
+    """Returns the charts of the ratings and of the number of records over time."""
+    scope, score = report.scope, report.score
+    if not scope.size or len((whole := series.compute(scope.selection)).points) < 2:
+        return []
+    volume = Chart(whole, "count", _kept(scope.filters))
+    if not score:
+        return [volume]
+    measure = "nps" if score.scale.is_nps else "rating"
+    if len(scope.scores) == 1:
+        return [volume._replace(measure=measure), volume]
+    # A mean across scales says nothing, and a chart's links can name only one source.
+    if not (source := score.scale.sources[0]):
+        return [volume]
+    options, filters = scope.selection.options, scope.filters.copy()
+    filters["source"] = source
+    options = replace(options, filters=replace(options.filters, source=source))
+    own = series.compute(replace(scope.selection, options=options))
+    return [Chart(own, measure, _kept(filters), scope.words(source)), volume]
+
+
+def standalone(report: Report) -> str:
+    """Returns a page that needs no other file, and runs no script."""
+    extra = {"styles": _styles(), "is_file": True}
+    return render_to_string("reports/standalone.html", context(report) | extra)
+
+
+def _kept(filters: QueryDict) -> str:
+    return f"{filters.urlencode()}&" if filters else ""
+
+
+@cache
+def _styles() -> str:
+    paths = (str(finders.find(f"embedsite/{name}.css")) for name in STYLE_SHEETS)
+    return "\n".join(Path(path).read_text(encoding="utf-8") for path in paths)

@@ -1,0 +1,173 @@
+"""The report in a few lines of words: for a terminal, an e-mail and a chat channel."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from django.template.defaultfilters import pluralize
+from django.utils.text import Truncator
+
+from insights.reports.changes import Change, NewSubject
+from insights.reports.contents import Report, Section
+from insights.reports.findings import Finding
+from insights.reports.followed import Followed
+from insights.reports.scope import Part
+from insights.reports.segments import Segment
+from insights.templatetags.insight import percent
+from search.statements.tone import Tone
+
+# A chat message is read at a glance, and Slack cuts a long one in pieces.
+CHAT_LINES, CHAT_QUOTE, CHAT_CHARACTERS = 3, 120, 3_800
+
+
+class Line(NamedTuple):
+    label: str
+    figure: str = ""  # The number that `url` opens.
+    url: str = ""
+    detail: str = ""
+    quote: str = ""
+
+
+class Block(NamedTuple):
+    title: str
+    tone: str
+    lines: list[Line]
+    note: Line | None = None
+
+
+def blocks(report: Report) -> list[Block]:
+    """Returns the parts of the report that have something to say."""
+    if not report.scope.size:
+        return [Block("In short", "", [Line("There is no feedback to report on.")])]
+    found = [Block("In short", "", list(_headline(report))), _changes(report)]
+    found += [_section(report, section) for section in report.sections_to_read]
+    found.append(Block("Followed issues", "", [_followed(each) for each in report.followed]))
+    if segments := report.segments:
+        found.append(Block(f"By {segments.label}", "", [_segment(row) for row in segments.rows]))
+    return [block for block in found if block.lines]
+
+
+def as_text(report: Report) -> str:
+    lines = [report.title, *report.filter_names]
+    for block in blocks(report):
+        lines += ["", block.title.upper()]
+        for line in filter(None, [*block.lines, block.note]):
+            lines.append(f"- {_sentence(line.label, line.figure, line.detail)}")
+            lines += [f"    “{line.quote}”"] if line.quote else []
+    return "\n".join([*lines, "", f"The full report: {report.url}", ""])
+
+
+def as_chat(report: Report) -> str:
+    """Returns the report in Slack's markup."""
+    lines = [f"*{_inert(report.title)}*", *map(_inert, report.filter_names)]
+    ending = f"\n\n<{_address(report.url)}|Open the full report>"
+    for number, block in enumerate(blocks(report)):
+        own = ["", f"*{_inert(block.title)}*"]
+        for line in block.lines[:CHAT_LINES] if number else block.lines:
+            figure = f"<{_address(line.url)}|{line.figure}>" if line.url else line.figure
+            own.append(f"• {_sentence(_inert(line.label), figure, _inert(line.detail))}")
+            if line.quote and block.tone == Tone.COMPLAINT:
+                own.append(f"> {_inert(Truncator(line.quote).chars(CHAT_QUOTE))}")
+        if len("\n".join(lines + own) + ending) <= CHAT_CHARACTERS:
+            lines += own
+    return "\n".join(lines) + ending
+
+
+def _sentence(label: str, figure: str, detail: str) -> str:
+    rest = ", ".join(filter(None, [figure, detail]))
+    return f"{label}: {rest}" if rest else label
+
+
+def _counted(label: str, part: Part, *details: str, quote: str = "") -> Line:
+    figure = f"{part.size:,} record{pluralize(part.size)}"
+    return Line(label, figure, part.url, ", ".join(filter(None, details)), quote)
+
+
+def _headline(report: Report) -> Iterator[Line]:
+    top = report.headline
+    before = top.records_before and f"against {top.records_before.size:,} in {top.previous}"
+    yield _counted("Feedback", top.records, before or "")
+    for rating in top.ratings:
+        score = rating.score
+        sources = f" ({', '.join(rating.sources)})" if rating.sources else ""
+        value = str(score) if score.scale.is_nps else score.phrase
+        details = [f"{value} from {score.rated:,} rating{pluralize(score.rated)}"]
+        details += [f"{rating.difference} on the period before"] if rating.before else []
+        yield Line(score.scale.name + sources, detail=", ".join(details))
+    for tone, part in top.tones.items():
+        name = "With a complaint" if tone == Tone.COMPLAINT else "With praise"
+        yield _counted(name, part, percent(part.share))
+
+
+def _changes(report: Report) -> Block:
+    lines = [_change(each) for each in report.changes_to_read]
+    lines += [
+        _counted(f"New subject: {each.label}", each.part, str(each.span), quote=_quote(each))
+        for each in report.new_subjects
+    ]
+    if not lines and report.compared and report.sections_to_read:
+        lines = [Line(f"No theme rose or fell beyond chance in {report.compared[0]}.")]
+    return Block("What changed", "", lines)
+
+
+def _change(change: Change) -> Line:
+    (now, before), finding = change.window, change.finding
+    return _counted(
+        f"{change.name}: {finding.label}",
+        change.now,
+        f"{percent(change.now.share)} of {now}",
+        f"against {percent(change.before.share)} of {before}",
+        quote=_quote(finding),
+    )
+
+
+def _section(report: Report, section: Section) -> Block:
+    lines = [
+        _counted(
+            each.label,
+            each.part,
+            percent(each.part.share),
+            _impact(report, each),
+            each.direction,
+            quote=_quote(each),
+        )
+        for each in section.findings
+    ]
+    note = None
+    if section.tone == Tone.COMPLAINT and (unnamed := report.unnamed).size:
+        note = _counted("Too vague to name, or in no theme", unnamed, percent(unnamed.share))
+    return Block(section.title, section.tone, lines, note)
+
+
+def _impact(report: Report, finding: Finding) -> str:
+    score = report.score
+    return f"{finding.effect} on {score.scale.short_name}" if score and finding.effect else ""
+
+
+def _followed(followed: Followed) -> Line:
+    finding, estimate = followed.finding, followed.estimate
+    checked = estimate and f"checked at {estimate.count:,} ({estimate.low:,} to {estimate.high:,})"
+    owner = followed.owner and f"owner {followed.owner}"
+    details = [percent(finding.part.share), checked or "", followed.status_name.lower(), owner]
+    return _counted(finding.label, finding.part, *details)
+
+
+def _segment(segment: Segment) -> Line:
+    score = segment.score.phrase if segment.score else ""
+    top = f"top complaint “{segment.complaints[0].label}”" if segment.complaints else ""
+    return _counted(segment.value, segment.part, percent(segment.part.share), score, top)
+
+
+def _quote(quoted: Finding | NewSubject) -> str:
+    return quoted.quotes[0].text if quoted.quotes else ""
+
+
+def _address(url: str) -> str:
+    return url.replace("&", "&amp;")
+
+
+def _inert(text: str) -> str:
+    """Returns the text so that a chat service neither pings, links nor formats by it."""
+    escaped = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    # A space of no width breaks up mentions, addresses and the marks of emphasis.
+    return re.sub(r"[@#*_~`\]]|:(?=\S)|\.(?=[^\W\d])", "\\g<0>\u200b", escaped)

@@ -1,0 +1,124 @@
+"""The breakdown by a field: each value's records, rating and complaints."""
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from core.arrays import Ids
+from feedback.serializers import METADATA
+from feedback.text import masking
+from insights.algorithms import shifts
+from insights.algorithms.anomalies import LEAST_RECORDS
+from insights.facts import Facts
+from insights.models import Theme
+from insights.reports import fields, scales
+from insights.reports.scales import Score
+from insights.reports.scope import Part, Scope
+
+COMPLAINTS = 3
+
+
+class Grievance(NamedTuple):
+    """A complaint within one segment."""
+
+    id: int
+    label: str
+    part: Part
+    stands_out: bool  # Its share is higher than in the other records, beyond chance.
+
+
+@dataclass(frozen=True)
+class Segment:
+    value: str
+    part: Part
+    score: Score | None
+    complaints: list[Grievance]
+
+
+@dataclass(frozen=True)
+class Segments:
+    field: str
+    label: str
+    values: int  # How many there are. Only the commonest have a row.
+    rows: list[Segment]
+
+
+def by(scope: Scope, name: str, complaints: list[Theme], limit: int) -> Segments:
+    """Breaks the records down by a field. One that has several of its values is under each."""
+    values = _values(scope, name)
+    shown = sorted(values, key=lambda value: (-len(values[value].records), value))[:limit]
+    if all(value[:1].isdecimal() or re.match(r"v\d", value) for value in shown):
+        shown.sort(key=_as_version)
+    members = [scope.breakdown.members.in_theme(theme.pk) for theme in complaints]
+    places = [
+        np.searchsorted(scope.unfolded.records, scope.unfolded.among(m).records) for m in members
+    ]
+    counts = np.zeros((len(shown), len(complaints)), np.int64)
+    for row, value in enumerate(shown):
+        is_inside = np.isin(scope.unfolded.records, values[value].records)
+        counts[row] = [is_inside[own].sum() for own in places]
+    sizes = [len(values[value].records) for value in shown]
+    unusual = _unusual(counts, sizes, [len(own) for own in places], len(scope.unfolded.records))
+
+    def segment(row: int, value: str) -> Segment:
+        folded = scope.fold(values[value])
+        size = len(folded.records)
+        columns = [int(n) for n in np.argsort(-counts[row], kind="stable") if counts[row, n]]
+        marked = [column for place, column in unusual if place == row]
+        # The one that marks it out most surely is named even if it is not among the commonest.
+        listed = list(dict.fromkeys(columns[: COMPLAINTS - 1] + marked[:1] + columns))[:COMPLAINTS]
+        grievances = [
+            Grievance(
+                complaints[n].pk,
+                scope.words(complaints[n].label),
+                scope.part(
+                    values[value].among(members[n]),
+                    size,
+                    {name: value, "theme": str(complaints[n].pk)},
+                ),
+                n in marked,
+            )
+            for n in listed
+        ]
+        score = next(iter(scales.scores(scope.scales, folded)), None)
+        return Segment(value, Part(size, scope.size, scope.link({name: value})), score, grievances)
+
+    rows = [segment(row, value) for row, value in enumerate(shown)]
+    return Segments(name, scope.words(name.removeprefix(METADATA)), len(values), rows)
+
+
+def _values(scope: Scope, name: str) -> dict[str, Facts]:
+    if chosen := fields.filtered_value(scope.selection.options.filters, name):
+        found = {chosen: scope.unfolded}
+    else:
+        grouped = fields.records_by_value(scope.workspace, scope.records, name)
+        found = {value: scope.unfolded.among(np.unique(own)) for value, own in grouped.items()}
+    # A value that needs masking would still be in its link.
+    return {
+        value: own
+        for value, own in found.items()
+        if len(own.records) and not (scope.masks and masking.mask_all(value) != value)
+    }
+
+
+def _unusual(
+    counts: Ids, sizes: list[int], overall: list[int], total: int
+) -> list[tuple[int, int]]:
+    """Returns each row and column whose share is higher than in the rest, the surest first."""
+    cells = list(np.ndindex(*counts.shape))
+    tests = [
+        (counts[r, c], sizes[r], overall[c] - counts[r, c], total - sizes[r]) for r, c in cells
+    ]
+    return [
+        (cells[place][0], cells[place][1])
+        for place in shifts.discoveries(tests)
+        if tests[place][0] * tests[place][3] > tests[place][2] * tests[place][1]
+        and tests[place][0] >= LEAST_RECORDS
+    ]
+
+
+def _as_version(value: str) -> list[str]:
+    """Returns a key by which 4.10 comes after 4.9."""
+    return [piece.zfill(20) for piece in re.split(r"(\d+)", value)]

@@ -1,0 +1,94 @@
+"""Runs of whole days: the report's period, and those that it is compared with."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from typing import Self
+
+import numpy as np
+from django.utils import timezone
+from django.utils.dateformat import format as format_date
+
+from insights.facts import Facts
+from insights.trends.periods import local_date, start_of_day
+from workspaces.models import Workspace
+
+# Arithmetic on days stays between these, well inside the calendar.
+EARLIEST, LATEST = date(1000, 1, 1), date(9000, 1, 1)
+
+
+@dataclass(frozen=True)
+class Span:
+    since: date
+    until: date
+
+    @classmethod
+    def ending(cls, last: date, days: int) -> Self:
+        return cls(date.fromordinal(max(last.toordinal() - days + 1, 2)), last)
+
+    @classmethod
+    def covering(cls, facts: Facts) -> Self | None:
+        """Returns the days that these records span. A date in the future is a mistake."""
+        past = facts.seconds[(facts.seconds > 0) & (facts.seconds < _tomorrow().timestamp())]
+        return cls(local_date(past.min()), local_date(past.max())) if len(past) else None
+
+    def __str__(self) -> str:
+        last = format_date(self.until, "j M Y")
+        if self.since == self.until:
+            return last
+        if self.since.year != self.until.year:
+            return f"{format_date(self.since, 'j M Y')} to {last}"
+        same_month = self.since.month == self.until.month
+        return f"{format_date(self.since, 'j' if same_month else 'j M')} to {last}"
+
+    @property
+    def days(self) -> int:
+        return (self.until - self.since).days + 1
+
+    @property
+    def filters(self) -> dict[str, str]:
+        return {"since": self.since.isoformat(), "until": self.until.isoformat()}
+
+    @property
+    def start(self) -> float:
+        return start_of_day(self.since).timestamp()
+
+    @property
+    def end(self) -> float:
+        return start_of_day(self.until + timedelta(1)).timestamp()
+
+    def before(self, days: int) -> Self:
+        """Returns so many days that end where this begins."""
+        return self.ending(self.since - timedelta(1), days)
+
+    def of(self, facts: Facts) -> Facts:
+        """Returns the facts of the records that are dated within it."""
+        return facts.where((facts.seconds >= self.start) & (facts.seconds < self.end))
+
+
+def day_of(moment: datetime) -> date:
+    """Returns a filter's day in the site's time zone, kept inside the calendar."""
+    if not EARLIEST < moment.date() < LATEST:
+        return min(max(moment.date(), EARLIEST), LATEST)
+    return timezone.localdate(moment)
+
+
+def last_day(workspace: Workspace) -> date | None:
+    """Returns the last day that has feedback, which may be long before today."""
+    dates = workspace.feedback.filter(submitted_at__lt=_tomorrow()).order_by("-submitted_at")
+    latest = dates.values_list("submitted_at", flat=True).first()
+    return day_of(latest) if latest else None
+
+
+def slices(facts: Facts, most: int, records_each: int) -> list[Span]:
+    """Cuts the records' days into spans of one length, so that none looks like a fall."""
+    if not (whole := Span.covering(facts)):
+        return []
+    seconds = whole.of(facts).seconds
+    days = (whole.until - local_date(float(np.quantile(seconds, 0.01)))).days + 1
+    length = -(-days // min(most, max(len(seconds) // records_each, 4)))
+    ends = [whole.until - timedelta(back) for back in range(0, days, length)]
+    return [Span.ending(end, length) for end in reversed(ends)]
+
+
+def _tomorrow() -> datetime:
+    return start_of_day(timezone.localdate() + timedelta(1))
