@@ -6,7 +6,9 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from feedback.batches import batches
+from feedback.exporting import columns
 from feedback.models import Feedback
+from workspaces.models import Workspace
 
 FIELDS = ["id", "external_id", "text", "source", "category", "rating", "language", "submitted_at"]
 MAX_METADATA_COLUMNS = 100
@@ -15,6 +17,15 @@ MAX_METADATA_COLUMNS = 100
 class Exported(NamedTuple):
     record: Feedback
     similarity: float | None = None
+    added: columns.Values | None = None
+
+
+def with_added_columns(workspace: Workspace, items: Iterable[Exported]) -> Iterator[Exported]:
+    """Yields the items with their values in the columns that higher apps add."""
+    added = columns.AddedColumns(workspace)
+    for batch in batches(items, lambda item: item.record.characters(), columns.BATCH):
+        for item, values in zip(batch, added.read([each.record.pk for each in batch]), strict=True):
+            yield Exported(item.record, item.similarity, values)
 
 
 def as_object(item: Exported) -> dict[str, Any]:
@@ -26,7 +37,9 @@ def as_object(item: Exported) -> dict[str, Any]:
         found["metadata"] = found["metadata"] | {"quoted_text": record.quoted_text}
     if record.submitted_at:
         found["submitted_at"] = record.submitted_at.isoformat().replace("+00:00", "Z")
-    return found if item.similarity is None else found | {"similarity": item.similarity}
+    if item.similarity is not None:
+        found["similarity"] = item.similarity
+    return found | (item.added or {})
 
 
 def as_stored(fields: dict[str, Any]) -> dict[str, Any]:
@@ -39,7 +52,8 @@ def as_stored(fields: dict[str, Any]) -> dict[str, Any]:
 def rows(items: Iterable[Exported]) -> Iterator[list[Any]]:
     """Yields the header, then a row for each record.
 
-    Metadata that is text gets its own columns, and a JSON column holds the rest.
+    Metadata that is text gets its own columns, and a JSON column holds the rest. The added
+    columns come last.
     """
     remaining = map(as_object, items)
     top = next(batches(remaining, lambda found: len(str(found)), 1000), [])
@@ -48,12 +62,13 @@ def rows(items: Iterable[Exported]) -> Iterator[list[Any]]:
     fields = list(FIELDS)
     if any("similarity" in found for found in top):
         fields.append("similarity")
-    yield [*fields, *(f"metadata.{name}" for name in names), "metadata"]
+    yield [*fields, *(f"metadata.{name}" for name in names), "metadata", *columns.COLUMNS]
     for found in chain(top, remaining):
         rest = dict(found["metadata"])
         own = [rest.pop(name) if _is_text(rest.get(name)) else "" for name in names]
         bundle = json.dumps(rest, ensure_ascii=False) if rest else ""
-        yield [*(found.get(name) for name in fields), *own, bundle]
+        added = [columns.as_cell(found.get(name, [])) for name in columns.COLUMNS]
+        yield [*(found.get(name) for name in fields), *own, bundle, *added]
 
 
 def _is_text(value: object) -> bool:

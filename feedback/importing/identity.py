@@ -9,6 +9,7 @@ from pathlib import Path
 
 from feedback import keys, limits, preparation, revisions
 from feedback.batches import batches
+from feedback.exporting.columns import COLUMNS
 from feedback.importing import names, values
 from feedback.importing.entries import Entry, Reader, Rejected, Skipped
 from feedback.importing.plan import Role
@@ -94,6 +95,8 @@ def _content_key(reader: Reader, entry: Entry, text: str) -> str:
 def _is_part_of_key(reader: Reader, column: str, distinctive: bool) -> bool:
     if reader.role(column) not in (Role.METADATA, Role.IGNORE, Role.CATEGORY, Role.BUNDLE):
         return False
+    if reader.verbatim and column in COLUMNS and reader.role(column) == Role.IGNORE:
+        return False  # A record's themes change from one export to the next.
     if names.suggests("who", column) or names.suggests("personal", column):
         return True
     return not distinctive and column != "similarity"

@@ -13,10 +13,12 @@ from django.conf import settings
 from django.http import FileResponse
 from django.utils import timezone
 
+from feedback.exporting import columns, tables
 from feedback.exporting.writers import WRITERS, ExportProblem
 from search.models import Embedding
 from search.query.selection import Selection
 from search.registry import deployments
+from workspaces.models import Workspace
 
 VECTORS = "npz"
 FORMATS = {
@@ -31,11 +33,11 @@ NO_VECTORS = "None of these records has a vector yet."
 
 def export(selection: Selection, format: str) -> IO[bytes]:
     """Return a temporary file that holds the selection in this format."""
-    file = tempfile.TemporaryFile(dir=settings.DATA_DIR)  # noqa: SIM115
+    file = _scratch_file()
     if format == VECTORS:
         _write_vectors(selection, file)
     else:
-        WRITERS[format](selection.items(), file)
+        WRITERS[format](tables.with_added_columns(selection.workspace, selection.items()), file)
     file.seek(0)
     return file
 
@@ -50,7 +52,7 @@ def _write_vectors(selection: Selection, file: IO[bytes]) -> None:
     if not (deployment := deployments.active(selection.workspace)):
         raise ExportProblem(NO_VECTORS)
     ids, spans = selection.ids(), []
-    with tempfile.TemporaryFile(dir=settings.DATA_DIR) as scratch:
+    with _scratch_file() as scratch, _scratch_file() as lines:
         for start in range(0, len(ids), BATCH):
             parts = Embedding.objects.filter(
                 feedback__in=ids[start : start + BATCH], version=deployment.version_id
@@ -61,6 +63,7 @@ def _write_vectors(selection: Selection, file: IO[bytes]) -> None:
         if not spans:
             raise ExportProblem(NO_VECTORS)
         scratch.flush()
+        _write_added_columns(selection.workspace, ids, lines)
         version, (records, starts, ends) = deployment.version, np.array(spans).T
         np.savez(
             file,
@@ -69,4 +72,19 @@ def _write_vectors(selection: Selection, file: IO[bytes]) -> None:
             starts=starts,
             ends=ends,
             model=json.dumps(asdict(version.spec)),
+            records=np.memmap(lines, np.uint8, "r"),
         )
+
+
+def _write_added_columns(workspace: Workspace, ids: list[int], file: IO[bytes]) -> None:
+    """Write a line of JSON for each record, since an array of texts pads all to the longest."""
+    added = columns.AddedColumns(workspace)
+    for start in range(0, len(ids), BATCH):
+        some = ids[start : start + BATCH]
+        for pk, values in zip(some, added.read(some), strict=True):
+            file.write(json.dumps({"id": pk} | values).encode() + b"\n")
+    file.flush()
+
+
+def _scratch_file() -> IO[bytes]:
+    return tempfile.TemporaryFile(dir=settings.DATA_DIR)
