@@ -1,7 +1,9 @@
 """Suggests categories for records that have none. Only a person's acceptance sets one."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from datetime import datetime
+from typing import Any
 
 import numpy as np
 from django.db.models import F, Min, QuerySet, Subquery
@@ -35,6 +37,7 @@ def run(job: Run, space: Space) -> None:
     wanted = ids.from_queryset(workspace.feedback.filter(category=""))
     job.advance(total=2 * len(labels) + len(wanted))
     report = _evaluate(vectors, labels) | {"categories": names, "examples": len(labels)}
+    report["guesses_left_out"] = _guesses(workspace).count()
     job.advance(done=len(labels))
     classifier = Classifier.learn(vectors, labels)
     job.advance(done=2 * len(labels), report=report, learned=classifier.packed())
@@ -81,19 +84,25 @@ def accept(workspace: Workspace, suggestions: QuerySet[Suggestion]) -> int:
         with writing(workspace.pk):
             some = workspace.suggestions.filter(pk__in=chosen[start : start + BATCH])
             still_open = some.filter(feedback__category="")
-            count += still_open.update(accepted_at=now)
             records = defaultdict(list)
             for pk, category in still_open.values_list("pk", "category"):
                 records[category].append(pk)
             for category, own in records.items():
-                set_category(workspace, own, category)
+                count += set_category(workspace, own, category)
+                # Afterwards, since setting a category takes it for a person's own.
+                workspace.suggestions.filter(pk__in=own).update(accepted_at=now)
     return count
+
+
+def on_category_chosen(records: Sequence[int], **_: Any) -> None:
+    """Notes that these records' categories are no longer guesses."""
+    accepted = Suggestion.objects.filter(pk__in=ids.subquery(records), accepted_at__isnull=False)
+    accepted.update(accepted_at=None)
 
 
 def last_accepted(workspace: Workspace) -> QuerySet[Suggestion]:
     """Returns the last batch that was accepted, less records whose category has changed."""
-    unchanged = workspace.suggestions.filter(feedback__category=F("category"))
-    accepted = unchanged.exclude(accepted_at=None)
+    accepted = _guesses(workspace).exclude(accepted_at=Suggestion.LONG_AGO)
     return accepted.filter(
         accepted_at=Subquery(accepted.order_by("-accepted_at").values("accepted_at")[:1])
     )
@@ -112,12 +121,20 @@ def undo(workspace: Workspace, accepted_at: datetime) -> int:
             count += set_category(workspace, some, "")
 
 
+def _guesses(workspace: Workspace) -> QuerySet[Suggestion]:
+    """Returns the accepted suggestions that are still their records' categories."""
+    return workspace.suggestions.filter(accepted_at__isnull=False, feedback__category=F("category"))
+
+
 def _examples(deployment: Deployment) -> tuple[list[str], Vectors, Ids]:
     """Returns the category names, and the vectors and labels to train on.
 
-    Each text is taken once, so that none is both learned from and tested on.
+    Each text is taken once, so that none is both learned from and tested on. Accepted guesses
+    are left out: it would only be agreeing with itself.
     """
-    labelled = deployment.workspace.feedback.exclude(category="").values("text_hash")
+    workspace = deployment.workspace
+    own = workspace.feedback.exclude(pk__in=_guesses(workspace).values("pk"))
+    labelled = own.exclude(category="").values("text_hash")
     distinct = labelled.annotate(first=Min("id"), name=Min("category")).order_by("text_hash")
     known = dict(distinct.values_list("first", "name")[:MAX_EXAMPLES])
     records, vectors = stored_vectors.record_vectors(deployment, np.array(list(known), np.int64))
@@ -126,7 +143,8 @@ def _examples(deployment: Deployment) -> tuple[list[str], Vectors, Ids]:
     numbers = {name: n for n, (name, size) in enumerate(common) if size >= MIN_RECORDS}
     if len(numbers) < 2:
         raise runs.NotEnoughData(
-            f"Suggestions need two categories with {MIN_RECORDS} different texts or more each."
+            f"Suggestions need two categories with {MIN_RECORDS} different texts or more each. "
+            "Accepted suggestions do not count."
         )
     labels = np.array([numbers.get(name, -1) for name in found])
     return list(numbers), vectors[labels >= 0], labels[labels >= 0]
@@ -151,12 +169,16 @@ def _suggest(
     workspace: Workspace, classifier: Classifier, names: list[str], records: Ids, vectors: Vectors
 ) -> None:
     labels, confidence = classifier.suggest(vectors)
-    old = Suggestion.objects.filter(pk__in=ids.subquery(records))
     with writing(workspace.pk):
+        # One that has been accepted meanwhile must stay, or it would pass for a person's label.
+        these = workspace.feedback.filter(category="", pk__in=ids.subquery(records))
+        blank = set(ids.from_queryset(these).tolist())
+        old = Suggestion.objects.filter(pk__in=ids.subquery(blank))
         declined = set(old.filter(is_declined=True).values_list("pk", "category"))
         rows = [
             (pk, workspace.pk, names[label], sure, (pk, names[label]) in declined)
             for pk, label, sure in zip(records.tolist(), labels, confidence.tolist(), strict=True)
+            if pk in blank
         ]
         columns = ["workspace_id", "category", "confidence", "is_declined"]
         bulk_rows.replace(workspace, old, columns, rows)
