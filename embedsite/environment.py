@@ -67,3 +67,18 @@ def hosted_providers() -> dict[str, providers.Provider]:
         return providers.from_environment(os.environ)
     except ValueError as error:
         raise ImproperlyConfigured(error) from None
+
+
+def chat_model(
+    name: str, known: dict[str, providers.Provider]
+) -> tuple[providers.Provider, str] | None:
+    """Return the provider and the model that a value such as `openai:gpt-4o-mini` names."""
+    if not (value := text(name)):
+        return None
+    provider, _, model = value.partition(":")
+    if provider.lower() not in known or not model:
+        raise ImproperlyConfigured(
+            f"{name} must be PROVIDER:MODEL, like openai:gpt-4o-mini, with a provider that "
+            f"is set up by {providers.PREFIX} variables."
+        )
+    return known[provider.lower()], model

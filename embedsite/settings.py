@@ -23,6 +23,8 @@ FIRST_MODEL = env.text("EMBEDSITE_MODEL")
 READS_ATTACHMENTS = all(map(find_spec, ["av", "rapidocr"]))  # The media extra.
 SPEECH_MODEL = env.text("EMBEDSITE_SPEECH_MODEL", "openai/whisper-base")
 PROVIDERS = env.hosted_providers()
+CHAT_MODEL = env.chat_model("EMBEDSITE_CHAT_MODEL", PROVIDERS)
+CHAT_SECONDS = env.positive_integer("EMBEDSITE_CHAT_SECONDS", 60)
 
 SECRET_KEY = data_folder.secret_key(DATA_DIR)
 DEBUG = env.flag("EMBEDSITE_DEBUG")

@@ -115,6 +115,8 @@ def test_a_bad_url_is_refused_without_its_password(load, name, scheme, url, reas
         "EMBEDSITE_LOG_FORMAT=xml",
         "EMBEDSITE_WEBHOOK_NETWORKS=office",
         "EMBEDSITE_PROVIDER_OPENAI_PRICE=free",
+        "EMBEDSITE_CHAT_MODEL=openai:gpt-4o-mini",
+        "EMBEDSITE_CHAT_SECONDS=soon",
     ],
 )
 def test_a_bad_setting_is_named(load, setting):
