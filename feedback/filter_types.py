@@ -1,6 +1,6 @@
 """The two ways to declare a filter: a `Filter` on a field of `Filters`, or a `Grouping`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -60,6 +60,8 @@ class Grouping:
     describe: Callable[[int, str], str]
     # Given several times, as by a link from a page that has it already, they all apply.
     is_repeatable: bool = True
+    # Also takes some records' ids, and gives the span of the statement that puts each in the group.
+    statements: Callable[[int, str, Sequence[int]], Mapping[int, tuple[int, int]]] | None = None
 
     @property
     def parameter_pattern(self) -> str:

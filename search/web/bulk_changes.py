@@ -2,7 +2,7 @@
 
 from django import forms
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse, QueryDict
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
@@ -30,7 +30,7 @@ class BulkForm(forms.Form):
 def bulk(request: HttpRequest, slug: str) -> HttpResponse:
     workspace = workspace_or_404(request, slug, Role.EDITOR)
     selection, form = pages.selection(workspace, request.GET), BulkForm(request.POST)
-    back = _search_url(slug, request.GET)
+    back = pages.address(slug, request.GET)
     ticked = posted_ids(request)
     ids = list(workspace.feedback.filter(pk__in=ticked).values_list("id", flat=True))
     if form.is_valid() and form.cleaned_data["everything"]:
@@ -62,11 +62,3 @@ def bulk(request: HttpRequest, slug: str) -> HttpResponse:
         traces.wipe_rows_with(workspace, fields)
     messages.success(request, f"Records deleted: {erasure.erase(workspace, ids):,}.")
     return redirect(reverse("search", args=[slug]) if selection.like else back)
-
-
-def _search_url(slug: str, query: QueryDict) -> str:
-    rest = query.copy()
-    rest.pop("offset", None)
-    like = rest.pop("like", [""])[0]
-    path = reverse("similar", args=[slug, like]) if like else reverse("search", args=[slug])
-    return f"{path}?{rest.urlencode()}"

@@ -7,6 +7,7 @@ from django.core.exceptions import BadRequest
 from django.db.models import prefetch_related_objects
 from django.http import QueryDict
 from django.shortcuts import get_object_or_404
+from django.urls import reverse
 
 from feedback import field_names, filters, metadata
 from feedback.importing.values import as_text
@@ -15,6 +16,7 @@ from feedback.models import Feedback
 from feedback.serializers import METADATA
 from search.embed import backlog
 from search.encoders import catalogue, hub
+from search.encoders.chunker import Span
 from search.query import retrieval
 from search.query.options import Answer, Mode, Options, Result
 from search.query.selection import Selection
@@ -32,7 +34,6 @@ from search.web.serializers import (
 from workspaces.models import Workspace
 
 PAGE_SIZE = 20
-PREVIEW = 600
 MODES = {
     Mode.HYBRID: "Meaning and exact words",
     Mode.SEMANTIC: "Meaning only",
@@ -61,6 +62,7 @@ def search_page(workspace: Workspace, url: QueryDict, like: Feedback | None) -> 
     prefetch_related_objects([row.record for row in found["rows"]], "attachments")
     if answer := found.get("answer"):
         found["tone_links"] = _tone_links(answer)
+    context["is_preparing"] = bool(context["status"]) and not context["is_splitting"]
     return context | found | _paging(options, found["count"]) | {"options": options}
 
 
@@ -71,6 +73,16 @@ def selection(workspace: Workspace, url: QueryDict) -> Selection:
         raise BadRequest
     record = get_object_or_404(workspace.feedback, pk=like[:18]) if like else None
     return Selection(workspace, query.options(), query.validated_data["q"], record)
+
+
+def address(slug: str, url: QueryDict) -> str:
+    """Return the address of the search page from which an export or a change was asked for."""
+    rest = url.copy()
+    for name in ["offset", "format"]:
+        rest.pop(name, None)
+    like = rest.pop("like", [""])[0]
+    path = reverse("similar", args=[slug, like]) if like else reverse("search", args=[slug])
+    return f"{path}?{rest.urlencode()}"
 
 
 def details(record: Feedback) -> list[tuple[str, list[tuple[str, bool]]]]:
@@ -194,16 +206,25 @@ def _latest_context(workspace: Workspace, options: Options) -> dict[str, Any]:
     every, page = Selection(workspace, options), slice(options.offset, options.offset + PAGE_SIZE)
     records = every.newest_first()
     if not options.collapse:
-        return {
-            "count": records.count(),
-            "rows": [Row(each, (0, PREVIEW)) for each in records[page]],
-        }
-    kept = every.collapsed()
-    shown = records.filter(pk__in=list(kept)[page])
+        kept, count, shown = {}, records.count(), list(records[page])
+    else:
+        kept = every.collapsed()
+        count, shown = len(kept), list(records.filter(pk__in=list(kept)[page]))
+    spans = _group_spans(workspace, options, [record.pk for record in shown])
     return {
-        "count": len(kept),
-        "rows": [Row(r, (0, PREVIEW), duplicates=kept[r.pk]) for r in shown],
+        "count": count,
+        "rows": [Row(r, spans.get(r.pk), duplicates=kept.get(r.pk, 0)) for r in shown],
     }
+
+
+def _group_spans(workspace: Workspace, options: Options, records: list[int]) -> dict[int, Span]:
+    """Return the statement for which each record is listed. Of several groups, the last decides."""
+    spans: dict[int, Span] = {}
+    for name, values in options.filters.groups.items():
+        if find := filters.GROUPINGS[name].statements:
+            for value in values.split(","):
+                spans |= find(workspace.pk, value, records)
+    return spans
 
 
 def _paging(options: Options, count: int) -> dict[str, Any]:

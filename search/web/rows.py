@@ -11,15 +11,26 @@ from search.web import highlights
 
 # In characters, on each side of the statement.
 CONTEXT = 160
+# Of a record that is listed for no statement in particular.
+PREVIEW = 600
 
 
 @dataclass(frozen=True)
 class Row:
     record: Feedback
-    span: Span
+    statement: Span | None
     query: str = ""
     result: Result | None = None
     duplicates: int = 0
+
+    @property
+    def span(self) -> Span:
+        """The statement for which it is listed, or else its opening.
+
+        Before a record is split, its one statement is all of it, which may be very long.
+        """
+        start, end = self.statement or (0, PREVIEW)
+        return (start, end) if self.result else (start, min(end, start + PREVIEW))
 
     def pieces(self) -> list[highlights.Piece]:
         return highlights.words(self._passage(), self.query)
@@ -53,7 +64,7 @@ class Row:
     def _shown(self) -> Span:
         """The span of the statement with its context, cut between words where there are any."""
         text, (start, end) = self.record.full_text, self.span
-        if not self.result:
+        if not self.statement:
             return self.span
         first, last = max(start - CONTEXT, 0), min(end + CONTEXT, len(text))
         if first:

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from search.web import bulk_changes, views
+from search.web import bulk_changes, notices, views
 
 urlpatterns = [
     path("search/", views.search, name="search"),
@@ -10,5 +10,6 @@ urlpatterns = [
     path("export/", views.export, name="export"),
     path("bulk/", bulk_changes.bulk, name="bulk"),
     path("progress/", views.progress, name="progress"),
+    path("notices/", notices.dismiss, name="dismiss-notice"),
     path("failures/", views.failures, name="failures"),
 ]

@@ -15,7 +15,7 @@ from search.embed import backlog
 from search.registry import deployments
 from search.statements import corrections
 from search.statements.tone import TONES
-from search.web import exports, highlights, pages, tone_corrections
+from search.web import back_links, exports, highlights, notices, pages, tone_corrections
 from search.web.panels import Slot, with_panels
 from search.web.serializers import ToneCorrectionSerializer
 from workspaces.models import Role
@@ -26,6 +26,7 @@ def search(request: HttpRequest, slug: str, pk: int | None = None) -> HttpRespon
     workspace = workspace_or_404(request, slug)
     like = None if pk is None else get_object_or_404(workspace.feedback, pk=pk)
     context = pages.search_page(workspace, request.GET, like)
+    context["dismissed"] = notices.dismissed(request)
     context = with_panels(request, context, Slot.TOOLBAR, Slot.RESULT)
     return render(
         request, "search/search.html", context, status=400 if "errors" in context else 200
@@ -38,8 +39,10 @@ def record(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     passage = re.fullmatch(r"(\d{1,6})-(\d{1,6})", request.GET.get("passage", ""))
     start, end = sorted(map(int, passage.groups())) if passage else (0, 0)
     deployment = deployments.active(workspace)
+    back = back_links.find(request, workspace, remembered=True)
     context = {
         "workspace": workspace,
+        "back": back,
         "record": record,
         "pieces": highlights.pieces(record.text, [(start, end)]),
         "statements": corrections.statement_tones(record),
@@ -48,7 +51,9 @@ def record(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
         "details": pages.details(record),
         "pending": record.pending.filter(deployment=deployment).first() if deployment else True,
     }
-    return render(request, "search/record.html", with_panels(request, context, Slot.RECORD))
+    response = render(request, "search/record.html", with_panels(request, context, Slot.RECORD))
+    back_links.remember(response, workspace, back)
+    return response
 
 
 @require_POST
@@ -69,7 +74,7 @@ def export(request: HttpRequest, slug: str) -> HttpResponseBase:
         return exports.download(selection, request.GET.get("format") or "csv")
     except ExportProblem as problem:
         messages.error(request, str(problem))
-        return redirect("search", slug)
+        return redirect(pages.address(slug, request.GET))
 
 
 def progress(request: HttpRequest, slug: str) -> HttpResponse:
@@ -88,6 +93,7 @@ def failures(request: HttpRequest, slug: str) -> HttpResponse:
         "search/failures.html",
         {
             "workspace": workspace,
+            "back": back_links.find(request, workspace),
             "page": page,
             "files": workspace.attachments.filter(state="failed")[:200],
         },

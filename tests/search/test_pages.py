@@ -1,10 +1,13 @@
+import re
+from html import unescape
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from evaluation import marks
 from search.web import highlights
-from tests.helpers import FILLER, LONG, add, store
+from tests.helpers import FILLER, FIVE, LONG, add, embed, store
 
 URL = "/w/shop/search/"
 
@@ -52,6 +55,53 @@ def test_the_page_says_what_is_still_being_prepared(viewer, workspace, five):
     assert "1 of 6 records is still being prepared" in viewer.get(URL, {"q": "late"}).text
 
 
+def test_no_verdict_is_given_before_everything_is_prepared(viewer, workspace):
+    def verdict(**query):
+        return re.search('class="empty">\\s*<h2>(.*?)</h2>', viewer.get(URL, query).text)[1]
+
+    store(workspace, *FIVE)
+    assert verdict(q="orbit of neptune") == "Your feedback is still being prepared"
+    assert verdict(tone="complaint") == "Your feedback is still being prepared"
+    assert verdict(source="nowhere") == "No records pass these filters"
+    embed()
+    assert verdict(q="orbit of neptune") == "Nothing relevant found"
+    store(workspace, "new")
+    assert verdict(q="orbit of neptune") == "No matches so far"
+
+
+def test_a_record_leads_back_to_the_list_that_it_was_opened_from(log_in, workspace, five):
+    editor, record = log_in("editor"), five[0].get_absolute_url()
+
+    def back(url, came_from=""):
+        page = editor.get(url, headers={"Referer": came_from}).text
+        return unescape(re.search('href="([^"]*)">← ', page)[1])
+
+    search = f"{URL}?q=parcel+%26+caf%C3%A9%3F&strictness=broad&min_similarity=-1"
+    opened = unescape(re.search(f'href="({record}[^"]*)">Open', editor.get(search).text)[1])
+    row = f"{search}#record-{five[0].pk}"
+    assert back(opened) == row
+    for form in [record, f"{record}edit/", "/w/shop/attachments/1/change/"]:
+        assert back(record, f"http://testserver{form}") == row
+    assert f'action="/w/shop/bulk/?{search.partition("?")[2]}"' in unescape(editor.get(record).text)
+    assert back("/w/shop/failures/", f"http://testserver{search}") == search
+
+    themes = "/w/shop/themes/?source=web"
+    assert back(record, f"http://testserver{themes}") == themes
+    for elsewhere in ["//example.com/w/shop/", "javascript:alert(1)", "/w/other/", "http://["]:
+        assert back(f"{record}?back={elsewhere}") == themes
+
+
+def test_the_language_notice_stays_dismissed(log_in, workspace):
+    add(workspace, *FIVE, "Das Paket kam leider viel zu spät und die Verpackung war beschädigt.")
+    viewer, notice = log_in("viewer"), "model cannot read"
+    page = viewer.get(URL, {"q": "late"}).text
+    assert notice in page
+    form = unescape(re.search('action="(/w/shop/notices/[^"]*)"', page)[1])
+    assert viewer.post(form, {"notice": "language"}).url == f"{URL}?q=late"
+    assert notice not in viewer.get(URL).text
+    assert notice in log_in("editor").get(URL).text
+
+
 def test_a_bad_filter_is_explained(viewer, five):
     response = viewer.get(URL, {"q": "late", "rating_min": 4, "rating_max": 2})
     assert response.status_code == 400
@@ -65,7 +115,7 @@ def test_highlighting_never_changes_the_text(text, query):
 
 def test_higher_apps_add_their_panels(log_in, workspace, five):
     theme = workspace.themes.create(found_label="Deliveries")
-    workspace.placements.create(feedback=five[0], theme=theme, x=1, y=1)
+    theme.mentions.create(feedback=five[0], start=0, end=10, fit=1)
     marks.mark(five[0], "parcel", True)
     record_url = five[0].get_absolute_url()
 

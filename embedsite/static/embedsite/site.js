@@ -73,6 +73,24 @@ addEventListener("click", ({ target }) => {
   }
 });
 
+addEventListener("keydown", ({ key }) => {
+  const menu = key === "Escape" && document.querySelector(".menu[open]");
+  if (!menu) return;
+  menu.open = false;
+  menu.querySelector("summary").focus();
+});
+
+// A menu whose line has wrapped to the edge of the window is moved back into view.
+addEventListener("toggle", ({ target }) => {
+  const panel = target.matches(".menu[open]") && target.querySelector(":scope > div");
+  if (!panel) return;
+  panel.style.translate = "";
+  const { left, right } = panel.getBoundingClientRect();
+  const margin = 8;
+  const overshoot = Math.max(right + margin - document.documentElement.clientWidth, 0);
+  panel.style.translate = `${Math.max(margin - left, -overshoot)}px`;
+}, true);
+
 // An element with data-poll is refreshed from that address until the answer no longer has one.
 async function poll(element) {
   while (element.dataset.poll && element.isConnected) {

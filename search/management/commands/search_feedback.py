@@ -39,10 +39,9 @@ class Command(WorkspaceCommand):
         if answer.results:
             kinds = f"{answer.clear_count:,} clear, {answer.likely_count:,} likely"
             self.say(f"Showing {len(answer.results):,} of {answer.count:,}: {kinds}.")
-        elif answer.nearest_misses:
-            self.say("Nothing relevant found. Nearest misses:")
         else:
-            self.say("Nothing relevant found.")
+            verdict = "No matches so far." if answer.pending else "Nothing relevant found."
+            self.say(f"{verdict} Nearest misses:" if answer.nearest_misses else verdict)
         for result in answer.results or answer.nearest_misses:
             self.say(_line(result))
         if answer.pending:
