@@ -59,7 +59,7 @@ def test_the_upgrade_finds_what_was_accepted_before(db):
         workspace.suggestions.create(feedback=record, category="Late", confidence=0.9)
     run = workspace.runs.create(kind=Run.Kind.CATEGORIES, report={"accuracy": 0.9})
 
-    migration = import_module("insights.migrations.0008_earlier_guesses")
+    migration = import_module("insights.migrations.0009_earlier_guesses")
     migration.mark(apps, SimpleNamespace(connection=connection))
     assert [each.pk for each in workspace.suggestions.exclude(accepted_at=None)] == [accepted.pk]
     assert not suggester.last_accepted(workspace).exists()

@@ -29,6 +29,6 @@ def mark(apps, schema_editor):
 
 
 class Migration(migrations.Migration):
-    dependencies = [("insights", "0007_no_theme_for_a_record"), ("feedback", "0004_job_attempts")]
+    dependencies = [("insights", "0008_follow_up_and_checks"), ("feedback", "0004_job_attempts")]
 
     operations = [migrations.RunPython(mark, migrations.RunPython.noop)]
