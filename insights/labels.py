@@ -5,47 +5,47 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from feedback import filters
 from feedback.signals import Removal
 from insights.algorithms.phrases import NO_LABEL
 from insights.models import Issue, Theme
+from insights.themes.sorter import GATHERERS
 from search.index import words
 from search.query import keywords
-from workspaces.models import Workspace
+
+SEPARATOR = "; "
 
 
 def on_text_removed(removal: Removal, **_: Any) -> None:
     issues = Issue.objects.filter(workspace=removal.workspace_id)
-    themes = Theme.objects.filter(workspace=removal.workspace_id, aside="")
     if removal.records:
         issues.filter(records=None).delete()
-    labels: list[tuple[Any, str, str]] = [
-        (issues, "label", label) for label in issues.values_list("label", flat=True)
-    ]
-    labels += [(themes, "found_label", t) for t in themes.values_list("found_label", flat=True)]
-    if not labels:
+    themes = Theme.objects.filter(workspace=removal.workspace_id).exclude(found_label__in=GATHERERS)
+    issue_labels = list(issues.values_list("id", "label"))
+    theme_labels = list(themes.values_list("id", "found_label", "spare_labels"))
+    if not issue_labels and not theme_labels:
         return
-    removed = {word for text in removal.texts for word in keywords.words(text.replace("_", " "))}
+    removed = {word for text in removal.texts for word in keywords.words(text)}
     is_held = phrase_checker(removal.workspace_id)
-    for rows, field, label in labels:
-        kept = prune(label, lambda part: not removed >= set(keywords.words(part)) or is_held(part))
-        if kept != label:
-            rows.filter(**{field: label}).update(**{field: kept})
+
+    def stays(phrase: str) -> bool:
+        return not removed >= set(keywords.words(phrase)) or is_held(phrase)
+
+    for pk, label in issue_labels:
+        if (kept := prune(label, stays)) != label:
+            issues.filter(pk=pk).update(label=kept)
+    for pk, label, spare in theme_labels:
+        left = [each for each in [prune(label, stays), *filter(stays, spare)] if each != NO_LABEL]
+        if (left := left or [NO_LABEL]) != [label, *spare]:
+            themes.filter(pk=pk).update(found_label=left[0], spare_labels=left[1:])
 
 
 def phrase_checker(workspace_id: int) -> Callable[[str], bool]:
-    """Returns a test of whether a phrase is in one of the workspace's records or categories."""
-
-    @cache
-    def categories() -> str:
-        names = filters.values_in_use(Workspace(workspace_id), "category", 10_000)
-        return "\n".join(names).replace("_", " ").lower()
-
-    return cache(lambda part: words.is_held(workspace_id, part) or part.lower() in categories())
+    """Returns a test of whether a phrase is in one of the workspace's records."""
+    return cache(lambda phrase: words.is_held(workspace_id, phrase))
 
 
 def prune(label: str, is_held: Callable[[str], bool]) -> str:
     """Drops the phrases of a label that fail the test."""
-    parts = re.split("[,:] ", label)
-    kept = [part for part in parts if label == NO_LABEL or is_held(part)]
-    return label if kept == parts else ", ".join(kept).capitalize() or NO_LABEL
+    parts = re.split("[,:;] ", label)
+    kept = [part for part in parts if part == NO_LABEL or is_held(part)]
+    return label if kept == parts else SEPARATOR.join(kept) or NO_LABEL

@@ -4,11 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from core.arrays import Ids, Vectors
+from core.arrays import Flags, Ids, Vectors
+from insights.algorithms.neighbours import centred
 
-RESOLUTION = 4
-# With fewer texts than this, that resolution would make a theme of every handful.
-FULL_RESOLUTION_FROM = 500
+# Each unit of resolution gives about so many groups, among many texts.
+GROUPS_A_UNIT = 24
+# Among few, a high resolution would make a theme of every handful.
+TEXTS_A_UNIT = 160
+# Groups whose centres have this cosine, once their members' scatter is allowed for, are twins.
+TWINS = 0.8
 # A link between texts that shared a theme before counts so many times.
 SAME_THEME_WEIGHT = 4
 PASSES = 8
@@ -16,11 +20,11 @@ MIN_BATCHES = 8
 
 
 def links(texts: int) -> int:
-    return int(np.clip(texts**0.3, 2, 15))
+    return int(np.clip(texts**0.3, 4, 15))
 
 
-def fine(nearest: Ids, earlier: Ids | None = None) -> Ids:
-    """Labels texts from 0 up by Louvain's method, with many nodes moving at once.
+def fine(nearest: Ids, wanted: int, earlier: Ids | None = None) -> Ids:
+    """Labels texts from 0 up, in about `wanted` groups, by Louvain's method.
 
     Texts start in their `earlier` groups, or alone where that is 0, which keeps themes steady.
     """
@@ -35,7 +39,7 @@ def fine(nearest: Ids, earlier: Ids | None = None) -> Ids:
     edges = weights.ravel(), nearest[:, :k].ravel(), np.arange(count + 1) * k
     graph = sparse.csr_matrix(edges, (count, count))
     graph, labels, rng = graph + graph.T, np.arange(count), np.random.default_rng(0)
-    resolution = float(np.interp(count, [0, FULL_RESOLUTION_FROM], [1, RESOLUTION]))
+    resolution = max(min(wanted / GROUPS_A_UNIT, 1 + count / TEXTS_A_UNIT), 1)
     start = labels if earlier is None else np.where(earlier, earlier + count, labels)
     while True:
         start = np.unique(start, return_inverse=True)[1]
@@ -47,14 +51,54 @@ def fine(nearest: Ids, earlier: Ids | None = None) -> Ids:
         start = np.arange(graph.shape[0])
 
 
-def broad(centres: Vectors) -> Ids:
+def sums(vectors: Vectors, labels: Ids) -> Vectors:
+    """Returns the sum of each label's vectors. Labels count up from 0."""
+    return np.asarray(_one_hot(labels, labels.max() + 1).T.astype(np.float32) @ vectors)
+
+
+def centres(vectors: Vectors, labels: Ids) -> Vectors:
+    return centred(sums(vectors, labels), np.zeros(1, np.float32))
+
+
+def without_twins(vectors: Vectors, labels: Ids, most: int) -> Ids:
+    """Joins groups that are about the same thing, and then the closest until `most` are left."""
+    totals, sizes = sums(vectors, labels), np.bincount(labels).astype(float)
+    products, joined = (totals @ totals.T).astype(float), np.arange(len(sizes))
+    while len(left := np.unique(joined)) > 1:
+        own, size = products[np.ix_(left, left)], sizes[left]
+        # The mean cosine between two groups' members, against that within each.
+        within = ((own.diagonal() - size) / (size * (size - 1)).clip(1)).clip(0.05)
+        within[size == 1] = 1
+        likeness = own / np.outer(size, size) / np.sqrt(np.outer(within, within))
+        np.fill_diagonal(likeness, -1)
+        if likeness.max() < TWINS and len(left) <= most:
+            break
+        first, second = left[list(np.unravel_index(likeness.argmax(), likeness.shape))]
+        products[first] += products[second]
+        products[:, first] += products[:, second]
+        sizes[first] += sizes[second]
+        joined[joined == second] = first
+    return np.unique(joined, return_inverse=True)[1][labels]
+
+
+def halves(vectors: Vectors) -> Flags:
+    """Cuts a group in two where it is widest, and returns which vectors are in the smaller part."""
+    rest = vectors - vectors.mean(axis=0)
+    is_second: Flags = rest @ np.linalg.eigh(rest.T @ rest)[1][:, -1] > 0
+    for _ in range(PASSES):
+        if is_second.any() and not is_second.all():
+            is_second = (vectors @ centres(vectors, is_second.astype(int)).T).argmax(axis=1) == 1
+    return is_second if is_second.mean() <= 0.5 else ~is_second
+
+
+def broad(means: Vectors) -> Ids:
     """Groups the fine themes, in about as many groups as each has members."""
     from scipy.cluster import hierarchy
 
-    if len(centres) < 2:
-        return np.zeros(len(centres), np.int64)
-    tree = hierarchy.linkage(centres, "ward")
-    return np.asarray(hierarchy.fcluster(tree, round(1.4 * len(centres) ** 0.5), "maxclust") - 1)
+    if len(means) < 2:
+        return np.zeros(len(means), np.int64)
+    tree = hierarchy.linkage(means, "ward")
+    return np.asarray(hierarchy.fcluster(tree, round(1.6 * len(means) ** 0.5), "maxclust") - 1)
 
 
 def _move_nodes(graph: Any, labels: Ids, resolution: float, rng: np.random.Generator) -> Ids:

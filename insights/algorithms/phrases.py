@@ -1,123 +1,209 @@
-"""Labels a group of texts with its own key phrases."""
+"""Names a group of statements with a short phrase that one of them has."""
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from importlib.resources import files
+from collections.abc import Callable, Iterator, Sequence, Set
 from typing import NamedTuple
 
 import regex
 
 from core.arrays import Vectors
 from feedback.text import masking
+from insights.algorithms.substance import DATA, FILLER, LINK
 from search.query import keywords
 
-FILLER = frozenset((files("insights") / "data/filler.txt").read_text("utf-8").split())
 # No phrase begins or ends with one of these, in any of the commonest languages.
-WEAK = keywords.STOPWORDS | set((files("insights") / "data/weak.txt").read_text("utf-8").split())
-ENDINGS = frozenset(["up", "out", "off", "in"])
-WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*(?:'\p{L}+)?|[.,;:!?()\n]")
-MASKED = regex.compile(r"x{2,}|.*\d{2}.*|\d|\W")
+WEAK = keywords.STOPWORDS | set((DATA / "weak.txt").read_text("utf-8").split())
+# What a clause can lose at its start and at its end, and still say the same.
+OPENER = regex.compile(
+    r"""^(?:(?:and|but|so|also|plus|then|however|although|though|now|sadly|unfortunately|overall
+    |because|as|just|even|again|hi|hello|please|pls|plz|that|which|with|really|absolutely|honestly
+    |the|a|an|my|our|your|their|this|these|very|extremely|super|such|such\ a
+    |i\ (?:think|feel|find|found|believe|noticed)|(?:it|there)(?:'s|\ is|\ was|\ are|\ were)
+    |(?:i|we)(?=\ (?:can|could|was|were|got|never|didn|did|don|do|keep|still|had\ to|have\ to))
+    |i(?:'m|\ am)(?=\ (?:unable|not|still))|was(?=\ \w+ed\b)|were(?=\ \w+ed\b)
+    )\ )+""",
+    regex.VERBOSE | regex.IGNORECASE,
+)
+CLOSER = regex.compile(
+    r"(?: (?:too|though|as well|at all|again|please|now|today|here|also|either|lol|for me))+$",
+    regex.IGNORECASE,
+)
+PERSONAL = frozenset(["i", "we", "me", "us", "my", "our", "he", "she", "him", "her", "his", "you"])
+POINTING = frozenset(["it", "they", "them", "this", "that", "there", "which"])
+SUBORDINATE = frozenset(["if", "when", "after", "because", "since", "until", "while", "once"])
+NEGATIONS = frozenset(["not", "no", "never", "can't", "cannot", "cant", "won't", "doesn't", "too"])
+PARTICLES = frozenset(["up", "out", "off", "in", "on", "back", "down"])
+DANGLING = frozenset(["the", "a", "an", "and", "or", "but", "to", "of", "my", "is", "was", "very"])
+WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*(?:['-]\p{L}+)*")
+BREAK = regex.compile(r"[^\p{L}\p{N}\p{M} '-]+| [-']+|[-']+ ")
+UNFIT = regex.compile(r"x{2,}|.*\d.*|.{31,}")
 PLACEHOLDER = regex.compile("|".join(map(regex.escape, masking.PLACEHOLDERS.values())))
 NO_LABEL = "Mixed remarks"
 OPENING = 600
-CANDIDATES = 12
-# A label that is in fewer of its texts than this needs the help of their category.
-MIN_COVERAGE = 0.35
+MAX_WORDS, BEST_WORDS, MAX_KEY_WORDS = 8, 4, 4
+MAX_LENGTH = 70
+CLAUSES, KEY_PHRASES = 14, 5
+# What a label gains by the group's key words, beside its cosine with the group's centre.
+KEY_WORD_WEIGHT = 0.35
 
 
 class Group(NamedTuple):
-    texts: Sequence[str]
+    texts: Sequence[str]  # From different records, the most typical first.
     centre: Vectors
-    category: str = ""  # That of most of its texts, if they have one.
+    # How surely each text has the group's tone. A label should say what is wrong, or right.
+    certainties: Sequence[float] = ()
 
 
-def is_filler(text: str) -> bool:
-    """Tells whether a text, such as "nice app", gives a feeling but no subject."""
-    if len(text) > 80:
-        return False
-    stretched = regex.sub(r"(.)\1{2,}", r"\1\1", text)
-    return all(
-        word in FILLER or word in keywords.STOPWORDS or word[:-1] in FILLER
-        for word in keywords.words(stretched)
-    ) and not {"not", "cannot"} & set(keywords.words(text))
+class Candidate(NamedTuple):
+    phrase: str
+    merit: float  # Apart from its meaning.
 
 
-def labels(groups: Sequence[Group], embed: Callable[[list[str]], Vectors]) -> list[str]:
-    """Labels each group with the distinctive phrases that are closest to it in meaning."""
-    counts = [Counter(p for text in group.texts for p in set(_phrases(text))) for group in groups]
-    everywhere: Counter[str] = Counter()
-    for uses in counts:
-        everywhere.update(uses)
-    texts = sum(len(group.texts) for group in groups)
-    scored = [_candidates(own, everywhere, texts) for own in counts]
-    wanted = sorted({phrase for own in scored for phrase in own})
+def labels(
+    groups: Sequence[Group],
+    embed: Callable[[list[str]], Vectors],
+    brands: Set[str] = frozenset(),
+    background: Sequence[str] = (),
+) -> list[list[str]]:
+    """Returns each group's possible labels, the best first. No two groups have the same first.
+
+    `background` is other texts, which tell the words that any feedback has.
+    """
+    clauses = [[_clauses(text) for text in group.texts] for group in groups]
+    uses = [Counter(s for text in group.texts for s in keywords.stem_set(text)) for group in groups]
+    everywhere = Counter(stem for text in background for stem in keywords.stem_set(text))
+    for own in uses:
+        everywhere.update(own)
+    total = len(background) + sum(len(group.texts) for group in groups)
+    candidates = [
+        _candidates(group, own, _Vocabulary(used, everywhere, total, brands))
+        for group, own, used in zip(groups, clauses, uses, strict=True)
+    ]
+    wanted = sorted({each.phrase for own in candidates for each in own})
     vectors = dict(zip(wanted, embed(wanted), strict=True)) if wanted else {}
-    found: list[str] = []
-    for group, own, uses in zip(groups, scored, counts, strict=True):
-        fit = {p: max(float(vectors[p] @ group.centre), 0.01) * s**0.3 for p, s in own.items()}
-        ranked = sorted(fit, key=lambda phrase: -fit[phrase])
-        if group.category and (not ranked or uses[ranked[0]] < MIN_COVERAGE * len(group.texts)):
-            ranked = [
-                p for p in ranked if not keywords.stem_set(p) & keywords.stem_set(group.category)
-            ]
-            is_common = bool(ranked) and uses[ranked[0]] >= max(
-                3, MIN_COVERAGE * len(group.texts) / 2
-            )
-            label = group.category
-            if is_common or label in found:
-                label += f": {_label(ranked, [], 2).lower()}"
-            found.append(label)
-        else:
-            found.append(_label(ranked, found, 3))
+    found, taken = [], set()
+    for group, own in zip(groups, candidates, strict=True):
+        scores = {each.phrase: each.merit + vectors[each.phrase] @ group.centre for each in own}
+        ranked = [p for p in sorted(scores, key=lambda p: -scores[p]) if _gist(p) not in taken]
+        taken.update(map(_gist, ranked[:1]))
+        found.append(ranked)
     return found
 
 
-def summary(labels: Sequence[str]) -> str:
-    """Labels a broad theme from how the labels of its largest parts begin."""
-    starts = [regex.split("[,:]", label)[0] for label in labels]
-    return _label([start.lower() for start in starts], [], 4)
+class _Vocabulary:
+    """What the words of one group are worth."""
+
+    def __init__(
+        self, uses: Counter[str], everywhere: Counter[str], total: int, brands: Set[str]
+    ) -> None:
+        self.uses, self.brands = uses, brands
+        weights = {s: n * math.log(1 + total / everywhere[s]) for s, n in uses.items() if n > 1}
+        self.weights = {s: w for s, w in weights.items() if s not in _EMPTY_STEMS}
+        self.most = sum(sorted(self.weights.values())[-2:]) or 1
+
+    def coverage(self, words: list[str]) -> float:
+        """Returns how much of the group's two key words' weight the phrase's own two have."""
+        own = sorted(self.weights.get(stem, 0) for stem in keywords.stem_set(" ".join(words)))
+        return sum(own[-2:]) / self.most
+
+    def is_fit(self, words: list[str]) -> bool:
+        """Tells whether no word is a name, a number or a rarity, which would be one person's."""
+        for place, word in enumerate(words):
+            folded = word.lower()
+            parts = keywords.words(folded)
+            if UNFIT.fullmatch(folded) or not self.brands.isdisjoint(parts):
+                return False
+            is_shared = all(self.uses[stem] > 1 for stem in keywords.stems(parts))
+            is_plain = folded in WEAK or all(map(keywords.is_common, parts))
+            if not (is_shared or (is_plain and (not place or word == folded or folded in WEAK))):
+                return False
+        return True
 
 
-def _phrases(text: str) -> Iterable[str]:
-    words = WORD.findall(_impersonal(text).lower().replace("’", "'"))
-    breaks = [bool(MASKED.fullmatch(word)) or len(word) > 30 for word in words]
-    for start, first in enumerate(words):
-        if first not in WEAK and len(first) > 1:
-            for end in range(start, min(start + 3, len(words))):
-                if breaks[end]:
-                    break
-                if words[end] not in WEAK or (end == start + 1 and words[end] in ENDINGS):
-                    yield " ".join(words[start : end + 1])
+_EMPTY_STEMS = frozenset(keywords.stems(WEAK - NEGATIONS | {"really", "absolutely", "extremely"}))
+_EMPTY_STEMS |= NEGATIONS
 
 
-def _impersonal(text: str) -> str:
-    """Returns the text's opening, with a full stop for each personal detail, masked or not."""
+def _clauses(text: str) -> list[list[str]]:
+    """Returns the words between the text's punctuation, links and personal details."""
     if len(text) >= OPENING:  # It may have been cut within one.
         text = text[:OPENING].rsplit(" ", 1)[0]
-    return PLACEHOLDER.sub(".", masking.mask_all(text))
+    plain = LINK.sub(".", PLACEHOLDER.sub(".", masking.mask_all(text))).replace("’", "'")
+    return [words for part in BREAK.split(plain) if (words := WORD.findall(part))]
 
 
-def _candidates(own: Counter[str], everywhere: Counter[str], texts: int) -> dict[str, float]:
-    # A phrase from a single text would describe that text, and outlive it if it were deleted.
-    shared = {p: n for p, n in own.items() if n > 1 and not set(p.split()) <= FILLER}
-    scores = {
-        phrase: n * math.log(1 + texts / everywhere[phrase]) * (1.6 if " " in phrase else 1)
-        for phrase, n in shared.items()
-    }
-    return dict(sorted(scores.items(), key=lambda pair: (-pair[1], pair[0]))[:CANDIDATES])
+def _candidates(
+    group: Group, clauses: list[list[list[str]]], vocabulary: _Vocabulary
+) -> list[Candidate]:
+    """Returns the likeliest whole clauses, and the likeliest phrases that several texts share."""
+    whole: dict[str, float] = {}
+    shared: Counter[str] = Counter()
+    spellings = Counter(word for own in clauses for words in own for word in words[1:])
+    for place, own in enumerate(clauses):
+        doubt = 1 - group.certainties[place] if group.certainties else 0
+        for words in own:
+            trimmed = CLOSER.sub("", OPENER.sub("", " ".join(words))).split()
+            if len(trimmed) <= MAX_WORDS and vocabulary.is_fit(trimmed):
+                # One of several clauses may not be the one that has the tone.
+                merit = _merit(trimmed, vocabulary) - 0.3 * doubt - 0.08 * (len(own) > 1)
+                phrase = _written(trimmed, spellings)
+                whole[phrase] = max(merit - 0.05 * place / len(clauses), whole.get(phrase, -1))
+        shared.update({phrase for words in own for phrase in _key_phrases(words)})
+    repeated = {}
+    for phrase, count in shared.most_common(10 * KEY_PHRASES):
+        if count > 1 and vocabulary.is_fit(words := phrase.split()):
+            has_verdict = not NEGATIONS.isdisjoint(words)
+            merit = _merit(words, vocabulary) - (0.1 if has_verdict else 0.2)
+            repeated[_written(words, spellings)] = merit + 0.2 * count / len(clauses)
+    return _best(repeated, KEY_PHRASES, whole) + _best(whole, CLAUSES, {})
 
 
-def _label(ranked: list[str], taken: list[str], enough: int) -> str:
-    chosen: list[str] = []
-    seen: set[str] = set()
-    label = NO_LABEL
-    for phrase in ranked:
-        stems = keywords.stem_set(phrase) - WEAK
-        if stems and not stems & seen:
-            chosen.append(phrase)
-            seen |= stems
-            label = ", ".join(chosen).capitalize()
-            if len(seen) >= enough and label not in taken:
-                break
-    return label
+def _best(merits: dict[str, float], count: int, known: dict[str, float]) -> list[Candidate]:
+    fresh = [p for p in merits if p not in known and len(p) <= MAX_LENGTH]
+    return [Candidate(p, merits[p]) for p in sorted(fresh, key=lambda p: (-merits[p], p))[:count]]
+
+
+def _merit(words: list[str], vocabulary: _Vocabulary) -> float:
+    """Scores a phrase by its key words, less what makes it hard to read as a heading."""
+    lower = [word.lower() for word in words]
+    heads = [word.partition("'")[0] for word in lower]
+    faults = (
+        0.025 * max(len(words) - BEST_WORDS, 0)
+        + 0.15 * (len(words) == 1)
+        + 0.04 * sum(word in PERSONAL or word in POINTING for word in heads)
+        + 0.15 * (lower[0] in SUBORDINATE or lower[0] in DANGLING or lower[-1] in DANGLING)
+        + 0.02 * sum(word in FILLER for word in lower)
+        + 0.15 * all(word in FILLER or word in WEAK for word in lower)
+        + 0.04 * sum(word.isascii() and not keywords.is_english(word) for word in lower)
+    )
+    return KEY_WORD_WEIGHT * vocabulary.coverage(words) - faults
+
+
+def _key_phrases(words: list[str]) -> Iterator[str]:
+    lower = [word.lower() for word in words]
+    for start, first in enumerate(lower):
+        if first in NEGATIONS or (first not in WEAK and len(first) > 1):
+            for end in range(start, min(start + MAX_KEY_WORDS, len(lower))):
+                if lower[end] not in WEAK or (
+                    end > start and lower[end] in PARTICLES - {"in", "on"}
+                ):
+                    yield " ".join(lower[start : end + 1])
+
+
+def _written(words: list[str], spellings: Counter[str]) -> str:
+    """Writes a phrase as a sentence. A word keeps capitals that it mostly has, as PIN does."""
+
+    def spelled(word: str) -> str:
+        lower = word.lower()
+        if lower.partition("'")[0] == "i":
+            return lower.capitalize()
+        usual = max([lower, word, lower.upper(), lower.capitalize()], key=spellings.__getitem__)
+        return usual if spellings[usual] > 1 else lower
+
+    phrase = " ".join(map(spelled, words))
+    return phrase[:1].upper() + phrase[1:] if phrase[1:2].islower() or " " in phrase[:2] else phrase
+
+
+def _gist(phrase: str) -> frozenset[str]:
+    return frozenset(keywords.stem_set(phrase) - (_EMPTY_STEMS - NEGATIONS))

@@ -13,7 +13,9 @@ class Migration(migrations.Migration):
                 SELECT f.id, theme_id, 0, length(f.text) + length(f.attached_text), 0, is_anchor
                 FROM insights_placement JOIN feedback_feedback f ON f.id = feedback_id
                 WHERE theme_id IS NOT NULL""",
-                "UPDATE insights_theme SET aside = 'vague' WHERE is_filler",
+                """UPDATE insights_theme
+                SET aside = 'vague', tone = 'praise', found_label = 'Praise with no detail'
+                WHERE is_filler""",
                 # A run of no known model is out of date.
                 "UPDATE insights_run SET version_id = NULL WHERE kind = 'themes'",
             ]

@@ -1,36 +1,111 @@
-"""Gives each statement the theme whose centre is nearest, and each record its place on the map."""
+"""Stores each statement's theme, and each record's place on the map."""
+
+from collections.abc import Collection
+from typing import Any, NamedTuple
 
 import numpy as np
+from django.db.models import Count, Max, QuerySet
 
-from core.arrays import Ids, Vectors
-from insights import bulk_rows, map_layout
-from insights.models import Mention
-from search.index import ids, stored_vectors
+from core.arrays import Flags, Ids, Vectors
+from core.database import writing
+from feedback.models import fingerprint
+from insights import bulk_rows, runs
+from insights.map_layout import Layout
+from insights.models import Mention, Move, Run
+from insights.themes import statements
+from insights.themes.lens import Lens, View
+from insights.themes.sorter import Sorter, pool_for
+from insights.themes.statements import Statements
+from insights.themes.tree import Tree
+from search.index import ids
 from search.models import Deployment
+from workspaces.models import Workspace
 
-_recent: dict[int, int] = {}
+CACHED = 4
+
+
+class Placers(NamedTuple):
+    sorter: Sorter | None
+    layout: Layout
+
+
+_recent: dict[tuple[Any, ...], Placers] = {}
+
+
+def anchors(workspace: Workspace) -> QuerySet[Mention]:
+    return Mention.objects.filter(theme__workspace=workspace, is_anchor=True)
+
+
+def load_sorter(deployment: Deployment) -> Sorter | None:
+    """Returns the sorter of the themes as they are, or None if they have no anchors left."""
+    workspace = deployment.workspace
+    rows = anchors(workspace).values_list("feedback", "start", "end", "theme")
+    known = {(record, start, end): theme for record, start, end, theme in rows}
+    said = statements.read(deployment, np.unique([key[0] for key in known] or ids.NONE))
+    anchored = np.array([known.get(key, 0) for key in said.spans()], np.int64)
+    if not anchored.any():
+        return None
+    lens = Lens.fit(said)
+    return Sorter.from_anchors(lens, said, lens.view(said), anchored, workspace.themes.in_bulk())
 
 
 def place_arrivals(deployment: Deployment, records: Ids, vectors: Vectors) -> None:
-    map_layout.Layout.load(deployment).place(records, vectors)
-    anchors = Mention.objects.filter(theme__workspace=deployment.workspace, is_anchor=True)
-    known = {(pk, start): t for pk, start, t in anchors.values_list("feedback", "start", "theme")}
-    old = stored_vectors.read_block(deployment, np.unique([pk for pk, _ in known] or ids.NONE))
-    keys = zip(old.records.tolist(), old.starts.tolist(), strict=True)
-    themes = np.array([known.get(key, 0) for key in keys])
-    if not themes.any():
+    workspace = deployment.workspace
+    if not (run := runs.last(workspace, Run.Kind.THEMES, done__gt=0)):
         return
-    new = stored_vectors.read_block(deployment, records)
-    cosines = new.vectors @ old.vectors.T - (new.tones[:, None] != old.tones)
-    chosen = np.where(cosines.max(axis=1) > 0.4, themes[cosines.argmax(axis=1)], 0)
-    store(deployment, new, chosen, cosines.max(axis=1), False)
+    shaped = anchors(workspace).filter(theme__is_shaped=True).aggregate(Count("id"), Max("id"))
+    key = deployment.pk, run.pk, run.state, *shaped.values()
+    if not (placers := _recent.get(key)):
+        if len(_recent) >= CACHED:
+            _recent.clear()
+        placers = _recent[key] = Placers(load_sorter(deployment), Layout.load(deployment))
+    placers.layout.place(records, vectors)
+    if placers.sorter:
+        place(placers.sorter, workspace, statements.read(deployment, records))
+
+
+def place(sorter: Sorter, workspace: Workspace, said: Statements) -> None:
+    """Gives the statements their themes. Anchors and those of kept themes stay where they are."""
+    if not len(said.records):
+        return
+    view = sorter.lens.view(said)
+    themes, pools = sorter.themes(said, view), sorter.pools_for(said, view)
+    is_anchor = np.zeros(len(themes), bool)
+    places = {key: place for place, key in enumerate(said.spans())}
+    with writing(workspace.pk):
+        tree = Tree(workspace.pk)
+        kept, homes = tree.kept(), {pk: pool_for(theme) for pk, theme in tree.themes.items()}
+        old = Mention.objects.filter(feedback__in=ids.subquery(np.unique(said.records)))
+        for *key, theme, anchor in old.values_list(
+            "feedback", "start", "end", "theme", "is_anchor"
+        ):
+            row = places.get(tuple(key))
+            # Unless its tone has been corrected since.
+            if row is not None and (anchor or theme in kept) and homes[theme] == pools[row]:
+                themes[row], is_anchor[row] = theme, anchor
+            elif row is not None and anchor and theme == themes[row]:
+                is_anchor[row] = True
+        store(sorter, workspace, said, view, themes, is_anchor, tree.themes)
 
 
 def store(
-    deployment: Deployment, block: stored_vectors.Block, themes: Ids, fits: Vectors, is_anchor: bool
+    sorter: Sorter,
+    workspace: Workspace,
+    said: Statements,
+    view: View,
+    themes: Ids,
+    is_anchor: Flags,
+    existing: Collection[int],
 ) -> None:
-    columns: list[Ids | Vectors] = [block.records, themes, block.starts, block.ends, fits]
-    rows = [(*row, is_anchor) for row in zip(*(c.tolist() for c in columns), strict=True) if row[1]]
-    old = Mention.objects.filter(feedback__in=ids.subquery(block.records))
-    names = ["theme_id", "start", "end", "fit", "is_anchor"]
-    bulk_rows.replace(deployment.workspace, old, names, rows)
+    """Replaces these records' mentions. An editor's move overrides a statement's theme."""
+    these = {"feedback__in": ids.subquery(np.unique(said.records))}
+    themes, is_anchor = np.where(np.isin(themes, list(existing)), themes, 0), is_anchor.copy()
+    for move in Move.objects.filter(**these):
+        for row in range(*np.searchsorted(said.records, [move.feedback_id, move.feedback_id + 1])):
+            if fingerprint(said.texts[row]) == move.statement_hash:
+                themes[row], is_anchor[row] = move.theme_id or 0, True
+    columns: list[Any] = [said.records, said.starts, said.ends, themes, is_anchor]
+    columns.append(sorter.fits(said, view, themes))
+    rows = list(zip(*(column[themes > 0].tolist() for column in columns), strict=True))
+    names = ["start", "end", "theme_id", "is_anchor", "fit"]
+    bulk_rows.replace(workspace, Mention.objects.filter(**these), names, rows)

@@ -57,6 +57,22 @@ class Tree:
     def listed(self, broad: bool) -> list[Theme]:
         return [t for t in self.themes.values() if t.is_broad == broad and not t.merged_into_id]
 
+    def edited(self) -> set[int]:
+        """Returns the themes that a person has changed or follows."""
+        topics = Topic.objects.filter(workspace=self.workspace_id, theme__isnull=False)
+        found = set(topics.values_list("theme", flat=True))
+        for theme in self.themes.values():
+            if theme.merged_into_id:
+                found |= {theme.pk, theme.merged_into_id}
+            elif theme.given_label or theme.is_hidden or theme.is_shaped:
+                found.add(theme.pk)
+        return found
+
+    def kept(self) -> set[int]:
+        """Returns the edited themes and their parts. A refresh takes no statement from those."""
+        edited = self.edited()
+        return edited | {pk for pk, theme in self.themes.items() if theme.parent_id in edited}
+
     def _sources(self, pk: int, taught: dict[int, int]) -> Sources:
         if pk in taught:
             return Sources([], [taught[pk]])

@@ -11,7 +11,7 @@ from core.database import writing
 from feedback.models import Feedback
 from insights import bulk_rows
 from insights.alerts import announcer
-from insights.algorithms import anomalies, neighbours, phrases
+from insights.algorithms import anomalies, neighbours, phrases, substance
 from insights.labels import phrase_checker, prune
 from insights.models import Alert, Issue, Run
 from insights.trends.periods import Periods
@@ -55,7 +55,7 @@ def _find_issues(deployment: Deployment, breakdown: Breakdown, weeks: Periods, w
     recent = _sample(facts.records[is_recent], min(MAX_RECENT, len(earlier) // 2))
     texts = bulk_rows.text_openings(deployment.workspace, recent)
     # One text that is sent many times is no issue, and nor is a run of "thanks".
-    distinct = {text: pk for pk, text in texts.items() if not phrases.is_filler(text)}
+    distinct = {text: pk for pk, text in texts.items() if not substance.is_filler(text)}
     records, vectors = stored_vectors.record_vectors(
         deployment, np.array(list(distinct.values()), np.int64)
     )
@@ -75,7 +75,7 @@ def _find_issues(deployment: Deployment, breakdown: Breakdown, weeks: Periods, w
         described, lambda t: neighbours.centred(encoder.short_queries(t), centre)
     )
     for rows, label in zip(groups, labels, strict=False):
-        _record_issue(deployment, records[rows].tolist(), label)
+        _record_issue(deployment, records[rows].tolist(), label[0] if label else phrases.NO_LABEL)
 
 
 def _sample(records: Ids, size: int) -> Ids:

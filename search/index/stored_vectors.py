@@ -44,10 +44,7 @@ class Block(NamedTuple):
 
     def record_vectors(self) -> tuple[Ids, Vectors]:
         """Return the records, and one unit vector for each: the mean of its statements, by size."""
-        if len(firsts := self.firsts()) == len(self.records):
-            return self.records, self.vectors
-        sums = np.add.reduceat(self.vectors * self.sizes[:, None], firsts)
-        return self.records[firsts], sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-9)
+        return by_record(self.records, self.vectors, self.sizes)
 
     def best_parts(self, queries: Vectors) -> tuple[Ids, Vectors]:
         """Return the records, and for each query a row of their best statements' cosines."""
@@ -55,6 +52,14 @@ class Block(NamedTuple):
         if len(firsts) < len(self.records):
             cosines = np.maximum.reduceat(cosines, firsts, axis=1)
         return self.records[firsts], cosines
+
+
+def by_record(records: Ids, vectors: Vectors, sizes: NDArray[Any]) -> tuple[Ids, Vectors]:
+    """Return the records, and the mean of each one's vectors, by size and of unit length."""
+    if len(firsts := quantized_index.run_starts(records)) == len(records):
+        return records, vectors
+    sums = np.add.reduceat(vectors * sizes[:, None].astype(np.float32), firsts)
+    return records[firsts], sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-9)
 
 
 def read_block(deployment: Deployment, records: Ids) -> Block:

@@ -1,0 +1,54 @@
+"""Finds the names that much of the feedback has, whatever it is about."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import regex
+
+from insights.algorithms.substance import DATA, FILLER
+from search.query import keywords
+
+# Names of platforms and the like, which are subjects in their own right.
+SUBJECTS = frozenset((DATA / "subject_names.txt").read_text("utf-8").split())
+WORD = regex.compile(r"[@#]?\p{Latin}+")
+DETERMINERS = frozenset(["a", "an", "the", "my", "our", "your", "their", "no", "any", "new"])
+ENGLISH = frozenset(["the", "and", "is", "was", "it", "my", "not", "very", "for", "with", "from"])
+MIN_SHARE, MIN_RECORDS, MOST = 0.015, 5, 12
+# Of its uses within a sentence, a name has a capital in this share, and an article in no more.
+CAPITALISED, DETERMINED = 0.6, 0.5
+
+
+def find(texts: Sequence[str], records: Sequence[int]) -> frozenset[str]:
+    """Returns the names, in lower case, given statements and the record that each is from."""
+    holders: set[tuple[str, int]] = set()
+    within, capitalised, determined = (Counter[str]() for _ in range(3))
+    for text, record in zip(texts, records, strict=True):
+        words = WORD.findall(text)
+        lower = [word.lower().lstrip("@#") for word in words]
+        # Other languages have their own articles, and German gives every noun a capital.
+        if ENGLISH.isdisjoint(lower):
+            continue
+        has_case = sum(map(str.islower, words)) >= len(words) / 2
+        for place, (word, folded) in enumerate(zip(words, lower, strict=True)):
+            holders.add((folded, record))
+            if place and has_case:
+                within[folded] += 1
+                capitalised[folded] += not word.islower() or word[0] == "@"
+                determined[folded] += lower[place - 1] in DETERMINERS
+
+    def is_name(word: str) -> bool:
+        if len(word) < 3 or word in SUBJECTS or word in FILLER or word in keywords.STOPWORDS:
+            return False
+        if determined[word] > DETERMINED * within[word]:
+            return False
+        return capitalised[word] > CAPITALISED * within[word] or not keywords.is_english(word)
+
+    least = max(MIN_RECORDS, MIN_SHARE * len(set(records)))
+    common = Counter(word for word, _ in holders).most_common()
+    frequent = sorted((-count, word) for word, count in common if count >= least)
+    return frozenset([word for _, word in frequent if is_name(word)][:MOST])
+
+
+def named_in(text: str, names: frozenset[str]) -> set[str]:
+    """Returns those of the names that the text has."""
+    return {word.lower().lstrip("@#") for word in WORD.findall(text)} & names

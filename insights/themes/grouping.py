@@ -1,0 +1,109 @@
+"""Groups a sample's statements into themes, and says which of those should be set aside."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+
+import numpy as np
+
+from core.arrays import Flags, Ids, Vectors
+from feedback import languages
+from insights.algorithms import communities, neighbours, substance
+from insights.algorithms.substance import Judge, Kind
+from insights.models import Theme
+from insights.themes import sampling
+from insights.themes.lens import POOLS, View
+from insights.themes.statements import Statements
+from search.encoders.encoder import Encoder
+from search.statements.tone import COMPLAINT, NEUTRAL, PRAISE, REQUEST, TONES, Tone
+
+# At most so many fine themes are shared among the tones, by size, with most for complaints.
+THEMES = 108
+SHARES = {COMPLAINT: 1.3, PRAISE: 0.7, REQUEST: 1.0}
+MAX_ANCHORS = 10_000
+MIN_POOL, MIN_RECORDS = 6, 3
+# A theme with fewer complaints than this share is one of questions and remarks.
+MIN_COMPLAINTS = 0.4
+# A theme is set aside if its statements are less likely than this to name a subject.
+MIN_SPECIFIC = 0.3
+FOREIGN = 0.7
+# Copies are spam from the first number if they advertise, and from the second if they are long.
+ADVERT_COPIES, COPIES, LONG_COPY, MAX_BURSTS = 5, 50, 8, 10
+# That is so many times as often as the usual text.
+UNUSUAL = 10
+NO_GROUP = -1
+
+
+def points(said: Statements, view: View) -> Flags:
+    """Returns which statements take part: one of each text that names a subject."""
+    firsts: dict[tuple[int, str], int] = {}
+    # The sentences of one story stand together, so each such record is a point of its own.
+    is_story = said.in_record(~view.is_lead) > 0
+    for row in np.flatnonzero(view.is_lead & (view.pools >= 0)).tolist():
+        text = str(row) if is_story[row] else sampling.gist(said.texts[row])
+        firsts.setdefault((int(view.pools[row]), text), row)
+    return np.isin(np.arange(len(view.pools)), list(firsts.values()))
+
+
+def groups(said: Statements, view: View, takes_part: Flags, earlier: Ids) -> Ids:
+    """Labels the statements from 0 up, or NO_GROUP. Those with an `earlier` theme start there."""
+    found = np.full(len(takes_part), NO_GROUP)
+    pools = {number: np.flatnonzero(takes_part & (view.pools == number)) for number in POOLS}
+    weights = {
+        n: SHARES[n] * len(rows) ** 0.7 for n, rows in pools.items() if len(rows) >= MIN_POOL
+    }
+    for number, weight in weights.items():
+        wanted = max(round(THEMES * weight / sum(weights.values())), 4)
+        rows = pools[number][:: 1 + (len(pools[number]) - 1) // MAX_ANCHORS]
+        vectors = view.vectors[rows]
+        nearest = neighbours.nearest_others(vectors, communities.links(len(rows)))[1]
+        labels = communities.fine(nearest, wanted, earlier[rows])
+        found[rows] = found.max() + 1 + communities.without_twins(vectors, labels, wanted)
+    for label in np.unique(found):
+        if len(set(said.records[found == label])) < MIN_RECORDS:
+            found[found == label] = NO_GROUP
+    return found
+
+
+def bursts(said: Statements, copies: Mapping[int, int], encoder: Encoder) -> list[int]:
+    """Returns the records whose text was sent over and over as spam, the commonest first."""
+    words = np.array([len(text.split()) for text in said.texts])
+    firsts = said.firsts()
+    records, lengths = said.records[firsts], np.add.reduceat(words, firsts)
+    counts = np.array([copies.get(pk, 1) for pk in records.tolist()])
+    is_long = lengths >= LONG_COPY
+    usual = np.median(counts[is_long]) if is_long.any() else 1
+    is_advert = judge(encoder).chances(said.vectors)[:, Kind.ADVERT] > 0.5
+    advertises = np.add.reduceat(words * is_advert, firsts) >= lengths / 2
+    is_spam = advertises & (counts >= max(ADVERT_COPIES, 2 * usual))
+    is_spam |= is_long & (counts >= max(COPIES, UNUSUAL * usual))
+    return list(records[is_spam][np.argsort(-counts[is_spam])][:MAX_BURSTS].tolist())
+
+
+def tone(pool: int, members: Statements) -> Tone:
+    if pool != COMPLAINT:
+        return TONES[pool]
+    complains = members.in_record(members.tones == COMPLAINT) > 0
+    is_complaint = (members.tones == COMPLAINT) | (complains & (members.tones != NEUTRAL))
+    return Tone.COMPLAINT if is_complaint.mean() >= MIN_COMPLAINTS else Tone.NEUTRAL
+
+
+def aside(members: Statements, encoder: Encoder, reads_only_english: bool) -> str:
+    """Returns why a group of statements should be set aside, or "" if it names a subject."""
+    is_foreign = ~np.isin(members.languages, ["", languages.ENGLISH])
+    if reads_only_english and is_foreign.mean() >= FOREIGN:
+        return Theme.Aside.LANGUAGE
+    chances = judge(encoder).chances(members.vectors).mean(axis=0)
+    if chances[Kind.SPECIFIC] >= MIN_SPECIFIC:
+        return ""
+    reasons = {Kind.ADVERT: Theme.Aside.SPAM, Kind.NON_ANSWER: Theme.Aside.NON_ANSWER}
+    return reasons.get(Kind(chances.argmax()), Theme.Aside.VAGUE)
+
+
+@lru_cache(2)
+def judge(encoder: Encoder) -> Judge:
+    def embed(texts: list[str]) -> Vectors:
+        wholes = encoder.wholes(texts)
+        blank = np.zeros_like(encoder.query("test"))
+        return np.array([blank if isinstance(each, str) else each.vector for each in wholes])
+
+    return substance.Judge.fit(embed)

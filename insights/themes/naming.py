@@ -1,0 +1,53 @@
+"""Gives themes and emerging issues their labels."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from core.arrays import Ids, Vectors
+from insights.algorithms import neighbours, phrases
+from insights.themes.lens import Lens
+from insights.themes.statements import Statements
+from search.models import Deployment
+from search.registry import encoder_cache
+from search.statements import records
+from search.statements.tone import NEUTRAL
+
+TEXTS = 200
+SPARE = 4
+BACKGROUND = 1_000
+
+
+def labels(
+    deployment: Deployment, lens: Lens, said: Statements, groups: Sequence[Ids]
+) -> list[list[str]]:
+    """Returns the possible labels of each group of rows, the best first. Earlier groups pick first."""
+    encoder, vectors = encoder_cache.encoder(deployment.version), lens.project(said.vectors)
+
+    def embed(texts: list[str]) -> Vectors:
+        given = [records.for_model(deployment.version, text) for text in texts]
+        return lens.project(encoder.short_queries(given))
+
+    described = [_group(said.where(rows), vectors[rows]) for rows in groups]
+    background = said.texts[:: 1 + len(said.texts) // BACKGROUND].tolist()
+    found = phrases.labels(described, embed, lens.brands, background)
+    return [each[: 1 + SPARE] for each in found]
+
+
+def as_fields(found: Sequence[str]) -> dict[str, Any]:
+    """Returns the fields of a theme that has these possible labels."""
+    return {"found_label": found[0] if found else phrases.NO_LABEL, "spare_labels": list(found[1:])}
+
+
+def _group(members: Statements, vectors: Vectors) -> phrases.Group:
+    centre = neighbours.centred(vectors.mean(axis=0), np.zeros(1, np.float32))
+    order = np.argsort(-(vectors @ centre), kind="stable")
+    # The best of each record, and those evenly from the more typical half of a large group.
+    order = order[np.sort(np.unique(members.records[order], return_index=True)[1])]
+    order = order[: max(TEXTS, len(order) // 2)]
+    order = order[:: 1 + (len(order) - 1) // TEXTS]
+    tone = np.bincount(members.tones.clip(0)).argmax()
+    has_tone = (members.tones == tone) | (tone == NEUTRAL)
+    certainties = np.where(has_tone, members.certainties, 0.4)
+    return phrases.Group(members.texts[order].tolist(), centre, certainties[order].tolist())
