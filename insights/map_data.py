@@ -2,10 +2,12 @@
 
 import math
 from dataclasses import replace
+from datetime import date, datetime
 from typing import Any
 
 import numpy as np
 from django.db.models import F, OuterRef, Subquery
+from django.utils import timezone
 
 from insights import facts, runs
 from insights.models import Mention, Run
@@ -21,6 +23,15 @@ def _main_theme(tree: Tree) -> Subquery:
     own = Mention.objects.filter(feedback=OuterRef("pk")).alias(number=F("theme") + 0)
     # As a sum, so that the database goes by the record and not by the themes.
     return Subquery(own.filter(number__in=shown or [0]).order_by("-fit").values("theme")[:1])
+
+
+def _local_days(seconds: list[float]) -> list[int | None]:
+    """Returns days since 1970 in the site's time zone, as the filters take them."""
+    zone, epoch = timezone.get_current_timezone(), date(1970, 1, 1)
+    return [
+        None if math.isnan(each) else (datetime.fromtimestamp(each, zone).date() - epoch).days
+        for each in seconds
+    ]
 
 
 def points(selection: Selection) -> dict[str, Any]:
@@ -41,14 +52,12 @@ def points(selection: Selection) -> dict[str, Any]:
             for pk in set(visible.values())
             if (broad := tree.parent_of(pk) or tree.themes[pk])
         },
+        "tones": {pk: theme.tone for pk, theme in tree.themes.items() if pk in visible},
         "id": records.tolist(),
         "x": x.tolist(),
         "y": y.tolist(),
         "theme": [visible.get(pk, 0) for pk in themes.tolist()],
         "rating": [None if math.isnan(value) else value for value in table[4, shown].tolist()],
-        "day": [
-            None if math.isnan(value) else int(value // 86_400)
-            for value in table[5, shown].tolist()
-        ],
+        "day": _local_days(table[5, shown].tolist()),
         "hits": records[np.isin(records, selection.ids())].tolist() if selection.text else None,
     }

@@ -1,52 +1,40 @@
 // The map of a workspace's feedback.
 
+import { keysOf, showLegend } from "./legend.js";
 import { colour, Plane } from "./plane.js";
 
 const frame = document.querySelector(".map");
 const plane = new Plane(frame, draw);
 const { pen, canvas } = plane;
-const [colouring, lasso, selected, legend] = ["colouring", "lasso", "selected", "legend"].map((id) => document.getElementById(id));
+const [colouring, lasso, selected, legend, summary] = ["colouring", "lasso", "selected", "legend", "summary"].map((id) => document.getElementById(id));
 const hover = frame.querySelector(".hover");
 const searchAddress = selected.href;
-const NONE = [150, 156, 168];
-const PALETTE = [[46, 107, 220], [230, 126, 34], [26, 160, 110], [214, 69, 96], [142, 92, 214], [18, 160, 190], [190, 160, 20], [214, 96, 184], [120, 160, 50], [160, 104, 70], [96, 112, 170], [240, 110, 90]];
-const SCALES = { rating: [[214, 69, 60], [222, 190, 90], [46, 107, 220]], day: [[200, 205, 150], [40, 160, 160], [70, 40, 170]] };
 const CORNERS = 60;
-let points, lit, pixels, labels, image, outline = [];
-
-function blend([low, middle, high], share) {
-  const [from, to, part] = share < 0.5 ? [low, middle, share * 2] : [middle, high, share * 2 - 1];
-  return from.map((value, n) => value + (to[n] - value) * part);
-}
+// `matches` are the dots of the search, and `lit` those of them that the legend has picked out too.
+let points, matches, lit, pixels, labels, image, outline = [];
 
 function recolour() {
   const by = colouring.value;
-  const known = points[by].filter((value) => value !== null).sort((a, b) => a - b);
-  const [low, high] = [known[0], known.at(-1)];
-  const broad = [...new Set(Object.values(points.themes).map(([, id]) => id))].sort((a, b) => a - b);
-  const ofTheme = (id) => (points.themes[id] ? PALETTE[broad.indexOf(points.themes[id][1]) % PALETTE.length] : NONE);
-  const ofValue = (value) => (value === null ? NONE : blend(SCALES[by], high > low ? (value - low) / (high - low) : 1));
-  pixels = Uint32Array.from(points[by], (value, n) => {
-    const [red, green, blue] = by === "theme" ? ofTheme(value) : ofValue(value);
-    return red | (green << 8) | (blue << 16) | ((lit && !lit[n] ? 45 : 255) << 24);
-  });
-  const shown = (value) => (by === "day" ? new Date(value * 864e5).toLocaleDateString(undefined, { timeZone: "UTC" }) : `★ ${value}`);
-  const keys = by === "theme" || !known.length ? [] : [low, high].map((value) => [shown(value), ofValue(value)]);
-  const count = points.id.length < points.total ? `A sample of ${points.id.length.toLocaleString()} of ` : "";
-  const matches = lit ? `, ${points.hits.length.toLocaleString()} lit up` : "";
-  legend.replaceChildren(`${count}${points.total.toLocaleString()} records${matches}`);
-  for (const [text, rgb] of [...keys, [by === "theme" ? "No theme" : "None", NONE]]) {
-    const key = Object.assign(document.createElement("span"), { className: "key", textContent: text });
-    key.style.setProperty("--series", `rgb(${rgb})`);
-    legend.append(key);
-  }
-  plane.redraw();
+  const keys = keysOf(points, by);
+  const keyOf = new Map(keys.flatMap((key) => key.values.map((value) => [value, key])));
+  const paint = (picked) => {
+    const isLit = (value, n) => (!matches || matches[n]) && (!picked || keyOf.get(value) === picked);
+    lit = (matches || picked) && Uint8Array.from(points[by], isLit);
+    pixels = Uint32Array.from(points[by], (value, n) => {
+      const [red, green, blue] = keyOf.get(value).rgb;
+      return red | (green << 8) | (blue << 16) | ((lit && !lit[n] ? 45 : 255) << 24);
+    });
+    labels = themeLabels();
+    plane.redraw();
+  };
+  showLegend(legend, keys, searchAddress, paint);
+  paint();
 }
 
-// Each theme is named at its median point, the largest first.
+// Each theme is named at the median of its lit dots, the largest first.
 function themeLabels() {
   const members = new Map();
-  points.theme.forEach((id, n) => id && (members.get(id) ?? members.set(id, []).get(id)).push(n));
+  points.theme.forEach((id, n) => id && (!lit || lit[n]) && (members.get(id) ?? members.set(id, []).get(id)).push(n));
   const median = (rows, axis) => rows.map((n) => axis[n]).sort((a, b) => a - b)[rows.length >> 1];
   return [...members]
     .sort((a, b) => b[1].length - a[1].length)
@@ -131,7 +119,7 @@ plane.ondrop = () => {
   outline = outline.filter((_, n) => n % step === 0);
   const edges = outline.map((corner, n) => [...corner, ...outline.at(n - 1)]);
   const isInside = (x, y) => edges.filter(([ax, ay, bx, by]) => ay > y !== by > y && x < ax + ((y - ay) * (bx - ax)) / (by - ay)).length % 2;
-  const inside = points.x.filter((x, n) => (!lit || lit[n]) && isInside(x, points.y[n])).length;
+  const inside = points.x.filter((x, n) => (!matches || matches[n]) && isInside(x, points.y[n])).length;
   const count = Math.round((inside * points.total) / points.id.length).toLocaleString();
   selected.textContent = `Read ${points.total > points.id.length ? "about " : "these "}${count}`;
   [selected.href, selected.hidden, lasso.ariaPressed] = [`${searchAddress}area=${outline.flat().join("_")}`, false, false];
@@ -141,8 +129,9 @@ plane.ondrop = () => {
 points = await plane.load();
 if (points) {
   const hits = new Set(points.hits);
-  lit = points.hits && Uint8Array.from(points.id, (id) => hits.has(id));
-  labels = themeLabels();
+  matches = points.hits && Uint8Array.from(points.id, (id) => hits.has(id));
+  const sample = points.id.length < points.total ? `A sample of ${points.id.length.toLocaleString()} of ` : "";
+  summary.textContent = `${sample}${points.total.toLocaleString()} records${matches ? `, ${hits.size.toLocaleString()} lit up` : ""}`;
   colouring.onchange = recolour;
   recolour();
 }
