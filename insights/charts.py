@@ -12,11 +12,14 @@ from typing import NamedTuple
 
 from django.utils.dateformat import format as format_date
 
+from insights.models.events import Event
 from insights.trends.series import Point, Series
 
 MAX_GRID_STEPS = 4
 # Of dates along the bottom. A narrow chart shows every other one.
 MAX_LABELS = 8
+# More events than this are named only when their period is pointed at.
+MAX_NAMED_EVENTS = 9
 
 
 class Measure(NamedTuple):
@@ -51,6 +54,7 @@ class Slot:
     left: float
     width: float
     y: float | None
+    events: list[Event]
 
     @property
     def middle(self) -> float:
@@ -65,6 +69,11 @@ class Slot:
         width = min(0.8 * self.width, 12)
         return {"x": self.middle - width / 2, "width": width, "height": 100 - (self.y or 0)}
 
+    def place_of(self, day: date) -> float:
+        """Returns where one of its days begins."""
+        start, end = self.point.start, self.point.end
+        return self.left + self.width * (day - start).days / ((end - start).days + 1)
+
 
 @dataclass(frozen=True)
 class Chart:
@@ -74,6 +83,15 @@ class Chart:
     slots: list[Slot]
     grid: list[Tick]
     labels: list[Tick]
+
+    @property
+    def flags(self) -> list[tuple[float, Event]]:
+        """Each event that is in range, with its place along the bottom."""
+        return [(slot.place_of(each.date), each) for slot in self.slots for each in slot.events]
+
+    @property
+    def names_events(self) -> bool:
+        return len(self.flags) <= MAX_NAMED_EVENTS
 
     @property
     def segments(self) -> list[tuple[Slot, Slot]]:
@@ -108,6 +126,7 @@ def lay_out(series: Series, measure: str) -> Chart | None:
             left=place * width,
             width=width,
             y=None if value is None else y(value),
+            events=[each for each in series.events if point.start <= each.date <= point.end],
         )
         for place, (point, value) in enumerate(zip(points, values, strict=True))
     ]
@@ -133,7 +152,7 @@ def round_ticks(low: float, high: float, least_step: float) -> list[float]:
 
 
 def period_name(point: Point, interval: str) -> str:
-    if interval in ("day", "week"):
+    if interval in ("day", "week") or point.is_partial:
         return days_name(point.start, point.end)
     return _short_name(point.start, interval)
 

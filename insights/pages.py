@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 
 from insights import runs
@@ -38,14 +38,18 @@ def show(
             request, "insights/page.html", context | {"errors": pages.errors(query)}, status=400
         )
     selection = query.selection(workspace)
-    kept = request.GET.copy()
-    for name in request.GET:
-        if not (name in query.fields or name in ("field", "value") or is_savable_filter(name)):
-            del kept[name]
     context |= {"options": selection.options, "q": selection.text, "hides_match_options": True}
-    # To put before another parameter, so that a link keeps the filters.
-    context["kept"] = f"{kept.urlencode()}&" if kept else ""
+    context["kept"] = kept_filters(request.GET)
     return render(request, f"insights/{template}.html", context | content(selection))
+
+
+def kept_filters(url: QueryDict) -> str:
+    """Returns the filters in an address, to put before another parameter in a link."""
+    kept, known = url.copy(), [*SelectionSerializer().fields, "field", "value"]
+    for name in url:
+        if not (name in known or is_savable_filter(name)):
+            del kept[name]
+    return f"{kept.urlencode()}&" if kept else ""
 
 
 def progress(workspace: Workspace, kind: str | None) -> Context:

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 from django.http import QueryDict
 
+from insights.models import Mention
 from insights.serializers import SelectionSerializer
 from tests.helpers import store
 
@@ -29,3 +30,12 @@ def selected(workspace, query=""):
 def counted(workspace, link):
     """Counts the records that a link to the search page opens."""
     return selected(workspace, link.partition("?")[2]).records().count()
+
+
+def put_in(workspace, records, **fields):
+    """Makes a theme of these records."""
+    theme = workspace.themes.create(found_label="Cold food", **fields)
+    Mention.objects.bulk_create(
+        Mention(theme=theme, feedback=record, start=0, end=4, fit=1) for record in records
+    )
+    return theme

@@ -5,16 +5,16 @@ from django.http import QueryDict
 from django.template import Context
 from django.urls import reverse
 
+from feedback.filters import FILTERS
+from feedback.serializers import METADATA
 from insights import charts
+from insights.trends.series import Series
 
 register = template.Library()
 register.filter("sparkline", charts.sparkline)
 register.filter("chart", charts.lay_out)
-
-
-@register.filter
-def entry(given: dict[str, str], name: str) -> str:
-    return given.get(name, "")
+register.filter("through", charts.days_name)
+register.filter("period_name", charts.period_name)
 
 
 @register.filter
@@ -31,6 +31,17 @@ def length_of(percentage: float) -> str:
 
 
 @register.simple_tag(takes_context=True)
+def whole_url(context: Context, series: Series, bounds: str) -> str:
+    """Returns the address of the records that a series has its share of, within `bounds`."""
+    query = QueryDict(context.get("kept") or "", mutable=True)
+    for name in list(query):
+        is_filter = name in FILTERS or name.startswith(METADATA) or name in ("field", "value")
+        if not (is_filter and series.timeline.whole_is_filtered):
+            del query[name]
+    return _search_url(context, query, bounds)
+
+
+@register.simple_tag(takes_context=True)
 def records_url(context: Context, bounds: str) -> str:
     """Returns the address of the page's records, with `bounds` in place of its own such filters.
 
@@ -39,6 +50,10 @@ def records_url(context: Context, bounds: str) -> str:
     query = QueryDict(context.get("kept") or "", mutable=True)
     if group := context.get("group"):
         query.appendlist(group, str(context["group_id"]))
+    return _search_url(context, query, bounds)
+
+
+def _search_url(context: Context, query: QueryDict, bounds: str) -> str:
     for name, values in QueryDict(bounds).lists():
         query.setlist(name, values)
     path = reverse("search", args=[context["workspace"].slug])

@@ -1,5 +1,7 @@
 """The API for trends, comparisons and emerging issues."""
 
+from typing import Any
+
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import mixins
@@ -7,19 +9,22 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from core.api import json_body, validated
 from insights import groups
 from insights.models import Issue, Run
+from insights.models.events import Event
 from insights.serializers import SelectionSerializer
-from insights.trends import differences, series
+from insights.trends import differences, events, series, sides
 from insights.trends.serializers import (
     DifferencesSerializer,
+    EventSerializer,
     IssueSerializer,
     SeriesSerializer,
     TrendQuerySerializer,
-    side_serializer,
 )
 from insights.viewsets import GroupViewSet, RunViewSet, requested_selection
 from workspaces.api import workspace_of
+from workspaces.viewsets import WorkspaceViewSet
 
 
 class TrendRunViewSet(RunViewSet):
@@ -42,10 +47,32 @@ class IssueViewSet(mixins.ListModelMixin, GroupViewSet):
         )
 
 
+class EventViewSet(
+    mixins.ListModelMixin, mixins.RetrieveModelMixin, mixins.DestroyModelMixin, WorkspaceViewSet
+):
+    """Dated events, such as a release or a fix, which charts mark."""
+
+    queryset = Event.objects.all()
+    serializer_class = EventSerializer
+
+    @extend_schema(responses={201: EventSerializer})
+    def create(self, request: Request) -> Response:
+        event = events.add(workspace_of(request), self._given())
+        return Response(EventSerializer(event).data, 201)
+
+    def partial_update(self, request: Request, **_: Any) -> Response:
+        events.change(self.get_object(), self._given(partial=True))
+        return self.retrieve(request)
+
+    def _given(self, partial: bool = False) -> dict[str, Any]:
+        data, context = json_body(self.request), {"workspace": workspace_of(self.request)}
+        return validated(EventSerializer(data=data, context=context, partial=partial))
+
+
 class TrendView(APIView):
     @extend_schema(parameters=[TrendQuerySerializer], responses=SeriesSerializer)
     def get(self, request: Request) -> Response:
-        """Show volume and share over time, for any search, theme or topic."""
+        """Show volume, share and ratings over time, and before and after each event."""
         query = TrendQuerySerializer.from_query(request.query_params)
         found = series.compute(
             query.selection(workspace_of(request)), query.validated_data.get("interval", "")
@@ -60,8 +87,6 @@ class ComparisonView(APIView):
 
         Put `a.` or `b.` before a side's filters.
         """
-        sides = (
-            side_serializer(request.query_params, name).selection(workspace_of(request))
-            for name in "ab"
-        )
-        return Response(DifferencesSerializer(differences.compare(*sides)).data)
+        both = sides.read(request.query_params)
+        a, b = (side.serializer().selection(workspace_of(request)) for side in both)
+        return Response(DifferencesSerializer(differences.compare(a, b)).data)

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 
-from insights.algorithms import anomalies
+from insights.algorithms import changes
 from insights.models import Theme, Topic
+from insights.themes.tree import Tree
 from insights.trends.subjects import Breakdown
 from search.query.selection import Selection
+from search.statements.tone import TONES
 
 FALSE_DIFFERENCES = 0.05
 
@@ -13,12 +15,16 @@ FALSE_DIFFERENCES = 0.05
 @dataclass(frozen=True)
 class Row:
     group: Theme | Topic
-    kind: str
+    tone: str
     a: int
     b: int
     share_a: float
     share_b: float
     is_clear: bool
+
+    @property
+    def kind(self) -> str:
+        return "theme" if isinstance(self.group, Theme) else "topic"
 
     @property
     def points(self) -> float:
@@ -35,18 +41,22 @@ class Comparison:
 def compare(first: Selection, second: Selection) -> Comparison:
     """Compares two selections by theme and topic: clear differences first, then the larger."""
     a, b = Breakdown(first), Breakdown(second)
-    sizes = len(a.facts.records), len(b.facts.records)
-    themes = [t for t in a.tree.listed(broad=False) if not a.tree.is_hidden(t.pk)]
-    pairs = [(a.theme(theme), b.theme(theme)) for theme in themes]
-    pairs = [
-        (x, y) for x, y in [*pairs, *zip(a.topics(), b.topics(), strict=False)] if x.size or y.size
-    ]
-    rows = []
-    for x, y in pairs:
-        odds = min(
-            anomalies.fisher_p_value(x.size, sizes[0], y.size, sizes[1]),
-            anomalies.fisher_p_value(y.size, sizes[1], x.size, sizes[0]),
-        )
-        is_clear = bool(2 * odds * len(pairs) < FALSE_DIFFERENCES)
-        rows.append(Row(x.group, x.kind, x.size, y.size, x.share, y.share, is_clear))
-    return Comparison(*sizes, sorted(rows, key=lambda row: (not row.is_clear, -abs(row.points))))
+    size_a, size_b = len(a.facts.records), len(b.facts.records)
+    in_a, in_b = ({s.group: s.size for s in side.watched() if s.size} for side in [a, b])
+    groups, rows = in_a | in_b, []
+    for group in groups:
+        x, y = in_a.get(group, 0), in_b.get(group, 0)
+        is_clear = changes.share_p_value(x, size_a, y, size_b) * len(groups) < FALSE_DIFFERENCES
+        shares = x / max(size_a, 1), y / max(size_b, 1)
+        rows.append(Row(group, _tone(group, a.tree), x, y, *shares, is_clear))
+    rows.sort(key=lambda row: (not row.is_clear, -abs(row.points)))
+    return Comparison(size_a, size_b, rows)
+
+
+def _tone(group: Theme | Topic, tree: Tree) -> str:
+    if isinstance(group, Theme):
+        return group.tone
+    if group.theme_id in tree.themes:
+        return tree.shown_as(group.theme_id).tone
+    tone = str(group.parameters.get("tone", ""))
+    return tone if tone in TONES else ""

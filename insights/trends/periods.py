@@ -52,6 +52,16 @@ class Coverage:
             end = last + 0.001
         return cls(start, min(end, timezone.now().timestamp()))
 
+    @property
+    def days(self) -> tuple[date, date]:
+        """The first and the last day that are known at all."""
+        return local_date(self.start), local_date(self.end - 0.002)
+
+    @property
+    def whole_days(self) -> tuple[date, date]:
+        """The first and the last day that are known in full."""
+        return local_date(self.start - 0.001) + timedelta(1), local_date(self.end) - timedelta(1)
+
     def under(self, workspace: Workspace, filters: Filters) -> Self:
         """Returns the coverage of records that these filters have chosen.
 
@@ -60,7 +70,7 @@ class Coverage:
         start, end, records = self.start, self.end, workspace.feedback
         if since := filters.since:
             goes_on = records.filter(submitted_at__lt=since).exists()
-            start = since.timestamp() if goes_on else max(start, since.timestamp())
+            start = max(since.timestamp(), 0 if goes_on else start)
         if until := filters.until:
             now, limit = timezone.now(), until.timestamp() + 0.001
             goes_on = records.filter(submitted_at__gt=until, submitted_at__lte=now).exists()

@@ -2,12 +2,18 @@
 
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import cached_property
 
 import numpy as np
+from django.utils import timezone
 
 from core.arrays import Ids
 from insights.algorithms import anomalies
-from insights.trends.periods import Periods
+from insights.models import Topic
+from insights.models.events import Event
+from insights.trends import effects, events
+from insights.trends.effects import Effect
+from insights.trends.periods import Coverage, Periods
 from insights.trends.subjects import EARLIER_WEEKS
 from insights.trends.windows import Timeline, Window
 from search.query.selection import Selection
@@ -30,6 +36,28 @@ class Series:
     later: Window
     undated: int
     timeline: Timeline
+    coverage: Coverage | None
+
+    @cached_property
+    def events(self) -> list[Event]:
+        """The events from the first point on, oldest first. Some may be after the last point."""
+        if not self.points:
+            return []
+        found = events.concerning(self.timeline.selection).filter(date__gte=self.points[0].start)
+        until = self.timeline.filters.until
+        return list(found.filter(date__lte=timezone.localdate(until)) if until else found)
+
+    @cached_property
+    def effects(self) -> list[Effect]:
+        """Before and after each event, newest first."""
+        if not self.coverage:
+            return []
+        return [effects.measure(each, self.timeline, self.coverage) for each in self.events[::-1]]
+
+    @cached_property
+    def topic(self) -> Topic | None:
+        """The topic that it charts, which a new event may concern."""
+        return events.topics_of(self.timeline.selection).order_by("id").first()
 
     @property
     def count(self) -> int:
@@ -66,6 +94,7 @@ def compute(selection: Selection, interval: str = "") -> Series:
         later=timeline.window(after, None),
         undated=int(np.isnan(timeline.own.seconds).sum()),
         timeline=timeline,
+        coverage=periods.coverage if periods else None,
     )
 
 

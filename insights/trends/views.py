@@ -1,21 +1,23 @@
-"""The pages for trends and comparisons."""
+"""The pages for trends, comparisons and events."""
 
-from datetime import timedelta
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.http import url_has_allowed_host_and_scheme
 
-from django.http import HttpRequest, HttpResponse, QueryDict
-
+from core.api import validated
+from core.forms import posted_ids, problems_shown
 from insights import groups, pages
 from insights.pages import Context
-from insights.trends import differences, series
+from insights.trends import comparison_page, events, series
 from insights.trends.periods import STEPS
-from insights.trends.serializers import side_serializer
+from insights.trends.serializers import EventSerializer
 from insights.trends.subjects import Breakdown
+from jobs.submissions import once
 from search.query.selection import Selection
-from search.web import pages as search_pages
-from workspaces.views import workspace_or_404
-
-SEGMENTS = ["since", "until", "source", "category", "language", "rating_min", "rating_max"]
-DAYS_COMPARED = 28
+from workspaces.models import Workspace
+from workspaces.views import workspace_or_404, workspace_to_change
 
 
 def trends(request: HttpRequest, slug: str) -> HttpResponse:
@@ -34,33 +36,38 @@ def trends(request: HttpRequest, slug: str) -> HttpResponse:
 
 def compare(request: HttpRequest, slug: str) -> HttpResponse:
     def content(selection: Selection) -> Context:
-        query = _with_default_sides(search_pages.as_api_query(request.GET), selection)
-        sides, selections = [], []
-        for name in "ab":
-            given = {n: str(query[f"{name}.{n}"]) for n in SEGMENTS if query.get(f"{name}.{n}")}
-            link = QueryDict(mutable=True)
-            link.update(given)
-            sides.append({"name": name, "given": given, "link": link.urlencode()})
-            if (own := side_serializer(query, name)).is_valid():
-                selections.append(own.selection(selection.workspace))
-        if len(selections) < 2:
-            return {"sides": sides, "errors": ["Check the dates and ratings of both sides."]}
-        is_asked = sides[0]["given"] != sides[1]["given"]
-        return {
-            "sides": sides,
-            "comparison": differences.compare(*selections) if is_asked else None,
-        }
+        return comparison_page.context(selection.workspace, request.GET)
 
     return pages.show(request, workspace_or_404(request, slug), "compare", content)
 
 
-def _with_default_sides(query: QueryDict, selection: Selection) -> QueryDict:
-    """Fills in the last four weeks that have feedback, and the four before them."""
-    if not any(name.startswith(("a.", "b.")) for name in query) and (
-        weeks := Breakdown(selection).weeks
-    ):
-        for name, back in [("a", 2), ("b", 1)]:
-            start = weeks.starts[-1] - timedelta(back * DAYS_COMPARED)
-            query[f"{name}.since"] = str(start)
-            query[f"{name}.until"] = str(start + timedelta(DAYS_COMPARED - 1))
-    return query
+@once
+def event_list(request: HttpRequest, slug: str) -> HttpResponse:
+    workspace = workspace_to_change(request, slug)
+    if request.method == "POST":
+        with problems_shown(request):
+            messages.success(request, _change_events(request, workspace))
+        back = request.POST.get("back", "")
+        is_safe = back.startswith("/") and url_has_allowed_host_and_scheme(back, None)
+        return redirect(back if is_safe else request.get_full_path())
+    listed = workspace.events.select_related("topic__workspace").order_by("-date", "-id")
+    context = {
+        "workspace": workspace,
+        "page": Paginator(listed, 30).get_page(request.GET.get("page")),
+        "topics": workspace.topics.order_by("name"),
+        "kept": pages.kept_filters(request.GET),
+    }
+    return render(request, "insights/events.html", context)
+
+
+def _change_events(request: HttpRequest, workspace: Workspace) -> str:
+    """Adds, changes or deletes an event, and says which."""
+    if "delete" in request.POST:
+        workspace.events.filter(pk__in=posted_ids(request, "delete")).delete()
+        return "The event was deleted."
+    fields = validated(EventSerializer(data=request.POST, context={"workspace": workspace}))
+    if chosen := posted_ids(request, "event"):
+        events.change(get_object_or_404(workspace.events, pk=chosen[0]), fields)
+        return "Saved."
+    events.add(workspace, fields)
+    return "The event was added."

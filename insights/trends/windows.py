@@ -8,6 +8,7 @@ import numpy as np
 from django.utils import timezone
 from numpy.typing import NDArray
 
+from core.arrays import Ids
 from feedback.filters import Filters
 from insights.algorithms import ratings
 from insights.facts import Facts
@@ -20,7 +21,8 @@ from search.registry import deployments
 
 @dataclass(frozen=True, eq=False)
 class Window:
-    start: date | None  # These two are included. None leaves that side open.
+    # Its first and last day, within those of the selection. None leaves that side open.
+    start: date | None
     end: date | None
     count: int
     total: int
@@ -28,7 +30,6 @@ class Window:
     nps: float | None
     # The `since` and `until` of its records, within those of the selection.
     bounds: str
-    folded: int  # Near-duplicates that are not counted.
 
     @property
     def share(self) -> float | None:
@@ -42,6 +43,13 @@ class Window:
     def mean_rating(self) -> float | None:
         return ratings.mean(self.ratings)
 
+    @property
+    def rated_bounds(self) -> str:
+        """Its bounds, with a filter that leaves out the records that have no rating."""
+        if self.rated in (0, self.count):
+            return self.bounds
+        return f"{self.bounds}&{urlencode({'rating_min': self.ratings.min()})}"
+
 
 class Timeline:
     """A selection's records, and the whole that they have a share of, ready to be cut by date.
@@ -53,14 +61,15 @@ class Timeline:
     def __init__(self, selection: Selection) -> None:
         self.selection, self.filters = selection, selection.options.filters
         unfolded = selection.unfolded()
-        if selection.text or self.filters.groups:
-            self.around = replace(self.filters, groups={})
+        self.whole_is_filtered = bool(selection.text or self.filters.groups)
+        if self.whole_is_filtered:
+            around = replace(self.filters, groups={})
         else:
-            self.around = Filters(since=self.filters.since, until=self.filters.until)
-        self.is_part = bool(selection.text) or self.around != self.filters
+            around = Filters(since=self.filters.since, until=self.filters.until)
+        self.is_part = bool(selection.text) or around != self.filters
         self.own = self.whole = load_facts(unfolded)
         if self.is_part:
-            options = replace(unfolded.options, filters=self.around)
+            options = replace(unfolded.options, filters=around)
             self.whole = load_facts(Selection(selection.workspace, options))
         self.has_nps = ratings.is_ten_point(self.whole.ratings)
         # By date, so that a window is a slice. Those with none come last.
@@ -77,16 +86,22 @@ class Timeline:
         kept = self._collapse_duplicates(found)
         folded = len(found.records) - len(kept.records)
         total = np.ptp(np.searchsorted(self._all_seconds, [low, high]))
+        since, until = self.filters.since, self.filters.until
         return Window(
-            start=start,
-            end=end,
+            start=start and max(start, timezone.localdate(since) if since else start),
+            end=end and min(end, timezone.localdate(until) if until else end),
             count=len(kept.records),
             total=int(total) - folded,
             ratings=ratings.given(kept.ratings),
             nps=ratings.nps(kept.ratings) if self.has_nps else None,
             bounds=self._bounds(start, end),
-            folded=folded,
         )
+
+    def daily(self, start: date, days: int) -> tuple[Ids, Ids]:
+        """Returns the selection's count and the whole's for each day, with no duplicate folded."""
+        edges = [start_of_day(start + timedelta(n)).timestamp() for n in range(days + 1)]
+        counts = np.diff(np.searchsorted(self._in_order.seconds, edges))
+        return counts, np.diff(np.searchsorted(self._all_seconds, edges))
 
     def _collapse_duplicates(self, found: Facts) -> Facts:
         if not (self.selection.options.collapse and len(found.records)):

@@ -12,6 +12,7 @@ from django.utils import timezone
 from insights import charts
 from insights.algorithms import ratings
 from insights.trends import series
+from insights.trends.periods import DAY, Periods
 from tests.dated import at, counted, fill, selected
 from tests.helpers import make_workspace
 
@@ -76,3 +77,61 @@ def test_every_bar_opens_exactly_its_records_and_none_is_left_unsaid(workspace, 
         assert found.count == found.undated + sum(each.count for each in shown)
         if not dates:
             assert (found.earlier.count, found.later.count, found.undated) == (2, 1, 1)
+        for point in found.points if "T" not in dates else []:
+            days = f"?{dates}&since={point.start}&until={point.end}"
+            assert counted(workspace, days) == point.count
+
+
+def test_a_chosen_interval_covers_all_but_stragglers_and_weeks_stay_whole():
+    chance = np.random.default_rng(0)
+    for _ in range(100):
+        days, limit = int(10 ** chance.uniform(0, 3.9)), int(chance.choice([26, 120]))
+        times = START.timestamp() - chance.uniform(0, days * DAY, 40)
+        periods = Periods.covering(times, max_periods=limit)
+        assert (periods.counts(times).sum(), len(periods) <= limit) == (40, True)
+        weeks = Periods.covering(times, "week", 9)
+        assert weeks.spans()[-1][1] == datetime.fromtimestamp(times.max(), UTC).date()
+        assert {(last - first).days for first, last in weeks.spans()} == {6}
+    recent = START.timestamp() - np.arange(200) * DAY / 2
+    periods = Periods.covering(np.append(recent, at("1971-01-01").timestamp()))
+    assert (periods.interval, periods.counts(recent).sum(), len(periods)) == ("week", 200, 15)
+
+
+def test_a_period_is_partial_if_the_data_a_filter_or_today_cuts_it_short(workspace):
+    def partial(query, interval):
+        points = series.compute(selected(workspace, query), interval).points
+        return [point.is_partial for point in points]
+
+    fill(workspace, [at("2024-01-20") + timedelta(n) for n in range(0, 82, 3)])
+    assert partial("", "month") == [True, False, False, True]
+    # No record is of 1 February or 31 March, but those days are known to have been quiet.
+    assert partial("since=2024-02-02&until=2024-03-31", "month") == [True, False]
+    assert partial("since=2024-03-01&until=2024-03-30", "month") == [True]
+    assert partial("since=2024-03-01&until=2024-03-31", "month") == [False]
+    now = timezone.now()
+    assert Periods.covering(seconds(now - timedelta(13), now), "week").partial.tolist() == [
+        False,
+        True,
+    ]
+    until_noon = START.timestamp() + np.arange(0, 10.5 * DAY, 1800)
+    assert np.flatnonzero(Periods.covering(until_noon).partial).tolist() == [10]
+
+
+def test_a_sparkline_of_steady_feedback_has_no_dip():
+    daily = at("2022-01-25").timestamp() + np.arange(376) * DAY
+    periods = Periods.covering(daily, max_periods=26)
+    assert (periods.counts(daily)[[0, -1]].tolist(), periods.interval) == ([7, 4], "month")
+    assert min(periods.levels(daily)) == 28
+
+
+def test_the_page_and_the_api_give_ratings_and_what_is_not_charted(workspace, api, log_in):
+    days = [START + timedelta(n // 4) for n in range(40)]
+    fill(workspace, [*days, at("1960-01-01"), None], rating=[10, 9, 3, None])
+    found = api.get("/api/v1/trends/").json()
+    assert [found[name] for name in ["count", "undated", "earlier", "later"]] == [42, 1, 1, 0]
+    point = found["points"][0]
+    assert (point["count"], point["rated"], point["partial"]) == (4, 3, False)
+    assert (point["mean_rating"], point["nps"]) == pytest.approx((22 / 3, 100 / 3))
+    page = log_in("viewer").get("/w/shop/trends/").text
+    assert all(words in page for words in ["Net Promoter Score", "1 earlier record", "1 Mar"])
+    assert "Add an event" not in page
