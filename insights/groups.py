@@ -8,6 +8,7 @@ from django.db.models.expressions import RawSQL
 
 from feedback.filter_types import Grouping
 from feedback.models import Feedback
+from insights import highlights
 from insights.models import Alert, Issue, Tag, Theme, Topic
 from insights.themes import membership
 from search.query.selection import Selection
@@ -69,12 +70,15 @@ def _named(model: Any, prefix: str) -> Callable[[int, str], str]:
 
 
 ALL = {
-    "theme": Grouping("A theme's id.", ID, _theme, _named(Theme, "Theme: ")),
+    "theme": Grouping(
+        "A theme's id.", ID, _theme, _named(Theme, "Theme: "), statements=highlights.in_theme
+    ),
     "topic": Grouping(
         "A tracked topic's id.",
         ID,
         _topic,
         _named(Topic, "Topic: "),
+        statements=highlights.in_topic,
     ),
     "issue": Grouping(
         "An emerging issue's id.", ID, lambda _, value: Q(issues=value), _named(Issue, "Issue: ")

@@ -1,4 +1,5 @@
 from insights.models.alerts import Alert, Channel, Delivery, Issue, new_secret
+from insights.models.events import Event
 from insights.models.runs import Arrival, Run
 from insights.models.suggestions import Suggestion
 from insights.models.themes import NAME, Mention, Move, Placement, Theme
@@ -10,6 +11,7 @@ __all__ = [
     "Arrival",
     "Channel",
     "Delivery",
+    "Event",
     "Issue",
     "Mention",
     "Move",

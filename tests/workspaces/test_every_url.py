@@ -14,7 +14,7 @@ from workspaces.models import ApiKey, Membership, User
 
 PUBLIC = r"/(healthz|readyz|login/|logout/)$"
 # What takes more than a viewer's role even to read, or more than an editor's to change.
-EDITORS_PAGES = r"/w/shop/(add/|imports/|.*/edit/|.*/teach/)"
+EDITORS_PAGES = r"/w/shop/(add/|imports/|.*/edit/|.*/teach/|.*/check/|.*/move/)"
 ADMINS_PAGES = r"/admin/|/w/shop/(models/(?!.*/vocabulary/)|comparisons/|sets/|alerts/channels/)"
 ADMINS_PAGES += "|/w/shop/(training|privacy|jobs)/|/jobs/"
 ADMINS_PAGES += "|/api/v1/(channels/|privacy/|cleanups/|training-runs/.*/download/)"
