@@ -1,7 +1,9 @@
 """Puts a report together. Each of its forms, from the page to the workbook, shows this."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 from typing import NamedTuple
 
 from django.http import QueryDict
@@ -27,8 +29,8 @@ from workspaces.models import Workspace
 # How many of each a report for reading lists, unless it is asked for more.
 TOP_COMPLAINTS, TOP_OTHERS, TOP_CHANGES, TOP_VALUES = 10, 5, 6, 12
 TAKEAWAYS = 3
-# Questions and remarks get a section when their themes hold this share of the records.
-REMARKS_MATTER = 0.15
+# Questions and remarks get a section when their largest theme is this near the largest complaint.
+REMARKS_MATTER = 0.5
 TITLES: dict[str, str] = {
     Tone.COMPLAINT: "Top complaints",
     Tone.PRAISE: "Top praise",
@@ -57,6 +59,7 @@ class Section:
 class Takeaway(NamedTuple):
     name: str
     finding: Finding
+    change: Change | None = None
 
 
 class Report:
@@ -107,10 +110,7 @@ class Report:
     @cached_property
     def sections(self) -> dict[str, Section]:
         directions = {each.finding.id: each.direction for each in self.changes}
-        listed = {
-            tone: own[: self.limit or (TOP_COMPLAINTS if tone == self._main_tone else TOP_OTHERS)]
-            for tone, own in self._ranked.items()
-        }
+        listed = {tone: own[: self._shown(tone)] for tone, own in self._ranked.items()}
         found = self._describer.findings([each for own in listed.values() for each in own])
         for finding in found:
             finding.direction = directions.get(finding.id, "")
@@ -123,8 +123,7 @@ class Report:
     @property
     def sections_to_read(self) -> list[Section]:
         """The sections that have something to say."""
-        remarks = sum(each.share for each in self._ranked[Tone.NEUTRAL])
-        matter = remarks >= REMARKS_MATTER or not self._ranked[Tone.COMPLAINT]
+        matter = self._largest(Tone.NEUTRAL) >= REMARKS_MATTER * self._largest(Tone.COMPLAINT)
         shown = [each for each in self.sections.values() if each.findings]
         return [each for each in shown if each.tone != Tone.NEUTRAL or matter]
 
@@ -183,25 +182,23 @@ class Report:
     @cached_property
     def takeaways(self) -> list[Takeaway]:
         """The few findings to remember, each with what makes it one."""
-        complaints, found = self._ranked[Tone.COMPLAINT], []
-        if complaints:
-            found.append(("Commonest complaint", max(complaints, key=lambda each: each.size)))
-            costliest = min(complaints, key=self._impact)
-            if self._impact(costliest) < 0 and costliest is not found[0][1]:
-                found.append(("Costliest complaint", costliest))
-        if urgent := next((each for each in self.changes if each.is_urgent), None):
-            found += [
-                (urgent.name, each) for each in complaints if each.group.pk == urgent.finding.id
-            ]
-        others = [
-            ("Most praised", Tone.PRAISE),
-            ("Most requested", Tone.REQUEST),
-            ("Commonest subject", Tone.NEUTRAL),
-        ]
-        for name, tone in others:
-            if self._ranked[tone] and len(found) < TAKEAWAYS:
-                found.append((name, max(self._ranked[tone], key=lambda each: each.size)))
-        return [Takeaway(name, self._describer.finding(stats, [])) for name, stats in found]
+        found: dict[int, Takeaway] = {}
+        for each in self._candidates():
+            found.setdefault(each.finding.id, each)
+        return list(found.values())[:TAKEAWAYS]
+
+    def _candidates(self) -> Iterator[Takeaway]:
+        def first(name: str, tone: str, key: Callable[[GroupStats], float]) -> Iterator[Takeaway]:
+            if (best := max(self._ranked[tone], key=key, default=None)) and key(best) > 0:
+                yield Takeaway(name, self._describer.finding(best, []))
+
+        size = attrgetter("size")
+        yield from first("Commonest complaint", Tone.COMPLAINT, size)
+        yield from [Takeaway(c.name, c.finding, c) for c in self.changes if c.is_urgent][:1]
+        yield from first("Costliest complaint", Tone.COMPLAINT, lambda each: -self._impact(each))
+        yield from first("Most praised", Tone.PRAISE, size)
+        yield from first("Most requested", Tone.REQUEST, size)
+        yield from first("Commonest subject", Tone.NEUTRAL, size)
 
     @cached_property
     def _ranked(self) -> dict[str, list[GroupStats]]:
@@ -217,9 +214,13 @@ class Report:
                 own.sort(key=lambda each: -each.size)
         return ranked
 
-    @property
-    def _main_tone(self) -> str:
-        return Tone.COMPLAINT if self._ranked[Tone.COMPLAINT] else Tone.NEUTRAL
+    def _largest(self, tone: str) -> int:
+        return max((each.size for each in self._ranked[tone]), default=0)
+
+    def _shown(self, tone: str) -> int:
+        """Returns how many themes of a tone to list. In support tickets, questions lead too."""
+        leads = tone == Tone.NEUTRAL and self._largest(tone) >= self._largest(Tone.COMPLAINT)
+        return self.limit or (TOP_COMPLAINTS if leads or tone == Tone.COMPLAINT else TOP_OTHERS)
 
     def _impact(self, stats: GroupStats) -> float:
         return self._describer.score_impact(stats) or 0

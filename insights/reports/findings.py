@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from insights.algorithms.anomalies import LEAST_RECORDS
 from insights.facts import Facts
 from insights.reports import spans
 from insights.reports.scope import Excerpt, Part, Scope
 from insights.trends.subjects import GroupStats
+from search.query import keywords
 
 QUOTES = 3
 TREND_POINTS = 12
@@ -45,7 +47,16 @@ class Finding:
         return {"−": "bad", "+": "good"}.get(self.effect[:1], "")
 
     @property
+    def quotes_to_read(self) -> list[Excerpt]:
+        """The quotes that add to the label, which is often a customer's own sentence."""
+        known = set(keywords.words(self.label))
+        return [each for each in self.quotes if len(set(keywords.words(each.text)) - known) > 1]
+
+    @property
     def shares(self) -> list[float]:
+        """The line of its trend. A few records draw none."""
+        if self.part.size < LEAST_RECORDS:
+            return []
         return [step.size / step.total for step in self.trend if step.total]
 
 

@@ -7,11 +7,11 @@ from typing import NamedTuple
 from django.template.defaultfilters import pluralize
 from django.utils.text import Truncator
 
-from insights.reports.changes import Change, NewSubject
+from insights.reports.changes import Change
 from insights.reports.contents import Report, Section
 from insights.reports.findings import Finding
 from insights.reports.followed import Followed
-from insights.reports.scope import Part
+from insights.reports.scope import Excerpt, Part
 from insights.reports.segments import Segment
 from insights.templatetags.insight import percent
 from search.statements.tone import Tone
@@ -102,7 +102,7 @@ def _headline(report: Report) -> Iterator[Line]:
 def _changes(report: Report) -> Block:
     lines = [_change(each) for each in report.changes_to_read]
     lines += [
-        _counted(f"New subject: {each.label}", each.part, str(each.span), quote=_quote(each))
+        _counted(f"New subject: {each.label}", each.part, str(each.span), quote=_first(each.quotes))
         for each in report.new_subjects
     ]
     if not lines and report.compared and report.sections_to_read:
@@ -117,7 +117,7 @@ def _change(change: Change) -> Line:
         change.now,
         f"{percent(change.now.share)} of {now}",
         f"against {percent(change.before.share)} of {before}",
-        quote=_quote(finding),
+        quote=_first(finding.quotes_to_read),
     )
 
 
@@ -129,7 +129,7 @@ def _section(report: Report, section: Section) -> Block:
             percent(each.part.share),
             _impact(report, each),
             each.direction,
-            quote=_quote(each),
+            quote=_first(each.quotes_to_read),
         )
         for each in section.findings
     ]
@@ -158,8 +158,8 @@ def _segment(segment: Segment) -> Line:
     return _counted(segment.value, segment.part, percent(segment.part.share), score, top)
 
 
-def _quote(quoted: Finding | NewSubject) -> str:
-    return quoted.quotes[0].text if quoted.quotes else ""
+def _first(quotes: list[Excerpt]) -> str:
+    return quotes[0].text if quotes else ""
 
 
 def _address(url: str) -> str:

@@ -45,6 +45,10 @@ class Span:
         return (self.until - self.since).days + 1
 
     @property
+    def length(self) -> str:
+        return f"{self.days:,} days" if self.days > 1 else "day"
+
+    @property
     def filters(self) -> dict[str, str]:
         return {"since": self.since.isoformat(), "until": self.until.isoformat()}
 

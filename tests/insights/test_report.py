@@ -270,7 +270,7 @@ def test_the_page_serves_an_empty_a_bare_and_a_themed_workspace(api, log_in, wor
     for words in ["Questions and remarks", "&lt;i&gt;my", "40%", "Fixed", owner.username, ticket]:
         assert words in page
     assert "/alerts/channels/?#reports" in page
-    assert not re.search("Impact on|What changed|Over time|>Trend<", page)
+    assert not re.search("Impact on|What changed|Over time|Trend in", page)
     assert report(api)["remarks"][0]["impact"] is None
     assert "No feedback to report on" in client.get("/w/shop/?source=none").text
     assert "Send daily" not in log_in("viewer").get("/w/shop/").text
