@@ -1,9 +1,10 @@
 """Tells which shares differ between two sets of records by more than chance."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from insights.algorithms.anomalies import LEAST_RECORDS, fisher_p_value
 
@@ -22,7 +23,7 @@ def p_values(hits: Any, size: Any, other_hits: Any, other_size: Any) -> NDArray[
     return np.where(is_large, np.minimum(2 * np.minimum(higher, lower), 1), 1)
 
 
-def discoveries(counts: ArrayLike) -> dict[int, float]:
+def discoveries(counts: Sequence[Sequence[Any]]) -> dict[int, float]:
     """Returns the rows whose two shares differ, each with its p-value, the surest first.
 
     A row is hits, size, other hits, other size. The procedure is Benjamini and Hochberg's.

@@ -50,7 +50,7 @@ class ReportQuerySerializer(SelectionSerializer):
 
 
 class Rounded(serializers.FloatField):
-    def to_representation(self, value: float) -> float:
+    def to_representation(self, value: float) -> Any:
         return round(float(value), 4)
 
 

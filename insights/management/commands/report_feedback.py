@@ -66,7 +66,7 @@ class Command(WorkspaceCommand):
 def _query(options: dict[str, Any]) -> QueryDict:
     """Returns the command's options as the API's parameters."""
     query = QueryDict(mutable=True)
-    for name in ReportQuerySerializer().fields:
+    for name in ReportQuerySerializer().get_fields():
         if (value := options.get(name)) is not None and value is not False:
             query[name] = "true" if value is True else str(value)
     for each in options["metadata"]:
