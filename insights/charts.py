@@ -20,6 +20,7 @@ MAX_GRID_STEPS = 4
 MAX_LABELS = 8
 # More events than this are named only when their period is pointed at.
 MAX_NAMED_EVENTS = 9
+PIN_WIDTH = 4
 
 
 class Measure(NamedTuple):
@@ -43,6 +44,13 @@ class Tick(NamedTuple):
     place: float
     text: str
     is_minor: bool = False
+
+
+class Flag(NamedTuple):
+    event: Event
+    place: float
+    number: int
+    has_pin: bool
 
 
 @dataclass(frozen=True)
@@ -85,9 +93,16 @@ class Chart:
     labels: list[Tick]
 
     @property
-    def flags(self) -> list[tuple[float, Event]]:
-        """Each event that is in range, with its place along the bottom."""
-        return [(slot.place_of(each.date), each) for slot in self.slots for each in slot.events]
+    def flags(self) -> list[Flag]:
+        """The events that are in range. Those too close to be told apart share a number."""
+        flags, number, pinned = [], 0, -math.inf
+        for slot in self.slots:
+            for event in slot.events:
+                place = slot.place_of(event.date)
+                if has_pin := place - pinned >= PIN_WIDTH:
+                    number, pinned = number + 1, place
+                flags.append(Flag(event, place, number, has_pin))
+        return flags
 
     @property
     def names_events(self) -> bool:

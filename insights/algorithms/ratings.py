@@ -9,7 +9,7 @@ PROMOTER, PASSIVE = 9, 7
 def given(ratings: ArrayLike) -> NDArray[np.float64]:
     """Returns the ratings that are not missing."""
     values = np.asarray(ratings, float)
-    return values[~np.isnan(values)]
+    return np.extract(~np.isnan(values), values)
 
 
 def mean(ratings: ArrayLike) -> float | None:
@@ -23,9 +23,3 @@ def nps(ratings: ArrayLike) -> float | None:
     return (
         float(100 * (np.mean(rated >= PROMOTER) - np.mean(rated < PASSIVE))) if len(rated) else None
     )
-
-
-def is_ten_point(ratings: ArrayLike) -> bool:
-    """Tells whether the ratings are on a scale of 0 to 10, which NPS needs."""
-    rated = given(ratings)
-    return bool(len(rated) and rated.min() >= 0 and 5 < rated.max() <= 10)

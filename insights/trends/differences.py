@@ -56,7 +56,7 @@ def compare(first: Selection, second: Selection) -> Comparison:
 def _tone(group: Theme | Topic, tree: Tree) -> str:
     if isinstance(group, Theme):
         return group.tone
-    if group.theme_id in tree.themes:
+    if group.theme_id and group.theme_id in tree.themes:
         return tree.shown_as(group.theme_id).tone
     tone = str(group.parameters.get("tone", ""))
     return tone if tone in TONES else ""

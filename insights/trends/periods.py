@@ -97,10 +97,15 @@ class Periods:
         if not len(past):
             return None
         first, last = local_date(past.min()), local_date(past.max())
-        if not interval:
-            bulk = local_date(np.quantile(past, STRAGGLERS, method="lower"))
-            interval, first = _best_fit(first, bulk, last, max_periods)
-        return cls(interval, _starts(interval, first, last, max_periods), Coverage.of(past))
+        if interval:
+            return cls(interval, _starts(interval, first, last, max_periods), Coverage.of(past))
+        bulk = local_date(np.quantile(past, STRAGGLERS, method="lower"))
+        interval = _best_interval(first, bulk, last, max_periods)
+        reach = _starts(interval, first, last, max_periods)
+        within = past[past >= start_of_day(reach[0]).timestamp()]
+        starts = _starts(interval, local_date(within.min()), last, max_periods)
+        # Stragglers beyond empty periods do not show that the feedback had begun.
+        return cls(interval, starts, Coverage.of(past if starts == reach else within))
 
     def under(self, workspace: Workspace, filters: Filters) -> Self:
         """Returns the same periods, with the filters' dates deciding which are partial."""
@@ -164,8 +169,8 @@ def _starts(interval: str, first: date, last: date, limit: int) -> list[date]:
     return starts
 
 
-def _best_fit(first: date, bulk: date, last: date, limit: int) -> tuple[str, date]:
-    """Returns an interval and the day to start from. Nearly all records are from `bulk` on."""
+def _best_interval(first: date, bulk: date, last: date, limit: int) -> str:
+    """Returns the interval for records from `first` to `last`, nearly all from `bulk` on."""
 
     def needed(interval: str, start: date) -> int:
         return len(_starts(interval, start, last, limit + 1)) - 1
@@ -174,8 +179,8 @@ def _best_fit(first: date, bulk: date, last: date, limit: int) -> tuple[str, dat
     finest, *coarser = [*fitting, "year"]
     for interval in [finest, *(n for n in coarser if needed(n, bulk) >= FEWEST_PERIODS)]:
         if needed(interval, first) <= limit:
-            return interval, first
-    return finest, bulk
+            return interval
+    return finest
 
 
 def local_date(seconds: float) -> date:

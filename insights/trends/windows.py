@@ -12,6 +12,7 @@ from core.arrays import Ids
 from feedback.filters import Filters
 from insights.algorithms import ratings
 from insights.facts import Facts
+from insights.reports import scales
 from insights.trends.periods import start_of_day
 from insights.trends.subjects import load_facts
 from search.query import duplicates
@@ -71,7 +72,10 @@ class Timeline:
         if self.is_part:
             options = replace(unfolded.options, filters=around)
             self.whole = load_facts(Selection(selection.workspace, options))
-        self.has_nps = ratings.is_ten_point(self.whole.ratings)
+        used = self._scales()
+        self.has_nps, self.mixes_scales = len(used) == 1 and used[0].is_nps, len(used) > 1
+        if self.mixes_scales:  # A mean across them would say nothing.
+            self.own = self.own._replace(ratings=np.full(len(self.own.records), np.nan))
         # By date, so that a window is a slice. Those with none come last.
         self._in_order = self.own.where(np.argsort(self.own.seconds))
         self._all_seconds = np.sort(self.whole.seconds)
@@ -102,6 +106,14 @@ class Timeline:
         edges = [start_of_day(start + timedelta(n)).timestamp() for n in range(days + 1)]
         counts = np.diff(np.searchsorted(self._in_order.seconds, edges))
         return counts, np.diff(np.searchsorted(self._all_seconds, edges))
+
+    def _scales(self) -> list[scales.Scale]:
+        """Returns the rating scales that the records use, unless all ratings are out of five."""
+        workspace = self.selection.workspace
+        # Finding them reads every rating, and this only an index.
+        if not workspace.feedback.filter(rating__gt=min(scales.TOPS)).exists():
+            return []
+        return [score.scale for score in scales.scores(scales.in_use(workspace), self.own)]
 
     def _collapse_duplicates(self, found: Facts) -> Facts:
         if not (self.selection.options.collapse and len(found.records)):

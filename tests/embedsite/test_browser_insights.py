@@ -1,6 +1,8 @@
 import re
+from datetime import timedelta
 
 import pytest
+from django.utils import timezone
 from playwright.sync_api import expect
 
 from tests.helpers import until
@@ -42,12 +44,31 @@ def test_from_the_overview_to_themes_topics_trends_and_the_map(site, page, sign_
         page.wait_for_load_state()
 
     sections.get_by_role("link", name="Trends").click()
-    page.locator(".plot .period").last.click()
-    expect(results.first).to_be_visible()
+    today = timezone.localdate()
+    page.get_by_text("Add an event").click()
+    page.get_by_label("What happened").fill("New courier")
+    page.get_by_label("Date", exact=True).fill(str(today - timedelta(40)))
+    page.get_by_role("button", name="Add", exact=True).click()
+    expect(page.get_by_role("region", name="Events")).to_contain_text("28 days before")
+    page.goto(f"{site.address}/w/demo/trends/?since={today - timedelta(101)}&interval=month")
+    edge = page.locator(".plot .period").first
+    edge.hover()
+    expect(edge.locator("p")).to_be_visible()
+    count = re.search(r": (\d+) record", edge.get_attribute("aria-label"))[1]
+    edge.click()
+    expect(page.get_by_role("heading", name=f"{count} record")).to_be_visible()
 
     page.goto(f"{site.address}/w/demo/map/?q=slow+delivery")
-    expect(page.locator("#legend")).to_contain_text("lit up")
+    expect(page.locator("#summary")).to_contain_text("lit up")
     page.goto(f"{site.address}/w/demo/map/")
+    entry = page.get_by_role("region", name="Legend").get_by_role("listitem").first
+    entry.get_by_role("button").click()
+    name = entry.get_by_role("button", pressed=True).inner_text()
+    entry.get_by_role("link").click()
+    expect(page.get_by_text(f"Theme: {name}")).to_be_visible()
+    page.go_back()
+    page.get_by_label("Colour by").select_option("day")
+    expect(entry.get_by_role("link")).to_have_attribute("href", re.compile("since=.*&until="))
     page.get_by_label("Colour by").select_option("rating")
     expect(page.locator("#legend")).to_contain_text("★ 5")
     page.get_by_role("button", name="Select an area").click()

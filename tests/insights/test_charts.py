@@ -31,12 +31,6 @@ def seconds(*moments):
 def test_nps_is_promoters_less_detractors():
     assert ratings.nps([10, 9, 8, 7, 6, np.nan]) == pytest.approx(20)
     assert ratings.nps([np.nan]) is None
-    assert [ratings.is_ten_point(each) for each in [[0, 9], [1, 5], [20, 90], []]] == [
-        True,
-        False,
-        False,
-        False,
-    ]
 
 
 def test_ticks_are_round_and_take_in_the_values():
@@ -95,6 +89,7 @@ def test_a_chosen_interval_covers_all_but_stragglers_and_weeks_stay_whole():
     recent = START.timestamp() - np.arange(200) * DAY / 2
     periods = Periods.covering(np.append(recent, at("1971-01-01").timestamp()))
     assert (periods.interval, periods.counts(recent).sum(), len(periods)) == ("week", 200, 15)
+    assert periods.partial[0]
 
 
 def test_a_period_is_partial_if_the_data_a_filter_or_today_cuts_it_short(workspace):
@@ -135,3 +130,12 @@ def test_the_page_and_the_api_give_ratings_and_what_is_not_charted(workspace, ap
     page = log_in("viewer").get("/w/shop/trends/").text
     assert all(words in page for words in ["Net Promoter Score", "1 earlier record", "1 Mar"])
     assert "Add an event" not in page
+
+
+def test_ratings_on_different_scales_are_not_averaged(workspace, api):
+    fill(workspace, [START] * 20, source=["store", "survey"], rating=[4, 9])
+    points = [
+        api.get("/api/v1/trends/", {"source": source}).json()["points"][0]
+        for source in ["", "store", "survey"]
+    ]
+    assert [(p["mean_rating"], p["nps"]) for p in points] == [(None, None), (4, None), (9, 100)]

@@ -29,7 +29,7 @@ const SCALES = {
 
 export function keysOf(points, by) {
   const [keys, none, name] = by === "theme" ? [themeKeys(points), 0, "No theme"] : [bandKeys(points[by], SCALES[by]), null, SCALES[by].missing];
-  return points[by].includes(none) ? [...keys, { name, rgb: NONE, values: [none], heading: keys.at(-1)?.heading && TONES.neutral }] : keys;
+  return points[by].includes(none) ? [...keys, { name, rgb: NONE, values: [none] }] : keys;
 }
 
 // One for each broad theme that has dots: by tone, and then the largest first.
