@@ -39,6 +39,21 @@ def test_login_search_filter_and_similar(site, page, sign_up):
     page.wait_for_url("**strictness=broad**")
     assert results.count() > balanced
 
+    searched = page.url
+    results.first.get_by_role("link", name="Open", exact=True).click()
+    page.get_by_role("link", name="Edit", exact=True).click()
+    page.get_by_role("button", name="Save").click()
+    page.get_by_role("link", name="← Search").click()
+    page.wait_for_url(lambda url: url.startswith(f"{searched}#record-"))
+
+    page.set_viewport_size({"width": 360, "height": 740})
+    for menu in page.locator(".menu").all():
+        menu.locator("summary").click()
+        box = menu.locator("> div").bounding_box()
+        assert 0 <= box["x"] <= 360 - box["width"]
+        page.keyboard.press("Escape")
+        expect(menu.locator("> div")).to_be_hidden()
+
     results.filter(has_text="twice").first.get_by_role("link", name="More like this").click()
     expect(page.get_by_role("heading", name="More like this")).to_be_visible()
     expect(results.filter(has_text="Payments").first).to_be_visible()
