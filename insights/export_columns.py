@@ -41,7 +41,8 @@ def _topics(workspace: Workspace) -> Reader:
             by_tag[tagged].append(pk)
 
     def read(records: Sequence[int]) -> dict[int, list[str]]:
-        these, found = {"feedback__in": ids.subquery(records)}, defaultdict(set)
+        these = {"feedback__in": ids.subquery(records)}
+        found: dict[int, set[int]] = defaultdict(set)
         # Looked up by record alone, or a large theme's rows would be read for every batch.
         if by_theme:
             for pk, theme in Mention.objects.filter(**these).values_list("feedback", "theme"):
@@ -61,13 +62,14 @@ def _tones(workspace: Workspace) -> Reader:
     def read(records: Sequence[int]) -> dict[int, list[str]]:
         if not deployment:
             return {}
-        statements = Embedding.objects.filter(
-            feedback__in=ids.subquery(records), version=deployment.version_id, tone__isnull=False
+        own = Embedding.objects.filter(
+            feedback__in=ids.subquery(records), version=deployment.version_id
         )
-        found = defaultdict(set)
-        for pk, number in statements.values_list("feedback", "tone"):
-            found[pk].add(number)
-        return {pk: [str(TONES[n]) for n in sorted(own)] for pk, own in found.items()}
+        found = defaultdict(list)
+        for pk, number in own.values_list("feedback", "tone").distinct().order_by("tone"):
+            if number is not None:
+                found[pk].append(str(TONES[number]))
+        return found
 
     return read
 

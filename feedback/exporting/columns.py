@@ -27,4 +27,4 @@ class AddedColumns:
 
 def as_cell(values: list[str]) -> str:
     """Joins the values so that splitting at semicolons parts them again."""
-    return "; ".join(value.replace(";", ",") for value in values)
+    return "; ".join([value.replace(";", ",") for value in values]) if values else ""

@@ -39,7 +39,8 @@ def as_object(item: Exported) -> dict[str, Any]:
         found["submitted_at"] = record.submitted_at.isoformat().replace("+00:00", "Z")
     if item.similarity is not None:
         found["similarity"] = item.similarity
-    return found | (item.added or {})
+    found.update(item.added or {})
+    return found
 
 
 def as_stored(fields: dict[str, Any]) -> dict[str, Any]:
@@ -68,7 +69,7 @@ def rows(items: Iterable[Exported]) -> Iterator[list[Any]]:
         own = [rest.pop(name) if _is_text(rest.get(name)) else "" for name in names]
         bundle = json.dumps(rest, ensure_ascii=False) if rest else ""
         added = [columns.as_cell(found.get(name, [])) for name in columns.COLUMNS]
-        yield [*(found.get(name) for name in fields), *own, bundle, *added]
+        yield [*map(found.get, fields), *own, bundle, *added]
 
 
 def _is_text(value: object) -> bool:

@@ -5,6 +5,7 @@ suggested category is taken to have it by acceptance, unless an import wrote it.
 """
 
 from datetime import UTC, datetime
+from typing import Any
 
 from django.db import migrations
 from django.db.models import Exists, F, OuterRef
@@ -12,7 +13,7 @@ from django.db.models import Exists, F, OuterRef
 SCORES = ["tested", "accuracy", "offered", "accuracy_when_offered"]
 
 
-def mark(apps, schema_editor):
+def mark(apps: Any, schema_editor: Any) -> None:
     alias = schema_editor.connection.alias
     suggestions = apps.get_model("insights", "Suggestion").objects.using(alias)
     changes = apps.get_model("feedback", "Change").objects.using(alias)
