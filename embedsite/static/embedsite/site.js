@@ -155,16 +155,17 @@ preview?.addEventListener("change", async ({ target }) => {
 });
 
 // The chosen field's common values are offered as one types.
-const values = document.querySelector("#field-values");
-const field = document.querySelector("select[name=field]");
-async function offerValues() {
-  const name = field.value;
-  const response = name && (await fetch(`${values.dataset.from}?${new URLSearchParams({ field: name })}`).catch(() => null));
-  const found = response?.ok ? (await response.json()).values : [];
-  if (name === field.value) values.replaceChildren(...found.map((value) => new Option(value)));
+for (const values of document.querySelectorAll("datalist[data-from]")) {
+  const field = values.parentElement.querySelector("select");
+  const offerValues = async () => {
+    const name = field.value;
+    const response = name && (await fetch(`${values.dataset.from}?${new URLSearchParams({ field: name })}`).catch(() => null));
+    const found = response?.ok ? (await response.json()).values : [];
+    if (name === field.value) values.replaceChildren(...found.map((value) => new Option(value)));
+  };
+  field.addEventListener("change", offerValues);
+  if (field.value) offerValues();
 }
-field?.addEventListener("change", offerValues);
-if (field?.value) offerValues();
 
 // How one query was to be read says nothing of the next, unless a person has just chosen it.
 const query = document.querySelector("[type=search][name=q]");
