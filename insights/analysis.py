@@ -18,11 +18,22 @@ from search.registry import deployments
 from workspaces.models import Workspace
 
 Kind = Run.Kind
+
+
+def _look_at_trends(job: Run, space: Space) -> None:
+    """Places the arrivals first. The run is of every vector in `space`, and is not repeated."""
+    has_more = True
+    while has_more:
+        has_more = arrivals.are_waiting(job.workspace)
+        has_more &= arrivals.process_batch(space.deployment)
+    detector.run(job, space)
+
+
 WORK: dict[str, Callable[[Run, Space], None]] = {
     Kind.THEMES: discovery.run,
     Kind.TOPICS: tagger.run,
     Kind.CATEGORIES: suggester.run,
-    Kind.TRENDS: detector.run,
+    Kind.TRENDS: _look_at_trends,
 }
 RUNS_KEPT = 20
 
@@ -34,8 +45,8 @@ def update(workspace_id: int) -> bool:
         return False
     space = Space(deployment)
     job = workspace.runs.unfinished().order_by("id").first()
-    if not job and (kind := schedule.due_kind(space)):
-        job = runs.request(workspace, kind)
+    if not job and (due := schedule.due_kinds(space)):
+        job, *_ = [runs.request(workspace, kind) for kind in due]
     if job and not _waits_for_embedding(job, space):
         return False
     lock = runner.lock_name(Run, workspace_id)

@@ -33,8 +33,8 @@ def on_text_changed(
 
 
 def are_waiting(workspace: Workspace) -> bool:
-    """Tells whether more than a few arrivals are queued."""
-    return Arrival.objects.filter(workspace=workspace)[BATCH // 20 :].exists()
+    """Tells whether more than one batch of arrivals is queued."""
+    return Arrival.objects.filter(workspace=workspace)[BATCH:].exists()
 
 
 def process_batch(deployment: Deployment) -> bool:

@@ -8,7 +8,8 @@ from typing import Any
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
-from insights import arrivals
+from insights import arrivals, runs
+from insights.algorithms.anomalies import LEAST_RECORDS
 from insights.models import Arrival, Run, Topic
 from insights.topics import tagger
 from jobs.models import State
@@ -24,6 +25,8 @@ DRIFT = 0.25
 # A run that nobody asked for follows the last of its kind no sooner than this.
 PAUSE = timedelta(seconds=30)
 PAUSE_A_RECORD = timedelta(milliseconds=1)
+# Once there is enough new feedback to be a surge, trends wait no longer than this.
+TRENDS_PAUSE = timedelta(seconds=20)
 AFTER_A_FAILURE = timedelta(hours=1)
 # With no more than this share waiting to be embedded, an analysis is of nearly everything.
 UNEMBEDDED = 0.02
@@ -46,15 +49,29 @@ def due_workspaces() -> set[int]:
     return outdated.union(arrived.values_list("id", flat=True))
 
 
-def due_kind(space: Space) -> Run.Kind | None:
-    """The analysis to run next, unless feedback is still arriving in bulk."""
+def due_kinds(space: Space) -> list[Run.Kind]:
+    """The analyses to run next, in order, unless feedback is still arriving in bulk."""
     workspace = space.deployment.workspace
     if is_embedding(space) or workspace.imports.unfinished().exists():
-        return None
-    for _, kind in _outdated([space]):
-        if kind != Kind.TRENDS or not arrivals.are_waiting(workspace):
-            return kind
-    return None
+        return []
+    due = [kind for _, kind in _outdated([space])]
+    if arrivals.are_waiting(workspace):
+        return [kind for kind in due if kind != Kind.TRENDS][:1]
+    if due and due[0] != Kind.TRENDS and _has_unseen_feedback(space):
+        return [Kind.TRENDS, due[0]]  # The others may take minutes, and an alert cannot wait.
+    return due[:1]
+
+
+def _has_unseen_feedback(space: Space) -> bool:
+    """Whether feedback has changed since the last look at trends, which was with this model."""
+    workspace, version = space.deployment.workspace, space.deployment.version_id
+    last = runs.last(workspace, Kind.TRENDS)
+    if not last or last.state != State.DONE or last.version_id != version:
+        return False
+    # A topic that has yet to be counted would miss the arrivals' matches.
+    return (
+        last.turnover != space.turnover and not workspace.topics.exclude(version=version).exists()
+    )
 
 
 def is_embedding(space: Space) -> bool:
@@ -84,12 +101,15 @@ def _is_outdated(kind: Run.Kind, last: Any, space: Space, has_stale_topics: bool
     if last.error == KEEPS_STOPPING and last.version_id == space.deployment.version_id:
         return False  # It would kill the process again. An admin can retry it.
     age = timezone.now() - last.created_at
-    has_rested: bool = age > PAUSE + PAUSE_A_RECORD * space.size
+    pause, change = PAUSE + PAUSE_A_RECORD * space.size, abs(space.turnover - last.turnover)
+    if kind == Kind.TRENDS and change >= LEAST_RECORDS:
+        pause = min(pause, TRENDS_PAUSE)
+    has_rested: bool = age > pause
     if kind == Kind.TOPICS:
         # At once, or new matches would go untold meanwhile.
         return last.state == State.DONE or has_rested
     if last.version_id != space.deployment.version_id:
         return has_rested and last.state != State.CANCELLED
     tolerated = 0 if kind == Kind.TRENDS else DRIFT * last.parts
-    has_changed = abs(space.turnover - last.turnover) > tolerated
+    has_changed = change > tolerated
     return has_rested and (has_changed or (last.state == State.FAILED and age > AFTER_A_FAILURE))

@@ -1,22 +1,28 @@
-"""The API for alerts and their channels."""
+"""The API for alerts, their channels and scheduled reports."""
 
 from typing import Any
 
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import mixins
+from rest_framework.decorators import action
 from rest_framework.exceptions import ValidationError
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from core.api import json_body
+from core.api import json_body, validated
 from insights import groups
-from insights.alerts import subscriptions
-from insights.alerts.serializers import AlertSerializer, ChannelSerializer
-from insights.models import Alert, Channel
-from insights.serializers import (
-    SelectionSerializer,
+from insights.alerts import dispatcher, report_schedules, subscriptions
+from insights.alerts.serializers import (
+    AlertSerializer,
+    ChannelChangeSerializer,
+    ChannelSerializer,
+    ReportScheduleSerializer,
+    TestResultSerializer,
 )
+from insights.models import Alert, Channel
+from insights.models.alerts import ReportSchedule
+from insights.serializers import SelectionSerializer
 from insights.viewsets import GroupViewSet, requested_selection
 from workspaces.api import AdminsOnly, workspace_of
 from workspaces.viewsets import WorkspaceViewSet
@@ -31,7 +37,7 @@ class AlertViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, GroupViewSe
     def get_queryset(self) -> QuerySet[Alert]:
         if self.action != "list":
             return super().get_queryset()
-        return groups.alerts_among(requested_selection(self.request))
+        return groups.alerts_among(requested_selection(self.request)).prefetch_related("matched")
 
     def partial_update(self, request: Request, **_: Any) -> Response:
         """Dismiss it, or open it again."""
@@ -43,7 +49,7 @@ class AlertViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, GroupViewSe
 
 
 class ChannelViewSet(mixins.ListModelMixin, mixins.DestroyModelMixin, WorkspaceViewSet):
-    """Where alerts are sent. Only an admin's key can see or change these."""
+    """Where alerts and reports are sent. Only an admin's key can see or change these."""
 
     queryset = Channel.objects.all()
     serializer_class = ChannelSerializer
@@ -55,6 +61,41 @@ class ChannelViewSet(mixins.ListModelMixin, mixins.DestroyModelMixin, WorkspaceV
         site = request.build_absolute_uri("/")
         try:
             channel = subscriptions.add_channel(workspace_of(request), site, **given.validated_data)
-        except subscriptions.TooManyChannels as reason:
+        except subscriptions.ChannelRefused as reason:
             raise ValidationError({"address": [str(reason)]}) from None
         return Response(ChannelSerializer(channel).data, 201)
+
+    @extend_schema(request=ChannelChangeSerializer)
+    def partial_update(self, request: Request, **_: Any) -> Response:
+        """Choose the kinds of alert that it is sent."""
+        channel = self.get_object()
+        given = validated(ChannelChangeSerializer(data=json_body(request)))
+        subscriptions.set_events(channel, given["events"])
+        return Response(ChannelSerializer(channel).data)
+
+    @extend_schema(request=None, responses=TestResultSerializer)
+    @action(detail=True, methods=["post"])
+    def test(self, request: Request, **_: Any) -> Response:
+        """Send it a test message now, and say whether that was taken."""
+        error = dispatcher.send_test(self.get_object())
+        return Response({"sent": not error, "error": error})
+
+
+class ReportScheduleViewSet(mixins.ListModelMixin, mixins.DestroyModelMixin, WorkspaceViewSet):
+    """The reports that channels are sent daily or weekly. Only for an admin's key."""
+
+    queryset = ReportSchedule.objects.all()
+    serializer_class = ReportScheduleSerializer
+    permission_classes = [AdminsOnly]
+
+    def create(self, request: Request) -> Response:
+        context = {"workspace": workspace_of(request)}
+        given = validated(ReportScheduleSerializer(data=json_body(request), context=context))
+        return Response(ReportScheduleSerializer(report_schedules.add_schedule(**given)).data, 201)
+
+    @extend_schema(request=None, responses={202: ReportScheduleSerializer})
+    @action(detail=True, methods=["post"])
+    def send(self, request: Request, **_: Any) -> Response:
+        """Send the report of the last full day or week now."""
+        report_schedules.send_now(schedule := self.get_object())
+        return Response(ReportScheduleSerializer(schedule).data, 202)

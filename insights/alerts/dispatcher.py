@@ -1,25 +1,36 @@
-"""Delivers alerts. A message names its subject and links to the records, and quotes none."""
+"""Delivers messages to channels, and tries again those that fail."""
 
 import json
+import logging
+import secrets
 from datetime import timedelta
+from typing import Any
 
 from django.conf import settings
-from django.core.mail import EmailMessage
+from django.core.mail import EmailMultiAlternatives
 from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
-from feedback.text import masking
-from insights.alerts import webhooks
+from core.database import is_transient
+from insights.alerts import messages, report_schedules, webhooks
+from insights.alerts.messages import Message
+from insights.alerts.webhooks import Undelivered
 from insights.models import Channel, Delivery
 from jobs.locks import if_free
+from jobs.runner import UNEXPECTED
+from search.encoders.spec import ModelError
+
+logger = logging.getLogger(__name__)
 
 RETRY_DELAYS = [timedelta(minutes=minutes) for minutes in [0.25, 1, 5, 30, 120, 360, 1440]]
 NO_EMAIL = "The site's operator has not set up e-mail (EMAIL_URL)."
+INTERRUPTED = "The server stopped while it was sending this."
 
 
 def due_channels() -> set[int]:
-    return set(_due().values_list("channel", flat=True))
+    reports = report_schedules.due().values_list("channel", flat=True)
+    return {*_due().values_list("channel", flat=True), *reports}
 
 
 def send_due(channel_id: int) -> None:
@@ -28,9 +39,19 @@ def send_due(channel_id: int) -> None:
     with if_free(f"channel-{channel_id}") as held:
         if not held:
             return
-        while delivery := due.first():
+        report_schedules.queue_due(channel_id)
+        while delivery := due.select_related("channel", "alert", "schedule").first():
             if not _attempt(delivery):
                 break
+
+
+def send_test(channel: Channel) -> str:
+    """Sends a test message at once. Returns why that failed, or "" if it was taken."""
+    try:
+        _send(channel, messages.of_test(channel), f"msg_{secrets.token_hex(12)}")
+    except Undelivered as reason:
+        return str(reason)
+    return ""
 
 
 def _due() -> QuerySet[Delivery]:
@@ -38,56 +59,68 @@ def _due() -> QuerySet[Delivery]:
 
 
 def _attempt(delivery: Delivery) -> bool:
-    """Sends one message, schedules a retry if that fails, and returns whether it was sent."""
-    error, due_at = "", None
-    try:
-        if delivery.channel.kind == Channel.Kind.WEBHOOK:
-            _post(delivery)
-        else:
-            _mail(delivery)
-    except webhooks.Undelivered as reason:
-        error = str(reason)
-        if delivery.attempts < len(RETRY_DELAYS):
-            due_at = timezone.now() + RETRY_DELAYS[delivery.attempts]
+    """Sends one message, and returns whether to go on with the next.
+
+    The retry is scheduled first, so that a message that kills the process uses up its attempts.
+    """
+    delays = RETRY_DELAYS[delivery.attempts :]
     row = Delivery.objects.filter(pk=delivery.pk)
-    row.update(attempts=delivery.attempts + 1, due_at=due_at, error=error)
-    return not error
-
-
-def _post(delivery: Delivery) -> None:
-    alert, channel = delivery.alert, delivery.channel
-    link = channel.site + alert.get_absolute_url()
-    body = {
-        "type": alert.kind,
-        "timestamp": alert.created_at.isoformat(),
-        "data": {
-            "id": alert.pk,
-            "workspace": alert.workspace.slug,
-            "subject": masking.mask_all(alert.subject),
-            "summary": alert.summary,
-            "size": alert.size,
-            "url": link,
-        },
-    }
-    webhooks.post(channel.address, channel.secret, _message_id(delivery), json.dumps(body).encode())
-
-
-def _mail(delivery: Delivery) -> None:
-    if not settings.SENDS_EMAIL:
-        raise webhooks.Undelivered(NO_EMAIL)
-    alert, channel = delivery.alert, delivery.channel
-    title = masking.mask_all(str(alert))
-    message = EmailMessage(
-        " ".join(f"[{alert.workspace}] {title}".split()),
-        f"{title}\n{alert.summary}\n\nRead them: {channel.site}{alert.get_absolute_url()}\n",
-        to=[channel.address],
-        headers={"Message-ID": f"<{_message_id(delivery)}@embedsite>"},
+    is_claimed = row.filter(alert=delivery.alert_id).update(
+        attempts=delivery.attempts + 1,
+        due_at=timezone.now() + delays[0] if delays else None,
+        error=delivery.error if delays else INTERRUPTED,
+        size=delivery.alert.size if delivery.alert else 0,
     )
+    if not is_claimed:  # It has just been withdrawn, or handed to another alert.
+        return True
     try:
-        message.send()
+        _send(delivery.channel, _compose(delivery), _message_id(delivery))
+    except Undelivered as reason:
+        row.update(error=str(reason))
+        return False
+    row.update(due_at=None, error="")
+    return True
+
+
+def _compose(delivery: Delivery) -> Message:
+    try:
+        return messages.of_delivery(delivery)
+    except ModelError as error:
+        raise Undelivered(str(error)) from None
+    except Exception as error:
+        if is_transient(error):
+            raise
+        logger.exception("%s could not be written.", delivery)
+        raise Undelivered(UNEXPECTED) from None
+
+
+def _send(channel: Channel, message: Message, message_id: str) -> None:
+    if channel.kind == Channel.Kind.EMAIL:
+        _mail(channel, message, message_id)
+        return
+    # Some chat services refuse a field that they do not know.
+    body: dict[str, Any] = {"text": message.chat}
+    if channel.kind == Channel.Kind.WEBHOOK:
+        body |= {"type": message.type, "timestamp": message.timestamp.isoformat()}
+        body["data"] = message.data
+    webhooks.post(channel.address, channel.secret, message_id, json.dumps(body).encode())
+
+
+def _mail(channel: Channel, message: Message, message_id: str) -> None:
+    if not settings.SENDS_EMAIL:
+        raise Undelivered(NO_EMAIL)
+    headers = {"Message-ID": f"<{message_id}@embedsite>", "Auto-Submitted": "auto-generated"}
+    mail = EmailMultiAlternatives(
+        message.subject, message.text, to=[channel.address], headers=headers
+    )
+    if message.html:
+        mail.attach_alternative(message.html, "text/html")
+    if message.attachment:
+        mail.attach(*message.attachment, "text/html")
+    try:
+        mail.send()
     except (OSError, ValueError) as error:
-        reason = f"The mail server did not take it ({type(error).__name__})."
-        raise webhooks.Undelivered(reason) from None
+        raise Undelivered(f"The mail server did not take it ({type(error).__name__}).") from None
 
 
 def _message_id(delivery: Delivery) -> str:

@@ -1,4 +1,4 @@
-"""Alerts that have not been delivered, on the page of background work."""
+"""Alerts and reports that have not been delivered, on the page of background work."""
 
 from collections.abc import Iterator
 
@@ -20,15 +20,17 @@ class Undelivered(Source):
 
     def entries(self, workspaces: QuerySet[Workspace]) -> Iterator[Entry]:
         by_channel = _failed().filter(channel__workspace__in=workspaces).values("channel")
-        for row in by_channel.annotate(count=Count("id"), last=Max("id"), due=Min("due_at")):
+        counts = {"alerts": Count("alert"), "reports": Count("schedule")}
+        for row in by_channel.annotate(last=Max("id"), due=Min("due_at"), **counts):
             last = Delivery.objects.select_related("channel__workspace").get(pk=row["last"])
-            channel, count = last.channel, row["count"]
-            way = "a webhook" if channel.kind == Channel.Kind.WEBHOOK else channel.address
+            channel, sizes = last.channel, {"alert": row["alerts"], "report": row["reports"]}
+            what = " and ".join(f"{n:,} {name}{pluralize(n)}" for name, n in sizes.items() if n)
+            way = channel.address if channel.kind == Channel.Kind.EMAIL else "a webhook"
             yield Entry(
                 channel.workspace,
                 channel.pk,
                 Status.FAILED,
-                f"Sending {count:,} alert{pluralize(count)} to {way}",
+                f"Sending {what} to {way}",
                 url=reverse("channels", args=[channel.workspace.slug]),
                 note=last.error,
                 next_try_at=row["due"],
@@ -37,10 +39,10 @@ class Undelivered(Source):
 
     def retry(self, workspace: Workspace, pk: int) -> None:
         channel = get_object_or_404(workspace.channels, pk=pk)
-        _failed().filter(channel=channel).update(due_at=timezone.now(), attempts=0, error="")
+        _failed().filter(channel=channel).update(due_at=timezone.now(), attempts=1, error="")
         dispatch.enqueue(tasks.send_alerts, channel.pk)
 
 
 def _failed() -> QuerySet[Delivery]:
-    recent = Delivery.objects.filter(alert__created_at__gt=timezone.now() - FAILURES_SHOWN_FOR)
+    recent = Delivery.objects.filter(created_at__gt=timezone.now() - FAILURES_SHOWN_FOR)
     return recent.exclude(error="")

@@ -8,6 +8,7 @@ from insights.alerts import api, views
 router = SimpleRouter(use_regex_path=False)
 router.register("alerts", api.AlertViewSet, basename="api-alerts")
 router.register("channels", api.ChannelViewSet, basename="api-channels")
+router.register("report-schedules", api.ReportScheduleViewSet, basename="api-report-schedules")
 
 pages = [
     path("alerts/", views.alerts, name="alerts"),

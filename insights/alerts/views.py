@@ -1,19 +1,27 @@
 """The pages for alerts and their channels."""
 
+from django.conf import settings
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.dates import WEEKDAYS
 
-from core.forms import posted_ids, problems_shown
+from core.api import validated
+from core.forms import filled_in, posted_ids, problems_shown
 from insights import groups, pages
-from insights.alerts import subscriptions
-from insights.alerts.serializers import ChannelSerializer
-from insights.models import Alert
+from insights.alerts import dispatcher, report_filters, report_schedules, subscriptions
+from insights.alerts.serializers import (
+    ChannelChangeSerializer,
+    ChannelSerializer,
+    ReportScheduleSerializer,
+)
+from insights.models import Alert, Channel
 from insights.pages import Context
 from jobs.submissions import once
 from search.query.selection import Selection
-from workspaces.models import Role
+from workspaces.models import Role, Workspace
 from workspaces.views import workspace_or_404, workspace_to_change
 
 
@@ -25,6 +33,7 @@ def alerts(request: HttpRequest, slug: str) -> HttpResponse:
 
     def content(selection: Selection) -> Context:
         found = groups.alerts_among(selection).order_by("is_dismissed", "-id")
+        found = found.prefetch_related("matched")
         return {"page": Paginator(found, 30).get_page(request.GET.get("page"))}
 
     return pages.show(request, workspace, "alerts", content)
@@ -33,20 +42,68 @@ def alerts(request: HttpRequest, slug: str) -> HttpResponse:
 @once
 def channels(request: HttpRequest, slug: str) -> HttpResponse:
     workspace = workspace_or_404(request, slug, Role.ADMIN)
-    if "remove" in request.POST:
-        workspace.channels.filter(pk__in=posted_ids(request, "remove")).delete()
-        return redirect("channels", slug)
     if request.method == "POST":
         with problems_shown(request):
-            data = {
-                "address": request.POST.get("address"),
-                "events": request.POST.getlist("events"),
-            }
-            given = ChannelSerializer(data=data)
-            given.is_valid(raise_exception=True)
-            site = request.build_absolute_uri("/")
-            subscriptions.add_channel(workspace, site, **given.validated_data)
-            messages.success(request, "Alerts will be sent there from now on.")
-            return redirect("channels", slug)
-    context = {"workspace": workspace, "events": Alert.Kind.choices}
+            _change_channels(request, workspace)
+            _change_reports(request, workspace)
+            # A report's filters stay in the address until it has been scheduled.
+            is_done = "schedule" in request.POST
+            return redirect(
+                reverse("channels", args=[slug]) if is_done else request.get_full_path()
+            )
+    schedules = workspace.report_schedules.select_related("channel").order_by("id")
+    context = {
+        "workspace": workspace,
+        "channels": workspace.channels.order_by("id"),
+        "events": Alert.Kind.choices,
+        "sends_email": settings.SENDS_EMAIL,
+        "schedules": [(s, report_filters.names(workspace, s.parameters)) for s in schedules],
+        "filter_names": report_filters.names(workspace, report_filters.from_page(request.GET)),
+        "weekdays": WEEKDAYS.items(),
+        "hours": range(24),
+    }
     return render(request, "insights/channels.html", context)
+
+
+def _change_channels(request: HttpRequest, workspace: Workspace) -> None:
+    form = request.POST
+    events = {"events": form.getlist("events")}
+    workspace.channels.filter(pk__in=posted_ids(request, "remove")).delete()
+    for channel in workspace.channels.filter(pk__in=posted_ids(request, "test")):
+        _test(request, channel)
+    for channel in workspace.channels.filter(pk__in=posted_ids(request, "save")):
+        subscriptions.set_events(channel, **validated(ChannelChangeSerializer(data=events)))
+        messages.success(request, "Saved.")
+    if "address" in form:
+        given = validated(ChannelSerializer(data=filled_in(form) | events))
+        channel = subscriptions.add_channel(workspace, request.build_absolute_uri("/"), **given)
+        messages.success(request, f"{channel.name} has been added.")
+        _test(request, channel)
+
+
+def _change_reports(request: HttpRequest, workspace: Workspace) -> None:
+    schedules = workspace.report_schedules
+    schedules.filter(pk__in=posted_ids(request, "stop")).delete()
+    for schedule in schedules.filter(pk__in=posted_ids(request, "send")):
+        report_schedules.send_now(schedule)
+        messages.success(request, f"The report is on its way to {schedule.channel.name}.")
+    if "schedule" in request.POST:
+        data: Context = {
+            **filled_in(request.POST),
+            "filters": report_filters.from_page(request.GET),
+        }
+        if (day := data.pop("day", "0")) == "daily":
+            data["frequency"] = day
+        else:
+            data["weekday"] = day
+        given = validated(ReportScheduleSerializer(data=data, context={"workspace": workspace}))
+        schedule = report_schedules.add_schedule(**given)
+        first = f"{schedule.next_day:%A} {schedule.next_day.day} {schedule.next_day:%B}"
+        messages.success(request, f"The first report goes to {schedule.channel.name} on {first}.")
+
+
+def _test(request: HttpRequest, channel: Channel) -> None:
+    if error := dispatcher.send_test(channel):
+        messages.error(request, f"The test message did not reach {channel.name}. {error}")
+    else:
+        messages.success(request, f"A test message was sent to {channel.name}.")

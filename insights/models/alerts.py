@@ -1,11 +1,14 @@
-"""Emerging issues, alerts, and their way to people."""
+"""Emerging issues, alerts and scheduled reports, and their way to people."""
 
 import base64
 import secrets
+from urllib.parse import urlsplit
 
 from django.db import models
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
+from django.utils import dateformat, timezone
+from django.utils.dates import WEEKDAYS
 
 from feedback.models import Feedback
 from insights.models.themes import Theme
@@ -18,7 +21,7 @@ def records_url(workspace: Workspace, group: str, pk: int) -> str:
 
 
 class Issue(models.Model):
-    """Recent records that are like each other and like nothing before."""
+    """Recent records that are like each other, and that no earlier theme accounts for."""
 
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="issues")
     label = models.TextField()
@@ -33,6 +36,8 @@ class Issue(models.Model):
 
 
 class Alert(models.Model):
+    """One event, which grows while it goes on."""
+
     class Kind(models.TextChoices):
         SPIKE = "spike"
         ISSUE = "issue", "Emerging issue"
@@ -40,16 +45,19 @@ class Alert(models.Model):
 
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="alerts")
     kind = models.CharField(max_length=5, choices=Kind)
-    # Its subject is one of these three.
-    theme = models.ForeignKey(Theme, models.CASCADE, null=True, related_name="alerts")
+    # Its subject is one of these three. It outlasts a theme, or a refresh would raise it again.
+    theme = models.ForeignKey(Theme, models.SET_NULL, null=True, related_name="alerts")
     topic = models.ForeignKey(Topic, models.CASCADE, null=True, related_name="alerts")
     issue = models.ForeignKey(Issue, models.CASCADE, null=True, related_name="alerts")
+    # The topics whose new matches it tells of.
+    matched = models.ManyToManyField(Topic, related_name="match_alerts")
     records = models.ManyToManyField(Feedback, related_name="alerts")
     size = models.PositiveIntegerField()
     expected = models.FloatField(null=True)
+    began_at = models.DateTimeField(default=timezone.now)  # The date of its first record.
     is_dismissed = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)
-    seen_at = models.DateTimeField(auto_now=True)  # When a spike was last found to go on.
+    seen_at = models.DateTimeField(auto_now=True)  # When it was last found to go on.
 
     def __str__(self) -> str:
         return f"{self.get_kind_display()}: {self.subject}"
@@ -58,16 +66,22 @@ class Alert(models.Model):
         return records_url(self.workspace, "alert", self.pk)
 
     @property
+    def is_surge(self) -> bool:
+        return self.kind != self.Kind.MATCH
+
+    @property
     def subject(self) -> str:
-        return str(self.theme or self.topic or self.issue)
+        return str(self.theme or self.topic or self.issue or "A former theme")
 
     @property
     def summary(self) -> str:
-        records = f"{self.size:,} record{pluralize(self.size)}"
+        day = dateformat.format(timezone.localtime(self.began_at), "j M")
+        text = f"{self.size:,} record{pluralize(self.size)} since {day}"
         if self.expected is not None:
             usual = f"about {self.expected:,.0f}" if self.expected >= 1 else "less than one"
-            return f"{records} in a week, where {usual} would be usual."
-        return f"{records} unlike earlier feedback." if self.issue_id else f"{records} just in."
+            text += f", where {usual} would be usual"
+        others = sorted(topic.name for topic in self.matched.all() if topic.pk != self.topic_id)
+        return f"{text}. Also matches: {', '.join(others)}." if others else f"{text}."
 
 
 def new_secret() -> str:
@@ -75,11 +89,12 @@ def new_secret() -> str:
 
 
 class Channel(models.Model):
-    """Somewhere outside the app that alerts go to."""
+    """Somewhere outside the app that alerts and reports go to."""
 
     class Kind(models.TextChoices):
         EMAIL = "email", "E-mail"
         WEBHOOK = "webhook"
+        CHAT = "chat"  # An incoming webhook in Slack's style.
 
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="channels")
     kind = models.CharField(max_length=7, choices=Kind)
@@ -92,6 +107,13 @@ class Channel(models.Model):
         return self.address
 
     @property
+    def name(self) -> str:
+        """The address, without the secret that a URL's path often holds."""
+        if self.kind == self.Kind.EMAIL:
+            return self.address
+        return f"{urlsplit(self.address).hostname}/…{self.address[-4:]}"
+
+    @property
     def last_error(self) -> str:
         last = self.deliveries.filter(attempts__gt=0).order_by("id").last()
         if not last or not last.error:
@@ -99,12 +121,49 @@ class Channel(models.Model):
         return f"{last.error} {'It will be tried again.' if last.due_at else 'It was given up.'}"
 
 
+class ReportSchedule(models.Model):
+    """Has a channel sent the report every day or week."""
+
+    class Frequency(models.TextChoices):
+        WEEKLY = "weekly"
+        DAILY = "daily"
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="report_schedules")
+    channel = models.ForeignKey(Channel, models.CASCADE, related_name="report_schedules")
+    frequency = models.CharField(max_length=6, choices=Frequency, default=Frequency.WEEKLY)
+    weekday = models.PositiveSmallIntegerField(default=0)  # Monday is 0.
+    hour = models.PositiveSmallIntegerField(default=8)  # In the site's time zone.
+    parameters = models.JSONField(default=dict)  # Search's filters.
+    # The next report's day is kept apart from its time, so that a new time zone repeats none.
+    next_day = models.DateField()
+    due_at = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        day = WEEKDAYS[self.weekday] if self.frequency == self.Frequency.WEEKLY else "day"
+        return f"Every {day} at {self.hour:02}:00"
+
+    @property
+    def days(self) -> int:
+        """The length of each report's period."""
+        return 7 if self.frequency == self.Frequency.WEEKLY else 1
+
+
 class Delivery(models.Model):
-    alert = models.ForeignKey(Alert, models.CASCADE, related_name="deliveries")
+    """One message to one channel: of an alert, or of a schedule's report."""
+
     channel = models.ForeignKey(Channel, models.CASCADE, related_name="deliveries")
+    alert = models.ForeignKey(Alert, models.CASCADE, null=True, related_name="deliveries")
+    kind = models.CharField(max_length=5, blank=True)  # Of alert, for which the channel gets it.
+    size = models.PositiveIntegerField(default=0)  # The alert's, when it was last tried.
+    is_follow_up = models.BooleanField(default=False)
+    schedule = models.ForeignKey(
+        ReportSchedule, models.CASCADE, null=True, related_name="deliveries"
+    )
+    last_day = models.DateField(null=True)  # Of the report's period.
     attempts = models.PositiveSmallIntegerField(default=0)
     due_at = models.DateTimeField(null=True, db_index=True)  # None once sent, or given up.
     error = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:
         return f"Delivery {self.pk}"

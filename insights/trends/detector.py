@@ -1,120 +1,207 @@
-"""Looks at the last weeks that have feedback for spikes and emerging issues."""
+"""Looks at the latest feedback for spikes and emerging issues, and makes one event of each."""
 
-from datetime import timedelta
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
-from django.db.models import QuerySet
-from django.utils import timezone
 
 from core.arrays import Ids
 from core.database import writing
-from feedback.models import Feedback
-from insights import bulk_rows
-from insights.alerts import announcer
-from insights.algorithms import anomalies, neighbours, phrases, substance
+from insights.alerts import announcer, outbox, windows
+from insights.alerts.announcer import Sighting
+from insights.alerts.neighbourhoods import Crowd, Sample
+from insights.alerts.windows import Window
+from insights.algorithms import anomalies
+from insights.algorithms.phrases import NO_LABEL
 from insights.labels import phrase_checker, prune
-from insights.models import Alert, Issue, Run
-from insights.trends.periods import Periods
+from insights.models import Alert, Issue, Run, Theme, Topic
+from insights.themes import membership
 from insights.trends.subjects import Breakdown, GroupStats
-from search.index import ids, stored_vectors
+from search.index import ids
 from search.index.spaces import Space
-from search.models import Deployment
-from search.registry import encoder_cache
+from workspaces.models import Workspace
 
-# An issue may take this many weeks to show, which it does in a workspace with little feedback.
-WINDOWS = [1, 2]
-LOW_WEEKLY_VOLUME = 200
-MAX_RECENT = 5_000
-MAX_EARLIER = 20_000
-# A spike that has not been seen for this long is over, and the next is a new event.
-SPIKE_ENDS = timedelta(days=7)
+# A theme's own test is this much stricter than a topic's, since neighbourhoods cover it too.
+THEME_STRICTNESS = 4
+# A known theme names a crowd if it has this share of its statements, or of its records.
+NAMING_STATEMENTS, NAMING_RECORDS = 0.4, 0.8
+# From this cosine, two sets of records are about the same thing.
+ALIKE = 0.4
+# A lesser view of an event adds its records only if no more than this share would be usual.
+MAX_USUAL = 0.25
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A surge as one test sees it. With no subject, it is an emerging issue."""
+
+    subject: Theme | Topic | None
+    records: Ids
+    expected: float
+    p_value: float
+    among: Ids  # Its window's recent records.
+    crowd: Crowd | None = None
+    label: str = NO_LABEL
 
 
 def run(job: Run, space: Space) -> None:
-    job.advance(total=1 + len(WINDOWS))
-    breakdown = Breakdown.for_workspace(job.workspace)
-    if not (weeks := breakdown.weeks):
-        return
-    for done, window in enumerate(WINDOWS, 1):
-        if len(weeks) > 2 * window and (
-            window == 1 or breakdown.weekly_totals[-1] < LOW_WEEKLY_VOLUME
-        ):
-            _find_issues(space.deployment, breakdown, weeks, window)
-        job.advance(done=done)
-    for subject in breakdown.spiking(breakdown.watched()):
-        _record_spike(
-            subject, subject.facts.records[weeks.indexes(subject.facts.seconds) == len(weeks) - 1]
+    workspace = job.workspace
+    breakdown = Breakdown.for_workspace(workspace)
+    latest = windows.latest(workspace, breakdown.facts)
+    job.advance(total=len(latest) + 1)
+    events: list[Finding] = []
+    if latest:
+        sample, watched = Sample(space, breakdown.facts.records, latest), breakdown.watched()
+        found: list[Finding] = []
+        for done, window in enumerate(latest, 1):
+            view = _View(breakdown, watched, window, sample)
+            found += [*view.spikes(), *filter(None, map(view.named, sample.crowds(window)))]
+            job.advance(done=done)
+        events = [_labelled(workspace, each, sample) for each in _joined(found, sample)]
+    # At once, so that no message leaves before its event is whole.
+    with writing(workspace.pk):
+        for event in events:
+            _announce(workspace, event)
+        outbox.release(workspace)
+
+
+class _View:
+    """The watched themes and topics within one window."""
+
+    def __init__(
+        self, breakdown: Breakdown, watched: list[GroupStats], window: Window, sample: Sample
+    ) -> None:
+        self.breakdown, self.watched, self.window, self.sample = breakdown, watched, window, sample
+        self.totals = window.counts()
+        places = [np.searchsorted(breakdown.facts.records, s.facts.records) for s in watched]
+        counts = [window.counts(each) for each in places]
+        self.counts = np.array(counts, np.int64).reshape(-1, len(self.totals))
+        is_recent = window.is_recent
+        self.among = breakdown.facts.records[is_recent]
+        self.recent = [breakdown.facts.records[each[is_recent[each]]] for each in places]
+        self.is_known = self.counts[:, :-1].sum(axis=1) >= anomalies.LEAST_RECORDS
+        themes = [s.group.pk if isinstance(s.group, Theme) else s.group.theme_id for s in watched]
+        self.rows = {theme: row for row, theme in enumerate(themes) if theme}
+
+    def spikes(self) -> Iterator[Finding]:
+        p_values = anomalies.spike_p_values(self.counts, self.totals)
+        bar = anomalies.FALSE_SPIKES / max(len(self.watched), 1) / self.window.strictness
+        for row, subject in enumerate(self.watched):
+            if subject.kind == "topic":
+                stands_out = p_values[row] < bar
+            else:  # One with no past was made of these very records, and proves nothing.
+                stands_out = p_values[row] < bar / THEME_STRICTNESS and self.is_known[row]
+            if stands_out:
+                expected = float(
+                    self.counts[row, :-1].sum() / self.totals[:-1].sum() * self.totals[-1]
+                )
+                yield Finding(subject.group, self.recent[row], expected, p_values[row], self.among)
+
+    def named(self, crowd: Crowd) -> Finding | None:
+        """Returns the crowd as a spike of a known theme, as an issue, or as nothing to tell of."""
+        themes, size = self._themes(crowd), len(crowd.statements.records)
+        tree = self.breakdown.tree
+        muted = sum(n for t, n in themes.items() if t.is_filler or tree.is_hidden(t.pk))
+        if 2 * muted >= size:
+            return None
+        row = self._known_row(crowd, themes)
+        if row is not None and crowd.surge.earlier < size and self._is_unlike(crowd, row):
+            row = None
+        subject = None if row is None else self.watched[row].group
+        return Finding(
+            subject, crowd.records, crowd.surge.expected, crowd.surge.p_value, self.among, crowd
         )
 
+    def _is_unlike(self, crowd: Crowd, row: int) -> bool:
+        """Tells whether the crowd is in this theme only for want of a better one."""
+        earlier = np.setdiff1d(self.watched[row].facts.records, self.recent[row])
+        return self.sample.likeness(crowd.records, earlier) < ALIKE
 
-def _find_issues(deployment: Deployment, breakdown: Breakdown, weeks: Periods, window: int) -> None:
-    facts, places = breakdown.facts, weeks.indexes(breakdown.facts.seconds)
-    is_recent = places >= len(weeks) - window
-    is_earlier = facts.seconds < facts.seconds[is_recent].min()
-    earlier = _sample(facts.records[is_earlier], MAX_EARLIER)
-    recent = _sample(facts.records[is_recent], min(MAX_RECENT, len(earlier) // 2))
-    texts = bulk_rows.text_openings(deployment.workspace, recent)
-    # One text that is sent many times is no issue, and nor is a run of "thanks".
-    distinct = {text: pk for pk, text in texts.items() if not substance.is_filler(text)}
-    records, vectors = stored_vectors.record_vectors(
-        deployment, np.array(list(distinct.values()), np.int64)
+    def _themes(self, crowd: Crowd) -> Counter[Theme]:
+        own = set(zip(crowd.statements.records, crowd.statements.starts, strict=True))
+        placed = membership.statements(self.breakdown.tree, crowd.statements.records.tolist())
+        themes = {(pk, start): theme for pk, start, _, theme in placed if (pk, start) in own}
+        return Counter(themes.values())
+
+    def _known_row(self, crowd: Crowd, themes: Counter[Theme]) -> int | None:
+        known = {pk: row for pk, row in self.rows.items() if self.is_known[row]}
+        size = len(crowd.statements.records)
+        # Where much was said before, the subject is not new, however many themes share it.
+        least = 1 if crowd.surge.earlier >= size else NAMING_STATEMENTS * size
+        for theme, count in themes.most_common():
+            if theme.pk in known and count >= least:
+                return known[theme.pk]
+        shares = {row: np.isin(crowd.records, self.recent[row]).mean() for row in known.values()}
+        most = max(shares, key=shares.__getitem__, default=None)
+        return most if most is not None and shares[most] >= NAMING_RECORDS else None
+
+
+def _joined(found: list[Finding], sample: Sample) -> list[Finding]:
+    """Joins the findings that share records or say much the same. The clearest names each."""
+    events: list[Finding] = []
+    for finding in sorted(found, key=lambda each: each.p_value):
+        place = next((n for n, e in enumerate(events) if _is_part(finding, e, sample)), None)
+        if place is None:
+            events.append(finding)
+        else:
+            events[place] = _extended(events[place], finding)
+    return events
+
+
+def _extended(event: Finding, finding: Finding) -> Finding:
+    """Returns the event with what a lesser view of it adds."""
+    more, size = np.setdiff1d(finding.records, event.records), len(finding.records)
+    if not anomalies.is_excess(len(more), finding.expected):
+        is_pure = finding.expected <= MAX_USUAL * size
+        more = more[np.isin(more, event.among) & is_pure]
+    expected = event.expected + finding.expected * len(more) / size
+    event = replace(event, records=np.union1d(event.records, more), expected=expected)
+    # People look for a topic by the name that they gave it.
+    is_topic = isinstance(finding.subject, Topic) and isinstance(event.subject, Theme)
+    return (
+        replace(event, subject=finding.subject)
+        if is_topic and 2 * size >= len(event.records)
+        else event
     )
-    before = stored_vectors.record_vectors(deployment, earlier)[1]
-    if not (groups := anomalies.emerging(vectors, before)):
-        return
-    centre, encoder = before.mean(axis=0), encoder_cache.encoder(deployment.version)
-    rest = np.setdiff1d(np.arange(len(records)), np.concatenate(groups))[:1000]
-    described = [
-        phrases.Group(
-            [texts[pk] for pk in records[rows].tolist()],
-            neighbours.centred(vectors[rows].sum(axis=0), len(rows) * centre),
-        )
-        for rows in [*groups, rest]
-    ]
-    labels = phrases.labels(
-        described, lambda t: neighbours.centred(encoder.short_queries(t), centre)
+
+
+def _is_part(finding: Finding, event: Finding, sample: Sample) -> bool:
+    shared = len(np.intersect1d(finding.records, event.records))
+    return (
+        2 * shared >= min(len(finding.records), len(event.records))
+        or (finding.subject is not None and finding.subject == event.subject)
+        or sample.likeness(finding.records, event.records) >= ALIKE
     )
-    for rows, label in zip(groups, labels, strict=False):
-        _record_issue(deployment, records[rows].tolist(), label[0] if label else phrases.NO_LABEL)
 
 
-def _sample(records: Ids, size: int) -> Ids:
-    return np.random.default_rng(0).permutation(records)[:size]
+def _labelled(workspace: Workspace, event: Finding, sample: Sample) -> Finding:
+    """Gives an emerging issue its label, unless it has been found before."""
+    if event.subject or not event.crowd or _known_issue(workspace, event.records):
+        return event
+    return replace(event, label=sample.label(event.crowd))
 
 
-def _record_issue(deployment: Deployment, records: list[int], label: str) -> None:
-    workspace = deployment.workspace
-    with writing(workspace.pk):
-        members = workspace.feedback.filter(pk__in=records)
-        if not members.exists():
-            return
-        label = prune(label, phrase_checker(workspace.pk))  # Some may have been deleted meanwhile.
-        known = workspace.issues.filter(records__in=members).order_by("id").first()
-        issue: Issue = known or workspace.issues.create(label=label)
-        issue.records.add(*members.values_list("id", flat=True))
-        if not known and announcer.any_recent(members) and not _is_announced(members):
-            announcer.announce(workspace, Alert.Kind.ISSUE, members, issue=issue)
+def _announce(workspace: Workspace, event: Finding) -> None:
+    subject: Theme | Topic | Issue | None = event.subject
+    if subject and not type(subject).objects.filter(pk=subject.pk).exists():
+        return  # It was deleted while the search went on.
+    kind = Alert.Kind.SPIKE if subject else Alert.Kind.ISSUE
+    if subject := subject or _store_issue(workspace, event.records, event.label):
+        announcer.announce(workspace, Sighting(kind, subject, event.records, event.expected))
 
 
-def _record_spike(subject: GroupStats, records: Ids) -> None:
-    workspace, now = subject.group.workspace, timezone.now()
-    about = {subject.kind: subject.group}
-    with writing(workspace.pk):
-        members = workspace.feedback.filter(pk__in=ids.subquery(records))
-        spikes = workspace.alerts.filter(kind=Alert.Kind.SPIKE, **about)
-        if spikes.filter(seen_at__gt=now - SPIKE_ENDS).update(seen_at=now):
-            return
-        # A tracked topic's spike is wanted even when a theme has told of the same records.
-        if announcer.any_recent(members) and ("topic" in about or not _is_announced(members)):
-            announcer.announce(
-                workspace, Alert.Kind.SPIKE, members, expected=subject.expected, **about
-            )
+def _store_issue(workspace: Workspace, records: Ids, label: str) -> Issue | None:
+    """Adds the records to the issue that has some of them, or to a new one."""
+    members = workspace.feedback.filter(pk__in=ids.subquery(records))
+    if not members.exists():
+        return None
+    known = _known_issue(workspace, records)
+    # Some of its records may have been deleted meanwhile.
+    issue = known or workspace.issues.create(label=prune(label, phrase_checker(workspace.pk)))
+    issue.records.add(*members.values_list("id", flat=True))
+    return issue
 
 
-def _is_announced(records: QuerySet[Feedback]) -> bool:
-    """Tells whether an alert already covers half of the records.
-
-    The same event can show as an issue and as a spike, or under a theme that is new.
-    """
-    announced = records.filter(alerts__kind__in=[Alert.Kind.SPIKE, Alert.Kind.ISSUE]).distinct()
-    return 2 * announced.count() >= records.count()
+def _known_issue(workspace: Workspace, records: Ids) -> Issue | None:
+    return workspace.issues.filter(records__in=ids.subquery(records)).order_by("id").first()

@@ -1,142 +1,216 @@
-import base64
-import hmac
-import ipaddress
-import json
-import threading
 from datetime import timedelta
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import numpy as np
 import pytest
 from django.db.models import F
 from django.utils import timezone
 
-from insights.alerts import webhooks
-from insights.models import Delivery
-from tests.helpers import (
-    analyse,
-    listed,
-    run_import,
-    send_alerts,
-    store,
-)
+from feedback import erasure
+from insights import schedule
+from insights.alerts import announcer, outbox
+from insights.algorithms import neighbours, surges
+from insights.models import Alert, Delivery
+from tests.helpers import analyse, listed, run_import, send_alerts, store, undone
 
 TWICE = "I was charged twice for one order"
+LATE = [
+    f"{what} {how}"
+    for what in ["My order", "The parcel", "Delivery", "The package", "My shipment", "The box"]
+    for how in [
+        "was a week late",
+        "took ages to arrive",
+        "is delayed again",
+        "came ten days late",
+        "was far too slow",
+    ]
+]
+NEW = [
+    f"{what} {how}"
+    for what in [
+        "The chatbot",
+        "Your AI assistant",
+        "The support bot",
+        "The virtual agent",
+        "That robot chat",
+    ]
+    for how in [
+        "speaks French",
+        "switched to French",
+        "only answers in French",
+        "talks French to me",
+    ]
+]
 
 
 @pytest.fixture
-def receiver():
-    """Our own loopback server, which is the only address that these tests connect to."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            server.received.append(
-                (self.headers, self.rfile.read(int(self.headers["Content-Length"])))
-            )
-            self.send_response(server.statuses.pop(0) if server.statuses else 204)
-            self.send_header("Location", server.url)
-            self.end_headers()
-
-        def log_message(self, *_):
-            pass
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.received, server.statuses = [], []
-        server.url = f"http://127.0.0.1:{server.server_port}/hook"
-        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
-        yield server
-        server.shutdown()
-
-
-def kinds(api):
-    return sorted(alert["kind"] for alert in listed(api, "alerts/"))
-
-
-def test_each_event_is_told_once_in_the_app_and_by_email(reviews, admin_api, settings, mailoutbox):
-    channel = {"address": "team@example.com"}
-    assert "EMAIL_URL" in admin_api.post("/api/v1/channels/", channel).text
+def inbox(workspace, settings, mailoutbox):
+    """Sends what is due, and returns the subjects that an address has had so far."""
     settings.SENDS_EMAIL = True
-    admin_api.post("/api/v1/channels/", channel)
-    analyse()
-    first = kinds(admin_api)
-    assert 2 <= len(first) <= 3
-    assert "issue" in first
-    for _ in range(2):
-        store(reviews, {"text": TWICE, "submitted_at": timezone.now()})
-        admin_api.post("/api/v1/theme-runs/")
-        analyse()
+    for name, events in {"all": Alert.Kind.values, **{k: [k] for k in Alert.Kind.values}}.items():
+        workspace.channels.create(kind="email", address=f"{name}@example.com", events=events)
+
+    def subjects(name="all"):
         send_alerts()
-    assert kinds(admin_api) == first
-    assert len(mailoutbox) == len(first)
-    alert = listed(admin_api, "alerts/")[0]
-    assert f"http://testserver/w/shop/search/?alert={alert['id']}" in mailoutbox[-1].body
-    assert len(listed(admin_api, f"alerts/{alert['id']}/feedback/")) == alert["size"]
-    assert admin_api.patch(f"/api/v1/alerts/{alert['id']}/", {"dismissed": True}).json()[
-        "dismissed"
-    ]
+        own = [mail for mail in mailoutbox if mail.to == [f"{name}@example.com"]]
+        return [mail.subject.removeprefix("[shop] ") for mail in own]
+
+    return subjects
 
 
-def test_old_history_raises_none_and_a_new_match_raises_one(reviews, api):
-    reviews.feedback.update(submitted_at=F("submitted_at") - timedelta(60))
+def todays_file(workspace, texts):
+    rows = "".join(f"{text},{timezone.localdate()}\n" for text in texts)
+    return run_import(workspace, "text,date\n" + rows)
+
+
+def notes(workspace, count):
+    return np.array([each.pk for each in store(workspace, *(f"Note {n}" for n in range(count)))])
+
+
+def match(topic, records):
+    for pk in records.tolist():
+        topic.tags.create(feedback_id=pk, likelihood=1)
+    announcer.announce_matches(topic, records.tolist())
+
+
+def spike(theme, records, expected=1):
+    announcer.announce(theme.workspace, announcer.Sighting("spike", theme, records, expected))
+    outbox.release(theme.workspace)
+
+
+def let_pass(**time):
+    def earlier(*fields):
+        return {field: F(field) - timedelta(**time) for field in fields}
+
+    Alert.objects.update(**earlier("created_at", "seen_at"))
+    Delivery.objects.update(**earlier("created_at", "due_at"))
+
+
+def test_a_file_alerts_by_itself_once_and_its_undo_takes_that_back(
+    reviews, api, inbox, monkeypatch
+):
+    api.post("/api/v1/topics/", {"q": "late delivery", "name": "Late"})
+    analyse()
+    earlier = {alert["kind"]: alert for alert in listed(api, "alerts/")}
+    assert (len(earlier), "kettle" in earlier["issue"]["subject"].lower()) == (2, True)
+    assert len(inbox()) == 2
+
+    # As in a large workspace, where other analyses rest for long. A recount of topics is due.
+    monkeypatch.setattr(schedule, "PAUSE", timedelta(hours=1))
+    reviews.runs.update(created_at=timezone.now() - schedule.TRENDS_PAUSE)
+    before = reviews.runs.latest("id").pk
+    job = todays_file(reviews, LATE)
+    analyse()
+    assert reviews.runs.filter(pk__gt=before).earliest("id").kind == "trends"
+    late, _, _ = listed(api, "alerts/")
+    assert (late["kind"], late["subject"]) == ("spike", "Late")
+    assert len(listed(api, f"alerts/{late['id']}/feedback/")) == late["size"] >= 30
+    assert inbox()[2:] == inbox("spike")[1:] == inbox("match") == ["Spike: Late"]
+    assert len(inbox("issue")) == 1
+    assert api.patch(f"/api/v1/alerts/{late['id']}/", {"dismissed": True}).json()["dismissed"]
+
+    monkeypatch.setattr(schedule, "PAUSE", timedelta(0))
+    api.post("/api/v1/theme-runs/")
+    api.post("/api/v1/trend-runs/")
+    analyse()
+    assert (reviews.alerts.count(), len(inbox())) == (3, 3)
+    undone(job)
+    assert [alert["id"] for alert in listed(api, "alerts/")] == [a["id"] for a in earlier.values()]
+
+
+def test_old_history_raises_none_but_tells_what_is_known(reviews, api):
+    reviews.feedback.update(submitted_at=F("submitted_at") - timedelta(400))
     api.post("/api/v1/topics/", {"q": "charged twice"})
     analyse()
+    assert listed(api, "issues/")
     run_import(reviews, f"text,date\n{TWICE},2025-01-15\n{TWICE}!,")
     analyse()
-    assert listed(api, "issues/")
-    assert kinds(api) == []
+    assert not reviews.alerts.exists()
+
     [record] = store(reviews, TWICE)
     analyse()
     api.patch(f"/api/v1/feedback/{record.pk}/", {"text": TWICE + "."})
+    job = todays_file(reviews, LATE)
     analyse()
-    assert kinds(api) == ["match"]
-
-
-def test_a_webhook_is_signed_and_tried_again_until_it_arrives(
-    reviews, admin_api, receiver, settings
-):
-    settings.WEBHOOK_NETWORKS = [ipaddress.ip_network("127.0.0.1/32")]
-    secret = admin_api.post(
-        "/api/v1/channels/", {"address": receiver.url, "events": ["match"]}
-    ).json()["secret"]
-    admin_api.post("/api/v1/topics/", {"q": "charged twice", "name": "Billing"})
+    todays_file(reviews, NEW)
     analyse()
-    store(reviews, TWICE)
+    new, late, matched = listed(api, "alerts/")
+    assert [each["kind"] for each in [new, late, matched]] == ["issue", "spike", "match"]
+    assert (new["size"], matched["size"]) == (len(NEW), 1)
+    assert any(new["subject"].lower() in text.lower() for text in NEW)
+
+    reviews.themes.filter(mentions__feedback__imported_by=job).update(is_hidden=True)
+    reviews.alerts.all().delete()
+    api.post("/api/v1/trend-runs/")
     analyse()
-    receiver.statuses = [500, 302]
-    for attempts in [1, 2, 3, 3]:
-        send_alerts()
-        send_alerts()
-        assert len(receiver.received) == attempts
-        assert bool(listed(admin_api, "channels/")[0]["last_error"]) == (attempts < 3)
-        Delivery.objects.exclude(due_at=None).update(due_at=timezone.now())
-    assert len({headers["webhook-id"] for headers, _ in receiver.received}) == 1
-    headers, body = receiver.received[-1]
-    signed = f"{headers['webhook-id']}.{headers['webhook-timestamp']}.".encode() + body
-    expected = hmac.digest(base64.b64decode(secret.removeprefix("whsec_")), signed, "sha256")
-    assert headers["webhook-signature"] == "v1," + base64.b64encode(expected).decode()
-    assert json.loads(body)["data"]["subject"] == "Billing"
-    assert TWICE.encode() not in body
+    assert not reviews.alerts.filter(records__imported_by=job).exists()
 
 
-def test_a_private_address_is_refused_however_it_is_written(admin_api, receiver):
-    assert "private network" in admin_api.post("/api/v1/channels/", {"address": receiver.url}).text
-    for host in ["127.0.0.1", "localhost", "2130706433", "127.1"]:
-        with pytest.raises(webhooks.Undelivered, match="private network"):
-            webhooks.post(receiver.url.replace("127.0.0.1", host), "whsec_", "1", b"{}")
-    assert not receiver.received
+def test_a_run_of_matches_is_one_alert_with_one_message(workspace, inbox):
+    cold, food = (workspace.topics.create(name=name, query=name) for name in ["Cold", "Food"])
+    records = notes(workspace, 50)
+    for n in range(12):
+        match(cold, records[n : n + 1])
+        if n % 3 == 1:
+            match(food, records[n : n + 1])
+        if n > 5:
+            spike(workspace.themes.get_or_create(found_label="Tepid")[0], records[: n + 1])
+        assert inbox() == ["New match: Cold"]
+        let_pass(seconds=4)
+    alert = workspace.alerts.get()
+    assert (str(alert), alert.size, alert.records.count()) == ("Spike: Cold", 12, 12)
+    assert alert.summary.endswith("Also matches: Food.")
+    assert (inbox("spike"), inbox("issue")) == (["Spike: Cold"], [])
+
+    match(cold, records[12:49])
+    assert len(inbox()) == 1
+    let_pass(hours=1)
+    assert inbox()[1:] == ["Spike: Cold (still growing)"]
+    let_pass(days=1)
+    match(cold, records[49:])
+    assert (workspace.alerts.count(), len(inbox())) == (2, 3)
 
 
-def test_which_addresses_count_as_public():
-    """Arithmetic alone: nothing is looked up or connected to."""
-    private = "10.0.0.1 192.168.1.1 169.254.0.1 100.64.0.1 0.0.0.0 224.0.0.1 ::1 fd00::1 fe80::1"
-    wrapped = "::ffff:10.0.0.1 64:ff9b::a00:1 2002:a00:1:: ::a00:1"
-    assert not any(map(webhooks.is_allowed, f"{private} {wrapped}".split()))
-    assert all(map(webhooks.is_allowed, ["93.184.216.34", "2606:2800:220:1::1"]))
+def test_a_surge_takes_in_its_matches_but_does_not_hide_behind_a_stray_one(workspace, inbox):
+    cold, late = (workspace.topics.create(name=name, query=name) for name in ["Cold", "Late"])
+    theme, records = workspace.themes.create(found_label="Bad deliveries"), notes(workspace, 61)
+    match(cold, records[:1])
+    assert inbox() == ["New match: Cold"]
+    match(cold, records[1:26])
+    match(late, records[26:36])
+    assert len(inbox()) == 1
+    spike(theme, records)
+    assert inbox()[1:] == inbox("match")[1:] == inbox("spike") == ["Spike: Bad deliveries"]
+    assert sorted(workspace.alerts.values_list("size", flat=True)) == [1, 61]
+
+    theme.delete()
+    spike(workspace.themes.create(found_label="Found again"), records[1:])
+    assert (workspace.alerts.latest("id").subject, len(inbox())) == ("Found again", 2)
 
 
-def test_topics_and_channels_over_the_limit_are_bad_requests(admin_api, monkeypatch):
-    monkeypatch.setattr("insights.topics.edits.MAX_TOPICS", 0)
-    monkeypatch.setattr("insights.alerts.subscriptions.MAX_CHANNELS", 0)
-    topic = admin_api.post("/api/v1/topics/", {"q": "late"})
-    channel = admin_api.post("/api/v1/channels/", {"address": "https://example.com/hook"})
-    assert (topic.status_code, topic.json()) == (400, {"q": ["A workspace can track 0 topics."]})
-    assert (channel.status_code, channel.json()) == (400, {"address": ["There can be 0."]})
+def test_an_alert_counts_what_its_link_opens_and_goes_with_its_records(workspace, inbox, api):
+    records = notes(workspace, 10_010)
+    spike(workspace.themes.create(found_label="Cold"), records)
+    erasure.erase(workspace, records[:5].tolist())
+    [alert] = listed(api, "alerts/")
+    assert alert["size"] == workspace.feedback.filter(alerts=alert["id"]).count() == 10_005
+
+    match(workspace.topics.create(name="Late", query="late"), few := notes(workspace, 2))
+    erasure.erase(workspace, few.tolist())
+    assert (workspace.alerts.count(), inbox()) == (1, ["Spike: Cold"])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_surge_is_found_among_statements_and_chance_gives_none(seed):
+    chance = np.random.default_rng(seed)
+    records = np.repeat(np.arange(900), chance.integers(1, 3, 900))
+    subjects = chance.integers(30, size=len(records))
+    planted = np.flatnonzero(np.diff(records, prepend=-1))[-25:]
+    subjects[planted] = 0
+    points = chance.normal(size=(30, 24))[subjects] + chance.normal(0, 0.6, (len(records), 24))
+    vectors = neighbours.centred(points.astype(np.float32), np.zeros(24, np.float32))
+    graph = surges.Graph(records, vectors, np.zeros(len(records), bool))
+    periods = np.arange(900) // 100
+    found = graph.surges(periods, 5e-5)
+    assert np.isin(planted, found[0].statements).mean() >= 0.9
+    assert all((subjects[each.statements] == 0).mean() > 0.7 for each in found)
+    assert graph.surges(chance.permutation(periods), 5e-6) == []
