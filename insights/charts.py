@@ -69,8 +69,9 @@ class Slot:
         return self.left + self.width / 2
 
     @property
-    def right(self) -> float:
-        return self.left + self.width
+    def tip_edge(self) -> float:
+        """Where its figures stand: beside it, on the roomier side, with at least half the width."""
+        return max(self.left, 50) if self.middle > 50 else min(self.left + self.width, 50)
 
     @property
     def bar(self) -> dict[str, float]:
@@ -137,7 +138,7 @@ def lay_out(series: Series, measure: str) -> Chart | None:
     slots = [
         Slot(
             point=point,
-            name=period_name(point, series.interval),
+            name=period_name(point, series),
             left=place * width,
             width=width,
             y=None if value is None else y(value),
@@ -147,7 +148,7 @@ def lay_out(series: Series, measure: str) -> Chart | None:
     ]
     return Chart(
         title=shown.title.format(interval=series.interval),
-        dates=days_name(points[0].start, points[-1].end),
+        dates=_known_days_name(points[0].start, points[-1].end, series),
         is_line=shown.is_line,
         slots=slots,
         grid=[Tick(y(tick), shown.tick(tick)) for tick in ticks],
@@ -166,10 +167,17 @@ def round_ticks(low: float, high: float, least_step: float) -> list[float]:
     return [round(n * step, 9) for n in range(first, last + 1)]
 
 
-def period_name(point: Point, interval: str) -> str:
-    if interval in ("day", "week") or point.is_partial:
-        return days_name(point.start, point.end)
-    return _short_name(point.start, interval)
+def period_name(point: Point, series: Series) -> str:
+    """Names a period, or the part of it that is known."""
+    if series.interval in ("day", "week") or point.is_partial:
+        return _known_days_name(point.start, point.end, series)
+    return _short_name(point.start, series.interval)
+
+
+def _known_days_name(start: date, end: date, series: Series) -> str:
+    first, last = series.coverage.days if series.coverage else (start, end)
+    start = max(start, first)
+    return days_name(start, min(end, last) if last >= start else end)
 
 
 def days_name(first: date, last: date) -> str:

@@ -40,7 +40,7 @@ class EventSerializer(serializers.Serializer[Any]):
         return pk
 
 
-class WindowSerializer(serializers.Serializer[Any]):
+class PeriodFiguresSerializer(serializers.Serializer[Any]):
     start = serializers.DateField()
     end = serializers.DateField()
     count = serializers.IntegerField()
@@ -51,7 +51,7 @@ class WindowSerializer(serializers.Serializer[Any]):
     nps = serializers.FloatField(allow_null=True, help_text="For ratings of 0 to 10.")
 
 
-class PointSerializer(WindowSerializer):
+class PointSerializer(PeriodFiguresSerializer):
     spike = serializers.BooleanField(source="is_spike")
 
     def get_fields(self) -> dict[str, serializers.Field[Any, Any, Any, Any]]:
@@ -67,8 +67,8 @@ class EffectSerializer(serializers.Serializer[Any]):
     name = serializers.CharField(source="event.name")
     topic = serializers.IntegerField(source="event.topic_id", allow_null=True)
     days = serializers.IntegerField(help_text="In each window.")
-    before = WindowSerializer(allow_null=True)
-    after = WindowSerializer(allow_null=True)
+    before = PeriodFiguresSerializer(allow_null=True)
+    after = PeriodFiguresSerializer(allow_null=True)
     verdict = serializers.CharField(
         help_text=f"On the share, or on the count of all feedback: {', '.join(Verdict)}."
     )

@@ -99,6 +99,9 @@ def test_a_period_is_partial_if_the_data_a_filter_or_today_cuts_it_short(workspa
 
     fill(workspace, [at("2024-01-20") + timedelta(n) for n in range(0, 82, 3)])
     assert partial("", "month") == [True, False, False, True]
+    chart = charts.lay_out(series.compute(selected(workspace), "month"), "count")
+    names = ["20 to 31 Jan 2024", "Feb 2024", "Mar 2024", "1 to 10 Apr 2024"]
+    assert ([slot.name for slot in chart.slots], chart.dates) == (names, "20 Jan to 10 Apr 2024")
     # No record is of 1 February or 31 March, but those days are known to have been quiet.
     assert partial("since=2024-02-02&until=2024-03-31", "month") == [True, False]
     assert partial("since=2024-03-01&until=2024-03-30", "month") == [True]
