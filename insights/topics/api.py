@@ -1,4 +1,4 @@
-"""The API for tracked topics."""
+"""The API for followed topics."""
 
 from typing import Any
 
@@ -9,16 +9,18 @@ from rest_framework.decorators import action
 from rest_framework.exceptions import ValidationError
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.serializers import Serializer
 
-from core.api import Conflict, json_body, listing
-from feedback.serializers import RecordSerializer
+from core.api import Conflict, json_body, listing, validated
 from insights.models import Topic
-from insights.serializers import (
-    SelectionSerializer,
-)
-from insights.topics import edits, learner
+from insights.serializers import SelectionSerializer
+from insights.topics import checks, edits, learner
 from insights.topics.serializers import (
+    AnswerSerializer,
+    CheckSerializer,
+    NewCheckSerializer,
     NewTopicSerializer,
+    QuestionSerializer,
     TopicChangeSerializer,
     TopicMarkSerializer,
     TopicSerializer,
@@ -38,50 +40,81 @@ QUESTIONS = 10
 class TopicViewSet(
     mixins.ListModelMixin, mixins.RetrieveModelMixin, mixins.DestroyModelMixin, GroupViewSet
 ):
-    """Saved searches that learn from marks, and tag the feedback that matches."""
+    """Searches and themes that are followed. They learn from marks, and tag what matches."""
 
-    queryset = Topic.objects.all()
+    queryset = Topic.objects.select_related("owner", "workspace")
     serializer_class = TopicSerializer
     group = "topic"
 
     def get_serializer_context(self) -> dict[str, Any]:
-        is_narrowed = self.request and self.request.query_params
-        return {"records": requested_selection(self.request).records() if is_narrowed else None}
+        if not self.request or not self.request.query_params:
+            return {}
+        selection = requested_selection(self.request)
+        is_narrowed = selection.text or selection.options.filters or selection.options.collapse
+        return {"records": selection.records()} if is_narrowed else {}
 
-    @extend_schema(request=NewTopicSerializer, responses={201: TopicSerializer})
+    def handle_exception(self, exc: Exception) -> Response:
+        return super().handle_exception(Conflict(str(exc)) if isinstance(exc, ModelError) else exc)
+
+    @extend_schema(
+        request=NewTopicSerializer, responses={201: TopicSerializer, 200: TopicSerializer}
+    )
     def create(self, request: Request) -> Response:
-        given = NewTopicSerializer(data=json_body(request))
-        given.is_valid(raise_exception=True)
+        """Follow a search, or a theme. One that is followed already gives 200."""
+        workspace = workspace_of(request)
+        given = self._given(NewTopicSerializer)
         try:
-            topic = edits.create_topic(workspace_of(request), **given.validated_data)
+            if "theme" in given:
+                topic, is_new = edits.follow_theme(**given)
+            else:
+                topic, is_new = edits.create_topic(workspace, **given), True
         except edits.TooManyTopics as reason:
-            raise ValidationError({"q": [str(reason)]}) from None
-        return Response(TopicSerializer(topic).data, 201)
+            raise ValidationError({"theme" if "theme" in given else "q": [str(reason)]}) from None
+        return Response(TopicSerializer(topic).data, 201 if is_new else 200)
 
     @extend_schema(request=TopicChangeSerializer)
     def partial_update(self, request: Request, **_: Any) -> Response:
-        topic = self.get_object()
-        given = TopicChangeSerializer(data=json_body(request))
-        given.is_valid(raise_exception=True)
-        edits.edit_topic(topic, given.validated_data)
+        edits.edit_topic(self.get_object(), self._given(TopicChangeSerializer))
         return self.retrieve(request)
 
-    @extend_schema(responses=listing(RecordSerializer))
+    @extend_schema(responses=listing(QuestionSerializer))
     @action(detail=True)
     def questions(self, request: Request, **_: Any) -> Response:
         """List the records that it is least sure of. Mark the first, and ask again."""
         topic, deployment = self.get_object(), deployments.active(workspace_of(request))
-        try:
-            records = learner.questions(topic, deployment, QUESTIONS) if deployment else []
-        except ModelError as error:
-            raise Conflict(str(error)) from None
-        return unpaged(RecordSerializer(records, many=True).data)
+        asked = learner.questions(topic, deployment, QUESTIONS) if deployment else []
+        return unpaged(QuestionSerializer(asked, many=True).data)
 
     @extend_schema(request=TopicMarkSerializer)
     @action(detail=True, methods=["post"])
     def marks(self, request: Request, **_: Any) -> Response:
-        topic, given = self.get_object(), TopicMarkSerializer(data=json_body(request))
-        given.is_valid(raise_exception=True)
-        record = get_object_or_404(topic.workspace.feedback, pk=given.validated_data["feedback"])
-        learner.mark(topic, record, given.validated_data["match"])
+        topic, given = self.get_object(), self._given(TopicMarkSerializer)
+        record = get_object_or_404(topic.workspace.feedback, pk=given["feedback"])
+        learner.mark(topic, record, given["match"], given["start"])
         return self.retrieve(request)
+
+    @extend_schema(responses=CheckSerializer)
+    @action(detail=True)
+    def check(self, request: Request, **_: Any) -> Response:
+        """Show the check of its count, with the next question."""
+        return Response(CheckSerializer(checks.Check(self.get_object())).data)
+
+    @extend_schema(request=NewCheckSerializer, responses=CheckSerializer)
+    @check.mapping.post
+    def start_check(self, request: Request, **_: Any) -> Response:
+        """Begin to check its count, or go on."""
+        checks.start(self.get_object(), **self._given(NewCheckSerializer))
+        return self.check(request)
+
+    @extend_schema(request=AnswerSerializer, responses=CheckSerializer)
+    @action(detail=True, methods=["post"], url_path="check/answers")
+    def answers(self, request: Request, **_: Any) -> Response:
+        """Answer the check's question, and get the next."""
+        topic, given = self.get_object(), self._given(AnswerSerializer)
+        record = get_object_or_404(topic.workspace.feedback, pk=given["feedback"])
+        checks.answer(topic, record, given["match"])
+        return self.check(request)
+
+    def _given(self, serializer: type[Serializer[Any]]) -> dict[str, Any]:
+        context = {"workspace": workspace_of(self.request)}
+        return validated(serializer(data=json_body(self.request), context=context))

@@ -1,10 +1,10 @@
-"""Tags the records that are about a topic, and says how far their number can be trusted."""
+"""Tags the records that are about a topic, and counts them."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from django.db.models import Count, Q, QuerySet
 
 from core.arrays import Ids, Vectors
@@ -12,26 +12,30 @@ from core.database import writing
 from feedback.models import Feedback
 from insights import bulk_rows
 from insights.alerts import announcer
-from insights.algorithms.boundary import ENOUGH_MARKS, POSSIBLE, SURE
+from insights.algorithms import boundary
+from insights.algorithms.boundary import ENOUGH_MARKS
 from insights.models import Run, Tag, Topic, TopicMark
-from insights.topics import learner
-from search.index import ids, stored_vectors
+from insights.themes import membership
+from insights.topics import learner, priors
+from insights.topics.priors import Hit
+from search.index import ids
 from search.index.spaces import Space
 from search.models import Deployment
 
 DRIFT = 0.05
 COUNTED_AT = ["workspace_id", "revision", "counted_revision", "version_id", "turnover"]
-# A pass holds a number for every record and topic.
-TOPICS_PER_PASS = 25
+# A taught topic also keeps the records that are possibly about it.
+POSSIBLE, SURE = 0.2, 0.8
 
 
 @dataclass(frozen=True)
 class Tally:
-    """A topic's count with its likely range, and the marks that it rests on."""
+    """How many records a topic matches, and the marks that this rests on."""
 
     count: int
-    low: int
-    high: int
+    # The matches that the classifier is sure of, and all that it finds possible. No interval.
+    sure: int
+    possible: int
     yes: int
     no: int
 
@@ -48,12 +52,15 @@ class Tally:
 
 def tally(topic: Topic, records: QuerySet[Feedback] | None = None) -> Tally:
     tags = topic.tags.all() if records is None else topic.tags.filter(feedback__in=records)
-    thresholds = {"count": Tag.MATCH, "low": SURE, "high": POSSIBLE}
-    counts = tags.aggregate(
+    thresholds = {"count": Tag.MATCH, "sure": SURE, "possible": POSSIBLE}
+    count, sure, possible = tags.aggregate(
         **{n: Count("id", filter=Q(likelihood__gte=b)) for n, b in thresholds.items()}
-    )
+    ).values()
+    if topic.theme_id:  # Its records are the theme's, even while it waits to be counted.
+        among = topic.workspace.feedback.all() if records is None else records
+        count = among.filter(membership.condition(topic.workspace_id, topic.theme_id)).count()
     answers = list(topic.marks.values_list("is_match", flat=True))
-    return Tally(**counts, yes=sum(answers), no=answers.count(False))
+    return Tally(count, min(sure, count), max(possible, count), sum(answers), answers.count(False))
 
 
 def is_stale(topic: Any, space: Space) -> bool:
@@ -69,65 +76,79 @@ def is_stale(topic: Any, space: Space) -> bool:
 
 
 def run(job: Run, space: Space) -> None:
-    deployment, workspace = space.deployment, job.workspace
     topics = [topic for topic in job.workspace.topics.all() if is_stale(topic, space)]
-    every = stored_vectors.every_record(deployment)
-    job.advance(total=len(every) * math.ceil(len(topics) / TOPICS_PER_PASS))
-    for start in range(0, len(topics), TOPICS_PER_PASS):
-        classifiers = {
-            topic: learner.learn(topic, space) for topic in topics[start : start + TOPICS_PER_PASS]
-        }
-        found: dict[Topic, dict[int, float]] = {topic: {} for topic in classifiers}
-        for block in stored_vectors.blocks(deployment, every):
-            records, vectors = block.record_vectors()
-            for topic, classifier in classifiers.items():
-                found[topic] |= _possible_matches(classifier, records, vectors)
-            job.advance(done=job.done + len(records))
-        counted = {"version": deployment.version, "turnover": space.turnover}
-        for topic, likely in found.items():
-            with writing(workspace.pk):
-                row = Topic.objects.filter(pk=topic.pk)
-                if row.update(counted_revision=topic.revision, **counted):
-                    _store(topic, topic.tags.all(), likely, topic.marks.all())
+    job.advance(total=len(topics))
+    for topic in topics:
+        row = Topic.objects.filter(pk=topic.pk)
+        # Set first, so that an edit of its theme meanwhile leaves it stale.
+        row.update(version=space.deployment.version, turnover=0)
+        hits = _hits(topic, space, None)
+        with writing(job.workspace_id):
+            if row.update(counted_revision=topic.revision, turnover=space.turnover):
+                _store(topic, topic.tags.all(), hits, topic.marks.all())
+        job.advance(done=job.done + 1)
 
 
 def score_arrivals(
     deployment: Deployment, records: Ids, vectors: Vectors
-) -> dict[Topic, dict[int, float]]:
-    """Returns the new records' likelihoods for each topic.
+) -> dict[Topic, dict[int, Hit]]:
+    """Returns the new records' hits for each topic.
 
-    A topic that has not been counted with this model is skipped: it is about to be, in full.
+    A search that has not been counted with this model is skipped: it is about to be, in full.
     """
     space = Space(deployment)
-    topics = deployment.workspace.topics.filter(version=deployment.version_id)
+    is_ready = Q(version=deployment.version_id) | Q(theme__isnull=False)
     return {
-        topic: _possible_matches(learner.learn(topic, space), records, vectors)
-        if len(records)
-        else {}
-        for topic in topics
+        topic: _hits(topic, space, records) if len(records) else {}
+        for topic in deployment.workspace.topics.filter(is_ready)
     }
 
 
-def tag_arrivals(found: dict[Topic, dict[int, float]], records: Ids, new: list[int]) -> None:
+def tag_arrivals(found: dict[Topic, dict[int, Hit]], records: Ids, new: list[int]) -> None:
+    # An edited text has other statements than the one that was marked.
+    edited = ids.subquery(np.setdiff1d(records, new))
+    TopicMark.objects.filter(feedback__in=edited).exclude(start=None).update(start=None)
     these = {"feedback__in": ids.subquery(records)}
     for topic in Topic.objects.filter(pk__in=[each.pk for each in found]):
         _store(topic, topic.tags.filter(**these), found[topic], topic.marks.filter(**these))
         announcer.announce_matches(topic, new)
 
 
-def _possible_matches(
-    classifier: learner.TopicClassifier, records: Ids, vectors: Vectors
-) -> dict[int, float]:
-    likelihoods = classifier.likelihoods(records, vectors)
-    keep = likelihoods >= POSSIBLE
-    return dict(zip(records[keep].tolist(), likelihoods[keep].tolist(), strict=True))
+def _hits(topic: Topic, space: Space, records: Ids | None) -> dict[int, Hit]:
+    """Returns those of the records, or of all, that may be about the topic or have a yes."""
+    marks = learner.marks_of(topic)
+    share = learner.taught_share(marks)
+    yeses = np.array([pk for pk, is_match in marks.items() if is_match], np.int64)
+    hits = priors.mentioned(topic, records) if topic.theme_id and not share else {}
+    if topic.theme_id and not share and not len(yeses):
+        return hits
+    classifier = learner.TopicClassifier(topic, space)
+    if not share:  # Only the prior's matches can be hits, and a theme's are known already.
+        prior = classifier.prior
+        matches = prior.contents.statements.records[prior.matching_rows]
+        wanted = yeses if topic.theme_id else np.union1d(matches, yeses)
+        records = wanted if records is None else np.intersect1d(wanted, records)
+    scored = classifier.scored(records, share)
+    likelihoods = boundary.likelihoods(scored.odds)
+    keep = (likelihoods >= POSSIBLE) | np.isin(scored.records, yeses)
+    spans = learner.spans(scored.embeddings[keep])
+    columns = (each[keep].tolist() for each in (scored.records, scored.embeddings, likelihoods))
+    return hits | {
+        record: Hit(likelihood, *spans.get(embedding, ()))
+        for record, embedding, likelihood in zip(*columns, strict=True)
+    }
 
 
 def _store(
-    topic: Topic, old: QuerySet[Tag], likely: dict[int, float], marks: Iterable[TopicMark]
+    topic: Topic, old: QuerySet[Tag], hits: dict[int, Hit], marks: Iterable[TopicMark]
 ) -> None:
     """Replaces the topic's tags. A person's mark overrides the classifier."""
-    likely = likely | {mark.feedback_id: float(mark.is_match) for mark in marks}
-    within = ids.from_queryset(learner.scope(topic).filter(pk__in=ids.subquery(likely)))
-    rows = [(pk, topic.pk, likely[pk]) for pk in within.tolist() if likely[pk]]
-    bulk_rows.replace(topic.workspace, old, ["topic_id", "likelihood"], rows)
+    hits = hits | {
+        mark.feedback_id: hits.get(mark.feedback_id, Hit(0))._replace(
+            likelihood=float(mark.is_match)
+        )
+        for mark in marks
+    }
+    within = ids.from_queryset(learner.scope(topic).filter(pk__in=ids.subquery(hits)))
+    rows = [(pk, topic.pk, *hits[pk]) for pk in within.tolist() if hits[pk].likelihood]
+    bulk_rows.replace(topic.workspace, old, ["topic_id", "likelihood", "start", "end"], rows)

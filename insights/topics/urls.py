@@ -12,6 +12,7 @@ pages = [
     path("topics/", views.topics, name="topics"),
     path("topics/<int:pk>/", views.topic, name="topic"),
     path("topics/<int:pk>/teach/", views.teach, name="teach"),
+    path("topics/<int:pk>/check/", views.check, name="check"),
 ]
 calls = [
     *router.urls,
