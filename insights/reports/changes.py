@@ -112,11 +112,14 @@ def windows(scope: Scope) -> list[Window]:
         if not is_closed or 2 * days <= period.days:
             latest = Span.ending(dated.until, days)
             wanted.append(Window(latest, latest.before(earlier)))
+        elif len(wanted) == 1:
+            # One short period before is too little to show a rise from a few records.
+            wanted.append(Window(period, period.before(earlier)))
     return _usable(scope, wanted) or _usable(scope, _halves(dated, scope.unfolded))
 
 
 def find(describer: Describer, themes: list[Theme], compared: list[Window]) -> list[Change]:
-    """Returns each theme's clearest change. Growing complaints come first, then the larger."""
+    """Returns one change a theme at most. Growing complaints come first, then the larger."""
     scope = describer.scope
     found = _beyond_chance(scope, themes, compared)
     stats = [scope.breakdown.theme(shift.theme) for shift in found]
@@ -194,7 +197,12 @@ def _beyond_chance(scope: Scope, themes: list[Theme], compared: list[Window]) ->
     for place in shifts.discoveries([each.counts for each in candidates]):
         if _stands_alone(candidates[place], real):
             real.append(candidates[place])
-    return list({shift.theme.pk: shift for shift in reversed(real)}.values())[::-1]
+    if compared and compared[0].now == scope.period:
+        # The period before has the first word. Against a longer past, a surge that is over would
+        # go on being a fall for weeks.
+        own = [shift for shift in real if shift.window == compared[0]]
+        real = own + [shift for shift in real if shift.is_rise]
+    return list({shift.theme.pk: shift for shift in reversed(real)}.values())
 
 
 def _stands_alone(shift: _Shift, surer: list[_Shift]) -> bool:

@@ -152,6 +152,10 @@ class Report:
     def followed(self) -> list[Followed]:
         return followed.listed(self._describer)
 
+    @property
+    def followed_to_read(self) -> list[Followed]:
+        return self.followed[: self.limit or TOP_COMPLAINTS]
+
     @cached_property
     def segments(self) -> Segments | None:
         filters = self.scope.selection.options.filters

@@ -14,6 +14,7 @@ class Followed:
     status: str
     status_name: str
     ticket_url: str
+    is_counting: bool
     estimate: checks.Estimate | None
 
 
@@ -31,6 +32,7 @@ def listed(describer: Describer) -> list[Followed]:
             topic.status,
             topic.get_status_display(),
             topic.ticket_url,
+            topic.is_counting,
             checks.estimate(topic) if is_whole else None,
         )
         for stats, finding in zip(topics, describer.findings(topics), strict=True)

@@ -10,8 +10,11 @@ from django.http import QueryDict
 from django.template.loader import render_to_string
 
 from insights.reports.contents import Report
+from insights.reports.scales import Score
+from insights.reports.scope import Scope
 from insights.trends import series
 from insights.trends.series import Series
+from search.query.selection import Selection
 
 STYLE_SHEETS = ["site", "charts", "report"]
 
@@ -36,28 +39,38 @@ def context(report: Report) -> dict[str, Any]:
 def charts(report: Report) -> list[Chart]:
     """Returns the charts of the ratings and of the number of records over time."""
     scope, score = report.scope, report.score
-    if not scope.size or len((whole := series.compute(scope.selection)).points) < 2:
+    if not scope.size or len((whole := _series(scope, scope.selection)).points) < 2:
         return []
     volume = Chart(whole, "count", _kept(scope.filters))
     if not score:
         return [volume]
-    measure = "nps" if score.scale.is_nps else "rating"
     if len(scope.scores) == 1:
-        return [volume._replace(measure=measure), volume]
+        return [Chart(whole, _measure(score, whole), volume.kept), volume]
     # A mean across scales says nothing, and a chart's links can name only one source.
     if not (source := score.scale.sources[0]):
         return [volume]
     options, filters = scope.selection.options, scope.filters.copy()
     filters["source"] = source
     options = replace(options, filters=replace(options.filters, source=source))
-    own = series.compute(replace(scope.selection, options=options))
-    return [Chart(own, measure, _kept(filters), scope.words(source)), volume]
+    own = _series(scope, replace(scope.selection, options=options))
+    return [Chart(own, _measure(score, own), _kept(filters), scope.words(source)), volume]
 
 
 def standalone(report: Report) -> str:
     """Returns a page that needs no other file, and runs no script."""
     extra = {"styles": _styles(), "is_file": True}
     return render_to_string("reports/standalone.html", context(report) | extra)
+
+
+def _series(scope: Scope, selection: Selection) -> Series:
+    found = series.compute(selection)
+    for event in found.events:
+        event.name = scope.words(event.name)
+    return found
+
+
+def _measure(score: Score, shown: Series) -> str:
+    return "nps" if score.scale.is_nps and shown.has_nps else "rating"
 
 
 def _kept(filters: QueryDict) -> str:

@@ -22,7 +22,7 @@ CHAT_LINES, CHAT_QUOTE, CHAT_CHARACTERS = 3, 120, 3_800
 
 class Line(NamedTuple):
     label: str
-    figure: str = ""  # The number that `url` opens.
+    figure: str = ""  # A count, which `url` opens, or a rating.
     url: str = ""
     detail: str = ""
     quote: str = ""
@@ -41,7 +41,9 @@ def blocks(report: Report) -> list[Block]:
         return [Block("In short", "", [Line("There is no feedback to report on.")])]
     found = [Block("In short", "", list(_headline(report))), _changes(report)]
     found += [_section(report, section) for section in report.sections_to_read]
-    found.append(Block("Followed issues", "", [_followed(each) for each in report.followed]))
+    found.append(
+        Block("Followed issues", "", [_followed(each) for each in report.followed_to_read])
+    )
     if segments := report.segments:
         found.append(Block(f"By {segments.label}", "", [_segment(row) for row in segments.rows]))
     return [block for block in found if block.lines]
@@ -63,7 +65,8 @@ def as_chat(report: Report) -> str:
     ending = f"\n\n<{_address(report.url)}|Open the full report>"
     for number, block in enumerate(blocks(report)):
         own = ["", f"*{_inert(block.title)}*"]
-        for line in block.lines[:CHAT_LINES] if number else block.lines:
+        shown = block.lines[:CHAT_LINES] if number else block.lines
+        for line in filter(None, [*shown, block.note]):
             figure = f"<{_address(line.url)}|{line.figure}>" if line.url else line.figure
             own.append(f"• {_sentence(_inert(line.label), figure, _inert(line.detail))}")
             if line.quote and block.tone == Tone.COMPLAINT:
@@ -83,6 +86,10 @@ def _counted(label: str, part: Part, *details: str, quote: str = "") -> Line:
     return Line(label, figure, part.url, ", ".join(filter(None, details)), quote)
 
 
+def _share(part: Part) -> str:
+    return f"{percent(part.share)} of all"
+
+
 def _headline(report: Report) -> Iterator[Line]:
     top = report.headline
     before = top.records_before and f"against {top.records_before.size:,} in {top.previous}"
@@ -91,12 +98,12 @@ def _headline(report: Report) -> Iterator[Line]:
         score = rating.score
         sources = f" ({', '.join(rating.sources)})" if rating.sources else ""
         value = str(score) if score.scale.is_nps else score.phrase
-        details = [f"{value} from {score.rated:,} rating{pluralize(score.rated)}"]
+        details = [f"from {score.rated:,} rating{pluralize(score.rated)}"]
         details += [f"{rating.difference} on the period before"] if rating.before else []
-        yield Line(score.scale.name + sources, detail=", ".join(details))
+        yield Line(score.scale.name + sources, value, detail=", ".join(details))
     for tone, part in top.tones.items():
         name = "With a complaint" if tone == Tone.COMPLAINT else "With praise"
-        yield _counted(name, part, percent(part.share))
+        yield _counted(name, part, _share(part))
 
 
 def _changes(report: Report) -> Block:
@@ -115,8 +122,8 @@ def _change(change: Change) -> Line:
     return _counted(
         f"{change.name}: {finding.label}",
         change.now,
-        f"{percent(change.now.share)} of {now}",
-        f"against {percent(change.before.share)} of {before}",
+        f"{percent(change.now.share)} in {now}",
+        f"against {percent(change.before.share)} in {before}",
         quote=_first(finding.quotes_to_read),
     )
 
@@ -126,7 +133,7 @@ def _section(report: Report, section: Section) -> Block:
         _counted(
             each.label,
             each.part,
-            percent(each.part.share),
+            _share(each.part),
             _impact(report, each),
             each.direction,
             quote=_first(each.quotes_to_read),
@@ -135,7 +142,7 @@ def _section(report: Report, section: Section) -> Block:
     ]
     note = None
     if section.tone == Tone.COMPLAINT and (unnamed := report.unnamed).size:
-        note = _counted("Too vague to name, or in no theme", unnamed, percent(unnamed.share))
+        note = _counted("Too vague to name, or in no theme", unnamed, _share(unnamed))
     return Block(section.title, section.tone, lines, note)
 
 
@@ -148,14 +155,14 @@ def _followed(followed: Followed) -> Line:
     finding, estimate = followed.finding, followed.estimate
     checked = estimate and f"checked at {estimate.count:,} ({estimate.low:,} to {estimate.high:,})"
     owner = followed.owner and f"owner {followed.owner}"
-    details = [percent(finding.part.share), checked or "", followed.status_name.lower(), owner]
+    details = [_share(finding.part), checked or "", followed.status_name.lower(), owner]
     return _counted(finding.label, finding.part, *details)
 
 
 def _segment(segment: Segment) -> Line:
     score = segment.score.phrase if segment.score else ""
     top = f"top complaint “{segment.complaints[0].label}”" if segment.complaints else ""
-    return _counted(segment.value, segment.part, percent(segment.part.share), score, top)
+    return _counted(segment.value, segment.part, _share(segment.part), score, top)
 
 
 def _first(quotes: list[Excerpt]) -> str:

@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 from django.utils import timezone
-from django.utils.dateformat import format as format_date
 
+from insights.charts import days_name
 from insights.facts import Facts
 from insights.trends.periods import local_date, start_of_day
 from workspaces.models import Workspace
@@ -32,13 +32,7 @@ class Span:
         return cls(local_date(past.min()), local_date(past.max())) if len(past) else None
 
     def __str__(self) -> str:
-        last = format_date(self.until, "j M Y")
-        if self.since == self.until:
-            return last
-        if self.since.year != self.until.year:
-            return f"{format_date(self.since, 'j M Y')} to {last}"
-        same_month = self.since.month == self.until.month
-        return f"{format_date(self.since, 'j' if same_month else 'j M')} to {last}"
+        return days_name(self.since, self.until)
 
     @property
     def days(self) -> int:

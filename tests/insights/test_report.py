@@ -18,6 +18,7 @@ from python_calamine import CalamineWorkbook
 from insights.algorithms import shifts
 from insights.models import Mention
 from insights.reports import digests
+from insights.topics import checks
 from insights.trends.periods import start_of_day
 from tests.helpers import analyse, listed, make_workspace, store
 
@@ -125,6 +126,15 @@ def test_a_change_names_its_periods_and_quiet_weeks_have_none(api, shop):
     assert report(api, until="2024-06-23")["changes"] == []
     assert report(api, until="2024-06-23", days=14)["changes"] == []
     assert labels(report(api, since="2020-01-01")["changes"]) == ["Food is cold"]
+
+
+def test_a_week_is_also_held_against_a_longer_past_but_only_for_rises(api, workspace):
+    records = daily(workspace, 63, 10)
+    theme(workspace, "Few but new", records[:70:14])
+    theme(workspace, "Over", records[210:280] + records[280::4])
+    [change] = report(api, days=7)["changes"]
+    assert (change["label"], change["direction"]) == ("Few but new", "new")
+    assert change["periods"]["before"] == {"since": "2024-04-29", "until": "2024-06-23"}
 
 
 def test_a_surge_and_its_end_change_no_other_theme(api, workspace):
@@ -252,7 +262,9 @@ def test_each_number_opens_its_records_in_a_search_and_without_duplicates(api, l
     assert found["unnamed_complaints"]["count"] == len(complaining - named) > 0
 
 
-def test_the_page_serves_an_empty_a_bare_and_a_themed_workspace(api, log_in, workspace):
+def test_the_page_serves_an_empty_a_bare_and_a_themed_workspace(
+    api, log_in, workspace, monkeypatch
+):
     client = log_in("admin")
     assert "No feedback here yet" in client.get("/w/shop/").text
     assert report(api)["complaints"] == report(api)["changes"] == []
@@ -262,6 +274,7 @@ def test_the_page_serves_an_empty_a_bare_and_a_themed_workspace(api, log_in, wor
     assert "Undated &lt;b&gt;note&lt;/b&gt; 49" in page
     asked = theme(workspace, "Where is <i>my</i> order", records[:20], "neutral")
     owner = workspace.memberships.get().user
+    monkeypatch.setattr(checks, "estimate", lambda _: checks.Estimate(21, 15, 28, 40))
     ticket = "https://tickets.example/1"
     workspace.topics.create(
         name="Tracking", query="x", theme=asked, owner=owner, status="fixed", ticket_url=ticket
@@ -270,6 +283,9 @@ def test_the_page_serves_an_empty_a_bare_and_a_themed_workspace(api, log_in, wor
     for words in ["Questions and remarks", "&lt;i&gt;my", "40%", "Fixed", owner.username, ticket]:
         assert words in page
     assert "/alerts/channels/?#reports" in page
+    assert "about 21 (90% sure of 15 to 28), from 40 answers" in page
+    assert report(api)["followed"][0]["estimate"]["high"] == 28
+    assert report(api, rating_max=9)["followed"][0]["estimate"] is None
     assert not re.search("Impact on|What changed|Over time|Trend in", page)
     assert report(api)["remarks"][0]["impact"] is None
     assert "No feedback to report on" in client.get("/w/shop/?source=none").text
@@ -348,6 +364,7 @@ def test_a_digest_masks_people_and_cannot_ping_or_link(workspace):
         ),
     )
     theme(workspace, "Write to jo@example.com <b>", records)
+    workspace.events.create(date=LAST - timedelta(2), name="Told jo@example.com")
     first = LAST - timedelta(6)
     digest = digests.compose(workspace, {"by": "metadata.from"}, first, LAST, "https://site.test/")
     assert digest.subject == "shop: feedback report, 24 to 30 Jun 2024"
@@ -356,6 +373,7 @@ def test_a_digest_masks_people_and_cannot_ping_or_link(workspace):
         assert "[e-mail address]" in form
         assert "https://site.test/w/shop/?" in form
     assert "<b>" not in digest.html + digest.chat + digest.page
+    assert "Told [e-mail address]" in digest.page
     assert "|7 records>" in digest.chat
     rest = re.sub(r"<https://site\.test/[^|>]*\|[^>]*>", "", digest.chat)
     assert not re.search(r"<|@here|://|evil\.example", rest)
