@@ -50,7 +50,9 @@ class Finding:
     def quotes_to_read(self) -> list[Excerpt]:
         """The quotes that add to the label, which is often a customer's own sentence."""
         known = set(keywords.words(self.label))
-        return [each for each in self.quotes if len(set(keywords.words(each.text)) - known) > 1]
+        adding = [each for each in self.quotes if len(set(keywords.words(each.text)) - known) > 1]
+        # A sentence reads better than a clause from the middle of one.
+        return sorted(adding, key=lambda each: each.text[0].islower())
 
     @property
     def shares(self) -> list[float]:

@@ -10,7 +10,6 @@ from django.http import QueryDict
 from django.template.loader import render_to_string
 
 from insights.reports.contents import Report
-from insights.reports.scales import Score
 from insights.reports.scope import Scope
 from insights.trends import series
 from insights.trends.series import Series
@@ -45,7 +44,7 @@ def charts(report: Report) -> list[Chart]:
     if not score:
         return [volume]
     if len(scope.scores) == 1:
-        return [Chart(whole, _measure(score, whole), volume.kept), volume]
+        return [Chart(whole, _measure(whole), volume.kept), volume]
     # A mean across scales says nothing, and a chart's links can name only one source.
     if not (source := score.scale.sources[0]):
         return [volume]
@@ -53,7 +52,7 @@ def charts(report: Report) -> list[Chart]:
     filters["source"] = source
     options = replace(options, filters=replace(options.filters, source=source))
     own = _series(scope, replace(scope.selection, options=options))
-    return [Chart(own, _measure(score, own), _kept(filters), scope.words(source)), volume]
+    return [Chart(own, _measure(own), _kept(filters), scope.words(source)), volume]
 
 
 def standalone(report: Report) -> str:
@@ -69,8 +68,8 @@ def _series(scope: Scope, selection: Selection) -> Series:
     return found
 
 
-def _measure(score: Score, shown: Series) -> str:
-    return "nps" if score.scale.is_nps and shown.has_nps else "rating"
+def _measure(shown: Series) -> str:
+    return "nps" if shown.has_nps else "rating"
 
 
 def _kept(filters: QueryDict) -> str:

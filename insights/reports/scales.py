@@ -25,7 +25,7 @@ MIN_RATINGS = 5
 class Scale:
     top: int | None  # None for a scale that is not known.
     lowest: float
-    sources: list[str]  # The one with most ratings comes first.
+    sources: list[str]  # The one with most ratings comes first. A lone scale may name none.
     records: Ids | None  # Those rated on it, in a workspace that has other scales too.
 
     @property
@@ -89,6 +89,9 @@ class Score(NamedTuple):
 def in_use(workspace: Workspace) -> list[Scale]:
     """Returns the workspace's scales. Each source is taken to keep to one."""
     rated = workspace.feedback.filter(rating__isnull=False).order_by()
+    # The usual case needs only the ends of an index.
+    if not rated.filter(rating__gt=TOPS[0]).exists() and not rated.filter(rating__lt=1).exists():
+        return [Scale(TOPS[0], 1, [], None)] if rated.exists() else []
     given: dict[str, Counter[float]] = defaultdict(Counter)
     for source, rating, count in rated.values_list("source", "rating").annotate(Count("id")):
         given[source][rating or 0] = count
