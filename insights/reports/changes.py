@@ -14,6 +14,7 @@ from insights.reports.findings import Describer, Finding
 from insights.reports.scope import Excerpt, Part, Scope
 from insights.reports.spans import Span
 from insights.trends.periods import local_date
+from search.index import ids
 from search.statements.tone import Tone
 
 NEW, RISING, FALLING = "new", "rising", "falling"
@@ -234,4 +235,4 @@ def _change(scope: Scope, shift: _Shift, finding: Finding) -> Change:
 
 
 def _union(parts: list[Ids]) -> Ids:
-    return np.unique(np.concatenate([np.empty(0, np.int64), *parts]))
+    return np.unique(np.concatenate([ids.NONE, *parts]))

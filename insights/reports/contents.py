@@ -130,7 +130,7 @@ class Report:
     @cached_property
     def unnamed(self) -> Part:
         """The records that complain, but are in no theme of complaints that a report lists."""
-        return headline.within(self.scope, coverage.NAME, coverage.UNNAMED, Tone.COMPLAINT)
+        return coverage.unnamed(self.scope, Tone.COMPLAINT)
 
     @cached_property
     def compared(self) -> list[Window]:

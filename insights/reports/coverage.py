@@ -1,12 +1,15 @@
 """What the listed themes leave out, as a filter, so that the number opens its records."""
 
+import numpy as np
 from django.db.models import Q
 
 from feedback.filter_types import Grouping
 from insights.models import Mention, Tag, Theme
+from insights.reports.scope import Part, Scope
 from insights.themes.tree import Tree
+from search.index import ids
 from search.statements.filters import NAMES, has_statement
-from search.statements.tone import TONES
+from search.statements.tone import TONES, Tone
 
 NAME = "unnamed"
 
@@ -14,6 +17,14 @@ NAME = "unnamed"
 def named(tree: Tree) -> list[Theme]:
     """Returns the themes that a report can list: fine ones, neither hidden nor set aside."""
     return [t for t in tree.listed(broad=False) if not t.aside and not tree.is_hidden(t.pk)]
+
+
+def unnamed(scope: Scope, tone: Tone) -> Part:
+    """Counts the records that the filter finds."""
+    own, breakdown = scope.with_tone(tone), scope.breakdown
+    members = [breakdown.members.in_theme(t.pk) for t in named(breakdown.tree) if t.tone == tone]
+    is_named = np.isin(own.records, np.concatenate([ids.NONE, *members]))
+    return scope.part(own.where(~is_named), scope.size, {NAME: tone})
 
 
 def _condition(workspace_id: int, tone: str) -> Q:

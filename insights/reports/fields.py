@@ -55,11 +55,13 @@ def records_by_value(
     workspace: Workspace, records: QuerySet[Feedback], name: str
 ) -> dict[str, Ids]:
     """Returns each value with the records that its filter finds. They may be more than given."""
-    if name == "language":
-        return {
-            value: ids.from_queryset(Filters(language=value).apply(workspace))
-            for value in filters.languages_in_use(workspace)
-        }
+    if name in COLUMNS and (choices := FILTERS[name].choices):
+        values = choices(workspace)
+        # A language has several spellings, which only its filter knows.
+        if name == "language" or len(values) <= MAX_VALUES:
+            having = (FILTERS[name].matching(workspace, value) for value in values)
+            each = (ids.from_queryset(workspace.feedback.filter(one)) for one in having)
+            return dict(zip(values, each, strict=True))
     if name in COLUMNS:
         found = defaultdict(list)
         for pk, value in records.order_by().values_list("id", name).iterator(10_000):

@@ -3,16 +3,11 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
-from feedback.filter_types import Grouping
 from insights.facts import Facts
 from insights.reports import changes
 from insights.reports.scales import Scale, Score
 from insights.reports.scope import Part, Scope
 from insights.reports.spans import Span
-from search.index import ids
-from search.statements.filters import BY_TONE
 from search.statements.tone import Tone
 
 
@@ -52,19 +47,13 @@ def of(scope: Scope) -> Headline:
     )
 
 
-def within(scope: Scope, name: str, grouping: Grouping, value: str) -> Part:
-    """Counts the records that also have this value of a grouping."""
-    found = scope.records.filter(grouping.condition(scope.workspace.pk, value))
-    own = scope.unfolded.among(np.sort(ids.from_queryset(found)))
-    return scope.part(own, scope.size, {name: value})
-
-
 def _tones(scope: Scope) -> dict[str, Part]:
     # In a search, a tone is that of the matching statement, and so no part of the same records.
     if scope.selection.text or "tone" in scope.selection.options.filters.groups:
         return {}
     found = {
-        tone.value: within(scope, "tone", BY_TONE, tone) for tone in (Tone.COMPLAINT, Tone.PRAISE)
+        tone.value: scope.part(scope.with_tone(tone), scope.size, {"tone": tone})
+        for tone in (Tone.COMPLAINT, Tone.PRAISE)
     }
     return found if any(part.size for part in found.values()) else {}
 

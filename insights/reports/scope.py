@@ -18,9 +18,11 @@ from insights.reports import scales, spans
 from insights.reports.spans import Span
 from insights.trends.subjects import Breakdown, load_facts
 from search.index import ids
+from search.index.spaces import Space
 from search.query import duplicates
 from search.query.selection import Selection
 from search.registry import deployments
+from search.statements.tone import Tone
 
 QUOTE_LENGTH = 240
 
@@ -90,6 +92,19 @@ class Scope:
         since = spans.day_of(filters.since) if filters.since else found and found.since
         until = spans.day_of(filters.until) if filters.until else found and found.until
         return Span(since, max(since, until)) if since and until else None
+
+    def with_tone(self, tone: Tone) -> Facts:
+        """Returns the unfolded facts of the records that have a statement of this tone.
+
+        It asks the index, since the database would read every vector to tell.
+        """
+        deployment = deployments.active(self.workspace)
+        if not deployment or not (space := Space(deployment)).size:
+            return self.unfolded.among(ids.NONE)
+        said = space.contents.statements
+        return self.unfolded.among(
+            np.unique(said.records[said.alive & (said.tones == tone.number)])
+        )
 
     def fold(self, facts: Facts) -> Facts:
         """Drops the near-duplicates among these records, if their list in search would."""
