@@ -10,12 +10,15 @@ from search.query import keywords
 
 # Names of platforms and the like, which are subjects in their own right.
 SUBJECTS = frozenset((DATA / "subject_names.txt").read_text("utf-8").split())
-WORD = regex.compile(r"[@#]?\p{Latin}+")
+WORD = regex.compile(r"[@#]?\p{Latin}+(?!\p{Latin}|['’]t)")
 DETERMINERS = frozenset(["a", "an", "the", "my", "our", "your", "their", "no", "any", "new"])
 ENGLISH = frozenset(["the", "and", "is", "was", "it", "my", "not", "very", "for", "with", "from"])
 MIN_SHARE, MIN_RECORDS, MOST = 0.015, 5, 12
-# Of its uses within a sentence, a name has a capital in this share, and an article in no more.
-CAPITALISED, DETERMINED = 0.6, 0.5
+# Of its uses within a sentence, a name has a capital in the first share, or in the second if it is
+# no English word, and an article in no more than the third.
+CAPITALISED, UNKNOWN_CAPITALISED, DETERMINED = 0.8, 0.15, 0.5
+# In so much of the feedback, a word that is no English one is a name however it is written.
+EVERYWHERE = 0.05
 
 
 def find(texts: Sequence[str], records: Sequence[int]) -> frozenset[str]:
@@ -41,11 +44,14 @@ def find(texts: Sequence[str], records: Sequence[int]) -> frozenset[str]:
             return False
         if determined[word] > DETERMINED * within[word]:
             return False
-        return capitalised[word] > CAPITALISED * within[word] or not keywords.is_english(word)
+        if keywords.is_english(word):
+            return capitalised[word] > CAPITALISED * within[word]
+        is_everywhere = held[word] >= EVERYWHERE * total
+        return is_everywhere or capitalised[word] > UNKNOWN_CAPITALISED * within[word]
 
-    least = max(MIN_RECORDS, MIN_SHARE * len(set(records)))
-    common = Counter(word for word, _ in holders).most_common()
-    frequent = sorted((-count, word) for word, count in common if count >= least)
+    held, total = Counter(word for word, _ in holders), len(set(records))
+    least = max(MIN_RECORDS, MIN_SHARE * total)
+    frequent = sorted((-count, word) for word, count in held.items() if count >= least)
     return frozenset([word for _, word in frequent if is_name(word)][:MOST])
 
 

@@ -5,14 +5,18 @@ from typing import Any
 import numpy as np
 
 from core.arrays import Flags, Ids, Vectors
-from insights.algorithms.neighbours import centred
+from insights.algorithms.neighbours import centred, nearest_others
 
-# Each unit of resolution gives about so many groups, among many texts.
+# Among so few texts, most have no close neighbour, and average linkage makes cleaner groups.
+FEW = 1_200
+MIN_MEAN_COSINE = 0.14
+SAME_THEME_BONUS = 0.1
+# Each unit of Louvain's resolution gives about so many groups.
 GROUPS_A_UNIT = 24
-# Among few, a high resolution would make a theme of every handful.
-TEXTS_A_UNIT = 160
-# Groups whose centres have this cosine, once their members' scatter is allowed for, are twins.
-TWINS = 0.8
+MIN_OWN_COSINE = 0.3
+# Twins have the first cosine between their meanings, or the second between their words' counts.
+TWINS, TWIN_WORDS = 0.78, 0.85
+USUAL_WORD = 0.2
 # A link between texts that shared a theme before counts so many times.
 SAME_THEME_WEIGHT = 4
 PASSES = 8
@@ -39,7 +43,7 @@ def fine(nearest: Ids, wanted: int, earlier: Ids | None = None) -> Ids:
     edges = weights.ravel(), nearest[:, :k].ravel(), np.arange(count + 1) * k
     graph = sparse.csr_matrix(edges, (count, count))
     graph, labels, rng = graph + graph.T, np.arange(count), np.random.default_rng(0)
-    resolution = max(min(wanted / GROUPS_A_UNIT, 1 + count / TEXTS_A_UNIT), 1)
+    resolution = max(wanted / GROUPS_A_UNIT, 1)
     start = labels if earlier is None else np.where(earlier, earlier + count, labels)
     while True:
         start = np.unique(start, return_inverse=True)[1]
@@ -60,22 +64,51 @@ def centres(vectors: Vectors, labels: Ids) -> Vectors:
     return centred(sums(vectors, labels), np.zeros(1, np.float32))
 
 
-def without_twins(vectors: Vectors, labels: Ids, most: int) -> Ids:
-    """Joins groups that are about the same thing, and then the closest until `most` are left."""
+def find(vectors: Vectors, wanted: int, earlier: Ids) -> Ids:
+    """Labels texts from 0 up, in about `wanted` groups. `earlier` has each one's last group, or 0."""
+    from scipy.cluster import hierarchy
+    from scipy.spatial.distance import squareform
+
+    if len(vectors) > FEW:
+        return fine(nearest_others(vectors, links(len(vectors)))[1], wanted, earlier)
+    were_together = (earlier[:, None] == earlier) & (earlier > 0)
+    distances = (1 - vectors @ vectors.T - SAME_THEME_BONUS * were_together).clip(0)
+    tree = hierarchy.linkage(squareform(distances, checks=False), "average")
+    return np.asarray(hierarchy.fcluster(tree, 1 - MIN_MEAN_COSINE, "distance") - 1)
+
+
+def core(vectors: Vectors, labels: Ids) -> Flags:
+    """Returns which texts are like the rest of their group. The least like it leave first."""
+    stays = np.ones(len(labels), bool)
+    for least in np.linspace(MIN_OWN_COSINE / 2, MIN_OWN_COSINE, 4):
+        rest = sums(vectors * stays[:, None], labels)[labels]
+        stays &= np.einsum("ij,ij->i", vectors, centred(rest, vectors)) >= least
+    return stays
+
+
+def without_twins(vectors: Vectors, words: Any, labels: Ids, most: int) -> Ids:
+    """Joins groups that are about the same thing, and then the closest until `most` are left.
+
+    `words` is a sparse matrix of which text has which word.
+    """
     totals, sizes = sums(vectors, labels), np.bincount(labels).astype(float)
-    products, joined = (totals @ totals.T).astype(float), np.arange(len(sizes))
+    uses = (_one_hot(labels, len(sizes)).T @ words).toarray()
+    # A word that many groups have, as "card" at a bank, makes no twins.
+    uses *= np.log((1 + len(sizes)) / (1 + (uses > USUAL_WORD * sizes[:, None]).sum(axis=0)))
+    products, joined = np.array([totals @ totals.T, uses @ uses.T], float), np.arange(len(sizes))
     while len(left := np.unique(joined)) > 1:
-        own, size = products[np.ix_(left, left)], sizes[left]
+        (meanings, wordings), size = products[:, left][:, :, left], sizes[left]
         # The mean cosine between two groups' members, against that within each.
-        within = ((own.diagonal() - size) / (size * (size - 1)).clip(1)).clip(0.05)
-        within[size == 1] = 1
-        likeness = own / np.outer(size, size) / np.sqrt(np.outer(within, within))
+        within = ((meanings.diagonal() - size) / (size * (size - 1)).clip(1)).clip(0.05)
+        by_meaning = meanings / np.outer(size, size) / np.sqrt(np.outer(within, within))
+        by_words = wordings / np.sqrt(np.outer(*[wordings.diagonal()] * 2)).clip(1e-9)
+        likeness = np.maximum(by_meaning / TWINS, by_words / TWIN_WORDS)
         np.fill_diagonal(likeness, -1)
-        if likeness.max() < TWINS and len(left) <= most:
+        if likeness.max() < 1 and len(left) <= most:
             break
         first, second = left[list(np.unravel_index(likeness.argmax(), likeness.shape))]
-        products[first] += products[second]
         products[:, first] += products[:, second]
+        products[:, :, first] += products[:, :, second]
         sizes[first] += sizes[second]
         joined[joined == second] = first
     return np.unique(joined, return_inverse=True)[1][labels]

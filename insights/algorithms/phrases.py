@@ -9,11 +9,10 @@ import regex
 
 from core.arrays import Vectors
 from feedback.text import masking
-from insights.algorithms.substance import DATA, FILLER, LINK
+from insights.algorithms.substance import BACKGROUND, FILLER, LINK, WEAK
 from search.query import keywords
+from search.statements.tone import VERDICTS
 
-# No phrase begins or ends with one of these, in any of the commonest languages.
-WEAK = keywords.STOPWORDS | set((DATA / "weak.txt").read_text("utf-8").split())
 # What a clause can lose at its start and at its end, and still say the same.
 OPENER = regex.compile(
     r"""^(?:(?:and|but|so|also|plus|then|however|although|though|now|sadly|unfortunately|overall
@@ -29,12 +28,31 @@ CLOSER = regex.compile(
     r"(?: (?:too|though|as well|at all|again|please|now|today|here|also|either|lol|for me))+$",
     regex.IGNORECASE,
 )
+CONNECTOR = regex.compile(
+    r" (?:but|because|when|which|so that|so i|if|even though|although|despite|after|until|since|while"
+    r"|as i|that (?=i |the |they |my )|and (?=i |it |the |they |my |now |then ))\b ?",
+    regex.IGNORECASE,
+)
 PERSONAL = frozenset(["i", "we", "me", "us", "my", "our", "he", "she", "him", "her", "his", "you"])
 POINTING = frozenset(["it", "they", "them", "this", "that", "there", "which"])
 SUBORDINATE = frozenset(["if", "when", "after", "because", "since", "until", "while", "once"])
 NEGATIONS = frozenset(["not", "no", "never", "can't", "cannot", "cant", "won't", "doesn't", "too"])
 PARTICLES = frozenset(["up", "out", "off", "in", "on", "back", "down"])
 DANGLING = frozenset(["the", "a", "an", "and", "or", "but", "to", "of", "my", "is", "was", "very"])
+DANGLING |= {
+    "for",
+    "with",
+    "at",
+    "from",
+    "by",
+    "were",
+    "are",
+    "has",
+    "have",
+    "had",
+    "i",
+    "especially",
+}
 WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*(?:['-]\p{L}+)*")
 BREAK = regex.compile(r"[^\p{L}\p{N}\p{M} '-]+| [-']+|[-']+ ")
 UNFIT = regex.compile(r"x{2,}|.*\d.*|.{31,}")
@@ -43,16 +61,23 @@ NO_LABEL = "Mixed remarks"
 OPENING = 600
 MAX_WORDS, BEST_WORDS, MAX_KEY_WORDS = 8, 4, 4
 MAX_LENGTH = 70
-CLAUSES, KEY_PHRASES = 14, 5
-# What a label gains by the group's key words, beside its cosine with the group's centre.
-KEY_WORD_WEIGHT = 0.35
+CLAUSES, KEY_PHRASES = 16, 6
+# Beside its cosine with the group's centre, a label gains by having the group's key words, and by
+# saying what is wrong or right.
+KEY_WORD_WEIGHT, TONE_WEIGHT = 0.3, 0.25
+# A word that fewer of the group's texts have than this share is one person's detail.
+SHARED_WORD = 0.05
 
 
 class Group(NamedTuple):
     texts: Sequence[str]  # From different records, the most typical first.
     centre: Vectors
-    # How surely each text has the group's tone. A label should say what is wrong, or right.
-    certainties: Sequence[float] = ()
+    tone: int
+
+
+class Reading(NamedTuple):
+    vector: Vectors
+    chances: Sequence[float]  # Of each tone.
 
 
 class Candidate(NamedTuple):
@@ -62,7 +87,7 @@ class Candidate(NamedTuple):
 
 def labels(
     groups: Sequence[Group],
-    embed: Callable[[list[str]], Vectors],
+    read: Callable[[list[str]], Sequence[Reading]],
     brands: Set[str] = frozenset(),
     background: Sequence[str] = (),
 ) -> list[list[str]]:
@@ -77,14 +102,19 @@ def labels(
         everywhere.update(own)
     total = len(background) + sum(len(group.texts) for group in groups)
     candidates = [
-        _candidates(group, own, _Vocabulary(used, everywhere, total, brands))
-        for group, own, used in zip(groups, clauses, uses, strict=True)
+        _candidates(own, _Vocabulary(used, len(own), everywhere, total, brands))
+        for own, used in zip(clauses, uses, strict=True)
     ]
     wanted = sorted({each.phrase for own in candidates for each in own})
-    vectors = dict(zip(wanted, embed(wanted), strict=True)) if wanted else {}
+    readings = dict(zip(wanted, read(wanted), strict=True)) if wanted else {}
     found, taken = [], set()
     for group, own in zip(groups, candidates, strict=True):
-        scores = {each.phrase: each.merit + vectors[each.phrase] @ group.centre for each in own}
+        scores = {
+            phrase: merit
+            + readings[phrase].vector @ group.centre
+            + TONE_WEIGHT * readings[phrase].chances[group.tone]
+            for phrase, merit in own
+        }
         ranked = [p for p in sorted(scores, key=lambda p: -scores[p]) if _gist(p) not in taken]
         taken.update(map(_gist, ranked[:1]))
         found.append(ranked)
@@ -95,9 +125,9 @@ class _Vocabulary:
     """What the words of one group are worth."""
 
     def __init__(
-        self, uses: Counter[str], everywhere: Counter[str], total: int, brands: Set[str]
+        self, uses: Counter[str], size: int, everywhere: Counter[str], total: int, brands: Set[str]
     ) -> None:
-        self.uses, self.brands = uses, brands
+        self.uses, self.size, self.brands = uses, size, brands
         weights = {s: n * math.log(1 + total / everywhere[s]) for s, n in uses.items() if n > 1}
         self.weights = {s: w for s, w in weights.items() if s not in _EMPTY_STEMS}
         self.most = sum(sorted(self.weights.values())[-2:]) or 1
@@ -106,6 +136,14 @@ class _Vocabulary:
         """Returns how much of the group's two key words' weight the phrase's own two have."""
         own = sorted(self.weights.get(stem, 0) for stem in keywords.stem_set(" ".join(words)))
         return sum(own[-2:]) / self.most
+
+    def detail(self, words: list[str]) -> float:
+        """Returns about how many of the words few of the group's texts have."""
+        said = [word for word in keywords.words(" ".join(words)) if word not in WEAK]
+        shares = [(self.uses[stem] - 1) / self.size for stem in keywords.stems(said)]
+        rarities = [max(1 - share / SHARED_WORD, 0) for share in shares]
+        # People word the same verdict in many ways.
+        return sum(r / 3 if w in VERDICTS else r for w, r in zip(said, rarities, strict=True))
 
     def is_fit(self, words: list[str]) -> bool:
         """Tells whether no word is a name, a number or a rarity, which would be one person's."""
@@ -133,29 +171,31 @@ def _clauses(text: str) -> list[list[str]]:
     return [words for part in BREAK.split(plain) if (words := WORD.findall(part))]
 
 
-def _candidates(
-    group: Group, clauses: list[list[list[str]]], vocabulary: _Vocabulary
-) -> list[Candidate]:
+def _headings(words: list[str]) -> Iterator[tuple[list[str], bool]]:
+    """Yields a clause and its own clauses, trimmed, each with whether it is the whole."""
+    text = " ".join(words)
+    for part in {text, *CONNECTOR.split(text)}:
+        if 0 < len(trimmed := CLOSER.sub("", OPENER.sub("", part)).split()) <= MAX_WORDS:
+            yield trimmed, part == text
+
+
+def _candidates(clauses: list[list[list[str]]], vocabulary: _Vocabulary) -> list[Candidate]:
     """Returns the likeliest whole clauses, and the likeliest phrases that several texts share."""
     whole: dict[str, float] = {}
     shared: Counter[str] = Counter()
     spellings = Counter(word for own in clauses for words in own for word in words[1:])
     for place, own in enumerate(clauses):
-        doubt = 1 - group.certainties[place] if group.certainties else 0
-        for words in own:
-            trimmed = CLOSER.sub("", OPENER.sub("", " ".join(words))).split()
-            if len(trimmed) <= MAX_WORDS and vocabulary.is_fit(trimmed):
-                # One of several clauses may not be the one that has the tone.
-                merit = _merit(trimmed, vocabulary) - 0.3 * doubt - 0.08 * (len(own) > 1)
+        for trimmed, is_whole in (each for words in own for each in _headings(words)):
+            if vocabulary.is_fit(trimmed):
+                merit = _merit(trimmed, vocabulary) - 0.04 * (len(own) > 1 or not is_whole)
                 phrase = _written(trimmed, spellings)
                 whole[phrase] = max(merit - 0.05 * place / len(clauses), whole.get(phrase, -1))
         shared.update({phrase for words in own for phrase in _key_phrases(words)})
     repeated = {}
-    for phrase, count in shared.most_common(10 * KEY_PHRASES):
+    for phrase, count in shared.most_common(20 * KEY_PHRASES):
         if count > 1 and vocabulary.is_fit(words := phrase.split()):
-            has_verdict = not NEGATIONS.isdisjoint(words)
-            merit = _merit(words, vocabulary) - (0.1 if has_verdict else 0.2)
-            repeated[_written(words, spellings)] = merit + 0.2 * count / len(clauses)
+            merit = _merit(words, vocabulary) - 0.15 + 0.2 * count / len(clauses)
+            repeated[_written(words, spellings)] = merit
     return _best(repeated, KEY_PHRASES, whole) + _best(whole, CLAUSES, {})
 
 
@@ -170,6 +210,8 @@ def _merit(words: list[str], vocabulary: _Vocabulary) -> float:
     heads = [word.partition("'")[0] for word in lower]
     faults = (
         0.025 * max(len(words) - BEST_WORDS, 0)
+        + 0.08 * vocabulary.detail(words)
+        + 0.04 * sum(word in BACKGROUND for word in lower if word != "order")
         + 0.15 * (len(words) == 1)
         + 0.04 * sum(word in PERSONAL or word in POINTING for word in heads)
         + 0.15 * (lower[0] in SUBORDINATE or lower[0] in DANGLING or lower[-1] in DANGLING)

@@ -1,9 +1,11 @@
 """Tells statements that name a subject from vague verdicts, non-answers and adverts."""
 
 import csv
-from collections.abc import Callable, Set
+from collections import Counter
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cache
 from importlib.resources import files
 from typing import Self
 
@@ -17,12 +19,18 @@ from search.query import keywords
 DATA = files("insights") / "data"
 FILLER = frozenset((DATA / "filler.txt").read_text("utf-8").split())
 NON_ANSWERS = frozenset((DATA / "non_answers.txt").read_text("utf-8").split())
+# Dates and the like, which say when something happened, and not what.
+BACKGROUND = frozenset((DATA / "background.txt").read_text("utf-8").split())
+# No phrase begins or ends with one of these, in any of the commonest languages.
+WEAK = keywords.STOPWORDS | set((DATA / "weak.txt").read_text("utf-8").split())
+_NO_SUBJECT = WEAK | FILLER | BACKGROUND - {"order"}
 # Filler words that say something when they are together.
 SAYS_SOMETHING = regex.compile(
     r"(?:\bnot|n['’]?t|\bnever|\bno) (?:\w+ ){0,2}works?\b|\b(?:on|in) time\b|\btimes? out\b"
     r"|\b(?:off|out of) time\b|\btoo much time\b",
     regex.IGNORECASE,
 )
+DENIAL = regex.compile(r"\b(?:no|not|cannot|too)\b|n['’]t", regex.IGNORECASE)
 STRETCHED = regex.compile(r"(.)\1{2,}")
 LINK = regex.compile(r"(?:https?://|www\.)\S+|\b[\w-]+\.(?:com|net|org|ly|io|me)\b\S*|(?<!\w)@\w+")
 LONGEST_FILLER = 80
@@ -47,12 +55,45 @@ def by_words(text: str, brands: Set[str] = frozenset()) -> Kind:
     ]
     if all(word in NON_ANSWERS for word in words):
         return Kind.NON_ANSWER
+    if all(word in BACKGROUND or word in ("now", "time") for word in words) and not DENIAL.search(
+        text
+    ):
+        return Kind.VAGUE
     is_filler = all(word in FILLER or word[:-1] in FILLER for word in words)
     return Kind.VAGUE if is_filler else Kind.SPECIFIC
 
 
 def is_filler(text: str) -> bool:
     return by_words(text) != Kind.SPECIFIC
+
+
+def subject_stems(text: str) -> set[str]:
+    """Returns the stems of the words that could name a subject."""
+    words = keywords.words(LINK.sub(" ", text))
+    return set(keywords.stems(w for w in words if w not in _NO_SUBJECT and not w.isdigit()))
+
+
+def agreement(texts: Sequence[str], brands: Set[str] = frozenset()) -> float:
+    """Returns the share of the texts that have their commonest word for a subject."""
+    ignored = _vague_stems() | set(keywords.stems(brands))
+    uses = Counter(stem for text in texts for stem in subject_stems(text) - ignored)
+    return max(uses.values(), default=0) / len(texts)
+
+
+@cache
+def _examples() -> dict[str, Kind]:
+    rows = csv.DictReader((DATA / "substance.tsv").read_text("utf-8").splitlines(), delimiter="\t")
+    return {row["text"]: Kind[row["kind"].upper().replace("-", "_")] for row in rows}
+
+
+@cache
+def _vague_stems() -> set[str]:
+    """Returns the stems that are commoner in the vague examples than in the specific ones."""
+    vague, specific = (
+        Counter(s for text, own in _examples().items() if own == kind for s in subject_stems(text))
+        for kind in [Kind.VAGUE, Kind.SPECIFIC]
+    )
+    return set(vague - specific)
 
 
 @dataclass(frozen=True)
@@ -65,10 +106,7 @@ class Judge:
 
     @classmethod
     def fit(cls, embed: Callable[[list[str]], Vectors]) -> Self:
-        lines = (DATA / "substance.tsv").read_text("utf-8").splitlines()
-        rows = list(csv.DictReader(lines, delimiter="\t"))
-        vectors = embed([row["text"] for row in rows])
-        kinds = np.array([Kind[row["kind"].upper().replace("-", "_")] for row in rows])
+        vectors, kinds = embed(list(_examples())), np.array(list(_examples().values()))
         centre = vectors.mean(axis=0)
         return cls(centre, *logistic.fit(neighbours.centred(vectors, centre), kinds))
 

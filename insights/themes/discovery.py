@@ -78,7 +78,7 @@ def _find(deployment: Deployment) -> Findings:
     takes_part = grouping.points(said, view) & ~np.isin(said.records, spam)
     if (count := len(set(said.records[takes_part]))) < MIN_TEXTS:
         raise _too_few(count)
-    groups = grouping.groups(said, view, takes_part, earlier)
+    groups = grouping.groups(said, view, takes_part, earlier, lens.brands)
     for record in spam:
         groups[said.records == record] = groups.max() + 1
     themes = np.where(np.isin(earlier, list(kept)) & view.is_lead, earlier, 0)
@@ -137,7 +137,9 @@ def _describe(deployment: Deployment, found: Findings) -> dict[int, dict[str, An
     ):
         own, pool = said.where(rows), int(np.bincount(found.view.pools[rows].clip(0)).argmax())
         aside = (
-            Theme.Aside.SPAM if name in found.bursts else grouping.aside(own, encoder, only_english)
+            Theme.Aside.SPAM
+            if name in found.bursts
+            else grouping.aside(own, encoder, only_english, found.lens.brands)
         )
         described[name] = {"tone": grouping.tone(pool, own), "aside": aside, "labels": phrases}
     return described

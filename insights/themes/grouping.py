@@ -1,30 +1,35 @@
 """Groups a sample's statements into themes, and says which of those should be set aside."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from core.arrays import Flags, Ids, Vectors
 from feedback import languages
-from insights.algorithms import communities, neighbours, substance
+from insights.algorithms import communities, substance
 from insights.algorithms.substance import Judge, Kind
 from insights.models import Theme
 from insights.themes import sampling
 from insights.themes.lens import POOLS, View
 from insights.themes.statements import Statements
 from search.encoders.encoder import Encoder
+from search.query import keywords
 from search.statements.tone import COMPLAINT, NEUTRAL, PRAISE, REQUEST, TONES, Tone
 
 # At most so many fine themes are shared among the tones, by size, with most for complaints.
 THEMES = 108
 SHARES = {COMPLAINT: 1.3, PRAISE: 0.7, REQUEST: 1.0}
 MAX_ANCHORS = 10_000
-MIN_POOL, MIN_RECORDS = 6, 3
+MIN_POOL = 6
+# From so many statements of a tone, a theme needs so many records.
+MIN_RECORDS = [0, 400, 4_000], [3, 5, 10]
 # A theme with fewer complaints than this share is one of questions and remarks.
 MIN_COMPLAINTS = 0.4
-# A theme is set aside if its statements are less likely than this to name a subject.
-MIN_SPECIFIC = 0.3
+# A theme stays if the chance that its statements name a subject, and the share of them that have
+# one word for it, add up to this.
+MIN_SPECIFIC = 0.62
 FOREIGN = 0.7
 # Copies are spam from the first number if they advertise, and from the second if they are long.
 ADVERT_COPIES, COPIES, LONG_COPY, MAX_BURSTS = 5, 50, 8, 10
@@ -44,7 +49,7 @@ def points(said: Statements, view: View) -> Flags:
     return np.isin(np.arange(len(view.pools)), list(firsts.values()))
 
 
-def groups(said: Statements, view: View, takes_part: Flags, earlier: Ids) -> Ids:
+def groups(said: Statements, view: View, takes_part: Flags, earlier: Ids, brands: Set[str]) -> Ids:
     """Labels the statements from 0 up, or NO_GROUP. Those with an `earlier` theme start there."""
     found = np.full(len(takes_part), NO_GROUP)
     pools = {number: np.flatnonzero(takes_part & (view.pools == number)) for number in POOLS}
@@ -54,14 +59,27 @@ def groups(said: Statements, view: View, takes_part: Flags, earlier: Ids) -> Ids
     for number, weight in weights.items():
         wanted = max(round(THEMES * weight / sum(weights.values())), 4)
         rows = pools[number][:: 1 + (len(pools[number]) - 1) // MAX_ANCHORS]
-        vectors = view.vectors[rows]
-        nearest = neighbours.nearest_others(vectors, communities.links(len(rows)))[1]
-        labels = communities.fine(nearest, wanted, earlier[rows])
-        found[rows] = found.max() + 1 + communities.without_twins(vectors, labels, wanted)
-    for label in np.unique(found):
-        if len(set(said.records[found == label])) < MIN_RECORDS:
-            found[found == label] = NO_GROUP
+        labels = communities.find(view.vectors[rows], wanted, earlier[rows])
+        least = int(np.interp(len(rows), *MIN_RECORDS))
+        is_core = communities.core(view.vectors[rows], labels)
+        holders = np.unique(np.column_stack([labels, said.records[rows]])[is_core], axis=0)
+        stays = is_core & (np.bincount(holders[:, 0], minlength=labels.max() + 1)[labels] >= least)
+        if len(rows := rows[stays]):
+            labels = np.unique(labels[stays], return_inverse=True)[1]
+            words = _words(said.texts[rows].tolist(), brands)
+            labels = communities.without_twins(view.vectors[rows], words, labels, wanted)
+            found[rows] = found.max() + 1 + labels
     return found
+
+
+def _words(texts: list[str], brands: Set[str]) -> Any:
+    """Returns a sparse matrix of which text has which of the commonest words for a subject."""
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    ignored = set(keywords.stems(brands))
+    stems = [substance.subject_stems(text) - ignored for text in texts]
+    # With one more text, so that there is always a word.
+    return CountVectorizer(analyzer=list, max_features=2_000).fit_transform([*stems, {"-"}])[:-1]
 
 
 def bursts(said: Statements, copies: Mapping[int, int], encoder: Encoder) -> list[int]:
@@ -87,13 +105,15 @@ def tone(pool: int, members: Statements) -> Tone:
     return Tone.COMPLAINT if is_complaint.mean() >= MIN_COMPLAINTS else Tone.NEUTRAL
 
 
-def aside(members: Statements, encoder: Encoder, reads_only_english: bool) -> str:
+def aside(members: Statements, encoder: Encoder, reads_only_english: bool, brands: Set[str]) -> str:
     """Returns why a group of statements should be set aside, or "" if it names a subject."""
     is_foreign = ~np.isin(members.languages, ["", languages.ENGLISH])
     if reads_only_english and is_foreign.mean() >= FOREIGN:
         return Theme.Aside.LANGUAGE
     chances = judge(encoder).chances(members.vectors).mean(axis=0)
-    if chances[Kind.SPECIFIC] >= MIN_SPECIFIC:
+    is_advert = chances[Kind.ADVERT] > 0.5
+    agreement = 0 if is_advert else substance.agreement(members.texts.tolist(), brands)
+    if chances[Kind.SPECIFIC] + agreement >= MIN_SPECIFIC:
         return ""
     reasons = {Kind.ADVERT: Theme.Aside.SPAM, Kind.NON_ANSWER: Theme.Aside.NON_ANSWER}
     return reasons.get(Kind(chances.argmax()), Theme.Aside.VAGUE)

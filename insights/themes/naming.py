@@ -12,9 +12,10 @@ from insights.themes.statements import Statements
 from search.models import Deployment
 from search.registry import encoder_cache
 from search.statements import records
-from search.statements.tone import NEUTRAL
+from search.statements.readers import Reader, Record
+from search.statements.tone import TONES
 
-TEXTS = 200
+TEXTS = 300
 SPARE = 4
 BACKGROUND = 1_000
 
@@ -22,16 +23,20 @@ BACKGROUND = 1_000
 def labels(
     deployment: Deployment, lens: Lens, said: Statements, groups: Sequence[Ids]
 ) -> list[list[str]]:
-    """Returns the possible labels of each group of rows, the best first. Earlier groups pick first."""
-    encoder, vectors = encoder_cache.encoder(deployment.version), lens.project(said.vectors)
+    """Returns the possible labels of each group of rows, the best first."""
+    version, vectors = deployment.version, lens.project(said.vectors)
 
-    def embed(texts: list[str]) -> Vectors:
-        given = [records.for_model(deployment.version, text) for text in texts]
-        return lens.project(encoder.short_queries(given))
+    def read(texts: list[str]) -> list[phrases.Reading]:
+        given = [records.statement_at(version, text, 0, len(text)) for text in texts]
+        raw = encoder_cache.encoder(version).short_queries([each.encoded_text for each in given])
+        alone = [Record(0, [each], [vector]) for each, vector in zip(given, raw, strict=True)]
+        tones = Reader(deployment).statement_tones(alone)
+        chances = [[sure if n == tone else 0 for n in range(len(TONES))] for tone, sure in tones]
+        return list(map(phrases.Reading, lens.project(raw), chances))
 
     described = [_group(said.where(rows), vectors[rows]) for rows in groups]
     background = said.texts[:: 1 + len(said.texts) // BACKGROUND].tolist()
-    found = phrases.labels(described, embed, lens.brands, background)
+    found = phrases.labels(described, read, lens.brands, background)
     return [each[: 1 + SPARE] for each in found]
 
 
@@ -47,7 +52,5 @@ def _group(members: Statements, vectors: Vectors) -> phrases.Group:
     order = order[np.sort(np.unique(members.records[order], return_index=True)[1])]
     order = order[: max(TEXTS, len(order) // 2)]
     order = order[:: 1 + (len(order) - 1) // TEXTS]
-    tone = np.bincount(members.tones.clip(0)).argmax()
-    has_tone = (members.tones == tone) | (tone == NEUTRAL)
-    certainties = np.where(has_tone, members.certainties, 0.4)
-    return phrases.Group(members.texts[order].tolist(), centre, certainties[order].tolist())
+    tone = int(np.bincount(members.tones.clip(0)).argmax())
+    return phrases.Group(members.texts[order].tolist(), centre, tone)

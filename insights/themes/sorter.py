@@ -20,7 +20,7 @@ from search.statements.tone import COMPLAINT, NEUTRAL, PRAISE, REQUEST, Tone
 NEIGHBOURS = 10
 # What all its neighbours' votes add to a statement's cosine with a theme's centre.
 VOTES = 0.25
-# A statement joins no theme below this cosine, or this share of the anchors' median if that is less.
+# A statement joins no theme below this cosine, or this share of the anchors' median if less.
 MIN_COSINE, MIN_OF_MEDIAN = 0.33, 0.6
 COPY = 0.9
 # A tone that is less certain than this may be wrong.
