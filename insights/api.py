@@ -10,6 +10,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from core.api import Pages, json_body, listing, validated
+from core.database import writing
 from feedback.models import record_size
 from insights import map_data, suggester
 from insights.models import Run, Suggestion
@@ -22,12 +23,12 @@ from insights.serializers import (
     SuggestionSerializer,
     SuggestionsQuerySerializer,
 )
-from insights.themes import membership
+from insights.themes import membership, shaping
+from insights.themes.serializers import StatementChangeSerializer
 from insights.themes.tree import Tree
 from insights.viewsets import RunViewSet, requested_selection, unpaged
 from search.statements import corrections
 from search.web import tone_corrections
-from search.web.serializers import ToneCorrectionSerializer
 from workspaces.api import workspace_of
 from workspaces.viewsets import WorkspaceViewSet
 
@@ -82,21 +83,23 @@ class StatementsView(APIView):
     def get(self, request: Request, id: int) -> Response:
         """List what the record says, statement by statement."""
         record = get_object_or_404(workspace_of(request).feedback, pk=id)
-        rows = membership.statements(Tree(record.workspace_id), [record.pk])
-        themes = {start: theme.pk for _, start, _, theme in rows}
+        themes = membership.themes_by_start(Tree(record.workspace_id), record.pk)
         found = [
-            each._asdict() | {"theme": themes.get(each.start)}
+            each._asdict() | {"theme": getattr(themes.get(each.start), "pk", None)}
             for each in corrections.statement_tones(record)
         ]
         return unpaged(StatementSerializer(found, many=True).data)
 
-    @extend_schema(request=ToneCorrectionSerializer, responses=STATEMENTS)
+    @extend_schema(request=StatementChangeSerializer, responses=STATEMENTS)
     def patch(self, request: Request, id: int) -> Response:
-        """Correct a statement's tone. Similar statements are then read again."""
+        """Correct a statement's tone, or move it to a theme. Similar ones may then follow."""
         record = get_object_or_404(workspace_of(request).feedback, pk=id)
-        tone_corrections.save(
-            record, **validated(ToneCorrectionSerializer(data=json_body(request)))
-        )
+        given = validated(StatementChangeSerializer(data=json_body(request)))
+        with writing(record.workspace_id):
+            if "tone" in given:
+                tone_corrections.save(record, given["start"], given["tone"])
+            if "theme" in given:
+                shaping.move(record, given["start"], given["theme"])
         return self.get(request, id)
 
 

@@ -10,6 +10,7 @@ from insights.algorithms.phrases import NO_LABEL
 from insights.models import Issue, Theme
 from insights.themes.sorter import GATHERERS
 from search.index import words
+from search.index.spaces import Space
 from search.query import keywords
 
 SEPARATOR = "; "
@@ -42,6 +43,17 @@ def on_text_removed(removal: Removal, **_: Any) -> None:
 def phrase_checker(workspace_id: int) -> Callable[[str], bool]:
     """Returns a test of whether a phrase is in one of the workspace's records."""
     return cache(lambda phrase: words.is_held(workspace_id, phrase))
+
+
+def checker_since(space: Space) -> Callable[[str], bool]:
+    """Returns a test of whether a phrase that was read after `space` was is still in a record.
+
+    The word index is asked only if a statement has gone since, for it lags behind a large import.
+    """
+    now = Space(space.deployment)
+    if now.turnover - now.size == space.turnover - space.size:
+        return lambda _: True
+    return phrase_checker(space.deployment.workspace_id)
 
 
 def prune(label: str, is_held: Callable[[str], bool]) -> str:

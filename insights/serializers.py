@@ -38,7 +38,7 @@ class StatementSerializer(serializers.Serializer[Any]):
         TONE_NAMES, allow_null=True, help_text="null while it is pending."
     )
     corrected = serializers.BooleanField(source="is_corrected", help_text="An editor set the tone.")
-    theme = serializers.IntegerField(allow_null=True, help_text="That of its record.")
+    theme = serializers.IntegerField(allow_null=True, help_text="The id of its fine theme.")
 
 
 class SuggestionSerializer(serializers.Serializer[Suggestion]):
@@ -61,6 +61,7 @@ class MapSerializer(serializers.Serializer[Any]):
     total = serializers.IntegerField(help_text="A larger map shows an even sample.")
     faithfulness = serializers.DictField(child=serializers.FloatField())
     themes = serializers.DictField(help_text="By id: label, broad theme's id and label.")
+    tones = serializers.DictField(child=serializers.CharField(), help_text="By theme id.")
     id = serializers.ListField(child=serializers.IntegerField())
     x = serializers.ListField(child=serializers.IntegerField())
     y = serializers.ListField(child=serializers.IntegerField())

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import regex
 
-from insights.algorithms.substance import DATA, FILLER
+from insights.algorithms.substance import DATA, FILLER, WEAK
 from search.query import keywords
 
 # Names of platforms and the like, which are subjects in their own right.
@@ -40,7 +40,7 @@ def find(texts: Sequence[str], records: Sequence[int]) -> frozenset[str]:
                 determined[folded] += lower[place - 1] in DETERMINERS
 
     def is_name(word: str) -> bool:
-        if len(word) < 3 or word in SUBJECTS or word in FILLER or word in keywords.STOPWORDS:
+        if len(word) < 3 or word in SUBJECTS or word in FILLER or word in WEAK:
             return False
         if determined[word] > DETERMINED * within[word]:
             return False

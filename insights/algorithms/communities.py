@@ -9,13 +9,13 @@ from insights.algorithms.neighbours import centred, nearest_others
 
 # Among so few texts, most have no close neighbour, and average linkage makes cleaner groups.
 FEW = 1_200
-MIN_MEAN_COSINE = 0.14
+MIN_MEAN_COSINE = 0.16
 SAME_THEME_BONUS = 0.1
 # Each unit of Louvain's resolution gives about so many groups.
 GROUPS_A_UNIT = 24
 MIN_OWN_COSINE = 0.3
 # Twins have the first cosine between their meanings, or the second between their words' counts.
-TWINS, TWIN_WORDS = 0.78, 0.85
+TWINS, TWIN_WORDS = 0.78, 0.82
 USUAL_WORD = 0.2
 # A link between texts that shared a theme before counts so many times.
 SAME_THEME_WEIGHT = 4
@@ -65,7 +65,7 @@ def centres(vectors: Vectors, labels: Ids) -> Vectors:
 
 
 def find(vectors: Vectors, wanted: int, earlier: Ids) -> Ids:
-    """Labels texts from 0 up, in about `wanted` groups. `earlier` has each one's last group, or 0."""
+    """Labels texts from 0 up, in about `wanted` groups. `earlier` has their last, or 0."""
     from scipy.cluster import hierarchy
     from scipy.spatial.distance import squareform
 
@@ -77,12 +77,14 @@ def find(vectors: Vectors, wanted: int, earlier: Ids) -> Ids:
     return np.asarray(hierarchy.fcluster(tree, 1 - MIN_MEAN_COSINE, "distance") - 1)
 
 
-def core(vectors: Vectors, labels: Ids) -> Flags:
-    """Returns which texts are like the rest of their group. The least like it leave first."""
+def core(vectors: Vectors, labels: Ids, records: Ids) -> Flags:
+    """Returns which texts are like their group's from other records. The least like leave first."""
     stays = np.ones(len(labels), bool)
+    together = np.unique(records * (labels.max() + 1) + labels, return_inverse=True)[1]
     for least in np.linspace(MIN_OWN_COSINE / 2, MIN_OWN_COSINE, 4):
-        rest = sums(vectors * stays[:, None], labels)[labels]
-        stays &= np.einsum("ij,ij->i", vectors, centred(rest, vectors)) >= least
+        left = vectors * stays[:, None]
+        others = centred(sums(left, labels)[labels], sums(left, together)[together])
+        stays &= np.einsum("ij,ij->i", vectors, others) >= least
     return stays
 
 

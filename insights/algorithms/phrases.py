@@ -11,12 +11,12 @@ from core.arrays import Vectors
 from feedback.text import masking
 from insights.algorithms.substance import BACKGROUND, FILLER, LINK, WEAK
 from search.query import keywords
-from search.statements.tone import VERDICTS
+from search.statements.tone import COMPLAINT, PRAISE, REQUEST, VERDICTS, is_praise
 
 # What a clause can lose at its start and at its end, and still say the same.
 OPENER = regex.compile(
     r"""^(?:(?:and|but|so|also|plus|then|however|although|though|now|sadly|unfortunately|overall
-    |because|as|just|even|again|hi|hello|please|pls|plz|that|which|with|really|absolutely|honestly
+    |because|as|yet|just|even|again|hi|hello|please|pls|plz|that|which|with|really|absolutely|honestly
     |the|a|an|my|our|your|their|this|these|very|extremely|super|such|such\ a
     |i\ (?:think|feel|find|found|believe|noticed)|(?:it|there)(?:'s|\ is|\ was|\ are|\ were)
     |(?:i|we)(?=\ (?:can|could|was|were|got|never|didn|did|don|do|keep|still|had\ to|have\ to))
@@ -29,30 +29,21 @@ CLOSER = regex.compile(
     regex.IGNORECASE,
 )
 CONNECTOR = regex.compile(
-    r" (?:but|because|when|which|so that|so i|if|even though|although|despite|after|until|since|while"
-    r"|as i|that (?=i |the |they |my )|and (?=i |it |the |they |my |now |then ))\b ?",
-    regex.IGNORECASE,
+    r"""\ (?:but|because|when|which|so\ that|so\ i|if|even\ though|although|despite|after|until
+    |since|while|as\ i|(?:that|and)(?=\ (?:i|it|the|they|my|now|then)\ ))\ """,
+    regex.VERBOSE | regex.IGNORECASE,
 )
-PERSONAL = frozenset(["i", "we", "me", "us", "my", "our", "he", "she", "him", "her", "his", "you"])
+PERSONAL = frozenset(["i", "we", "me", "us", "my", "our", "you"])
+SOMEBODY = frozenset(["he", "she", "him", "her", "his", "thanks"])
 POINTING = frozenset(["it", "they", "them", "this", "that", "there", "which"])
 SUBORDINATE = frozenset(["if", "when", "after", "because", "since", "until", "while", "once"])
 NEGATIONS = frozenset(["not", "no", "never", "can't", "cannot", "cant", "won't", "doesn't", "too"])
 PARTICLES = frozenset(["up", "out", "off", "in", "on", "back", "down"])
 DANGLING = frozenset(["the", "a", "an", "and", "or", "but", "to", "of", "my", "is", "was", "very"])
-DANGLING |= {
-    "for",
-    "with",
-    "at",
-    "from",
-    "by",
-    "were",
-    "are",
-    "has",
-    "have",
-    "had",
-    "i",
-    "especially",
-}
+DANGLING |= {"for", "with", "at", "from", "by", "were", "are", "has", "have", "had", "especially"}
+DANGLING |= {"like", "says", "said", "try", "tried"}
+# Beside the words of blame, these show that a clause says what is wrong.
+GRUMBLES = NEGATIONS | {"still", "twice", "only", "nobody", "nothing", "keeps", "keep", "unable"}
 WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*(?:['-]\p{L}+)*")
 BREAK = regex.compile(r"[^\p{L}\p{N}\p{M} '-]+| [-']+|[-']+ ")
 UNFIT = regex.compile(r"x{2,}|.*\d.*|.{31,}")
@@ -102,8 +93,8 @@ def labels(
         everywhere.update(own)
     total = len(background) + sum(len(group.texts) for group in groups)
     candidates = [
-        _candidates(own, _Vocabulary(used, len(own), everywhere, total, brands))
-        for own, used in zip(clauses, uses, strict=True)
+        _candidates(own, group.tone, _Vocabulary(used, len(own), everywhere, total, brands))
+        for group, own, used in zip(groups, clauses, uses, strict=True)
     ]
     wanted = sorted({each.phrase for own in candidates for each in own})
     readings = dict(zip(wanted, read(wanted), strict=True)) if wanted else {}
@@ -179,7 +170,9 @@ def _headings(words: list[str]) -> Iterator[tuple[list[str], bool]]:
             yield trimmed, part == text
 
 
-def _candidates(clauses: list[list[list[str]]], vocabulary: _Vocabulary) -> list[Candidate]:
+def _candidates(
+    clauses: list[list[list[str]]], tone: int, vocabulary: _Vocabulary
+) -> list[Candidate]:
     """Returns the likeliest whole clauses, and the likeliest phrases that several texts share."""
     whole: dict[str, float] = {}
     shared: Counter[str] = Counter()
@@ -188,13 +181,22 @@ def _candidates(clauses: list[list[list[str]]], vocabulary: _Vocabulary) -> list
         for trimmed, is_whole in (each for words in own for each in _headings(words)):
             if vocabulary.is_fit(trimmed):
                 merit = _merit(trimmed, vocabulary) - 0.04 * (len(own) > 1 or not is_whole)
+                # "Package was delivered" misleads as a complaint, where "Package" does not.
+                merit -= 0.2 * (not _has_verdict(trimmed, tone))
+                merit -= 0.3 * (tone == COMPLAINT and _only_praises(trimmed))
                 phrase = _written(trimmed, spellings)
                 whole[phrase] = max(merit - 0.05 * place / len(clauses), whole.get(phrase, -1))
         shared.update({phrase for words in own for phrase in _key_phrases(words)})
     repeated = {}
     for phrase, count in shared.most_common(20 * KEY_PHRASES):
-        if count > 1 and vocabulary.is_fit(words := phrase.split()):
-            merit = _merit(words, vocabulary) - 0.15 + 0.2 * count / len(clauses)
+        words = phrase.split()
+        if (
+            count > 1
+            and vocabulary.is_fit(words)
+            and not (tone == COMPLAINT and _only_praises(words))
+        ):
+            merit = _merit(words, vocabulary) + 0.2 * count / len(clauses)
+            merit -= 0.08 if _has_verdict(words, tone) and tone < REQUEST else 0.14
             repeated[_written(words, spellings)] = merit
     return _best(repeated, KEY_PHRASES, whole) + _best(whole, CLAUSES, {})
 
@@ -212,14 +214,28 @@ def _merit(words: list[str], vocabulary: _Vocabulary) -> float:
         0.025 * max(len(words) - BEST_WORDS, 0)
         + 0.08 * vocabulary.detail(words)
         + 0.04 * sum(word in BACKGROUND for word in lower if word != "order")
-        + 0.15 * (len(words) == 1)
+        + 0.1 * (len(words) == 1)
         + 0.04 * sum(word in PERSONAL or word in POINTING for word in heads)
+        + 0.1 * sum(word in SOMEBODY for word in heads)
+        + 0.3 * (len("".join(words)) < 4 and lower[0].isascii())
         + 0.15 * (lower[0] in SUBORDINATE or lower[0] in DANGLING or lower[-1] in DANGLING)
         + 0.02 * sum(word in FILLER for word in lower)
         + 0.15 * all(word in FILLER or word in WEAK for word in lower)
         + 0.04 * sum(word.isascii() and not keywords.is_english(word) for word in lower)
     )
     return KEY_WORD_WEIGHT * vocabulary.coverage(words) - faults
+
+
+def _has_verdict(words: list[str], tone: int) -> bool:
+    lower = [word.lower() for word in words]
+    if tone == COMPLAINT:
+        blames = (word in VERDICTS and not is_praise(word) for word in lower)
+        return any(blames) or any(word in GRUMBLES or word.endswith("n't") for word in lower)
+    return tone != PRAISE or any(map(is_praise, lower))
+
+
+def _only_praises(words: list[str]) -> bool:
+    return _has_verdict(words, PRAISE) and not _has_verdict(words, COMPLAINT)
 
 
 def _key_phrases(words: list[str]) -> Iterator[str]:
@@ -244,7 +260,7 @@ def _written(words: list[str], spellings: Counter[str]) -> str:
         return usual if spellings[usual] > 1 else lower
 
     phrase = " ".join(map(spelled, words))
-    return phrase[:1].upper() + phrase[1:] if phrase[1:2].islower() or " " in phrase[:2] else phrase
+    return phrase[:1].upper() + phrase[1:] if not phrase[1:2].isupper() else phrase
 
 
 def _gist(phrase: str) -> frozenset[str]:

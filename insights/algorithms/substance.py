@@ -55,9 +55,7 @@ def by_words(text: str, brands: Set[str] = frozenset()) -> Kind:
     ]
     if all(word in NON_ANSWERS for word in words):
         return Kind.NON_ANSWER
-    if all(word in BACKGROUND or word in ("now", "time") for word in words) and not DENIAL.search(
-        text
-    ):
+    if BACKGROUND.issuperset(words) and not DENIAL.search(text):
         return Kind.VAGUE
     is_filler = all(word in FILLER or word[:-1] in FILLER for word in words)
     return Kind.VAGUE if is_filler else Kind.SPECIFIC

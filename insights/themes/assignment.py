@@ -1,18 +1,20 @@
 """Stores each statement's theme, and each record's place on the map."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from django.db.models import Count, Max, QuerySet
+from django.db import connection
+from django.db.models import Count, QuerySet, Sum
 
+from core import sql
 from core.arrays import Flags, Ids, Vectors
 from core.database import writing
 from feedback.models import fingerprint
 from insights import bulk_rows, runs
 from insights.map_layout import Layout
-from insights.models import Mention, Move, Run
-from insights.themes import statements
+from insights.models import Arrival, Mention, Move, Run
+from insights.themes import examples, statements
 from insights.themes.lens import Lens, View
 from insights.themes.sorter import Sorter, pool_for
 from insights.themes.statements import Statements
@@ -45,7 +47,7 @@ def load_sorter(deployment: Deployment) -> Sorter | None:
     anchored = np.array([known.get(key, 0) for key in said.spans()], np.int64)
     if not anchored.any():
         return None
-    lens = Lens.fit(said)
+    lens = Lens.fit(said, examples.judge(deployment).centre)
     return Sorter.from_anchors(lens, said, lens.view(said), anchored, workspace.themes.in_bulk())
 
 
@@ -53,7 +55,7 @@ def place_arrivals(deployment: Deployment, records: Ids, vectors: Vectors) -> No
     workspace = deployment.workspace
     if not (run := runs.last(workspace, Run.Kind.THEMES, done__gt=0)):
         return
-    shaped = anchors(workspace).filter(theme__is_shaped=True).aggregate(Count("id"), Max("id"))
+    shaped = anchors(workspace).filter(theme__is_shaped=True).aggregate(Count("id"), Sum("theme"))
     key = deployment.pk, run.pk, run.state, *shaped.values()
     if not (placers := _recent.get(key)):
         if len(_recent) >= CACHED:
@@ -109,3 +111,9 @@ def store(
     rows = list(zip(*(column[themes > 0].tolist() for column in columns), strict=True))
     names = ["start", "end", "theme_id", "is_anchor", "fit"]
     bulk_rows.replace(workspace, Mention.objects.filter(**these), names, rows)
+
+
+def on_tones_changed(workspace_id: int, records: Sequence[int], **_: Any) -> None:
+    """Queues records to be placed again, since a theme has one tone."""
+    rows = [(workspace_id, pk, False) for pk in records]
+    sql.insert(connection, Arrival._meta.db_table, ["workspace_id", "feedback_id", "is_new"], rows)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,15 +13,24 @@ from insights import labels, map_layout
 from insights.algorithms import communities, continuity
 from insights.models import Mention, Run, Theme
 from insights.runs import NotEnoughData
-from insights.themes import assignment, families, grouping, naming, sampling, statements
+from insights.themes import (
+    assignment,
+    edits,
+    examples,
+    families,
+    grouping,
+    naming,
+    sampling,
+    statements,
+)
 from insights.themes.lens import NO_POOL, Lens, View
 from insights.themes.sorter import GATHERERS, Sorter
 from insights.themes.statements import Statements
 from insights.themes.tree import Tree
+from insights.wording import writer
 from search.index import ids, stored_vectors
 from search.index.spaces import Space
 from search.models import Deployment
-from search.registry import encoder_cache
 from workspaces.models import Workspace
 
 MIN_TEXTS = 20
@@ -42,6 +51,12 @@ class Findings:
     bursts: set[int]
 
 
+class Description(NamedTuple):
+    tone: str
+    aside: str
+    labels: list[str]
+
+
 def run(job: Run, space: Space) -> None:
     deployment, workspace = space.deployment, job.workspace
     every = stored_vectors.every_record(deployment)
@@ -52,7 +67,7 @@ def run(job: Run, space: Space) -> None:
     job.advance(done=step)
     described = _describe(deployment, found)
     job.advance(done=2 * step)
-    sorter, current = _save(workspace, found, described)
+    sorter, current = _save(space, found, described)
     job.advance(done=3 * step)
     sampled = stored_vectors.record_vectors(deployment, np.unique(found.said.records))
     job.advance(done=STEPS * step, report=map_layout.draw(workspace, *sampled))
@@ -63,6 +78,7 @@ def run(job: Run, space: Space) -> None:
         layout.place(*said.record_vectors())
         job.advance(done=min(job.done + BLOCK, job.total))
     _drop_others(workspace, current)
+    writer.word_themes(job)
 
 
 def _find(deployment: Deployment) -> Findings:
@@ -71,10 +87,11 @@ def _find(deployment: Deployment) -> Findings:
     sample = sampling.draw(deployment, kept)
     if not len((said := sample.said).records):
         raise _too_few(0)
-    lens = Lens.fit(said)
+    judge = examples.judge(deployment)
+    lens = Lens.fit(said, judge.centre)
     view = lens.view(said)
     earlier = _earlier(workspace, said, view)
-    spam = grouping.bursts(said, sample.copies, encoder_cache.encoder(deployment.version))
+    spam = grouping.bursts(said, sample.copies, judge)
     takes_part = grouping.points(said, view) & ~np.isin(said.records, spam)
     if (count := len(set(said.records[takes_part]))) < MIN_TEXTS:
         raise _too_few(count)
@@ -121,9 +138,9 @@ def _earlier(workspace: Workspace, said: Statements, view: View) -> Ids:
     return earlier
 
 
-def _describe(deployment: Deployment, found: Findings) -> dict[int, dict[str, Any]]:
+def _describe(deployment: Deployment, found: Findings) -> dict[int, Description]:
     """Returns each theme's tone and labels, and why to set it aside. The largest comes first."""
-    said, encoder = found.said, encoder_cache.encoder(deployment.version)
+    said, judge = found.said, examples.judge(deployment)
     only_english = deployment.version.languages == languages.ENGLISH
     only_english &= np.mean(said.languages == languages.ENGLISH) > 0.5
     names, sizes = np.unique(found.themes[found.themes != 0], return_counts=True)
@@ -136,12 +153,11 @@ def _describe(deployment: Deployment, found: Findings) -> dict[int, dict[str, An
         names, members, naming.labels(deployment, found.lens, said, members), strict=True
     ):
         own, pool = said.where(rows), int(np.bincount(found.view.pools[rows].clip(0)).argmax())
-        aside = (
-            Theme.Aside.SPAM
-            if name in found.bursts
-            else grouping.aside(own, encoder, only_english, found.lens.brands)
+        aside = grouping.aside(own, judge, only_english, found.lens.brands)
+        aside = aside or ("" if phrases else Theme.Aside.VAGUE)
+        described[name] = Description(
+            grouping.tone(pool, own), Theme.Aside.SPAM if name in found.bursts else aside, phrases
         )
-        described[name] = {"tone": grouping.tone(pool, own), "aside": aside, "labels": phrases}
     return described
 
 
@@ -150,21 +166,18 @@ def _with_followers(themes: Ids, is_lead: Flags) -> Ids:
 
 
 def _save(
-    workspace: Workspace, found: Findings, described: dict[int, dict[str, Any]]
+    space: Space, found: Findings, described: dict[int, Description]
 ) -> tuple[Sorter, set[int]]:
     """Stores the themes and the sample's mentions. Returns their sorter, and the themes' ids."""
-    said, view = found.said, found.view
+    said, view, workspace = found.said, found.view, space.deployment.workspace
     with writing(workspace.pk):
-        tree = Tree(workspace.pk)
-        # A record may have been deleted since its text was read.
-        is_held, kept = labels.phrase_checker(workspace.pk), tree.kept()
-        stored: dict[int, int] = defaultdict(int)
-        for name, fields in described.items():
+        tree, is_held = Tree(workspace.pk), labels.checker_since(space)
+        kept, stored = tree.kept(), defaultdict[int, int](int)
+        for name, (tone, aside, phrases) in described.items():
             theme = tree.themes.get(name) or Theme(workspace=workspace)
-            vars(theme).update(naming.as_fields(list(filter(is_held, fields["labels"]))))
-            theme.tone = fields["tone"]
+            naming.give(theme, list(filter(is_held, phrases)))
             # An editor's word on whether it matters is the last.
-            theme.aside = theme.aside if name in kept else fields["aside"]
+            theme.tone, theme.aside = tone, theme.aside if name in kept else aside
             theme.save()
             stored[name] = theme.pk
         for label, (tone, aside) in GATHERERS.items():
@@ -191,4 +204,4 @@ def _drop_others(workspace: Workspace, current: set[int]) -> None:
     with writing(workspace.pk):
         others = workspace.themes.exclude(pk__in=current | Tree(workspace.pk).kept())
         others.exclude(found_label__in=GATHERERS).delete()
-        workspace.topics.exclude(theme=None).update(version=None)
+        edits.recount_followed(workspace)

@@ -1,4 +1,4 @@
-"""Renames, hides and merges themes."""
+"""Renames, hides, restores and merges themes."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 from core.database import writing
 from core.errors import Refused
 from insights.models import Theme
+from workspaces.models import Workspace
 
 
 class CannotMerge(Refused):
@@ -13,18 +14,34 @@ class CannotMerge(Refused):
 
 
 def edit_theme(theme: Theme, changes: Mapping[str, Any]) -> None:
-    """Sets any of `given_label`, `is_hidden` and `merged_into`, which is an id or None."""
+    """Sets any of `given_label`, `is_hidden`, `is_filler` and `merged_into`, an id or None."""
+    fields = dict(changes)
     with writing(theme.workspace_id):
-        target_id = changes.get("merged_into")
-        if target_id is not None:
+        if (target_id := fields.get("merged_into")) is not None:
             target = _merge_target(theme, target_id)
             # No chains, so that one step always reaches the theme that is shown.
             theme.merged.update(merged_into=target)
-        theme.workspace.themes.filter(pk=theme.pk).update(**changes)
+        if (is_filler := fields.pop("is_filler", theme.is_filler)) != theme.is_filler:
+            if theme.is_broad:
+                raise Refused("Set aside its themes one by one, or hide it.")
+            fields |= {"aside": Theme.Aside.VAGUE if is_filler else "", "is_shaped": True}
+            fields["parent"] = None
+        theme.workspace.themes.filter(pk=theme.pk).update(**fields)
+        theme.refresh_from_db()
+        theme.workspace.topics.filter(theme=theme).update(name=theme.label)
+        if fields.keys() - {"given_label"}:
+            recount_followed(theme.workspace)
+
+
+def recount_followed(workspace: Workspace) -> None:
+    """Has the topics that follow a theme counted again, since its statements may have changed."""
+    workspace.topics.exclude(theme=None).update(version=None)
 
 
 def _merge_target(theme: Theme, pk: int) -> Theme:
     peers = theme.workspace.themes.filter(is_broad=theme.is_broad, merged_into=None)
-    if target := peers.exclude(pk=theme.pk).filter(pk=pk).first():
-        return target
-    raise CannotMerge("Choose another theme of the same level.")
+    if not (target := peers.exclude(pk=theme.pk).filter(pk=pk).first()):
+        raise CannotMerge("Choose another theme of the same level.")
+    if theme.workspace.topics.filter(theme=theme).exists():
+        raise CannotMerge("This theme is followed. Merge the other one into it instead.")
+    return target

@@ -1,12 +1,11 @@
 """Groups a sample's statements into themes, and says which of those should be set aside."""
 
 from collections.abc import Mapping, Set
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from core.arrays import Flags, Ids, Vectors
+from core.arrays import Flags, Ids
 from feedback import languages
 from insights.algorithms import communities, substance
 from insights.algorithms.substance import Judge, Kind
@@ -14,7 +13,6 @@ from insights.models import Theme
 from insights.themes import sampling
 from insights.themes.lens import POOLS, View
 from insights.themes.statements import Statements
-from search.encoders.encoder import Encoder
 from search.query import keywords
 from search.statements.tone import COMPLAINT, NEUTRAL, PRAISE, REQUEST, TONES, Tone
 
@@ -29,7 +27,7 @@ MIN_RECORDS = [0, 400, 4_000], [3, 5, 10]
 MIN_COMPLAINTS = 0.4
 # A theme stays if the chance that its statements name a subject, and the share of them that have
 # one word for it, add up to this.
-MIN_SPECIFIC = 0.62
+MIN_SPECIFIC = 0.48
 FOREIGN = 0.7
 # Copies are spam from the first number if they advertise, and from the second if they are long.
 ADVERT_COPIES, COPIES, LONG_COPY, MAX_BURSTS = 5, 50, 8, 10
@@ -61,7 +59,7 @@ def groups(said: Statements, view: View, takes_part: Flags, earlier: Ids, brands
         rows = pools[number][:: 1 + (len(pools[number]) - 1) // MAX_ANCHORS]
         labels = communities.find(view.vectors[rows], wanted, earlier[rows])
         least = int(np.interp(len(rows), *MIN_RECORDS))
-        is_core = communities.core(view.vectors[rows], labels)
+        is_core = communities.core(view.vectors[rows], labels, said.records[rows])
         holders = np.unique(np.column_stack([labels, said.records[rows]])[is_core], axis=0)
         stays = is_core & (np.bincount(holders[:, 0], minlength=labels.max() + 1)[labels] >= least)
         if len(rows := rows[stays]):
@@ -82,7 +80,7 @@ def _words(texts: list[str], brands: Set[str]) -> Any:
     return CountVectorizer(analyzer=list, max_features=2_000).fit_transform([*stems, {"-"}])[:-1]
 
 
-def bursts(said: Statements, copies: Mapping[int, int], encoder: Encoder) -> list[int]:
+def bursts(said: Statements, copies: Mapping[int, int], judge: Judge) -> list[int]:
     """Returns the records whose text was sent over and over as spam, the commonest first."""
     words = np.array([len(text.split()) for text in said.texts])
     firsts = said.firsts()
@@ -90,7 +88,7 @@ def bursts(said: Statements, copies: Mapping[int, int], encoder: Encoder) -> lis
     counts = np.array([copies.get(pk, 1) for pk in records.tolist()])
     is_long = lengths >= LONG_COPY
     usual = np.median(counts[is_long]) if is_long.any() else 1
-    is_advert = judge(encoder).chances(said.vectors)[:, Kind.ADVERT] > 0.5
+    is_advert = judge.chances(said.vectors)[:, Kind.ADVERT] > 0.5
     advertises = np.add.reduceat(words * is_advert, firsts) >= lengths / 2
     is_spam = advertises & (counts >= max(ADVERT_COPIES, 2 * usual))
     is_spam |= is_long & (counts >= max(COPIES, UNUSUAL * usual))
@@ -105,25 +103,15 @@ def tone(pool: int, members: Statements) -> Tone:
     return Tone.COMPLAINT if is_complaint.mean() >= MIN_COMPLAINTS else Tone.NEUTRAL
 
 
-def aside(members: Statements, encoder: Encoder, reads_only_english: bool, brands: Set[str]) -> str:
+def aside(members: Statements, judge: Judge, reads_only_english: bool, brands: Set[str]) -> str:
     """Returns why a group of statements should be set aside, or "" if it names a subject."""
     is_foreign = ~np.isin(members.languages, ["", languages.ENGLISH])
     if reads_only_english and is_foreign.mean() >= FOREIGN:
         return Theme.Aside.LANGUAGE
-    chances = judge(encoder).chances(members.vectors).mean(axis=0)
+    chances = judge.chances(members.vectors).mean(axis=0)
     is_advert = chances[Kind.ADVERT] > 0.5
     agreement = 0 if is_advert else substance.agreement(members.texts.tolist(), brands)
     if chances[Kind.SPECIFIC] + agreement >= MIN_SPECIFIC:
         return ""
     reasons = {Kind.ADVERT: Theme.Aside.SPAM, Kind.NON_ANSWER: Theme.Aside.NON_ANSWER}
     return reasons.get(Kind(chances.argmax()), Theme.Aside.VAGUE)
-
-
-@lru_cache(2)
-def judge(encoder: Encoder) -> Judge:
-    def embed(texts: list[str]) -> Vectors:
-        wholes = encoder.wholes(texts)
-        blank = np.zeros_like(encoder.query("test"))
-        return np.array([blank if isinstance(each, str) else each.vector for each in wholes])
-
-    return substance.Judge.fit(embed)

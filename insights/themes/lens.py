@@ -1,5 +1,6 @@
 """Shows what statements are about, without what would otherwise bring unlike ones together."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -22,6 +23,9 @@ CONTEXT = 0.7
 # one story in several sentences, where a review lists separate points.
 ASKING, MIN_ASKING, SHORT_TICKET = 0.3, 10, 6
 SURE_PRAISE = 0.9
+# The mean of a few statements is a mixture of their subjects. The usual one counts as so many more.
+PRIOR = 100
+DAY = re.compile(r"(?:mon|tues|wednes|thurs|fri|satur|sun)day", re.IGNORECASE)
 MIN_MARKED = 5
 MAX_LANGUAGES = 12
 
@@ -40,17 +44,17 @@ class View(NamedTuple):
 @dataclass(frozen=True)
 class Lens:
     centre: Vectors
-    # Orthonormal rows: the directions in which brands, links and languages move a vector.
+    # Orthonormal rows: the directions in which brands, links, days and languages move a vector.
     nuisances: Vectors
     brands: frozenset[str]
     help_desks: frozenset[str]
 
     @classmethod
-    def fit(cls, sample: Statements) -> Self:
+    def fit(cls, sample: Statements, usual: Vectors) -> Self:
+        """Fits it to a sample. `usual` is the mean vector of feedback in general."""
         names = brands.find(sample.texts.tolist(), sample.records.tolist())
-        return cls(
-            sample.vectors.mean(axis=0), _nuisances(sample, names), names, _help_desks(sample)
-        )
+        centre = (sample.vectors.sum(axis=0) + PRIOR * usual) / (len(sample.vectors) + PRIOR)
+        return cls(centre, _nuisances(sample, names), names, _help_desks(sample))
 
     def project(self, vectors: Vectors) -> Vectors:
         """Returns unit vectors that hold only the subject."""
@@ -84,10 +88,10 @@ class Lens:
 
 
 def _nuisances(sample: Statements, names: frozenset[str]) -> Vectors:
-    """Regresses the vectors on whether each has a name, a link or a less common language."""
+    """Regresses the vectors on whether each has a name, a link, a day or a less common language."""
     named = [brands.named_in(text, names) for text in sample.texts]
     marks = [[name in own for own in named] for name in sorted(names)]
-    marks.append([bool(substance.LINK.search(text)) for text in sample.texts])
+    marks += [[bool(each.search(text)) for text in sample.texts] for each in [substance.LINK, DAY]]
     spoken = Counter(code for code in sample.languages if code not in ("", languages.UNDETERMINED))
     marks += [sample.languages == code for code, _ in spoken.most_common(MAX_LANGUAGES)[1:]]
     # The few that a detector gets wrong are no language.

@@ -50,6 +50,11 @@ def themes_by_record(tree: Tree, records: Iterable[int]) -> dict[int, list[Theme
     return {record: list(themes.values()) for record, themes in found.items()}
 
 
+def themes_by_start(tree: Tree, record: int) -> dict[int, Theme]:
+    """Returns the fine theme of each of a record's statements that has one, by where it starts."""
+    return {start: theme for _, start, _, theme in statements(tree, [record])}
+
+
 def statements(tree: Tree, records: Iterable[int]) -> list[tuple[int, int, int, Theme]]:
     """Returns the record, start, end and fine theme of each statement that has a theme.
 

@@ -1,12 +1,12 @@
 """Gives themes and emerging issues their labels."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from core.arrays import Ids, Vectors
 from insights.algorithms import neighbours, phrases
+from insights.models import Theme
 from insights.themes.lens import Lens
 from insights.themes.statements import Statements
 from search.models import Deployment
@@ -40,9 +40,13 @@ def labels(
     return [each[: 1 + SPARE] for each in found]
 
 
-def as_fields(found: Sequence[str]) -> dict[str, Any]:
-    """Returns the fields of a theme that has these possible labels."""
-    return {"found_label": found[0] if found else phrases.NO_LABEL, "spare_labels": list(found[1:])}
+def give(theme: Theme, found: Sequence[str]) -> None:
+    """Gives a theme the first of these labels, and the rest to spare.
+
+    It keeps the one that it has while that is among them, so that reports read alike each week.
+    """
+    ordered = sorted(found, key=lambda label: label != theme.found_label) or [phrases.NO_LABEL]
+    theme.found_label, *theme.spare_labels = ordered
 
 
 def _group(members: Statements, vectors: Vectors) -> phrases.Group:

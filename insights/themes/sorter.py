@@ -22,6 +22,8 @@ NEIGHBOURS = 10
 VOTES = 0.25
 # A statement joins no theme below this cosine, or this share of the anchors' median if less.
 MIN_COSINE, MIN_OF_MEDIAN = 0.33, 0.6
+# That much of it will do where no other theme is half as near, as happens when there are few.
+UNRIVALLED = 0.6
 COPY = 0.9
 # A tone that is less certain than this may be wrong.
 DOUBTFUL = 0.75
@@ -69,7 +71,10 @@ class Pool:
         for column in neighbours.nearest(vectors, self.anchors, voters)[1].T:
             scores[every, self.labels[column]] += VOTES / voters
         best = scores.argmax(axis=1)
-        return np.where(cosines[every, best] >= self.min_cosine, self.themes[best], 0)
+        own = cosines[every, best]
+        cosines[every, best] = 0
+        has_no_rival = (own >= UNRIVALLED * self.min_cosine) & (cosines.max(axis=1) < own / 2)
+        return np.where((own >= self.min_cosine) | has_no_rival, self.themes[best], 0)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from django.db import connection
 from django.db.models import F, QuerySet
+from django.dispatch import Signal
 
 from core import sql
 from core.database import writing
@@ -22,10 +23,13 @@ from search.statements.readers import Reader, Record
 from search.statements.tone import TONES, Tone
 
 BATCH_SIZE = 2_000
+# Sent inside the writing transaction with `workspace_id` and `records` (ids).
+tones_changed = Signal()
 
 
 class NoSuchStatement(Exception):
-    pass
+    def __str__(self) -> str:
+        return "No statement starts there. The text may have been edited."
 
 
 class StatementTone(NamedTuple):
@@ -57,7 +61,7 @@ def correct(record: Feedback, start: int, tone: Tone | None) -> None:
         record.refresh_from_db()
         statements = statement_tones(record)
         if not (text := next((each.text for each in statements if each.start == start), None)):
-            raise NoSuchStatement("No statement starts there. The text may have been edited.")
+            raise NoSuchStatement
         own = {"workspace": record.workspace, "statement_hash": fingerprint(text)}
         record.tone_corrections.filter(**own).delete()
         if tone:
@@ -132,3 +136,5 @@ def _replace(tones: dict[int, tuple[int, float]]) -> None:
     Embedding.objects.filter(pk__in=ids.subquery(row.pk for row in old)).delete()
     values = [[getattr(row, name) for name in kept] for row in old]
     sql.insert(connection, Embedding._meta.db_table, kept, values)
+    if changed := {row.feedback_id for row in old}:
+        tones_changed.send(Embedding, workspace_id=old[0].workspace_id, records=sorted(changed))

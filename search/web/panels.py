@@ -14,6 +14,7 @@ class Slot(StrEnum):
     TOOLBAR = "toolbar"  # Above the results of a search.
     RESULT = "result"  # Among each result's facts, with its `record`.
     RECORD = "record"  # In the definition list of a record's page.
+    STATEMENT = "statement"  # Under each `statement` on that page.
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,9 @@ def record(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
         "details": pages.details(record),
         "pending": record.pending.filter(deployment=deployment).first() if deployment else True,
     }
-    response = render(request, "search/record.html", with_panels(request, context, Slot.RECORD))
+    response = render(
+        request, "search/record.html", with_panels(request, context, Slot.RECORD, Slot.STATEMENT)
+    )
     back_links.remember(response, workspace, back)
     return response
 
