@@ -1,5 +1,8 @@
 """Template filters and tags for charts and shares."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from django import template
 from django.http import QueryDict
 from django.template import Context
@@ -58,3 +61,8 @@ def _search_url(context: Context, query: QueryDict, bounds: str) -> str:
         query.setlist(name, values)
     path = reverse("search", args=[context["workspace"].slug])
     return f"{context.get('site') or ''}{path}?{query.urlencode()}"
+
+
+@register.filter
+def entry(mapping: Mapping[Any, Any], key: Any) -> Any:
+    return mapping.get(key)

@@ -1,22 +1,42 @@
-import numpy as np
-import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+import random
+from itertools import product
 
-from insights.algorithms import communities, continuity, neighbours, phrases
+from insights.themes import grouping
 from tests.helpers import E5, FIVE, add, analyse, deploy, listed, store
 
 TWICE = "my connection dropped while paying and now I see I was billed twice for the spice rack"
-
-
-def theme_of(api, text, **query):
-    themes = listed(api, "themes/", **query)
-    [found] = [t for t in themes if text in texts_in(api, t["id"])]
-    return found
+# Model-written feedback about a delivery firm that does not exist.
+POINTS = {
+    "cold": "The food was cold|Food arrived stone cold|My dinner came cold|The pizza was lukewarm"
+    "|Everything was cold when it arrived|The curry had gone cold|Cold food again|The fries were cold",
+    "late": "Delivery was an hour late|The order came very late|Delivery took far too long"
+    "|Late delivery again|It was delivered ninety minutes late|Delivery is always slow"
+    "|Very slow delivery|My delivery was badly delayed",
+    "rude": "The driver was rude|The courier shouted at me|Your rider had a bad attitude"
+    "|The driver swore at me|Very rude driver|The courier was impolite|The rider was unfriendly"
+    "|The driver argued with me",
+    "cheap": "Prices are very reasonable|Great value for money|Good prices|It is nice and cheap"
+    "|Very affordable|The prices are fair|Excellent value|Lovely low prices",
+    "wish": "Please add a dark mode|Please give us a dark theme|I wish there were a night mode"
+    "|Could you add a dark theme|Please make a dark version|A dark mode would be welcome",
+}
+POINTS = {name: texts.split("|") for name, texts in POINTS.items()}
+NON_ANSWERS = ["Don't know", "N/A", "No comment", "Nothing to add", "Not sure", "none", "-"]
+SPAM = "Earn $%d a day from home, message me on Telegram now"
 
 
 def texts_in(api, theme):
     return [record["text"] for record in listed(api, f"themes/{theme}/feedback/")]
+
+
+def said(api, record):
+    return listed(api, f"feedback/{record.pk}/statements/")
+
+
+def theme_of(api, workspace, text):
+    """The theme of the last statement that has one, in the record with this text."""
+    themes = [each["theme"] for each in said(api, workspace.feedback.filter(text=text)[0])]
+    return api.get(f"/api/v1/themes/{[pk for pk in themes if pk][-1]}/").json()
 
 
 def refresh(api):
@@ -25,79 +45,180 @@ def refresh(api):
     return api.get(f"/api/v1/theme-runs/{run['id']}/").json()
 
 
-def test_themes_are_found_unasked_in_two_levels_with_their_records(analysed, api):
+def takeaways(workspace):
+    """Stores reviews that make one point or two, half of them with the brand's name."""
+    chance = random.Random(0)
+    texts = [text for own in POINTS.values() for text in own]
+    texts += [f"{text} with Nomzo" for text in texts[:32]]
+    for first, second in product(list(POINTS)[:4], repeat=2):
+        if first != second:
+            texts += [f"{chance.choice(POINTS[first])}. {chance.choice(POINTS[second])}."] * 2
+    return store(workspace, *({"text": t, "rating": 1 if "cold" in t else 4} for t in texts))
+
+
+def test_themes_are_of_statements_with_tones_apart_and_the_empty_set_aside(workspace, api):
+    takeaways(workspace)
+    [three] = store(workspace, "@nomzo the food was cold. The driver was rude. Delivery was late.")
+    vague = ["Nomzo is the worst", "Worst app ever!!", "very gooood 👍", "Nice app"]
+    store(workspace, *NON_ANSWERS * 9, *vague * 20, *(SPAM % n for n in range(40)))
+    analyse()
+    themes = listed(api, "themes/")
+    named = {name: theme_of(api, workspace, own[0]) for name, own in POINTS.items()}
+    assert [t["id"] for t in themes if not t["filler"]] == [t["id"] for t in themes[:5]]
+    assert {t["id"] for t in themes[:5]} == {t["id"] for t in named.values()}
+    assert [t["tone"] for t in named.values()] == ["complaint"] * 3 + ["praise", "request"]
+    for name, word in {"cold": "cold", "late": "deliver", "rude": "rude", "wish": "dark"}.items():
+        label = named[name]["label"].lower()
+        assert (word in label, "nomzo" in label, len(label.split()) <= 6) == (True, False, True)
+        assert len(set(POINTS[name]) - set(texts_in(api, named[name]["id"]))) <= 1
+    assert [s["theme"] for s in said(api, three)] == [
+        named[n]["id"] for n in ["cold", "rude", "late"]
+    ]
+    aside = {
+        (t["aside"], t["tone"] if t["aside"] == "vague" else ""): t["size"] for t in themes[5:]
+    }
+    assert aside == {
+        ("non-answer", ""): 63,
+        ("spam", ""): 40,
+        ("vague", "complaint"): 40,
+        ("vague", "praise"): 40,
+    }
+
+    ratings = dict(workspace.feedback.exclude(rating=None).values_list("id", "rating"))
+    cold = {record["id"] for record in listed(api, "feedback/", theme=named["cold"]["id"])}
+    others = [rating for pk, rating in ratings.items() if pk not in cold]
+    impact = sum(ratings.values()) / len(ratings) - sum(others) / len(others)
+    assert named["cold"]["impact"] == round(impact, 4) < 0
+
+    [spam] = [theme for theme in themes if theme["aside"] == "spam"]
+    store(workspace, SPAM % 99)
+    assert api.patch(f"/api/v1/themes/{spam['id']}/", {"filler": False}).status_code == 200
+    refresh(api)
+    restored = api.get(f"/api/v1/themes/{spam['id']}/").json()
+    assert (restored["filler"], restored["size"]) == (False, 41)
+
+
+def test_added_split_and_moved_themes_outlast_a_refresh(workspace, api, log_in):
+    takeaways(workspace)
+    leaks = ["The soup leaked all over the bag", "Sauce had leaked in the bag"]
+    store(workspace, *leaks)
+    analyse()
+    cold, late, rude = (theme_of(api, workspace, POINTS[n][0]) for n in ["cold", "late", "rude"])
+    assert api.post("/api/v1/themes/", {"description": "the orbit of Neptune"}).status_code == 409
+    added = api.post("/api/v1/themes/", {"description": "food leaked in the bag"}).json()
+    assert (added["label"], added["tone"]) == ("Food leaked in the bag", "complaint")
+
+    half = api.post(f"/api/v1/themes/{rude['id']}/split/").json()
+    halves = [set(texts_in(api, theme["id"])) for theme in [rude, half]]
+    assert (
+        0 < half["size"] < rude["size"] == sum(t in halves[0] | halves[1] for t in texts(workspace))
+    )
+    assert api.post(f"/api/v1/themes/{rude['parent']}/split/").status_code == 409
+
+    record = workspace.feedback.get(text="The pizza was lukewarm")
+    url = f"/api/v1/feedback/{record.pk}/statements/"
+    for wrong in [{"start": 3, "theme": None}, {"start": 0, "theme": rude["parent"]}, {"start": 0}]:
+        assert api.patch(url, wrong, "json").status_code == 400
+    client, page = log_in("editor"), f"/w/shop/themes/statements/{record.pk}/0/move/"
+    assert page in client.get(record.get_absolute_url()).text
+    assert f'value="{cold["id"]}" selected' in client.get(page).text
+    client.post(page, {"theme": late["id"]})
+    api.patch(f"/api/v1/feedback/{record.pk}/", {"text": "Hello. The pizza was lukewarm"})
+
+    refresh(api)
+    assert said(api, record)[1]["theme"] == late["id"]
+    assert [set(texts_in(api, theme["id"])) for theme in [rude, half]] == halves
+    assert set(leaks) <= set(texts_in(api, added["id"]))
+    assert theme_of(api, workspace, POINTS["cold"][0])["id"] == cold["id"]
+
+    # A corrected tone takes a statement out of a theme of the other tone.
+    record = workspace.feedback.get(text="Good prices")
+    api.patch(f"/api/v1/feedback/{record.pk}/statements/", {"start": 0, "tone": "complaint"})
+    analyse()
+    assert record.text not in texts_in(api, theme_of(api, workspace, "Excellent value")["id"])
+
+
+def texts(workspace):
+    return workspace.feedback.values_list("text", flat=True)
+
+
+def test_a_short_ticket_at_a_help_desk_makes_one_point(workspace, api):
+    openings = ["Hello there.", "I ordered on Monday.", "I am a new customer."]
+    questions = ["Can you help me?", "What should I do?"]
+    tickets = {
+        name: [f"{a} {b}. {c}" for b in POINTS[name] for a, c in product(openings, questions)][::2]
+        for name in ["cold", "rude"]
+    }
+    records = store(workspace, *tickets["cold"], *tickets["rude"])
+    analyse()
+    assert all(len({each["theme"] for each in said(api, record)}) == 1 for record in records[::5])
+    for theme in listed(api, "themes/"):
+        assert any(set(texts_in(api, theme["id"])) <= set(own) for own in tickets.values())
+
+
+def test_the_sample_has_themes_in_two_levels_that_new_feedback_joins(analysed, api):
     fine, broad = listed(api, "themes/"), listed(api, "themes/", level="broad")
-    assert 3 < len(broad) < len(fine) < 50
-    assert 300 < sum(theme["size"] for theme in fine) <= 325
-    assert all(theme["size"] == len(texts_in(api, theme["id"])) for theme in fine + broad)
+    assert 3 < len(broad) < len(fine) < grouping.THEMES
+    members = {theme["id"]: texts_in(api, theme["id"]) for theme in fine + broad}
+    assert all(theme["size"] == len(members[theme["id"]]) for theme in fine + broad)
     for parent in broad:
-        assert parent["size"] == sum(t["size"] for t in fine if t["parent"] == parent["id"])
-    theme = theme_of(api, TWICE)
+        parts = [theme for theme in fine if theme["parent"] == parent["id"]]
+        assert set(members[parent["id"]]) == {text for t in parts for text in members[t["id"]]}
+        assert {theme["tone"] for theme in parts} == {parent["tone"]}
+    theme = theme_of(api, analysed, TWICE)
     assert "twice" in theme["label"].lower() or "charge" in theme["label"].lower()
-    assert set(theme["quotes"]) <= set(texts_in(api, theme["id"]))
+    assert all(any(quote in text for text in members[theme["id"]]) for quote in theme["quotes"])
     assert (theme["mean_rating"] < 3, sum(theme["trend"])) == (True, theme["size"])
     tickets = api.get(f"/api/v1/themes/{theme['id']}/", {"source": "ticket"}).json()["size"]
-    assert (
-        0
-        < tickets
-        == len(listed(api, "feedback/", theme=theme["id"], source="ticket"))
-        < theme["size"]
-    )
+    assert tickets == len(listed(api, "feedback/", theme=theme["id"], source="ticket"))
+    assert 0 < tickets < theme["size"]
     found = listed(api, "search/", q="lamp", min_similarity=-1, top_k=100, theme=theme["id"])
     assert len(found) == theme["size"]
 
-
-def test_edits_and_identities_survive_a_refresh_and_a_model_switch(analysed, api, admin_api):
-    named = theme_of(api, TWICE)
-    hidden, merged, target = [t for t in listed(api, "themes/") if t != named][:3]
-    for theme, change in [
-        (named, {"label": "Double billing"}),
-        (hidden, {"hidden": True}),
-        (merged, {"merged_into": target["id"]}),
-    ]:
-        assert api.patch(f"/api/v1/themes/{theme['id']}/", change).status_code == 200
-    before = {theme["id"]: theme for theme in listed(api, "themes/")}
-    assert before[target["id"]]["size"] == merged["size"] + target["size"]
-    assert (
-        api.patch(f"/api/v1/themes/{target['id']}/", {"merged_into": merged["id"]}).status_code
-        == 400
-    )
-
-    add(analysed, *FIVE)
-    for switches, kept in [(False, 0.8), (True, 0.5)]:
-        if switches:
-            admin_api.post(deploy(admin_api, E5) + "activate/", {"force": True})
-        assert refresh(api)["state"] == "done"
-        now = {theme["id"]: theme for theme in listed(api, "themes/")}
-        assert theme_of(api, TWICE)["label"] == now[named["id"]]["label"] == "Double billing"
-        assert not {hidden["id"], merged["id"]} & now.keys()
-        assert [theme["id"] for theme in listed(api, "themes/", hidden=True)] == [hidden["id"]]
-        assert texts_in(api, merged["id"]) == texts_in(api, target["id"])
-        assert len(before.keys() & now.keys()) >= kept * len(before)
-
-
-def test_new_and_edited_feedback_joins_a_theme_without_a_refresh(analysed, api):
-    theme, runs = theme_of(api, TWICE), listed(api, "theme-runs/")
+    runs = listed(api, "theme-runs/")
     [record] = store(analysed, "You billed my card two times for one order")
     analyse()
     assert record.text in texts_in(api, theme["id"])
-    api.patch(f"/api/v1/feedback/{record.pk}/", {"text": "The parcel arrived nine days late"})
+    api.patch(f"/api/v1/feedback/{record.pk}/", {"text": "The delivery was very slow"})
     analyse()
-    assert theme_of(api, "The parcel arrived nine days late")["id"] != theme["id"]
+    assert theme_of(api, analysed, "The delivery was very slow")["id"] != theme["id"]
     assert listed(api, "theme-runs/") == runs
 
 
-def test_empty_praise_and_repeats_do_not_crowd_out_the_issues(reviews, api):
-    store(
-        reviews,
-        *["good", "Nice app!", "very gooood 👍", "👍"] * 100,
-        *["Visit my blog for shelves"] * 300,
+def test_edits_and_identities_survive_a_refresh_and_a_model_switch(analysed, api, admin_api):
+    named = theme_of(api, analysed, TWICE)
+    others = [t for t in listed(api, "themes/") if t["parent"] != named["parent"]]
+    hidden, merged, target = others[:3]
+    family = next(
+        t["parent"] for t in others if t["parent"] not in [o["parent"] for o in others[:3]]
     )
-    analyse()
-    themes = listed(api, "themes/")
-    assert (themes[-1]["filler"], themes[-1]["size"] >= 400) == (True, True)
-    assert not any("blog" in theme["label"].lower() for theme in themes)
-    assert all(theme["size"] < 100 for theme in themes[:3])
+    for pk, change in [
+        (named["id"], {"label": "Double billing"}),
+        (hidden["id"], {"hidden": True}),
+        (merged["id"], {"merged_into": target["id"]}),
+        (family, {"hidden": True}),
+    ]:
+        assert api.patch(f"/api/v1/themes/{pk}/", change).status_code == 200
+    before = {theme["id"]: theme for theme in listed(api, "themes/")}
+    out_of_sight = {theme["id"] for theme in listed(api, "themes/", hidden=True)}
+    billed = set(texts_in(api, named["id"]))
+    assert before[target["id"]]["size"] > max(merged["size"], target["size"])
+    circular = api.patch(f"/api/v1/themes/{target['id']}/", {"merged_into": merged["id"]})
+    assert circular.status_code == 400
+
+    takeaways(analysed)
+    add(analysed, *FIVE)
+    for switches, kept, held in [(False, 0.8, 1), (True, 0.4, 0.8)]:
+        if switches:  # Another model reads some tones differently.
+            admin_api.post(deploy(admin_api, E5) + "activate/", {"force": True})
+        assert refresh(api)["state"] == "done"
+        now = {theme["id"]: theme for theme in listed(api, "themes/")}
+        assert now[named["id"]]["label"] == "Double billing"
+        assert len(billed & set(texts_in(api, named["id"]))) >= held * len(billed)
+        assert {theme["id"] for theme in listed(api, "themes/", hidden=True)} == out_of_sight
+        assert merged["id"] not in now
+        assert texts_in(api, merged["id"]) == texts_in(api, target["id"])
+        assert len(before.keys() & now.keys()) >= kept * len(before)
 
 
 def test_a_tiny_or_undated_workspace_gets_sensible_pages(workspace, api, log_in):
@@ -136,46 +257,3 @@ def test_the_map_lights_up_a_search_and_an_area_leads_to_its_records(analysed, a
     }
     assert {r["id"] for r in listed(api, "feedback/", area="0_0_65000_0_0_65000")} == inside
     assert api.get("/api/v1/map/", {"source": "ticket"}).json()["total"] < 325
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("Nice app", True),
-        ("बहुत अच्छा", True),
-        ("5 stars!!", True),
-        ("slow app", False),
-        ("does not work", False),
-    ],
-)
-def test_filler(text, expected):
-    assert phrases.is_filler(text) is expected
-
-
-def test_labels_keep_hindi_words_whole():
-    groups = [phrases.Group(["भुगतान विफल हो गया", "भुगतान विफल रहा"], np.ones(1, "f4"))]
-    [label] = phrases.labels(groups, lambda texts: np.ones((len(texts), 1), "f4"))
-    assert label == "भुगतान विफल"
-
-
-@given(st.integers(0, 10**6), st.integers(2, 12))
-@pytest.mark.slow
-def test_well_separated_groups_are_never_mixed(seed, groups):
-    chance = np.random.default_rng(seed)
-    truth = np.repeat(np.arange(groups), 20)
-    vectors = (
-        10 * chance.standard_normal((groups, 32))[truth] + chance.standard_normal((len(truth), 32))
-    ).astype("f4")
-    found = communities.fine(neighbours.nearest_others(neighbours.centred(vectors, 0), 15)[1])
-    assert all(len(set(truth[found == label])) == 1 for label in set(found))
-    assert found.max() < 5 * groups
-
-
-@given(
-    st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5)), min_size=1),
-    st.sets(st.integers(1, 5)),
-)
-def test_an_edited_theme_always_survives_and_an_unchanged_one_keeps_its_id(pairs, edited):
-    earlier, found = np.array(pairs).T
-    assert edited & set(earlier) <= set(continuity.carried_over(earlier, found, edited))
-    assert (continuity.carried_over(found + 1, 5 - found, edited) == found + 1).all()
