@@ -34,7 +34,7 @@ def sections(breakdown: Breakdown, wanted: str) -> dict[str, Any]:
         if (own := [row for row in rows if row[0].parent_id == (broad and broad.group.pk)])
     ]
     return {
-        "sections": [(key, SECTIONS[key]) for key in keys],
+        "theme_sections": [(key, SECTIONS[key]) for key in keys],
         "section": shown,
         "families": families,
         "hidden": [theme for theme in breakdown.tree.themes.values() if theme.is_hidden],
