@@ -65,6 +65,12 @@ def is_filler(text: str) -> bool:
     return by_words(text) != Kind.SPECIFIC
 
 
+def gist(text: str) -> str:
+    """Returns the text's words, without the links and numbers in which copies differ."""
+    words = keywords.words(LINK.sub(" ", text))
+    return " ".join(word for word in words if word.isalpha() or not word.isascii())
+
+
 def subject_stems(text: str) -> set[str]:
     """Returns the stems of the words that could name a subject."""
     words = keywords.words(LINK.sub(" ", text))

@@ -10,7 +10,6 @@ from feedback import languages
 from insights.algorithms import communities, substance
 from insights.algorithms.substance import Judge, Kind
 from insights.models import Theme
-from insights.themes import sampling
 from insights.themes.lens import POOLS, View
 from insights.themes.statements import Statements
 from search.query import keywords
@@ -42,7 +41,7 @@ def points(said: Statements, view: View) -> Flags:
     # The sentences of one story stand together, so each such record is a point of its own.
     is_story = said.in_record(~view.is_lead) > 0
     for row in np.flatnonzero(view.is_lead & (view.pools >= 0)).tolist():
-        text = str(row) if is_story[row] else sampling.gist(said.texts[row])
+        text = str(row) if is_story[row] else substance.gist(said.texts[row])
         firsts.setdefault((int(view.pools[row]), text), row)
     return np.isin(np.arange(len(view.pools)), list(firsts.values()))
 

@@ -35,7 +35,6 @@ class View(NamedTuple):
 
     vectors: Vectors  # With its context.
     alone: Vectors
-    wholes: Vectors  # Its record's.
     pools: Ids
     kinds: Ids  # As far as its words tell.
     is_lead: Flags  # It is not the second or a later sentence of one story.
@@ -84,7 +83,7 @@ class Lens:
         vectors[is_ticket], kinds[is_ticket] = wholes[is_ticket], Kind.SPECIFIC
         pools[kinds != Kind.SPECIFIC] = NO_POOL
         is_lead = ~is_ticket | (np.diff(said.records, prepend=0) != 0)
-        return View(vectors, alone, wholes, pools, kinds, is_lead)
+        return View(vectors, alone, pools, kinds, is_lead)
 
 
 def _nuisances(sample: Statements, names: frozenset[str]) -> Vectors:

@@ -12,7 +12,6 @@ from insights.algorithms import substance
 from insights.themes import assignment, statements
 from insights.themes.statements import Statements
 from search.models import Deployment
-from search.query import keywords
 
 RECORDS = 12_000
 STATEMENTS = 40_000
@@ -39,7 +38,7 @@ def draw(deployment: Deployment, kept: set[int]) -> Sample:
     texts, firsts = bulk_rows.text_openings(workspace, list(sizes)), dict[str, int]()
     copies: Counter[int] = Counter()
     for pk in (pk for pk in sizes if pk in texts):
-        copies[firsts.setdefault(gist(texts[pk]), pk)] += sizes[pk]
+        copies[firsts.setdefault(substance.gist(texts[pk]), pk)] += sizes[pk]
     anchors = assignment.anchors(workspace).order_by("id").values_list("feedback", flat=True)
     needed = {pk for theme in kept for pk in anchors.filter(theme=theme)[:OF_A_KEPT_THEME]}
     others: Ids = np.array([pk for pk in copies if pk not in needed][:RECORDS], np.int64)
@@ -49,9 +48,3 @@ def draw(deployment: Deployment, kept: set[int]) -> Sample:
         if sum(len(part.records) for part in parts[1:]) >= STATEMENTS:
             break
     return Sample(statements.joined(parts), dict(copies))
-
-
-def gist(text: str) -> str:
-    """Returns the text's words, without the links and numbers in which copies differ."""
-    words = keywords.words(substance.LINK.sub(" ", text))
-    return " ".join(word for word in words if word.isalpha() or not word.isascii())

@@ -1,6 +1,8 @@
 """Changes which statements a theme has: adds one by description, splits one, moves a statement."""
 
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 from rest_framework.exceptions import ValidationError
@@ -22,13 +24,13 @@ from search.index import ids
 from search.index.spaces import Space
 from search.models import Deployment
 from search.query import retrieval
-from search.query.options import Confidence, Options
-from search.registry import deployments
+from search.query.options import Options, Result
+from search.registry import deployments, encoder_cache
 from search.statements import corrections
 from workspaces.models import Workspace
 
-# A described theme starts from so many of the best matches.
-SEEDS = 15
+# A described theme starts from so many of the best matches, with this share of the best's cosine.
+SEEDS, NEARLY = 30, 0.75
 MAX_SHAPED = 500
 MIN_TO_SPLIT = 6
 TOO_FEW = f"A theme needs {MIN_TO_SPLIT} different statements to be split."
@@ -39,21 +41,16 @@ SPLIT_BY = 2_000
 def add(workspace: Workspace, description: str, label: str = "", tone: str = "") -> Theme:
     """Makes a theme of the statements that best match a description, and queues its growing."""
     _check_room(workspace)
-    options = Options(top_k=SEEDS, filters=Filters(groups={"tone": tone} if tone else {}))
-    answer = retrieval.search(workspace, description, options)
-    results = answer.results
-    results = [each for each in results if each.confidence == Confidence.CLEAR] or results[:3]
-    if not (tones := Counter(each.tone for each in results if each.tone)):
-        raise Refused(answer.notice or "No feedback matches that. Say it as a customer would.")
-    [(commonest, _)] = tones.most_common(1)
+    with _model_errors_refused():
+        seeds = _seeds(workspace, description, tone)
     with writing(workspace.pk):
         theme = workspace.themes.create(
             given_label=label or description[:1].upper() + description[1:NAME],
-            tone=commonest,
+            tone=seeds[0].tone or "",
             is_shaped=True,
         )
-        seeds = [(each.record, each.span) for each in results if each.tone == commonest]
-        for record, (start, end) in seeds:
+        for each in seeds:
+            record, (start, end) = each.record, each.span
             is_unchanged = workspace.feedback.filter(pk=record.pk, text_hash=record.text_hash)
             moved = record.moves.filter(statement_hash=fingerprint(record.full_text[start:end]))
             if is_unchanged.exists() and not moved.exists():
@@ -61,6 +58,41 @@ def add(workspace: Workspace, description: str, label: str = "", tone: str = "")
         edits.recount_followed(workspace)
         runs.request(workspace, Run.Kind.THEMES)
     return theme
+
+
+def _seeds(workspace: Workspace, description: str, tone: str) -> list[Result]:
+    """Returns the matches of one tone that are nearly as close to the description as the best."""
+    options = Options(top_k=SEEDS, filters=Filters(groups={"tone": tone} if tone else {}))
+    answer = retrieval.search(workspace, description, options)
+    matches = {(each.record.pk, *each.span): each for each in answer.results if each.tone}
+    deployment, cosines = deployments.active(workspace), {}
+    if deployment and matches:
+        said = statements.read(deployment, np.unique([span[0] for span in matches]))
+        lens = _lens(deployment, said)
+        wanted = lens.project(encoder_cache.encoder(deployment.version).query(description))
+        found = zip(said.spans(), lens.project(said.vectors) @ wanted, strict=True)
+        cosines = {span: cosine for span, cosine in found if span in matches}
+    if not cosines:
+        raise Refused(answer.notice or "No feedback matches that. Say it as a customer would.")
+    best = max(cosines.values())
+    close = [
+        matches[span] for span, cosine in cosines.items() if cosine >= min(NEARLY * best, best)
+    ]
+    [(commonest, _)] = Counter(each.tone for each in close).most_common(1)
+    return [each for each in close if each.tone == commonest]
+
+
+def _lens(deployment: Deployment, said: Statements) -> Lens:
+    sorter = assignment.load_sorter(deployment)
+    return sorter.lens if sorter else Lens.fit(said, examples.judge(deployment).centre)
+
+
+@contextmanager
+def _model_errors_refused() -> Iterator[None]:
+    try:
+        yield
+    except ModelError as error:
+        raise Refused(str(error)) from None
 
 
 def split(theme: Theme) -> Theme:
@@ -72,10 +104,8 @@ def split(theme: Theme) -> Theme:
     records = np.unique(np.fromiter(theme.mentions.values_list("feedback", flat=True), np.int64))
     if not deployment or not len(records):
         raise Refused(TOO_FEW)
-    try:
+    with _model_errors_refused():
         return _split(theme, deployment, records)
-    except ModelError as error:
-        raise Refused(str(error)) from None
 
 
 def _split(theme: Theme, deployment: Deployment, records: Ids) -> Theme:
@@ -83,8 +113,7 @@ def _split(theme: Theme, deployment: Deployment, records: Ids) -> Theme:
     said = _members(deployment, theme, records[:: 1 + len(records) // SPLIT_BY])[0]
     if len(set(said.texts)) < MIN_TO_SPLIT:
         raise Refused(TOO_FEW)
-    sorter = assignment.load_sorter(deployment)
-    lens = sorter.lens if sorter else Lens.fit(said, examples.judge(deployment).centre)
+    lens = _lens(deployment, said)
     is_second = communities.halves(lens.project(said.vectors))
     if not is_second.any():
         raise Refused(TOO_FEW)

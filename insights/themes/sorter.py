@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from core.arrays import Ids, Vectors
-from insights.algorithms import communities, neighbours
+from insights.algorithms import communities, neighbours, substance
 from insights.algorithms.substance import Kind
 from insights.models import Theme
 from insights.themes.lens import POOLS, Lens, View
@@ -24,7 +24,6 @@ VOTES = 0.25
 MIN_COSINE, MIN_OF_MEDIAN = 0.33, 0.6
 # That much of it will do where no other theme is half as near, as happens when there are few.
 UNRIVALLED = 0.6
-COPY = 0.9
 # A tone that is less certain than this may be wrong.
 DOUBTFUL = 0.75
 # The themes that gather statements with no word for a subject, by label.
@@ -82,26 +81,23 @@ class Sorter:
     lens: Lens
     pools: dict[int, Pool]
     gatherers: dict[str, int]
-    # Whole records that were sent over and over, and the theme of each.
-    copied: Vectors
-    copied_themes: Ids
+    bursts: dict[str, int]  # The theme of each text that was sent over and over, by its gist.
 
     @classmethod
     def from_anchors(
         cls, lens: Lens, said: Statements, view: View, anchored: Ids, themes: Mapping[int, Theme]
     ) -> Self:
         """Builds it from statements and each one's theme, which is 0 unless it is an anchor."""
+        bursts = _bursts(said, anchored, themes)
         # Spam of one text draws only copies, or it would hide real complaints that are like it.
-        spam = [pk for pk, theme in themes.items() if theme.aside == Theme.Aside.SPAM]
-        bursts = [pk for pk in spam if len(set(said.records[anchored == pk])) == 1]
-        is_copied = np.isin(anchored, bursts)
+        is_copied = np.isin(anchored, [pk for pk in bursts.values() if themes[pk].aside])
         pools = {}
         for number in POOLS:
             own = [pk for pk, theme in themes.items() if pool_for(theme) == number]
             if (rows := np.isin(anchored, own) & ~is_copied).any():
                 pools[number] = Pool.from_anchors(view.vectors[rows], anchored[rows])
         gatherers = {t.found_label: pk for pk, t in themes.items() if t.found_label in GATHERERS}
-        return cls(lens, pools, gatherers, view.wholes[is_copied], anchored[is_copied])
+        return cls(lens, pools, gatherers, bursts)
 
     def pools_for(self, said: Statements, view: View) -> Ids:
         """Returns the pool in which each statement looks for a theme.
@@ -117,9 +113,10 @@ class Sorter:
         found, pools = self._gathered(said, view), self.pools_for(said, view)
         for number, pool in self.pools.items():
             found[pools == number] = pool.nearest(view.vectors[pools == number])
-        if len(self.copied):
-            cosines, rows = neighbours.nearest(view.wholes, self.copied, 1)
-            found = np.where(cosines[:, 0] >= COPY, self.copied_themes[rows[:, 0]], found)
+        if self.bursts:
+            copies = [self.bursts.get(substance.gist(text), 0) for text in said.record_texts()]
+            spam = np.array(copies)[said.positions()]
+            found = np.where(spam > 0, spam, found)
         return found
 
     def fits(self, said: Statements, view: View, themes: Ids) -> Vectors:
@@ -143,3 +140,14 @@ class Sorter:
         }
         found = np.select(list(cases.values()), [self.gatherers.get(label, 0) for label in cases])
         return np.where(is_empty, found, 0)
+
+
+def _bursts(said: Statements, anchored: Ids, themes: Mapping[int, Theme]) -> dict[str, int]:
+    """Returns the themes of spam, restored or not, that hold one text, by that text's gist."""
+    found = {}
+    for pk, theme in themes.items():
+        if theme.aside == Theme.Aside.SPAM or (theme.is_shaped and not theme.given_label):
+            own = said.where(np.isin(said.records, said.records[anchored == pk]))
+            if len(gists := set(map(substance.gist, own.record_texts()))) == 1:
+                found[gists.pop()] = pk
+    return found

@@ -41,6 +41,10 @@ class Statements(NamedTuple):
         positions = self.positions()
         return np.bincount(positions, flags).astype(np.int64)[positions]
 
+    def record_texts(self) -> list[str]:
+        """Returns, for each record, its statements as one text."""
+        return [" ".join(own) for own in np.split(self.texts, self.firsts())[1:]]
+
     def record_vectors(self) -> tuple[Ids, Vectors]:
         """Returns the records, and one unit vector for each."""
         return stored_vectors.by_record(self.records, self.vectors, self.ends - self.starts)
