@@ -27,8 +27,16 @@ def on_text_changed(
     Mention.objects.filter(feedback__in=edited).delete()
     # An accepted one says where the record's category came from, so it stays.
     Suggestion.objects.filter(pk__in=edited, accepted_at=None).delete()
-    rows = [(workspace_id, pk, True) for pk in created]
-    rows += [(workspace_id, pk, False) for pk in edited]
+    _queue(workspace_id, created, edited)
+
+
+def on_tones_changed(workspace_id: int, records: Sequence[int], **_: Any) -> None:
+    """Queues records to be placed again, since a theme has one tone."""
+    _queue(workspace_id, [], records)
+
+
+def _queue(workspace_id: int, new: Sequence[int], changed: Sequence[int]) -> None:
+    rows = [(workspace_id, pk, True) for pk in new] + [(workspace_id, pk, False) for pk in changed]
     sql.insert(connection, Arrival._meta.db_table, ["workspace_id", "feedback_id", "is_new"], rows)
 
 

@@ -58,7 +58,11 @@ def alerts_among(selection: Selection) -> QuerySet[Alert]:
     """Return the alerts that have any of the selection's records, newest first."""
     linked = Alert.records.through.objects.filter(feedback__in=selection.records())
     alerts = selection.workspace.alerts.filter(Exists(linked.filter(alert=OuterRef("pk"))))
-    return alerts.select_related("theme", "topic", "issue", "workspace").order_by("-id")
+    return (
+        alerts.select_related("theme", "topic", "issue", "workspace")
+        .prefetch_related("matched")
+        .order_by("-id")
+    )
 
 
 def _named(model: Any, prefix: str) -> Callable[[int, str], str]:

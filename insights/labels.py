@@ -9,6 +9,7 @@ from feedback.signals import Removal
 from insights.algorithms.phrases import NO_LABEL
 from insights.models import Issue, Theme
 from insights.themes.sorter import GATHERERS
+from insights.topics.edits import copy_labels
 from search.index import words
 from search.index.spaces import Space
 from search.query import keywords
@@ -38,6 +39,7 @@ def on_text_removed(removal: Removal, **_: Any) -> None:
         left = [each for each in [prune(label, stays), *filter(stays, spare)] if each != NO_LABEL]
         if (left := left or [NO_LABEL]) != [label, *spare]:
             themes.filter(pk=pk).update(found_label=left[0], spare_labels=left[1:])
+    copy_labels(removal.workspace_id)
 
 
 def phrase_checker(workspace_id: int) -> Callable[[str], bool]:

@@ -7,6 +7,7 @@ from core.database import choose
 from evaluation import comparisons, marks
 from evaluation.models import EvaluationSet
 from feedback.attachments import attachment_files
+from insights.alerts import report_schedules
 from search.registry import deployments
 from tests import files
 from tests.helpers import FIVE, add, run_import
@@ -33,8 +34,11 @@ def furnish(workspace):
     topic.draws.create(feedback=record, start=0, chance=1, likelihood=1, expected=1, variance=0)
     workspace.events.create(name=SECRET, date="2026-01-01")
     workspace.issues.create(label=SECRET).records.add(record)
-    workspace.alerts.create(kind="spike", theme=theme, size=1).records.add(record)
-    workspace.channels.create(kind="email", address=f"{SECRET}@example.com", events=[])
+    alert = workspace.alerts.create(kind="spike", theme=theme, size=1)
+    alert.records.add(record)
+    alert.matched.add(topic)
+    channel = workspace.channels.create(kind="email", address=f"{SECRET}@example.com", events=[])
+    report_schedules.add_schedule(channel, parameters={"q": SECRET})
     workspace.runs.create(kind="themes", state="done", report={"kept": 1, "chance": 0})
     workspace.training_runs.create(method="categories", settings={}, error=SECRET)
     workspace.cleanups.create(state="done", removes_fields=[SECRET])

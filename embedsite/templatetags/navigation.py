@@ -10,7 +10,7 @@ SECTIONS = [
     ("Report", "overview", Role.VIEWER, [""]),
     ("Search", "search", Role.VIEWER, ["search", "feedback", "bulk", "failures", "pictures"]),
     ("Themes", "themes", Role.VIEWER, ["themes", "map", "suggestions"]),
-    ("Topics", "topics", Role.VIEWER, ["topics"]),
+    ("Followed", "topics", Role.VIEWER, ["topics"]),
     ("Trends", "trends", Role.VIEWER, ["trends", "alerts"]),
     ("Add feedback", "add", Role.EDITOR, ["add", "imports"]),
     ("Models", "models", Role.ADMIN, ["models", "comparisons", "inspect", "training"]),

@@ -9,7 +9,7 @@ from core.arrays import Ids
 from insights.alerts.windows import EARLIER_PERIODS, Window
 from insights.algorithms import neighbours, phrases, substance
 from insights.algorithms.surges import LEFT_OUT, Graph, Surge
-from insights.themes import naming, statements
+from insights.themes import examples, naming, statements
 from insights.themes.lens import Lens
 from insights.themes.statements import Statements
 from search.index import ids
@@ -88,8 +88,10 @@ class Sample:
 
     def label(self, crowd: Crowd) -> str:
         """Returns a phrase from the crowd's statements that names it."""
-        lens, rows = Lens.fit(self._said), crowd.surge.statements
-        [found] = naming.labels(self._deployment, lens, self._said, [np.sort(rows)])
+        lens = Lens.fit(self._said, examples.judge(self._deployment).centre)
+        [found] = naming.labels(
+            self._deployment, lens, self._said, [np.sort(crowd.surge.statements)]
+        )
         return found[0] if found else phrases.NO_LABEL
 
 

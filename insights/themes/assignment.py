@@ -1,19 +1,17 @@
 """Stores each statement's theme, and each record's place on the map."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
-from django.db import connection
 from django.db.models import Count, QuerySet, Sum
 
-from core import sql
 from core.arrays import Flags, Ids, Vectors
 from core.database import writing
 from feedback.models import fingerprint
 from insights import bulk_rows, runs
 from insights.map_layout import Layout
-from insights.models import Arrival, Mention, Move, Run
+from insights.models import Mention, Move, Run
 from insights.themes import examples, statements
 from insights.themes.lens import Lens, View
 from insights.themes.sorter import Sorter, pool_for
@@ -111,9 +109,3 @@ def store(
     rows = list(zip(*(column[themes > 0].tolist() for column in columns), strict=True))
     names = ["start", "end", "theme_id", "is_anchor", "fit"]
     bulk_rows.replace(workspace, Mention.objects.filter(**these), names, rows)
-
-
-def on_tones_changed(workspace_id: int, records: Sequence[int], **_: Any) -> None:
-    """Queues records to be placed again, since a theme has one tone."""
-    rows = [(workspace_id, pk, False) for pk in records]
-    sql.insert(connection, Arrival._meta.db_table, ["workspace_id", "feedback_id", "is_new"], rows)

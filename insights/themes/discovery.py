@@ -27,6 +27,7 @@ from insights.themes.lens import NO_POOL, Lens, View
 from insights.themes.sorter import GATHERERS, Sorter
 from insights.themes.statements import Statements
 from insights.themes.tree import Tree
+from insights.topics.edits import copy_labels
 from insights.wording import writer
 from search.index import ids, stored_vectors
 from search.index.spaces import Space
@@ -79,6 +80,7 @@ def run(job: Run, space: Space) -> None:
         job.advance(done=min(job.done + BLOCK, job.total))
     _drop_others(workspace, current)
     writer.word_themes(job)
+    copy_labels(workspace.pk)
 
 
 def _find(deployment: Deployment) -> Findings:

@@ -6,6 +6,7 @@ from typing import Any
 from core.database import writing
 from core.errors import Refused
 from insights.models import Theme
+from insights.topics.edits import copy_labels
 from workspaces.models import Workspace
 
 
@@ -28,13 +29,14 @@ def edit_theme(theme: Theme, changes: Mapping[str, Any]) -> None:
             fields["parent"] = None
         theme.workspace.themes.filter(pk=theme.pk).update(**fields)
         theme.refresh_from_db()
-        theme.workspace.topics.filter(theme=theme).update(name=theme.label)
+        copy_labels(theme.workspace_id)
         if fields.keys() - {"given_label"}:
             recount_followed(theme.workspace)
 
 
 def recount_followed(workspace: Workspace) -> None:
     """Has the topics that follow a theme counted again, since its statements may have changed."""
+    copy_labels(workspace.pk)
     workspace.topics.exclude(theme=None).update(version=None)
 
 

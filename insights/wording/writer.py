@@ -14,6 +14,7 @@ from feedback.models import Feedback
 from feedback.signals import Removal
 from insights.models import Run, Theme
 from insights.quotes import Quote
+from insights.topics.edits import copy_labels
 from insights.trends.subjects import Breakdown, GroupStats
 from insights.wording import answers, prompts
 from insights.wording.answers import Wording
@@ -62,13 +63,13 @@ def on_text_removed(removal: Removal, **_: Any) -> None:
     if removal.records and (shown := _shown_records(removal.workspace_id)):
         every = set().union(*shown.values())
         alive = ids.from_queryset(Feedback.objects.filter(pk__in=ids.subquery(every)))
-        _clear_written_from(shown, every - set(alive.tolist()))
+        _clear_written_from(removal.workspace_id, shown, every - set(alive.tolist()))
 
 
 def on_text_changed(workspace_id: int, edited: Sequence[int], **_: Any) -> None:
     """Clears the wordings that were written from a record whose text has been edited."""
     if edited:
-        _clear_written_from(_shown_records(workspace_id), edited)
+        _clear_written_from(workspace_id, _shown_records(workspace_id), edited)
 
 
 def _is_allowed(workspace: Workspace) -> bool:
@@ -132,9 +133,12 @@ def _shown_records(workspace_id: int) -> dict[int, set[int]]:
     return {pk: set(records) for pk, records in worded.values_list("id", "worded_from")}
 
 
-def _clear_written_from(shown: dict[int, set[int]], records: Collection[int]) -> None:
+def _clear_written_from(
+    workspace_id: int, shown: dict[int, set[int]], records: Collection[int]
+) -> None:
     gone = set(records)
     _clear(Theme.objects.filter(pk__in=[pk for pk, own in shown.items() if own & gone]))
+    copy_labels(workspace_id)
 
 
 def _clear(themes: QuerySet[Theme]) -> None:

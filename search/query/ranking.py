@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from core.arrays import Flags, Ids, Vectors
+from core.arrays import Flags, Ids
 from feedback.models import Feedback
 from search.encoders.chunker import Span
 from search.index import filter_cache, quantized_index, stored_vectors
@@ -29,8 +29,6 @@ UNCERTAINTY_PENALTY, OPPOSITE_RECORD_PENALTY = 6.0, 3.0
 # Those count in full once this share of the nearest statements has the opposite tone.
 CONTESTED = 0.1
 CERTAIN = 0.85
-# In `margins`: the least for a clear match, and what a statement loses by another tone.
-CLEAR_MARGIN, OTHER_TONE_PENALTY = 1.5, 2.0
 # Wider than the range of scores.
 TIER = 10
 
@@ -81,26 +79,6 @@ class Ranking:
             for t in TONES
         }
         return {ANY: len(quantized_index.run_starts(record_ids))} | counts
-
-    def margins(self) -> tuple[Ids, Vectors]:
-        """Return every record, and how far it is from the cutoff, in standard deviations.
-
-        The matches are over 0, and the other records under it.
-        """
-        matcher, matches, statements = self.matcher, self.matches, self._statements
-        margins = (matcher.cosines - matcher.cutoff) / matcher.calibration.spread
-        if matcher.tone:
-            has_tone = self._has_tone(np.arange(len(margins)), matcher.tone.number)
-            margins = np.where(has_tone, margins, np.minimum(margins, 0) - OTHER_TONE_PENALTY)
-        firsts = matcher.space.contents.starts
-        is_alive = statements.alive[firsts]
-        records, best = (
-            statements.records[firsts][is_alive],
-            np.maximum.reduceat(margins, firsts)[is_alive],
-        )
-        is_match = np.isin(records, matches.records)
-        minimum = np.where(np.isin(records, matches.records[matches.is_clear]), CLEAR_MARGIN, 0.01)
-        return records, np.where(is_match, np.maximum(best, minimum), np.minimum(best, -0.01))
 
     def page(self) -> Matches:
         """Return the matches that the options' offset and `top_k` ask for, best first."""

@@ -28,6 +28,8 @@ from feedback.importing.plan import Choices
 from feedback.models import Cleanup
 from feedback.privacy import cleanup
 from insights import runs, schedule
+from insights.alerts import report_schedules
+from insights.themes import shaping
 from insights.topics import learner
 from search.registry import deployments
 from search.statements import corrections
@@ -87,8 +89,16 @@ def plant(workspace, word, client, api):
     form = {"text": f"Pasted: {word} fails", "split": "whole", "csrfmiddlewaretoken": word}
     client.post(f"/w/{workspace.slug}/add/", form)
     topic = api.post("/api/v1/topics/", {"q": "coupon refused"}, "json").json()
-    workspace.channels.create(kind="email", address="team@example.com", events=["issue", "spike"])
+    channel = workspace.channels.create(
+        kind="email", address="team@example.com", events=["issue", "spike"]
+    )
+    report_schedules.send_now(report_schedules.add_schedule(channel))
+    workspace.events.create(name="Release", date="2026-01-01")
     analyse()
+    workspace.alerts.earliest("id").matched.add(topic["id"])
+    drawn = {"start": 0, "chance": 1, "likelihood": 1, "expected": 1, "variance": 0}
+    workspace.topics.get(pk=topic["id"]).draws.create(feedback=records[2], **drawn)
+    shaping.move(records[5], 0, None)
     learner.mark(workspace.topics.get(pk=topic["id"]), records[2], True)
     corrections.correct(records[3], 0, Tone.REQUEST)
     marks.mark(records[4], "coupon", True)
@@ -96,6 +106,9 @@ def plant(workspace, word, client, api):
     comparisons.run(comparisons.start(marked, [deployments.active(workspace)], 10))
     cleanup.run(cleanup.start(Cleanup(workspace=workspace, masks=True)))
     runs.request(workspace, "themes")
+    analyse()
+    labelled = workspace.themes.filter(found_label__icontains=word, is_broad=False)[0]
+    api.post("/api/v1/topics/", {"theme": labelled.pk}, "json")
     analyse()
     for path in ["", f"search/?q={word}", "themes/", "map/points/", "export/?format=xlsx"]:
         assert client.get(f"/w/{workspace.slug}/{path}").status_code == 200, path

@@ -31,7 +31,7 @@ def test_from_the_overview_to_themes_topics_trends_and_the_map(site, page, sign_
 
     page.goto(f"{site.address}/w/demo/search/?q=damaged+packaging")
     page.get_by_text("Explore").click()
-    page.get_by_role("button", name="Track as a topic").click()
+    page.get_by_role("button", name="Follow this search").click()
     for key, tally in [
         ("", "0 yes, 0 no"),
         ("y", "1 yes, 0 no"),
