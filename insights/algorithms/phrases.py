@@ -98,13 +98,14 @@ def labels(
     ]
     wanted = sorted({each.phrase for own in candidates for each in own})
     readings = dict(zip(wanted, read(wanted), strict=True)) if wanted else {}
-    found, taken = [], set()
-    for group, own in zip(groups, candidates, strict=True):
+    found: list[list[str]] = []
+    taken: set[frozenset[str]] = set()
+    for group, choice in zip(groups, candidates, strict=True):
         scores = {
             phrase: merit
-            + readings[phrase].vector @ group.centre
+            + float(readings[phrase].vector @ group.centre)
             + TONE_WEIGHT * readings[phrase].chances[group.tone]
-            for phrase, merit in own
+            for phrase, merit in choice
         }
         ranked = [p for p in sorted(scores, key=lambda p: -scores[p]) if _gist(p) not in taken]
         taken.update(map(_gist, ranked[:1]))

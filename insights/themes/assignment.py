@@ -76,10 +76,10 @@ def place(sorter: Sorter, workspace: Workspace, said: Statements) -> None:
         tree = Tree(workspace.pk)
         kept, homes = tree.kept(), {pk: pool_for(theme) for pk, theme in tree.themes.items()}
         old = Mention.objects.filter(feedback__in=ids.subquery(np.unique(said.records)))
-        for *key, theme, anchor in old.values_list(
+        for record, start, end, theme, anchor in old.values_list(
             "feedback", "start", "end", "theme", "is_anchor"
         ):
-            row = places.get(tuple(key))
+            row = places.get((record, start, end))
             # Unless its tone has been corrected since.
             if row is not None and (anchor or theme in kept) and homes[theme] == pools[row]:
                 themes[row], is_anchor[row] = theme, anchor

@@ -1,11 +1,11 @@
 """Shows what statements are about, without what would otherwise bring unlike ones together."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
+import regex
 
 from core.arrays import Flags, Ids, Vectors
 from feedback import languages
@@ -25,7 +25,7 @@ ASKING, MIN_ASKING, SHORT_TICKET = 0.3, 10, 6
 SURE_PRAISE = 0.9
 # The mean of a few statements is a mixture of their subjects. The usual one counts as so many more.
 PRIOR = 100
-DAY = re.compile(r"(?:mon|tues|wednes|thurs|fri|satur|sun)day", re.IGNORECASE)
+DAY = regex.compile(r"(?:mon|tues|wednes|thurs|fri|satur|sun)day", regex.IGNORECASE)
 MIN_MARKED = 5
 MAX_LANGUAGES = 12
 

@@ -127,7 +127,7 @@ class Sorter:
             rows = np.flatnonzero(np.isin(themes, pool.themes))
             centres = pool.centres[np.searchsorted(pool.themes, themes[rows])]
             fits[rows] += np.einsum("ij,ij->i", view.alone[rows], centres)
-        return fits.astype(np.float32)
+        return np.asarray(fits, np.float32)
 
     def _gathered(self, said: Statements, view: View) -> Ids:
         """Returns the themes of the statements whose whole record names no subject."""

@@ -34,7 +34,7 @@ class Statements(NamedTuple):
 
     def positions(self) -> Ids:
         """Returns, for each row, its record's position among the records."""
-        return np.cumsum(np.diff(self.records, prepend=0) != 0) - 1
+        return np.asarray(np.cumsum(np.diff(self.records, prepend=0) != 0) - 1)
 
     def in_record(self, flags: Flags) -> Ids:
         """Returns, for each row, how many of its record's rows have the flag."""

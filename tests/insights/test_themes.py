@@ -8,7 +8,7 @@ TWICE = "my connection dropped while paying and now I see I was billed twice for
 # Model-written feedback about a delivery firm that does not exist.
 POINTS = {
     "cold": "The food was cold|Food arrived stone cold|My dinner came cold|The pizza was lukewarm"
-    "|Everything was cold when it arrived|The curry had gone cold|Cold food again|The fries were cold",
+    "|Everything was cold when it arrived|The curry had gone cold|Cold food again|Fries were cold",
     "late": "Delivery was an hour late|The order came very late|Delivery took far too long"
     "|Late delivery again|It was delivered ninety minutes late|Delivery is always slow"
     "|Very slow delivery|My delivery was badly delayed",

@@ -17,9 +17,8 @@ PUBLIC = r"/(healthz|readyz|login/|logout/)$"
 EDITORS_PAGES = r"/w/shop/(add/|imports/|.*/edit/|.*/teach/|.*/check/|.*/move/)"
 ADMINS_PAGES = r"/admin/|/w/shop/(models/(?!.*/vocabulary/)|comparisons/|sets/|alerts/channels/)"
 ADMINS_PAGES += "|/w/shop/(training|privacy|jobs)/|/jobs/"
-ADMINS_PAGES += (
-    "|/api/v1/(channels/|report-schedules/|privacy/|cleanups/|training-runs/.*/download/)"
-)
+ADMINS_PAGES += "|/api/v1/(channels/|report-schedules/|privacy/|cleanups/)"
+ADMINS_PAGES += "|/api/v1/training-runs/.*/download/"
 ADMINS_CALLS = r"/api/v1/(deployments|evaluation-sets|comparisons|training-runs|picture-models)/"
 # Runs of all kinds share their ids, and the one with ID finds themes.
 NO_SUCH = r"/api/v1/(suggestion|trend)-runs/\d"
