@@ -16,7 +16,9 @@ Numbers = NDArray[np.float64]
 
 Z = 1.645  # Of a 90% interval.
 # So much of the chance is spread evenly, since a model can be sure and wrong.
-EVEN_SHARE = 0.1
+EVEN_SHARE = 0.05
+# And a record that it is sure of as a match still counts as this doubtful.
+LEAST_DOUBT = 0.2
 
 
 class Pick(NamedTuple):
@@ -40,7 +42,8 @@ class Draws(NamedTuple):
 def draw(likelihoods: Numbers, count: int, rng: np.random.Generator) -> list[Pick]:
     """Draws records one after another. Doubtful ones are likelier, and every one has a chance."""
     doubts = (likelihoods * (1 - likelihoods)).clip(1e-9)
-    weights = np.sqrt(doubts) + EVEN_SHARE / (1 - EVEN_SHARE) * np.sqrt(doubts).mean()
+    weights = np.sqrt(doubts + LEAST_DOUBT * likelihoods**2)
+    weights += EVEN_SHARE / (1 - EVEN_SHARE) * weights.mean()
     # Those whose clocks ring first, at these rates, are a sample without replacement.
     clocks = rng.exponential(size=len(weights)) / weights
     first = np.argpartition(clocks, min(count, len(clocks)) - 1)[:count]
@@ -60,7 +63,7 @@ def interval(draws: Draws, size: int) -> tuple[float, float, float]:
     found = draws.answers.cumsum() - draws.answers
     each = found + draws.expected + (draws.answers - draws.likelihoods) / draws.chances
     # Later draws are aimed better, and leave less unknown. The weights depend on no answer.
-    weights = np.sqrt(turns) / np.maximum(size - turns + 1.0, 1) ** 2
+    weights = np.cbrt(turns) / np.maximum(size - turns + 1.0, 1) ** 2
     weights /= weights.sum()
     estimate = weights @ each
     # A few answers may all agree with the model by luck, so its own doubt is the least there is.

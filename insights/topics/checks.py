@@ -26,6 +26,8 @@ from search.index.spaces import Space
 from search.registry import deployments
 
 ROUND = 10
+# The classifier is held back from being sure, so its log-odds are too small by about this factor.
+SHARPNESS = 1.35
 # Fewer answers than the first give no interval that can be relied on. The second give a useful one.
 MIN_ANSWERS, ENOUGH_ANSWERS = 20, 100
 
@@ -193,7 +195,8 @@ def _draw_round(topic: Topic) -> None:
     if not len(records := records[~np.isin(records, list(classifier.marks))]):
         return
     scored = classifier.scored(records)
-    places, found = np.searchsorted(records, scored.records), boundary.likelihoods(scored.odds)
+    places = np.searchsorted(records, scored.records)
+    found = boundary.likelihoods(SHARPNESS * scored.odds)
     # A record that has no vectors yet is as likely as any.
     likelihoods = np.full(len(records), float(found.mean()) if len(found) else 0.5)
     embeddings = np.zeros(len(records), np.int64)
