@@ -23,6 +23,7 @@ class Chart(NamedTuple):
     measure: str
     kept: str  # The filters of its links.
     source: str = ""  # Named if the chart has fewer ratings than the report.
+    repeats: bool = False  # Whether the chart before it has the same series.
 
 
 def context(report: Report) -> dict[str, Any]:
@@ -44,7 +45,7 @@ def charts(report: Report) -> list[Chart]:
     if not score:
         return [volume]
     if len(scope.scores) == 1:
-        return [Chart(whole, _measure(whole), volume.kept), volume]
+        return [Chart(whole, _measure(whole), volume.kept), volume._replace(repeats=True)]
     # A mean across scales says nothing, and a chart's links can name only one source.
     if not (source := score.scale.sources[0]):
         return [volume]
