@@ -1,7 +1,8 @@
-"""Themes on BANKING77 beside BERTopic on the same vectors; growth with size; labels to read."""
+"""Themes against labelled reviews and tickets, and beside BERTopic; growth; labels to read."""
 
 import os
 import random
+from collections import defaultdict
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,24 +14,50 @@ from benchmarks import datasets, harness
 if TYPE_CHECKING:
     from workspaces.models import Workspace
 
+STEPS = ["reviews", "tickets", "bertopic", "growth", "labels"]
+
 
 def main() -> None:
     parser = harness.parser(__doc__)
-    parser.add_argument("--steps", nargs="+", default=["quality", "bertopic", "growth", "labels"])
+    parser.add_argument("--steps", nargs="+", default=STEPS)
     arguments = parser.parse_args()
     harness.start(arguments.keep)
     for step in arguments.steps:
         globals()[step](arguments.data)
 
 
-def quality(data: Path) -> None:
+def reviews(data: Path) -> None:
+    """Scores the best theme of either level for each query. Those set aside do not count."""
+    from insights.trends.subjects import Breakdown
+
+    for name, read in {"fabsa": datasets.fabsa, "oats": datasets.oats_hotels}.items():
+        texts, queries = read(data)
+        workspace = harness.workspace(f"{name}-all-MiniLM-L6-v2", [{"text": t} for t in texts])
+        _find(workspace)
+        breakdown = Breakdown.for_workspace(workspace)
+        themes, every = breakdown.themes() + breakdown.themes(broad=True), breakdown.facts.records
+        members = np.array([np.isin(every, t.facts.records) for t in themes if not t.is_set_aside])
+        print(f"{name}: {len(themes)} themes", end="")
+        for kind in ["complaint", "praise"]:
+            truths = [query.relevant for query in queries if query.kind == kind]
+            best = [max(2 * (members & t).sum(1) / (members.sum(1) + t.sum())) for t in truths]
+            print(f"; best theme's F1 for {kind} {np.mean(best):.3f}", end="")
+        print()
+
+
+def tickets(data: Path) -> None:
+    """Compares each record's largest fine theme with its label. Those in none count as one more."""
+    from insights.trends.subjects import Breakdown
+
     clinc = datasets.clinc(data, "val") + datasets.clinc(data, "test")
     for name, rows in {"banking77-minilm": datasets.banking77(data), "clinc": clinc}.items():
         workspace = harness.workspace(name, [{"text": text} for text, _ in rows])
         _find(workspace)
-        found = workspace.feedback.order_by("id").values_list("placement__theme", flat=True)
+        breakdown, found = Breakdown.for_workspace(workspace), np.zeros(len(rows), int)
+        for theme in reversed(breakdown.themes()):
+            found[np.isin(breakdown.facts.records, theme.facts.records)] = theme.group.pk
         report = workspace.runs.filter(kind="themes").latest("id").report
-        print(name, _agreement(rows, [theme or 0 for theme in found]), "map:", report)
+        print(name, _agreement(rows, found.tolist()), "map:", report)
 
 
 def bertopic(data: Path) -> None:
@@ -66,20 +93,24 @@ def growth(data: Path) -> None:
 
 
 def labels(data: Path) -> None:
+    from feedback import sample
     from insights.trends.subjects import Breakdown
 
-    sets = {"cfpb": [text for text, _ in datasets.cfpb(data)], "play": datasets.play(data)}
+    sample.fill_once()
+    sets = {
+        "fabsa-all-MiniLM-L6-v2": datasets.fabsa(data)[0],
+        "oats-all-MiniLM-L6-v2": datasets.oats_hotels(data)[0],
+        "cfpb": [text for text, _ in datasets.cfpb(data)],
+        sample.NAME: [],
+    }
     for name, texts in sets.items():
-        records = [{"text": text} for text in texts]
-        _find(workspace := harness.workspace(f"{name}-as-chosen", records, model=""))
-        for broad in [True, False]:
-            print(
-                name,
-                [
-                    f"{each.group} ({each.size})"
-                    for each in Breakdown.for_workspace(workspace).themes(broad)
-                ],
-            )
+        _find(workspace := harness.workspace(name, [{"text": text} for text in texts]))
+        breakdown, by_tone = Breakdown.for_workspace(workspace), defaultdict(list)
+        for each in breakdown.themes():
+            theme = breakdown.tree.themes[each.group.pk]
+            by_tone["aside" if theme.aside else theme.tone].append(f"{theme} ({each.size})")
+        for tone, found in by_tone.items():
+            print(f"{name}, {tone}: {' | '.join(found)}")
 
 
 def _find(workspace: "Workspace") -> None:
