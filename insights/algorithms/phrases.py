@@ -184,7 +184,7 @@ def _candidates(
                 merit = _merit(trimmed, vocabulary) - 0.04 * (len(own) > 1 or not is_whole)
                 # "Package was delivered" misleads as a complaint, where "Package" does not.
                 if not _has_verdict(trimmed, tone):
-                    merit -= 0.16 + 0.15 * vocabulary.detail(trimmed)
+                    merit -= 0.2 + 0.15 * vocabulary.detail(trimmed)
                 merit -= 0.3 * (tone == COMPLAINT and _only_praises(trimmed))
                 phrase = _written(trimmed, spellings)
                 whole[phrase] = max(merit - 0.05 * place / len(clauses), whole.get(phrase, -1))

@@ -26,7 +26,8 @@ MIN_RECORDS = [0, 400, 4_000], [3, 5, 10]
 MIN_COMPLAINTS = 0.4
 # A theme stays if the chance that its statements name a subject, and the share of them that have
 # one word for it, add up to this.
-MIN_SPECIFIC = 0.48
+MIN_SPECIFIC = 0.52
+SURE = 0.65
 FOREIGN = 0.7
 # Copies are spam from the first number if they advertise, and from the second if they are long.
 ADVERT_COPIES, COPIES, LONG_COPY, MAX_BURSTS = 5, 50, 8, 10
@@ -108,9 +109,10 @@ def aside(members: Statements, judge: Judge, reads_only_english: bool, brands: S
     if reads_only_english and is_foreign.mean() >= FOREIGN:
         return Theme.Aside.LANGUAGE
     chances = judge.chances(members.vectors).mean(axis=0)
-    is_advert = chances[Kind.ADVERT] > 0.5
-    agreement = 0 if is_advert else substance.agreement(members.texts.tolist(), brands)
-    if chances[Kind.SPECIFIC] + agreement >= MIN_SPECIFIC:
+    if chances[Kind.ADVERT] >= SURE:
+        return Theme.Aside.SPAM
+    # What sounds a little like an advert, as talk of prices does, names a subject all the same.
+    specific = chances[Kind.SPECIFIC] + chances[Kind.ADVERT]
+    if specific + substance.agreement(members.texts.tolist(), brands) >= MIN_SPECIFIC:
         return ""
-    reasons = {Kind.ADVERT: Theme.Aside.SPAM, Kind.NON_ANSWER: Theme.Aside.NON_ANSWER}
-    return reasons.get(Kind(chances.argmax()), Theme.Aside.VAGUE)
+    return Theme.Aside.NON_ANSWER if chances[Kind.NON_ANSWER] >= SURE else Theme.Aside.VAGUE

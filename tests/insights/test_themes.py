@@ -142,6 +142,26 @@ def texts(workspace):
     return workspace.feedback.values_list("text", flat=True)
 
 
+def test_themes_of_whole_records_keep_their_edits_when_found_among_statements(workspace, api):
+    """Release 0.2.0's themes are migrated to this state: no tone, and one mention a record."""
+    records = takeaways(workspace)
+    old = {
+        word: workspace.themes.create(found_label=word, **edit)
+        for word, edit in {"cold": {"given_label": "Cold"}, "driver": {"is_hidden": True}}.items()
+    }
+    for record in records:
+        if theme := next((old[word] for word in old if word in record.text.lower()), None):
+            theme.mentions.create(feedback=record, start=0, end=len(record.text), fit=0)
+    before = {word: set(texts_in(api, theme.pk)) for word, theme in old.items()}
+    analyse()
+    assert all(before[word] <= set(texts_in(api, theme.pk)) for word, theme in old.items())
+    cold = theme_of(api, workspace, "The food was cold")
+    assert (cold["label"], cold["tone"]) == ("Cold", "complaint")
+    assert [theme["id"] for theme in listed(api, "themes/", hidden=True)] == [old["driver"].pk]
+    mixed = [r for r in records if "cold" in r.text and r.text.count(".") == 2]
+    assert all(len({each["theme"] for each in said(api, record)}) == 2 for record in mixed)
+
+
 def test_a_short_ticket_at_a_help_desk_makes_one_point(workspace, api):
     openings = ["Hello there.", "I ordered on Monday.", "I am a new customer."]
     questions = ["Can you help me?", "What should I do?"]
