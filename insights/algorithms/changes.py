@@ -1,5 +1,7 @@
 """Two-sided tests of whether a figure differs between two groups by more than chance."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,10 +11,11 @@ from insights.algorithms.anomalies import fisher_p_value
 MIN_RATINGS = 5
 
 
-def share_p_value(hits: float, size: float, other_hits: float, other_size: float) -> float:
+def share_p_value(hits: Any, size: Any, other_hits: Any, other_size: Any) -> Any:
+    """Returns the two-sided p-value of Fisher's exact test, for numbers or for arrays."""
     higher = fisher_p_value(hits, size, other_hits, other_size)
     lower = fisher_p_value(other_hits, other_size, hits, size)
-    return min(2 * float(min(higher, lower)), 1)
+    return np.minimum(2 * np.minimum(higher, lower), 1)
 
 
 def daily_share_p_value(counts: Ids, totals: Ids) -> float:
@@ -23,7 +26,7 @@ def daily_share_p_value(counts: Ids, totals: Ids) -> float:
     rates = counts.sum(axis=1, keepdims=True) / totals.sum(axis=1, keepdims=True).clip(1)
     swing = _dispersion(counts, rates * totals, rates * (1 - rates) * totals)
     hits, sizes = counts.sum(axis=1) / swing, totals.sum(axis=1) / swing
-    return share_p_value(hits[0], sizes[0], hits[1], sizes[1])
+    return float(share_p_value(hits[0], sizes[0], hits[1], sizes[1]))
 
 
 def daily_count_p_value(counts: Ids) -> float:

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from insights.algorithms.anomalies import LEAST_RECORDS, fisher_p_value
+from insights.algorithms.anomalies import LEAST_RECORDS
+from insights.algorithms.changes import share_p_value
 
 # Of the differences that are reported, at most this share is expected to be chance.
 FALSE_DISCOVERIES = 0.05
@@ -16,11 +17,9 @@ MIN_RATIO = 1.25
 
 def p_values(hits: Any, size: Any, other_hits: Any, other_size: Any) -> NDArray[np.float64]:
     """Returns two-sided p-values of Fisher's exact test, and 1 where the shares are close."""
-    higher = fisher_p_value(hits, size, other_hits, other_size)
-    lower = fisher_p_value(other_hits, other_size, hits, size)
     one, other = hits * other_size, other_hits * size
     is_large = np.maximum(one, other) >= MIN_RATIO * np.minimum(one, other)
-    return np.where(is_large, np.minimum(2 * np.minimum(higher, lower), 1), 1)
+    return np.where(is_large, share_p_value(hits, size, other_hits, other_size), 1)
 
 
 def discoveries(counts: Sequence[Sequence[Any]]) -> dict[int, float]:

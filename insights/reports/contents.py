@@ -16,11 +16,11 @@ from insights.reports.changes import Change, NewSubject, Window
 from insights.reports.findings import Describer, Finding
 from insights.reports.followed import Followed
 from insights.reports.headline import Headline
-from insights.reports.scales import Score
 from insights.reports.scope import Part, Scope
 from insights.reports.segments import Segments
 from insights.reports.serializers import EVERYTHING, ReportQuerySerializer
 from insights.reports.spans import Span
+from insights.scales import Score
 from insights.serializers import SelectionSerializer
 from insights.trends.subjects import GroupStats
 from search.statements.tone import Tone

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from insights.facts import Facts
 from insights.reports import changes
-from insights.reports.scales import Scale, Score
 from insights.reports.scope import Part, Scope
 from insights.reports.spans import Span
+from insights.scales import Scale, Score
 from search.statements.tone import Tone
 
 

@@ -1,12 +1,12 @@
 """The report in a few lines of words: for a terminal, an e-mail and a chat channel."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from django.template.defaultfilters import pluralize
 from django.utils.text import Truncator
 
+from insights.chat_markup import inert, link
 from insights.reports.changes import Change
 from insights.reports.contents import Report, Section
 from insights.reports.findings import Finding
@@ -61,16 +61,16 @@ def as_text(report: Report) -> str:
 
 def as_chat(report: Report) -> str:
     """Returns the report in Slack's markup."""
-    lines = [f"*{_inert(report.title)}*", *map(_inert, report.filter_names)]
-    ending = f"\n\n<{_address(report.url)}|Open the full report>"
+    lines = [f"*{inert(report.title)}*", *map(inert, report.filter_names)]
+    ending = "\n\n" + link(report.url, "Open the full report")
     for number, block in enumerate(blocks(report)):
-        own = ["", f"*{_inert(block.title)}*"]
+        own = ["", f"*{inert(block.title)}*"]
         shown = block.lines[:CHAT_LINES] if number else block.lines
         for line in filter(None, [*shown, block.note]):
-            figure = f"<{_address(line.url)}|{line.figure}>" if line.url else line.figure
-            own.append(f"• {_sentence(_inert(line.label), figure, _inert(line.detail))}")
+            figure = link(line.url, line.figure) if line.url else line.figure
+            own.append(f"• {_sentence(inert(line.label), figure, inert(line.detail))}")
             if line.quote and block.tone == Tone.COMPLAINT:
-                own.append(f"> {_inert(Truncator(line.quote).chars(CHAT_QUOTE))}")
+                own.append(f"> {inert(Truncator(line.quote).chars(CHAT_QUOTE))}")
         if len("\n".join(lines + own) + ending) <= CHAT_CHARACTERS:
             lines += own
     return "\n".join(lines) + ending
@@ -167,14 +167,3 @@ def _segment(segment: Segment) -> Line:
 
 def _first(quotes: list[Excerpt]) -> str:
     return quotes[0].text if quotes else ""
-
-
-def _address(url: str) -> str:
-    return url.replace("&", "&amp;")
-
-
-def _inert(text: str) -> str:
-    """Returns the text so that a chat service neither pings, links nor formats by it."""
-    escaped = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-    # A space of no width breaks up mentions, addresses and the marks of emphasis.
-    return re.sub(r"[@#*_~`\]]|:(?=\S)|\.(?=[^\W\d])", "\\g<0>\u200b", escaped)

@@ -12,9 +12,10 @@ from django.urls import reverse
 from feedback.filters import GROUPINGS
 from feedback.models import Feedback
 from feedback.text import masking
+from insights import scales
 from insights.facts import Facts
 from insights.quotes import Quote
-from insights.reports import scales, spans
+from insights.reports import spans
 from insights.reports.spans import Span
 from insights.trends.subjects import Breakdown, load_facts
 from search.index import ids

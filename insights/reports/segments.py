@@ -9,13 +9,14 @@ import numpy as np
 from core.arrays import Ids
 from feedback.serializers import METADATA
 from feedback.text import masking
+from insights import scales
 from insights.algorithms import shifts
 from insights.algorithms.anomalies import LEAST_RECORDS
 from insights.facts import Facts
 from insights.models import Theme
-from insights.reports import fields, scales
-from insights.reports.scales import Score
+from insights.reports import fields
 from insights.reports.scope import Part, Scope
+from insights.scales import Score
 
 COMPLAINTS = 3
 

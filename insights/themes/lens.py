@@ -47,13 +47,15 @@ class Lens:
     nuisances: Vectors
     brands: frozenset[str]
     help_desks: frozenset[str]
+    language: str  # The commonest.
 
     @classmethod
     def fit(cls, sample: Statements, usual: Vectors) -> Self:
         """Fits it to a sample. `usual` is the mean vector of feedback in general."""
         names = brands.find(sample.texts.tolist(), sample.records.tolist())
         centre = (sample.vectors.sum(axis=0) + PRIOR * usual) / (len(sample.vectors) + PRIOR)
-        return cls(centre, _nuisances(sample, names), names, _help_desks(sample))
+        [(language, _)] = Counter(sample.languages).most_common(1)
+        return cls(centre, _nuisances(sample, names), names, _help_desks(sample), language)
 
     def project(self, vectors: Vectors) -> Vectors:
         """Returns unit vectors that hold only the subject."""

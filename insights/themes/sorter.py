@@ -120,9 +120,10 @@ class Sorter:
         return found
 
     def fits(self, said: Statements, view: View, themes: Ids) -> Vectors:
-        """Returns how good a quote each statement is: typical, sure in tone, and of a fair size."""
+        """Returns how good a quote each statement is: typical, sure in tone, and easy to read."""
         fits = np.interp(said.ends - said.starts, QUOTE_LENGTHS, [-0.3, 0, 0, -0.2])
         fits += 0.2 * said.certainties - 0.1 * (said.tones == NEUTRAL)
+        fits -= 0.12 * (said.languages != self.lens.language)
         for pool in self.pools.values():
             rows = np.flatnonzero(np.isin(themes, pool.themes))
             centres = pool.centres[np.searchsorted(pool.themes, themes[rows])]

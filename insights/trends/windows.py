@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from core.arrays import Ids
 from feedback.filters import Filters
+from insights import scales
 from insights.algorithms import ratings
 from insights.facts import Facts
-from insights.reports import scales
 from insights.trends.periods import start_of_day
 from insights.trends.subjects import load_facts
 from search.query import duplicates
