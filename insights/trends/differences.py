@@ -46,7 +46,8 @@ def compare(first: Selection, second: Selection) -> Comparison:
     groups, rows = in_a | in_b, []
     for group in groups:
         x, y = in_a.get(group, 0), in_b.get(group, 0)
-        is_clear = changes.share_p_value(x, size_a, y, size_b) * len(groups) < FALSE_DIFFERENCES
+        p_value = float(changes.share_p_value(x, size_a, y, size_b))
+        is_clear = p_value * len(groups) < FALSE_DIFFERENCES
         shares = x / max(size_a, 1), y / max(size_b, 1)
         rows.append(Row(group, _tone(group, a.tree), x, y, *shares, is_clear))
     rows.sort(key=lambda row: (not row.is_clear, -abs(row.points)))
