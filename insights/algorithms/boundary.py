@@ -21,12 +21,12 @@ LONG_RECORD_SHARE, SHORT_RECORD_SHARE, SHORT_RECORD = 0.3, 0.95, 4
 PRIOR_LIMIT, PRIOR_WEIGHT = 5.0, 0.5
 # The log-odds that a statement gains by lying towards the topic's middle, and the share of that
 # middle that comes from the pool's matches rather than from the yeses.
-TYPICAL_WEIGHT, POOL_SHARE = 6.0, 0.4
+TYPICAL_WEIGHT, POOL_SHARE = 6.0, 0.6
 # How far marks can be expected to move the weights: of the vector, and of each of `traits`.
 VECTOR_SPREAD = 5.0
 TRAIT_SPREADS = np.array([0.2, 4.0, *[0.3] * 8], np.float32)
 # Taking each record's best statement for its yes draws the boundary a little too tight.
-ALLOWANCE = 0.3
+ALLOWANCE = 0.5
 PASSES, STEPS = 2, 5
 
 

@@ -98,7 +98,10 @@ class Check:
             numbers = draw.chance, draw.likelihood, draw.expected, draw.variance
             rows.append((*numbers, bool(draw.is_match)))
         draws = sampling.Draws._make(map(np.array, zip(*rows, strict=True)))
-        count, low, high = map(round, sampling.interval(draws, self.size))
+        # No fewer than have been marked as matches.
+        count, low, high = (
+            max(round(each), sum(self._marks)) for each in sampling.interval(draws, self.size)
+        )
         return Estimate(count, low, high, self.answers)
 
     @cached_property

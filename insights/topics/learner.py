@@ -181,13 +181,10 @@ def questions(topic: Topic, deployment: Deployment, count: int) -> list[Question
     marks = marks_of(topic)
     sample = _kept_sample(topic, deployment, marks)
     statements = sample.pool.statements
-    if any(marks.values()):
-        odds = sample.learn(topic, marks).odds(statements)
-        best = statements.best(odds)
-        distances = np.abs(odds[best])
-    else:  # A first yes teaches more than any number of noes.
-        best = statements.best(statements.priors)
-        distances = -statements.priors[best]
+    odds = sample.learn(topic, marks).odds(statements)
+    best = statements.best(odds)
+    # A first yes teaches more than any number of noes.
+    distances = np.abs(odds[best]) if any(marks.values()) else -odds[best]
     ranked = best[np.argsort(distances, kind="stable")]
     asked = topic.marks.values("feedback__text_hash")
     chosen: dict[str, Question] = {}

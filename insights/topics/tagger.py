@@ -29,13 +29,9 @@ POSSIBLE, SURE = 0.2, 0.8
 
 
 @dataclass(frozen=True)
-class Tally:
-    """How many records a topic matches, and the marks that this rests on."""
+class Teaching:
+    """The marks that a topic's matches rest on."""
 
-    count: int
-    # The matches that the classifier is sure of, and all that it finds possible. No interval.
-    sure: int
-    possible: int
     yes: int
     no: int
 
@@ -50,6 +46,21 @@ class Tally:
         return "fair" if self.marks >= ENOUGH_MARKS else "rough"
 
 
+@dataclass(frozen=True)
+class Tally(Teaching):
+    """How many records a topic matches."""
+
+    count: int
+    # The matches that the classifier is sure of, and all that it finds possible. No interval.
+    sure: int
+    possible: int
+
+
+def teaching(topic: Topic) -> Teaching:
+    answers = list(topic.marks.values_list("is_match", flat=True))
+    return Teaching(sum(answers), answers.count(False))
+
+
 def tally(topic: Topic, records: QuerySet[Feedback] | None = None) -> Tally:
     tags = topic.tags.all() if records is None else topic.tags.filter(feedback__in=records)
     thresholds = {"count": Tag.MATCH, "sure": SURE, "possible": POSSIBLE}
@@ -59,8 +70,8 @@ def tally(topic: Topic, records: QuerySet[Feedback] | None = None) -> Tally:
     if topic.theme_id:  # Its records are the theme's, even while it waits to be counted.
         among = topic.workspace.feedback.all() if records is None else records
         count = among.filter(membership.condition(topic.workspace_id, topic.theme_id)).count()
-    answers = list(topic.marks.values_list("is_match", flat=True))
-    return Tally(count, min(sure, count), max(possible, count), sum(answers), answers.count(False))
+    taught = teaching(topic)
+    return Tally(taught.yes, taught.no, count, min(sure, count), max(possible, count))
 
 
 def is_stale(topic: Any, space: Space) -> bool:

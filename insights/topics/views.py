@@ -59,7 +59,9 @@ def topics(request: HttpRequest, slug: str) -> HttpResponse:
         order = Topic.Status.values
         rows = [(each, cast(Topic, each.group)) for each in Breakdown(selection).topics()]
         rows.sort(key=lambda row: order.index(row[1].status))
-        return {"topics": [(each, tagger.tally(own), checks.estimate(own)) for each, own in rows]}
+        return {
+            "topics": [(each, tagger.teaching(own), checks.estimate(own)) for each, own in rows]
+        }
 
     is_counting = workspace.runs.unfinished().filter(kind=Run.Kind.TOPICS).exists()
     return pages.show(
@@ -108,6 +110,7 @@ def follow_context(topic: Topic) -> Context:
         "owners": edits.possible_owners(topic.workspace),
         "statuses": Topic.Status.choices,
         "enough_marks": ENOUGH_MARKS,
+        "enough_answers": checks.ENOUGH_ANSWERS,
     }
 
 
@@ -125,7 +128,7 @@ def teach(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     context = {
         "workspace": workspace,
         "topic": shown,
-        "tally": tagger.tally(shown),
+        "tally": tagger.teaching(shown),
         "enough": ENOUGH_MARKS,
         "skip": skip + 1,
         "last": shown.marks.order_by("id").values_list("feedback", flat=True).last(),

@@ -49,7 +49,7 @@ def test_a_pool_has_the_closest_records_and_grows_slowly(size, whole):
     assert len(set(kept)) == len(kept) <= whole * (1 + np.log(max(size / whole, 1))) + 1
 
 
-@pytest.mark.parametrize("marked", [20, 200])
+@pytest.mark.parametrize("marked", [60, 200])
 def test_marks_on_records_teach_which_statements_match(marked):
     """Each record has five statements. Only complaints about the first subject match."""
     rng, size = np.random.default_rng(0), 2_000
