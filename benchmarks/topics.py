@@ -44,7 +44,8 @@ def topics(name: str, texts: list[str], queries: list[ReviewQuery], repeats: int
     workspace.topics.all().delete()
     deployment = deployments.ensure(workspace)
     pks = np.array(workspace.feedback.order_by("id").values_list("id", flat=True))
-    scores, checked = defaultdict(list), defaultdict(list)
+    scores = defaultdict(list)
+    checked: dict[str, list[tuple[float, bool, float]]] = defaultdict(list)
     for query in queries:
         truth = set(pks[query.relevant].tolist())
         topic = workspace.topics.create(name=query.kind, query=query.text)

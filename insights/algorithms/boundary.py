@@ -5,7 +5,7 @@ all of a record's statements, and a yes about whichever the model finds likelies
 from a prior, such as a search's scores, and marks pull it away.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
@@ -42,9 +42,7 @@ class Statements:
     priors: Vectors  # From 0, the prior leans to a match. A unit is the spread of unrelated texts.
 
     def where(self, rows: Ids | Flags) -> "Statements":
-        columns = self.records, self.codes, self.scales, self.weights, self.tones, self.priors
-        records, codes, scales, weights, tones, priors = (each[rows] for each in columns)
-        return Statements(records, codes, scales, weights, tones, priors)
+        return Statements(*(getattr(self, column.name)[rows] for column in fields(self)))
 
     @cached_property
     def firsts(self) -> Ids:
@@ -63,8 +61,8 @@ class Statements:
         """The prior, a constant, the statement's tone and its record's tones."""
         around = np.add.reduceat(self.tones, self.firsts) / self.sizes[:, None]
         priors = squeezed(self.priors)
-        columns = [priors, np.ones_like(priors), self.tones, around.repeat(self.sizes, axis=0)]
-        return np.column_stack(columns).astype(np.float32)
+        columns = priors, np.ones_like(priors), self.tones, around.repeat(self.sizes, axis=0)
+        return np.asarray(np.column_stack(columns), np.float32)
 
     def along(self, direction: Vectors) -> Vectors:
         """Returns `vectors @ direction`, without the memory that those take."""
@@ -79,8 +77,8 @@ class Statements:
     def _in_context(self, values: Vectors) -> Vectors:
         wholes = np.add.reduceat(values * self.weights[:, None], self.firsts)
         shares = np.where(self.sizes > SHORT_RECORD, LONG_RECORD_SHARE, SHORT_RECORD_SHARE)
-        shares = shares.astype(np.float32).repeat(self.sizes)[:, None]
-        blended: Vectors = values + shares * (wholes.repeat(self.sizes, axis=0) - values)
+        each = shares.astype(np.float32).repeat(self.sizes)[:, None]
+        blended: Vectors = values + each * (wholes.repeat(self.sizes, axis=0) - values)
         return blended
 
 
@@ -197,7 +195,7 @@ def _fit(pool: Pool, marks: Marks, start: Boundary) -> Boundary:
         curvatures = np.maximum(chances * (1 - chances), 0.05)
         aims = best @ moved + (answers - chances) / curvatures
         moved += (1 if step < 2 else 0.6) * (_ridge(best, aims, curvatures) - moved)
-    by_vector = VECTOR_SPREAD / pool.spread * moved[:width]
+    by_vector = np.float32(VECTOR_SPREAD / pool.spread) * moved[:width]
     by_trait = TRAIT_SPREADS * moved[width:]
     by_trait[1] += ALLOWANCE - by_vector @ pool.centre - by_trait @ usual
     return Boundary(start.by_vector + by_vector, start.by_trait + by_trait)

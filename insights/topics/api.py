@@ -97,14 +97,14 @@ class TopicViewSet(
     @action(detail=True)
     def check(self, request: Request, **_: Any) -> Response:
         """Show the check of its count, with the next question."""
-        return Response(CheckSerializer(checks.Check(self.get_object())).data)
+        return self._check()
 
     @extend_schema(request=NewCheckSerializer, responses=CheckSerializer)
     @check.mapping.post
     def start_check(self, request: Request, **_: Any) -> Response:
         """Begin to check its count, or go on."""
         checks.start(self.get_object(), **self._given(NewCheckSerializer))
-        return self.check(request)
+        return self._check()
 
     @extend_schema(request=AnswerSerializer, responses=CheckSerializer)
     @action(detail=True, methods=["post"], url_path="check/answers")
@@ -113,7 +113,10 @@ class TopicViewSet(
         topic, given = self.get_object(), self._given(AnswerSerializer)
         record = get_object_or_404(topic.workspace.feedback, pk=given["feedback"])
         checks.answer(topic, record, given["match"])
-        return self.check(request)
+        return self._check()
+
+    def _check(self) -> Response:
+        return Response(CheckSerializer(checks.Check(self.get_object())).data)
 
     def _given(self, serializer: type[Serializer[Any]]) -> dict[str, Any]:
         context = {"workspace": workspace_of(self.request)}

@@ -80,7 +80,8 @@ class Prior(ABC):
         if not self.tone:
             return np.zeros(len(rows), np.float32)
         tones = self.contents.statements.tones[rows]
-        return np.float32(OTHER_TONE_PENALTY) * ((tones != self.tone.number) & (tones != NO_TONE))
+        is_other = (tones != self.tone.number) & (tones != NO_TONE)
+        return np.asarray(OTHER_TONE_PENALTY * is_other, np.float32)
 
 
 class SearchPrior(Prior):

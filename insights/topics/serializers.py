@@ -31,7 +31,7 @@ class LinkValidator(URLValidator):
     """Takes http and https, and a host with no dot, as a tracker on an intranet may have."""
 
     schemes = ["http", "https"]
-    regex = r"^https?://[^\s/?#]+(?:[/?#]\S*)?\Z"  # type: ignore[assignment]
+    regex = r"^https?://[^\s/?#]+(?:[/?#]\S*)?\Z"
     message = "Enter an address that starts with http:// or https://."
 
 
