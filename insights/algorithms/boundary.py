@@ -78,8 +78,7 @@ class Statements:
         wholes = np.add.reduceat(values * self.weights[:, None], self.firsts)
         shares = np.where(self.sizes > SHORT_RECORD, LONG_RECORD_SHARE, SHORT_RECORD_SHARE)
         each = shares.astype(np.float32).repeat(self.sizes)[:, None]
-        blended: Vectors = values + each * (wholes.repeat(self.sizes, axis=0) - values)
-        return blended
+        return np.asarray(values + each * (wholes.repeat(self.sizes, axis=0) - values), np.float32)
 
 
 @dataclass(frozen=True)
