@@ -13,7 +13,8 @@ MIN_MEAN_COSINE = 0.16
 SAME_THEME_BONUS = 0.1
 # Each unit of Louvain's resolution gives about so many groups.
 GROUPS_A_UNIT = 24
-MIN_OWN_COSINE = 0.3
+# By the number of texts. It is highest where groups are handfuls, and some alike by chance.
+MIN_OWN_COSINE = [50, 300, FEW, 2 * FEW], [0.3, 0.36, 0.36, 0.3]
 # Twins have the first cosine between their meanings, or the second between their words' counts.
 TWINS, TWIN_WORDS = 0.78, 0.82
 USUAL_WORD = 0.2
@@ -81,15 +82,15 @@ def core(vectors: Vectors, labels: Ids, records: Ids) -> Flags:
     """Returns which texts are like their group's from other records. The least like leave first."""
     stays = np.ones(len(labels), bool)
     together = np.unique(records * (labels.max() + 1) + labels, return_inverse=True)[1]
-    for least in np.linspace(MIN_OWN_COSINE / 2, MIN_OWN_COSINE, 4):
+    for least in np.linspace(0.5, 1, 4) * np.interp(len(labels), *MIN_OWN_COSINE):
         left = vectors * stays[:, None]
         others = centred(sums(left, labels)[labels], sums(left, together)[together])
         stays &= np.einsum("ij,ij->i", vectors, others) >= least
     return stays
 
 
-def without_twins(vectors: Vectors, words: Any, labels: Ids, most: int) -> Ids:
-    """Joins groups that are about the same thing, and then the closest until `most` are left.
+def without_twins(vectors: Vectors, words: Any, labels: Ids) -> Ids:
+    """Joins groups that are about the same thing.
 
     `words` is a sparse matrix of which text has which word.
     """
@@ -106,7 +107,7 @@ def without_twins(vectors: Vectors, words: Any, labels: Ids, most: int) -> Ids:
         by_words = wordings / np.sqrt(np.outer(*[wordings.diagonal()] * 2)).clip(1e-9)
         likeness = np.maximum(by_meaning / TWINS, by_words / TWIN_WORDS)
         np.fill_diagonal(likeness, -1)
-        if likeness.max() < 1 and len(left) <= most:
+        if likeness.max() < 1:
             break
         first, second = left[list(np.unravel_index(likeness.argmax(), likeness.shape))]
         products[:, first] += products[:, second]

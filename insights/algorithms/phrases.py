@@ -9,9 +9,10 @@ import regex
 
 from core.arrays import Vectors
 from feedback.text import masking
+from insights.algorithms.brands import SUBJECTS
 from insights.algorithms.substance import BACKGROUND, FILLER, LINK, WEAK
 from search.query import keywords
-from search.statements.tone import COMPLAINT, PRAISE, REQUEST, VERDICTS, is_praise
+from search.statements.tone import COMPLAINT, PRAISE, REQUEST, VERDICTS, is_english, is_praise
 
 # What a clause can lose at its start and at its end, and still say the same.
 OPENER = regex.compile(
@@ -34,7 +35,7 @@ CONNECTOR = regex.compile(
     regex.VERBOSE | regex.IGNORECASE,
 )
 PERSONAL = frozenset(["i", "we", "me", "us", "my", "our", "you"])
-SOMEBODY = frozenset(["he", "she", "him", "her", "his", "thanks"])
+SOMEBODY = frozenset(["he", "she", "him", "her", "his", "thanks", "thank"])
 POINTING = frozenset(["it", "they", "them", "this", "that", "there", "which"])
 SUBORDINATE = frozenset(["if", "when", "after", "because", "since", "until", "while", "once"])
 NEGATIONS = frozenset(["not", "no", "never", "can't", "cannot", "cant", "won't", "doesn't", "too"])
@@ -57,7 +58,7 @@ CLAUSES, KEY_PHRASES = 16, 6
 # saying what is wrong or right.
 KEY_WORD_WEIGHT, TONE_WEIGHT = 0.3, 0.25
 # A word that fewer of the group's texts have than this share is one person's detail.
-SHARED_WORD = 0.05
+SHARED_WORD = 0.1
 
 
 class Group(NamedTuple):
@@ -92,8 +93,9 @@ def labels(
     for own in uses:
         everywhere.update(own)
     total = len(background) + sum(len(group.texts) for group in groups)
+    names = _names([words for own in clauses for text in own for words in text]) | set(brands)
     candidates = [
-        _candidates(own, group.tone, _Vocabulary(used, len(own), everywhere, total, brands))
+        _candidates(own, group.tone, _Vocabulary(used, len(own), everywhere, total, names))
         for group, own, used in zip(groups, clauses, uses, strict=True)
     ]
     wanted = sorted({each.phrase for own in candidates for each in own})
@@ -104,7 +106,7 @@ def labels(
         scores = {
             phrase: merit
             + float(readings[phrase].vector @ group.centre)
-            + TONE_WEIGHT * readings[phrase].chances[group.tone]
+            + TONE_WEIGHT * _tone_chance(phrase, readings[phrase], group.tone)
             for phrase, merit in choice
         }
         ranked = [p for p in sorted(scores, key=lambda p: -scores[p]) if _gist(p) not in taken]
@@ -117,9 +119,9 @@ class _Vocabulary:
     """What the words of one group are worth."""
 
     def __init__(
-        self, uses: Counter[str], size: int, everywhere: Counter[str], total: int, brands: Set[str]
+        self, uses: Counter[str], size: int, everywhere: Counter[str], total: int, names: Set[str]
     ) -> None:
-        self.uses, self.size, self.brands = uses, size, brands
+        self.uses, self.size, self.names = uses, size, names
         weights = {s: n * math.log(1 + total / everywhere[s]) for s, n in uses.items() if n > 1}
         self.weights = {s: w for s, w in weights.items() if s not in _EMPTY_STEMS}
         self.most = sum(sorted(self.weights.values())[-2:]) or 1
@@ -142,7 +144,7 @@ class _Vocabulary:
         for place, word in enumerate(words):
             folded = word.lower()
             parts = keywords.words(folded)
-            if UNFIT.fullmatch(folded) or not self.brands.isdisjoint(parts):
+            if UNFIT.fullmatch(folded) or not self.names.isdisjoint(parts):
                 return False
             is_shared = all(self.uses[stem] > 1 for stem in keywords.stems(parts))
             is_plain = folded in WEAK or all(map(keywords.is_common, parts))
@@ -153,6 +155,18 @@ class _Vocabulary:
 
 _EMPTY_STEMS = frozenset(keywords.stems(WEAK - NEGATIONS | {"really", "absolutely", "extremely"}))
 _EMPTY_STEMS |= NEGATIONS
+
+
+def _names(clauses: list[list[str]]) -> set[str]:
+    """Returns the words that English clauses mostly give a capital, as they do a person's name."""
+    lower, capitalised = Counter[str](), Counter[str]()
+    for words in clauses:
+        if 2 * sum(map(str.islower, words)) >= len(words) and is_english(" ".join(words)):
+            lower.update(filter(str.islower, words))
+            # Any word can have a capital at the start, but an unknown one there is a name.
+            known = keywords.is_english(words[0].lower())
+            capitalised.update(word.lower() for word in words[known:] if word.istitle())
+    return {word for word, n in capitalised.items() if n > lower[word]} - SUBJECTS - WEAK
 
 
 def _clauses(text: str) -> list[list[str]]:
@@ -214,7 +228,7 @@ def _merit(words: list[str], vocabulary: _Vocabulary) -> float:
     heads = [word.partition("'")[0] for word in lower]
     faults = (
         0.025 * max(len(words) - BEST_WORDS, 0)
-        + 0.08 * vocabulary.detail(words)
+        + 0.1 * vocabulary.detail(words)
         + 0.04 * sum(word in BACKGROUND for word in lower if word != "order")
         + 0.1 * (len(words) == 1)
         + 0.04 * sum(word in PERSONAL or word in POINTING for word in heads)
@@ -222,7 +236,7 @@ def _merit(words: list[str], vocabulary: _Vocabulary) -> float:
         + 0.3 * (len("".join(words)) < 4 and lower[0].isascii())
         + 0.15 * (lower[0] in SUBORDINATE or lower[0] in DANGLING or lower[-1] in DANGLING)
         + 0.02 * sum(word in FILLER for word in lower)
-        + 0.15 * all(word in FILLER or word in WEAK for word in lower)
+        + 0.3 * all(word in FILLER or word in WEAK for word in lower)
         + 0.04 * sum(word.isascii() and not keywords.is_english(word) for word in lower)
     )
     return KEY_WORD_WEIGHT * vocabulary.coverage(words) - faults
@@ -234,6 +248,11 @@ def _has_verdict(words: list[str], tone: int) -> bool:
         blames = (word in VERDICTS and not is_praise(word) for word in lower)
         return any(blames) or any(word in GRUMBLES or word.endswith("n't") for word in lower)
     return tone != PRAISE or any(map(is_praise, lower))
+
+
+def _tone_chance(phrase: str, reading: Reading, tone: int) -> float:
+    """Returns the chance that a phrase has the tone. That of a bare subject is a guess."""
+    return reading.chances[tone] if _has_verdict(phrase.split(), tone) else 0.6
 
 
 def _only_praises(words: list[str]) -> bool:

@@ -16,8 +16,8 @@ from search.query import keywords
 from search.statements.tone import COMPLAINT, NEUTRAL, PRAISE, REQUEST, TONES, Tone
 
 # At most so many fine themes are shared among the tones, by size, with most for complaints.
-THEMES = 108
-SHARES = {COMPLAINT: 1.3, PRAISE: 0.7, REQUEST: 1.0}
+THEMES = 112
+SHARES = {COMPLAINT: 1.3, PRAISE: 0.7, REQUEST: 2.0}
 MAX_ANCHORS = 10_000
 MIN_POOL = 6
 # From so many statements of a tone, a theme needs so many records.
@@ -65,8 +65,10 @@ def groups(said: Statements, view: View, takes_part: Flags, earlier: Ids, brands
         if len(rows := rows[stays]):
             labels = np.unique(labels[stays], return_inverse=True)[1]
             words = _words(said.texts[rows].tolist(), brands)
-            labels = communities.without_twins(view.vectors[rows], words, labels, wanted)
-            found[rows] = found.max() + 1 + labels
+            labels = communities.without_twins(view.vectors[rows], words, labels)
+            # Joining more than twins would make a theme of unlike things, so the smallest go.
+            is_large = np.isin(labels, np.argsort(-np.bincount(labels), kind="stable")[:wanted])
+            found[rows[is_large]] = found.max() + 1 + labels[is_large]
     return found
 
 

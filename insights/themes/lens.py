@@ -1,7 +1,7 @@
 """Shows what statements are about, without what would otherwise bring unlike ones together."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -45,6 +45,7 @@ class Lens:
     centre: Vectors
     # Orthonormal rows: the directions in which brands, links, days and languages move a vector.
     nuisances: Vectors
+    asking: Vectors  # What requests have in common, as "please add" is.
     brands: frozenset[str]
     help_desks: frozenset[str]
     language: str  # The commonest.
@@ -55,7 +56,10 @@ class Lens:
         names = brands.find(sample.texts.tolist(), sample.records.tolist())
         centre = (sample.vectors.sum(axis=0) + PRIOR * usual) / (len(sample.vectors) + PRIOR)
         [(language, _)] = Counter(sample.languages).most_common(1)
-        return cls(centre, _nuisances(sample, names), names, _help_desks(sample), language)
+        nuisances, desks = _nuisances(sample, names), _help_desks(sample)
+        plain = cls(centre, nuisances, 0 * centre, names, desks, language)
+        requests = plain.project(sample.vectors[sample.tones == REQUEST])
+        return replace(plain, asking=requests.sum(axis=0) / (len(requests) + PRIOR / 2))
 
     def project(self, vectors: Vectors) -> Vectors:
         """Returns unit vectors that hold only the subject."""
@@ -73,6 +77,7 @@ class Lens:
         vectors = neighbours.centred(alone, -context[:, None] * wholes)
 
         is_praise, is_request = said.tones == PRAISE, said.tones == REQUEST
+        vectors[is_request] = neighbours.centred(vectors[is_request], self.asking)
         pools = np.select([is_praise, is_request], [PRAISE, REQUEST], COMPLAINT)
         # Beside praise, a neutral remark is background: "We stayed for three nights."
         pools[(said.tones == NEUTRAL) & (said.in_record(is_praise) > 0)] = NO_POOL

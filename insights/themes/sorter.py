@@ -123,6 +123,7 @@ class Sorter:
         """Returns how good a quote each statement is: typical, sure in tone, and easy to read."""
         fits = np.interp(said.ends - said.starts, QUOTE_LENGTHS, [-0.3, 0, 0, -0.2])
         fits += 0.2 * said.certainties - 0.1 * (said.tones == NEUTRAL)
+        fits -= 0.06 * np.array([text[:1].islower() for text in said.texts])  # Half a sentence.
         fits -= 0.12 * (said.languages != self.lens.language)
         for pool in self.pools.values():
             rows = np.flatnonzero(np.isin(themes, pool.themes))

@@ -39,10 +39,12 @@ def test_a_label_is_a_trimmed_clause_with_whole_words_and_nothing_personal():
     found = label(
         "but THE DRIVER WAS RUDE again!",
         "Driver Okonkwo was rude",
+        "the driver Mark was rude",
+        "rude driver called Mark",
         "Nomzo driver rude, call 0207 946 0958 or jo@example.com",
     )
     assert found[0] == "Driver was rude"
-    assert not {"okonkwo", "nomzo", "0207", "jo"} & set(" ".join(found).lower().split())
+    assert not {"okonkwo", "mark", "nomzo", "0207", "jo"} & set(" ".join(found).lower().split())
 
 
 def blobs(seed, groups, size=20):
@@ -57,8 +59,7 @@ def test_separate_groups_are_never_mixed_and_twins_are_joined(seed, groups):
     found = communities.find(vectors, 50, 0 * truth)
     assert len(set(zip(truth, found, strict=True))) == len(set(found)) == groups
     twins, no_words = 2 * truth + np.arange(len(truth)) % 2, sparse.csr_matrix((len(truth), 1))
-    assert (communities.without_twins(vectors, no_words, twins, 99) == truth).all()
-    assert len(set(communities.without_twins(vectors, no_words, truth, 2))) == 2
+    assert (communities.without_twins(vectors, no_words, twins) == truth).all()
     strays = np.where(np.arange(len(truth)) == 0, 1, truth)
     assert np.flatnonzero(~communities.core(vectors, strays, np.arange(len(truth)))) == [0]
 
