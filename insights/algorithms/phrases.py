@@ -16,7 +16,7 @@ from search.statements.tone import COMPLAINT, PRAISE, REQUEST, VERDICTS, is_engl
 
 # What a clause can lose at its start and at its end, and still say the same.
 OPENER = regex.compile(
-    r"""^(?:(?:and|but|so|also|plus|then|however|although|though|now|sadly|unfortunately|overall
+    r"""^(?:(?:and|or|but|so|also|plus|then|however|although|though|now|sadly|unfortunately|overall
     |because|as|yet|just|even|again|hi|hello|please|pls|plz|that|which|with|really|absolutely|honestly
     |the|a|an|my|our|your|their|this|these|very|extremely|super|such|such\ a
     |i\ (?:think|feel|find|found|believe|noticed)|(?:it|there)(?:'s|\ is|\ was|\ are|\ were)
@@ -56,9 +56,10 @@ MAX_LENGTH = 70
 CLAUSES, KEY_PHRASES = 16, 6
 # Beside its cosine with the group's centre, a label gains by having the group's key words, and by
 # saying what is wrong or right.
-KEY_WORD_WEIGHT, TONE_WEIGHT = 0.3, 0.25
-# A word that fewer of the group's texts have than this share is one person's detail.
-SHARED_WORD = 0.1
+KEY_WORD_WEIGHT, TONE_WEIGHT = 0.25, 0.25
+# A word that fewer of the group's texts have than this share, or than that much of its key
+# word's share, is a detail. In a label it would claim more than the count bears out.
+SHARED_WORD, OF_KEY_WORD = 0.1, 0.25
 
 
 class Group(NamedTuple):
@@ -124,6 +125,8 @@ class _Vocabulary:
         self.uses, self.size, self.names = uses, size, names
         weights = {s: n * math.log(1 + total / everywhere[s]) for s, n in uses.items() if n > 1}
         self.weights = {s: w for s, w in weights.items() if s not in _EMPTY_STEMS}
+        most_uses = max((uses[stem] for stem in self.weights), default=0)
+        self.shared = max(SHARED_WORD, OF_KEY_WORD * most_uses / size)
         self.most = sum(sorted(self.weights.values())[-2:]) or 1
 
     def coverage(self, words: list[str]) -> float:
@@ -135,7 +138,7 @@ class _Vocabulary:
         """Returns about how many of the words few of the group's texts have."""
         said = [word for word in keywords.words(" ".join(words)) if word not in WEAK]
         shares = [(self.uses[stem] - 1) / self.size for stem in keywords.stems(said)]
-        rarities = [max(1 - share / SHARED_WORD, 0) for share in shares]
+        rarities = [max(1 - share / self.shared, 0) for share in shares]
         # People word the same verdict in many ways.
         return sum(r / 3 if w in VERDICTS else r for w, r in zip(said, rarities, strict=True))
 
@@ -230,7 +233,8 @@ def _merit(words: list[str], vocabulary: _Vocabulary) -> float:
         0.025 * max(len(words) - BEST_WORDS, 0)
         + 0.1 * vocabulary.detail(words)
         + 0.04 * sum(word in BACKGROUND for word in lower if word != "order")
-        + 0.1 * (len(words) == 1)
+        + 0.3 * all(word in BACKGROUND - {"order"} for word in lower)
+        + 0.16 * (len(words) == 1)
         + 0.04 * sum(word in PERSONAL or word in POINTING for word in heads)
         + 0.1 * sum(word in SOMEBODY for word in heads)
         + 0.3 * (len("".join(words)) < 4 and lower[0].isascii())

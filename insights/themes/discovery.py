@@ -1,7 +1,7 @@
 """Finds the themes among a sample of statements, then places every record."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from core.arrays import Flags, Ids
 from core.database import writing
 from feedback import languages
 from insights import labels, map_layout
-from insights.algorithms import communities, continuity
+from insights.algorithms import communities, continuity, substance
 from insights.models import Mention, Run, Theme
 from insights.runs import NotEnoughData
 from insights.themes import (
@@ -38,6 +38,7 @@ MIN_TEXTS = 20
 BLOCK = 2_000
 # Of a record that was in a theme as a whole, a statement less like the theme than this leaves it.
 MIN_OWN_COSINE = 0.15
+TWIN_LABELS = 0.78
 STEPS = 4
 
 
@@ -66,7 +67,7 @@ def run(job: Run, space: Space) -> None:
     job.advance(total=len(every) + STEPS * step)
     found = _find(deployment)
     job.advance(done=step)
-    described = _describe(deployment, found)
+    found, described = _without_twins(deployment, found, _describe(deployment, found))
     job.advance(done=2 * step)
     sorter, current = _save(space, found, described)
     job.advance(done=3 * step)
@@ -156,11 +157,31 @@ def _describe(deployment: Deployment, found: Findings) -> dict[int, Description]
     ):
         own, pool = said.where(rows), int(np.bincount(found.view.pools[rows].clip(0)).argmax())
         aside = grouping.aside(own, judge, only_english, found.lens.brands)
-        aside = aside or ("" if phrases else Theme.Aside.VAGUE)
+        if not aside and all(map(substance.is_filler, phrases[:2])):
+            aside = Theme.Aside.VAGUE
         described[name] = Description(
             grouping.tone(pool, own), Theme.Aside.SPAM if name in found.bursts else aside, phrases
         )
     return described
+
+
+def _without_twins(
+    deployment: Deployment, found: Findings, described: dict[int, Description]
+) -> tuple[Findings, dict[int, Description]]:
+    """Joins each theme to a larger one whose label says the same, unless either has been edited."""
+    kept = Tree(deployment.workspace_id).kept()
+    names = [name for name, each in described.items() if not each.aside and name not in kept]
+    if len(names) < 2:
+        return found, described
+    cosines = naming.likeness(deployment, found.lens, [described[n].labels[0] for n in names])
+    themes, left = found.themes.copy(), dict(described)
+    for place, name in enumerate(names):
+        for larger, cosine in zip(names[:place], cosines[place].tolist(), strict=False):
+            if cosine >= TWIN_LABELS and larger in left and left[larger].tone == left[name].tone:
+                themes[themes == name] = larger
+                del left[name]
+                break
+    return replace(found, themes=themes), left
 
 
 def _with_followers(themes: Ids, is_lead: Flags) -> Ids:

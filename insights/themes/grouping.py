@@ -27,7 +27,7 @@ MIN_COMPLAINTS = 0.4
 # A theme stays if the chance that its statements name a subject, and the share of them that have
 # one word for it, add up to this.
 MIN_SPECIFIC = 0.52
-SURE = 0.65
+SURE, SURE_PRAISE = 0.65, 0.7
 FOREIGN = 0.7
 # Copies are spam from the first number if they advertise, and from the second if they are long.
 ADVERT_COPIES, COPIES, LONG_COPY, MAX_BURSTS = 5, 50, 8, 10
@@ -113,6 +113,9 @@ def aside(members: Statements, judge: Judge, reads_only_english: bool, brands: S
     chances = judge.chances(members.vectors).mean(axis=0)
     if chances[Kind.ADVERT] >= SURE:
         return Theme.Aside.SPAM
+    # Among many complaints, a few statements are always misread as praise.
+    if (members.tones == PRAISE).all() and members.certainties.mean() < SURE_PRAISE:
+        return Theme.Aside.VAGUE
     # What sounds a little like an advert, as talk of prices does, names a subject all the same.
     specific = chances[Kind.SPECIFIC] + chances[Kind.ADVERT]
     if specific + substance.agreement(members.texts.tolist(), brands) >= MIN_SPECIFIC:

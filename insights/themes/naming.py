@@ -24,11 +24,11 @@ def labels(
     deployment: Deployment, lens: Lens, said: Statements, groups: Sequence[Ids]
 ) -> list[list[str]]:
     """Returns the possible labels of each group of rows, the best first."""
-    version, vectors = deployment.version, lens.project(said.vectors)
+    vectors = lens.project(said.vectors)
 
     def read(texts: list[str]) -> list[phrases.Reading]:
-        given = [records.statement_at(version, text, 0, len(text)) for text in texts]
-        raw = encoder_cache.encoder(version).short_queries([each.encoded_text for each in given])
+        given = _as_statements(deployment, texts)
+        raw = _encoded(deployment, given)
         alone = [Record(0, [each], [vector]) for each, vector in zip(given, raw, strict=True)]
         tones = Reader(deployment).statement_tones(alone)
         chances = [[sure if n == tone else 0 for n in range(len(TONES))] for tone, sure in tones]
@@ -40,6 +40,12 @@ def labels(
     return [each[: 1 + SPARE] for each in found]
 
 
+def likeness(deployment: Deployment, lens: Lens, texts: Sequence[str]) -> Vectors:
+    """Returns the cosine between each two of these labels."""
+    vectors = lens.project(_encoded(deployment, _as_statements(deployment, texts)))
+    return vectors @ vectors.T
+
+
 def give(theme: Theme, found: Sequence[str]) -> None:
     """Gives a theme the first of these labels, and the rest to spare.
 
@@ -47,6 +53,15 @@ def give(theme: Theme, found: Sequence[str]) -> None:
     """
     ordered = sorted(found, key=lambda label: label != theme.found_label) or [phrases.NO_LABEL]
     theme.found_label, *theme.spare_labels = ordered
+
+
+def _as_statements(deployment: Deployment, texts: Sequence[str]) -> list[records.Statement]:
+    return [records.statement_at(deployment.version, text, 0, len(text)) for text in texts]
+
+
+def _encoded(deployment: Deployment, given: list[records.Statement]) -> Vectors:
+    encoder = encoder_cache.encoder(deployment.version)
+    return encoder.short_queries([each.encoded_text for each in given])
 
 
 def _group(members: Statements, vectors: Vectors) -> phrases.Group:
