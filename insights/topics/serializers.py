@@ -89,7 +89,7 @@ class NewTopicSerializer(TopicChangeSerializer):
         return attrs
 
 
-class CheckedCountSerializer(serializers.Serializer[Any]):
+class TopicEstimateSerializer(serializers.Serializer[Any]):
     count = serializers.IntegerField()
     low = serializers.IntegerField(help_text="With `high`, a 90% confidence interval.")
     high = serializers.IntegerField()
@@ -109,7 +109,7 @@ class TopicSerializer(serializers.Serializer[Any]):
     ticket_url = serializers.CharField(source="topic.ticket_url")
     counting = serializers.BooleanField(source="topic.is_counting", help_text="The count is old.")
     count = serializers.IntegerField(source="tally.count", help_text="The records that match.")
-    estimate = CheckedCountSerializer(
+    estimate = TopicEstimateSerializer(
         allow_null=True, help_text="The checked count. Null without a check, and under filters."
     )
     low = serializers.IntegerField(
@@ -167,6 +167,6 @@ class CheckSerializer(serializers.Serializer[Any]):
     arrived = serializers.IntegerField(help_text="The records that have come since.")
     gone = serializers.IntegerField(help_text="The records that have gone since.")
     answers = serializers.IntegerField()
-    estimate = CheckedCountSerializer(allow_null=True, help_text="For today's records.")
-    at_start = CheckedCountSerializer(allow_null=True, help_text="For those that it began with.")
+    estimate = TopicEstimateSerializer(allow_null=True, help_text="For today's records.")
+    at_start = TopicEstimateSerializer(allow_null=True, help_text="For those that it began with.")
     question = QuestionSerializer(allow_null=True, help_text="The record to answer about next.")
