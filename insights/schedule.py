@@ -56,7 +56,7 @@ def due_kinds(space: Space) -> list[Run.Kind]:
         return []
     due = [kind for _, kind in _outdated([space])]
     if arrivals.are_waiting(workspace):
-        return [kind for kind in due if kind != Kind.TRENDS][:1]
+        return [] if due[:1] == [Kind.TRENDS] else due[:1]
     if due and due[0] != Kind.TRENDS and _has_unseen_feedback(space):
         return [Kind.TRENDS, due[0]]  # The others may take minutes, and an alert cannot wait.
     return due[:1]

@@ -90,14 +90,14 @@ def announce(workspace: Workspace, sighting: Sighting, waits: bool = False) -> N
         _make_surge(alert, sighting)
     elif not (alert.theme_id or alert.topic_id or alert.issue_id):
         _set_subject(alert, sighting)
-    if same and alert.is_surge and not has_risen:
-        # It grows by what is new, and not by what was usual before it began.
-        is_later = Q(time__gte=alert.began_at) | Q(created_at__gt=alert.created_at)
-        records = records.alias(time=TIME).filter(is_later)
-    added = _link(alert, records)
+    goes_on = bool(same) and alert.is_surge and not has_risen
+    added = _link(alert, _since(alert, records) if goes_on else records)
     if sighting.expected is not None and alert.expected is not None and not has_risen:
         alert.expected += sighting.expected * added / len(sighting.records)
+    # A channel that was added since the event began hears only of a large addition.
+    is_new = not same or has_risen or outbox.is_news(0, added)
     if isinstance(sighting.subject, Topic) and not sighting.is_surge:
+        is_new = is_new or not alert.matched.exists()
         alert.matched.add(sighting.subject)
     if not alert.is_surge:
         alert.topic = _main_topic(alert) or alert.topic
@@ -105,7 +105,11 @@ def announce(workspace: Workspace, sighting: Sighting, waits: bool = False) -> N
     # Not `is_dismissed`, which a person may have set meanwhile.
     fields = ["kind", "theme", "topic", "issue", "size", "expected", "began_at", "seen_at"]
     alert.save(update_fields=fields + ["is_dismissed"] * has_risen)
-    outbox.queue_alert(alert, {sighting.kind, alert.kind}, has_risen, waits)
+    kinds = {sighting.kind, alert.kind}
+    if is_new:
+        outbox.queue_first(alert, kinds, waits)
+    if not alert.is_dismissed:
+        outbox.queue_follow_ups(alert, kinds, has_risen)
 
 
 def on_text_removed(removal: Removal, **_: Any) -> None:
@@ -202,6 +206,15 @@ def _main_topic(alert: Alert) -> Topic | None:
 def _matches(topic: Topic, records: Ids | list[int]) -> QuerySet[Feedback]:
     own = Filters(groups={"topic": str(topic.pk)}).apply(topic.workspace)
     return own.filter(pk__in=ids.subquery(records))
+
+
+def _since(alert: Alert, records: QuerySet[Feedback]) -> QuerySet[Feedback]:
+    """Narrows the records to those that came with the alert or after it.
+
+    An event grows by what is new, and not by what was usual before it began.
+    """
+    with_it = Q(time__gte=alert.began_at, created_at__gt=alert.created_at - YOUNG)
+    return records.alias(time=TIME).filter(with_it | Q(created_at__gt=alert.created_at))
 
 
 def _link(alert: Alert, records: QuerySet[Feedback]) -> int:

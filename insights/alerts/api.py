@@ -37,7 +37,7 @@ class AlertViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, GroupViewSe
     def get_queryset(self) -> QuerySet[Alert]:
         if self.action != "list":
             return super().get_queryset()
-        return groups.alerts_among(requested_selection(self.request)).prefetch_related("matched")
+        return groups.alerts_among(requested_selection(self.request))
 
     def partial_update(self, request: Request, **_: Any) -> Response:
         """Dismiss it, or open it again."""

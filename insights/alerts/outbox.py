@@ -18,21 +18,27 @@ FOLLOW_UP_GROWTH, FOLLOW_UP_RECORDS = 4, 20
 FOLLOW_UP_AFTER = timedelta(hours=1)
 
 
-def queue_alert(alert: Alert, kinds: set[str], has_risen: bool, waits: bool) -> None:
-    """Queues a message for each channel that asks for such kinds and has yet to hear of it.
+def queue_first(alert: Alert, kinds: set[str], waits: bool) -> None:
+    """Queues a message for each channel that asks for such kinds and has yet to hear of it."""
+    told = set(alert.deliveries.values_list("channel", flat=True))
+    for channel in subscriptions.subscribers(alert.workspace, kinds):
+        if channel.pk not in told:
+            kind = min(kinds.intersection(channel.events))
+            queue(channel, timezone.now() + WAIT_FOR_TRENDS * waits, alert=alert, kind=kind)
 
-    `has_risen` says that an alert of matches has just turned out to be a surge.
+
+def queue_follow_ups(alert: Alert, kinds: set[str], has_risen: bool) -> None:
+    """Tells channels again of an alert that has grown several times over.
+
+    So too if it `has_risen` from matches that were told of long ago to a surge.
     """
     now = timezone.now()
-    latest = {each.channel_id: each for each in alert.deliveries.order_by("id")}
-    for channel in subscriptions.subscribers(alert.workspace, kinds):
-        kind = min(kinds.intersection(channel.events))
-        if not (last := latest.get(channel.pk)):
-            queue(channel, now + WAIT_FOR_TRENDS * waits, alert=alert, kind=kind)
-        elif not last.due_at and not alert.is_dismissed:
-            due_at = last.created_at + FOLLOW_UP_AFTER
-            if is_news(last.size, alert.size - last.size) or (has_risen and due_at < now):
-                queue(channel, max(due_at, now), alert=alert, kind=kind, is_follow_up=True)
+    deliveries = alert.deliveries.select_related("channel").order_by("id")
+    for last in {each.channel_id: each for each in deliveries}.values():
+        due_at, asked = last.created_at + FOLLOW_UP_AFTER, kinds.intersection(last.channel.events)
+        is_worth = is_news(last.size, alert.size - last.size) or (has_risen and due_at < now)
+        if asked and is_worth and not last.due_at:
+            queue(last.channel, max(due_at, now), alert=alert, kind=min(asked), is_follow_up=True)
 
 
 def queue(channel: Channel, due_at: datetime, **content: Any) -> None:

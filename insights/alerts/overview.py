@@ -20,8 +20,8 @@ class Undelivered(Source):
 
     def entries(self, workspaces: QuerySet[Workspace]) -> Iterator[Entry]:
         by_channel = _failed().filter(channel__workspace__in=workspaces).values("channel")
-        counts = {"alerts": Count("alert"), "reports": Count("schedule")}
-        for row in by_channel.annotate(last=Max("id"), due=Min("due_at"), **counts):
+        counted = by_channel.annotate(alerts=Count("alert"), reports=Count("schedule"))
+        for row in counted.annotate(last=Max("id"), due=Min("due_at")):
             last = Delivery.objects.select_related("channel__workspace").get(pk=row["last"])
             channel, sizes = last.channel, {"alert": row["alerts"], "report": row["reports"]}
             what = " and ".join(f"{n:,} {name}{pluralize(n)}" for name, n in sizes.items() if n)

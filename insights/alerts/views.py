@@ -33,7 +33,6 @@ def alerts(request: HttpRequest, slug: str) -> HttpResponse:
 
     def content(selection: Selection) -> Context:
         found = groups.alerts_among(selection).order_by("is_dismissed", "-id")
-        found = found.prefetch_related("matched")
         return {"page": Paginator(found, 30).get_page(request.GET.get("page"))}
 
     return pages.show(request, workspace, "alerts", content)

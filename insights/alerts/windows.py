@@ -48,8 +48,8 @@ class Window:
         return np.bincount(self.periods[places] + 1, minlength=EARLIER_PERIODS + 2)[1:]
 
 
-def latest(workspace: Workspace, dated: Facts) -> list[Window]:
-    """Returns the last week that has feedback, its last two days, and the batches just stored."""
+def latest(workspace: Workspace, dated: Facts, batches: list[Ids]) -> list[Window]:
+    """Returns the last week that has feedback, its last two days, and these batches."""
     seconds = _times(workspace, dated)
     is_valid = seconds < timezone.now().timestamp() + 86_400  # A later date is a mistake.
     if not (is_valid & (seconds > 0)).any():
@@ -63,7 +63,7 @@ def latest(workspace: Workspace, dated: Facts) -> list[Window]:
     if last(7).sum() < LOW_WEEKLY_VOLUME:
         wanted.append((last(14), 5))
     wanted.append((last(2), 50))
-    wanted += [(np.isin(dated.records, batch), 200) for batch in _batches(workspace)]
+    wanted += [(np.isin(dated.records, batch), 200) for batch in batches]
 
     # Records of one time are shuffled, since a file may be sorted by subject.
     shuffled = np.random.default_rng(0).permutation(np.flatnonzero(is_valid))
@@ -91,7 +91,7 @@ def _times(workspace: Workspace, dated: Facts) -> NDArray[np.float64]:
     return seconds
 
 
-def _batches(workspace: Workspace) -> list[Ids]:
+def last_batches(workspace: Workspace) -> list[Ids]:
     """Returns the recent records of each of the last few batches."""
     fresh = announcer.recent(workspace.feedback.all())
     fresh = fresh.filter(created_at__gt=timezone.now() - BATCHES_WITHIN)

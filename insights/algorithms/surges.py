@@ -24,6 +24,8 @@ SIZES = [8, 16, 32, 64, 128, 256]
 REACH = 2 * SIZES[-1]
 # Recent records may be this much longer than the others by chance, or by the surge itself.
 LONGER = 1.15
+# A walk can stray into another surge. A member is at least this share as typical as most are.
+TYPICAL = 0.5
 MAX_SEEDS = 400
 MAX_TRIES = 20
 LEFT_OUT = -1
@@ -48,7 +50,7 @@ class Graph:
         self._lengths = np.bincount(self._owners)
         own = _reduced(vectors)
         self.record_vectors = _unit(np.add.reduceat(own, self._firsts))
-        placed = _unit(own + CONTEXT * self.record_vectors[self._owners])
+        self._placed = placed = _unit(own + CONTEXT * self.record_vectors[self._owners])
         side = np.where(is_praise, PRAISE_APART, -PRAISE_APART).astype(np.float32)
         nearest = neighbours.nearest_others(np.column_stack([placed, side]), LINKS)[1]
         count, k = nearest.shape
@@ -63,7 +65,10 @@ class Graph:
         `periods` has a number from 0 up, or LEFT_OUT, for each of `self.records`.
         """
         is_counted, is_recent = periods != LEFT_OUT, periods == periods.max()
-        if is_recent.sum() < anomalies.LEAST_RECORDS or periods.max() < 1:
+        if (
+            min((is_counted & is_recent).sum(), (is_counted & ~is_recent).sum())
+            < anomalies.LEAST_RECORDS
+        ):
             return []
         # Longer records are in more neighbourhoods, whatever they are about.
         share = max(
@@ -90,13 +95,14 @@ class Graph:
                 break
             near = ranked[seed][ranked_periods[seed] != LEFT_OUT][: 2 * SIZES[size]]
             near = np.append(self._owners[seeds[seed]], near[: _edge(is_recent[near], share)])
-            members, earlier = near[is_recent[near]], int((~is_recent[near]).sum())
+            rows = np.array([self._closest(closeness[seed], each) for each in near])
+            is_own = self._are_typical(rows, is_recent[near])
+            is_member, earlier = is_own & is_recent[near], int((is_own & ~is_recent[near]).sum())
             expected = float(earlier * share / (1 - share))
-            if len(members) >= max(anomalies.LEAST_RECORDS, anomalies.MIN_GROWTH * expected):
-                rows = np.array([self._closest(closeness[seed], each) for each in members])
-                found.append(Surge(rows, earlier, expected, p_value))
+            if is_member.sum() >= max(anomalies.LEAST_RECORDS, anomalies.MIN_GROWTH * expected):
+                found.append(Surge(rows[is_member], earlier, expected, p_value))
             # The next must stand out without these.
-            ranked_periods[np.isin(ranked, members)] = LEFT_OUT
+            ranked_periods[np.isin(ranked, near[is_member])] = LEFT_OUT
         return found
 
     def _walk(self, seeds: Ids) -> Vectors:
@@ -106,6 +112,12 @@ class Graph:
         for _ in range(STEPS):
             chances = self._step @ chances
         return np.ascontiguousarray(chances.T)
+
+    def _are_typical(self, rows: Ids, is_recent: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Tells which statements are like the nearer half of the recent ones."""
+        core = self._placed[rows[is_recent][: (is_recent.sum() + 1) // 2]]
+        centre = core.mean(axis=0)
+        return np.asarray(self._placed[rows] @ centre >= TYPICAL * np.median(core @ centre))
 
     def _closest(self, closeness: Vectors, record: int) -> int:
         first = self._firsts[record]

@@ -30,6 +30,7 @@ NAMING_STATEMENTS, NAMING_RECORDS = 0.4, 0.8
 ALIKE = 0.4
 # A lesser view of an event adds its records only if no more than this share would be usual.
 MAX_USUAL = 0.25
+MOST = 0.6
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,8 @@ class Finding:
 def run(job: Run, space: Space) -> None:
     workspace = job.workspace
     breakdown = Breakdown.for_workspace(workspace)
-    latest = windows.latest(workspace, breakdown.facts)
+    batches = windows.last_batches(workspace)
+    latest = windows.latest(workspace, breakdown.facts, batches)
     job.advance(total=len(latest) + 1)
     events: list[Finding] = []
     if latest:
@@ -58,7 +60,7 @@ def run(job: Run, space: Space) -> None:
             view = _View(breakdown, watched, window, sample)
             found += [*view.spikes(), *filter(None, map(view.named, sample.crowds(window)))]
             job.advance(done=done)
-        events = [_labelled(workspace, each, sample) for each in _joined(found, sample)]
+        events = [_labelled(workspace, each, sample) for each in _joined(found, sample, batches)]
     # At once, so that no message leaves before its event is whole.
     with writing(workspace.pk):
         for event in events:
@@ -132,17 +134,17 @@ class _View:
         for theme, count in themes.most_common():
             if theme.pk in known and count >= least:
                 return known[theme.pk]
-        shares = {row: np.isin(crowd.records, self.recent[row]).mean() for row in known.values()}
+        shares = {row: _share(crowd.records, self.recent[row]) for row in known.values()}
         most = max(shares, key=shares.__getitem__, default=None)
         return most if most is not None and shares[most] >= NAMING_RECORDS else None
 
 
-def _joined(found: list[Finding], sample: Sample) -> list[Finding]:
+def _joined(found: list[Finding], sample: Sample, batches: list[Ids]) -> list[Finding]:
     """Joins the findings that share records or say much the same. The clearest names each."""
     events: list[Finding] = []
     for finding in sorted(found, key=lambda each: each.p_value):
-        place = next((n for n, e in enumerate(events) if _is_part(finding, e, sample)), None)
-        if place is None:
+        places = (n for n, event in enumerate(events) if _is_part(finding, event, sample, batches))
+        if (place := next(places, None)) is None:
             events.append(finding)
         else:
             events[place] = _extended(events[place], finding)
@@ -166,13 +168,23 @@ def _extended(event: Finding, finding: Finding) -> Finding:
     )
 
 
-def _is_part(finding: Finding, event: Finding, sample: Sample) -> bool:
-    shared = len(np.intersect1d(finding.records, event.records))
-    return (
-        2 * shared >= min(len(finding.records), len(event.records))
-        or (finding.subject is not None and finding.subject == event.subject)
-        or sample.likeness(finding.records, event.records) >= ALIKE
+def _is_part(finding: Finding, event: Finding, sample: Sample, batches: list[Ids]) -> bool:
+    own, its = finding.records, event.records
+    if finding.subject and finding.subject == event.subject:
+        return True
+    if max(_share(own, its), _share(its, own)) >= 0.5:
+        return True
+    likeness = sample.likeness(own, its)
+    # What came together needs less in common, and nothing if the event is most of it.
+    return likeness >= ALIKE or any(
+        likeness >= ALIKE / 2 or _share(batch, its) > MOST
+        for batch in batches
+        if min(_share(own, batch), _share(its, batch)) >= 0.5
     )
+
+
+def _share(records: Ids, among: Ids) -> float:
+    return float(np.isin(records, among).mean())
 
 
 def _labelled(workspace: Workspace, event: Finding, sample: Sample) -> Finding:

@@ -183,8 +183,10 @@ def test_a_surge_takes_in_its_matches_but_does_not_hide_behind_a_stray_one(works
     assert sorted(workspace.alerts.values_list("size", flat=True)) == [1, 61]
 
     theme.delete()
+    workspace.channels.create(kind="email", address="later@example.com", events=["spike"])
     spike(workspace.themes.create(found_label="Found again"), records[1:])
     assert (workspace.alerts.latest("id").subject, len(inbox())) == ("Found again", 2)
+    assert inbox("later") == []
 
 
 def test_an_alert_counts_what_its_link_opens_and_goes_with_its_records(workspace, inbox, api):
