@@ -26,8 +26,8 @@ from workspaces.models import Workspace
 THEME_STRICTNESS = 4
 # A known theme names a crowd if it has this share of its statements, or of its records.
 NAMING_STATEMENTS, NAMING_RECORDS = 0.4, 0.8
-# From this cosine, two sets of records are about the same thing.
-ALIKE = 0.4
+# From these cosines, two sets of records are about related things, and about the same.
+ALIKE, SAME = 0.4, 0.7
 # A lesser view of an event adds its records only if no more than this share would be usual.
 MAX_USUAL = 0.25
 MOST = 0.6
@@ -118,7 +118,9 @@ class _View:
     def _is_unlike(self, crowd: Crowd, row: int) -> bool:
         """Tells whether the crowd is in this theme only for want of a better one."""
         earlier = np.setdiff1d(self.watched[row].facts.records, self.recent[row])
-        return self.sample.likeness(crowd.records, earlier) < ALIKE
+        # A refresh makes a theme of a new subject, and a few stray old statements join it.
+        may_be_own = not crowd.surge.earlier and len(earlier) <= 2 * len(crowd.records)
+        return self.sample.likeness(crowd.records, earlier) < (SAME if may_be_own else ALIKE)
 
     def _themes(self, crowd: Crowd) -> Counter[Theme]:
         own = set(zip(crowd.statements.records, crowd.statements.starts, strict=True))
