@@ -24,8 +24,9 @@ SIZES = [8, 16, 32, 64, 128, 256]
 REACH = 2 * SIZES[-1]
 # Recent records may be this much longer than the others by chance, or by the surge itself.
 LONGER = 1.15
-# A walk can stray into another surge. A member is at least this share as typical as most are.
-TYPICAL = 0.5
+# A walk can stray into another surge, or miss a record. These are shares of the cosine that the
+# core's own statements have with its centre: the least to stay, and to be added.
+TYPICAL, CLOSE = 0.5, 0.7
 MAX_SEEDS = 400
 MAX_TRIES = 20
 LEFT_OUT = -1
@@ -96,13 +97,14 @@ class Graph:
             near = ranked[seed][ranked_periods[seed] != LEFT_OUT][: 2 * SIZES[size]]
             near = np.append(self._owners[seeds[seed]], near[: _edge(is_recent[near], share)])
             rows = np.array([self._closest(closeness[seed], each) for each in near])
-            is_own = self._are_typical(rows, is_recent[near])
-            is_member, earlier = is_own & is_recent[near], int((is_own & ~is_recent[near]).sum())
+            rows = self._tidied(rows, is_recent, is_counted)
+            members = rows[is_recent[self._owners[rows]]]
+            earlier = len(rows) - len(members)
             expected = float(earlier * share / (1 - share))
-            if is_member.sum() >= max(anomalies.LEAST_RECORDS, anomalies.MIN_GROWTH * expected):
-                found.append(Surge(rows[is_member], earlier, expected, p_value))
+            if len(members) >= max(anomalies.LEAST_RECORDS, anomalies.MIN_GROWTH * expected):
+                found.append(Surge(members, earlier, expected, p_value))
             # The next must stand out without these.
-            ranked_periods[np.isin(ranked, near[is_member])] = LEFT_OUT
+            ranked_periods[np.isin(ranked, self._owners[members])] = LEFT_OUT
         return found
 
     def _walk(self, seeds: Ids) -> Vectors:
@@ -113,11 +115,20 @@ class Graph:
             chances = self._step @ chances
         return np.ascontiguousarray(chances.T)
 
-    def _are_typical(self, rows: Ids, is_recent: NDArray[np.bool_]) -> NDArray[np.bool_]:
-        """Tells which statements are like the nearer half of the recent ones."""
-        core = self._placed[rows[is_recent][: (is_recent.sum() + 1) // 2]]
-        centre = core.mean(axis=0)
-        return np.asarray(self._placed[rows] @ centre >= TYPICAL * np.median(core @ centre))
+    def _tidied(
+        self, rows: Ids, is_recent: NDArray[np.bool_], is_counted: NDArray[np.bool_]
+    ) -> Ids:
+        """Drops the statements that are unlike the surge's core, and adds close ones it missed."""
+        recent = rows[is_recent[self._owners[rows]]]
+        core = recent[: (len(recent) + 1) // 2]
+        cosines = self._placed @ self._placed[core].mean(axis=0)
+        cosines /= np.median(cosines[core])
+        rows = rows[cosines[rows] >= TYPICAL]
+        best = np.maximum.reduceat(cosines, self._firsts) * is_counted
+        missed = np.setdiff1d(np.flatnonzero(best >= CLOSE), self._owners[rows])
+        if not len(missed) or is_recent[missed].mean() < is_recent[self._owners[rows]].mean() / 2:
+            return rows
+        return np.append(rows, [self._closest(cosines, each) for each in missed])
 
     def _closest(self, closeness: Vectors, record: int) -> int:
         first = self._firsts[record]
