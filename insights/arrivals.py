@@ -9,7 +9,7 @@ from django.db import connection
 from core import sql
 from core.database import writing
 from insights import suggester
-from insights.models import Arrival, Mention, Placement, Suggestion
+from insights.models import Arrival, Mention, Placement, Suggestion, TopicMark
 from insights.themes import assignment
 from insights.topics import tagger
 from search.embed import backlog
@@ -25,6 +25,8 @@ def on_text_changed(
 ) -> None:
     Placement.objects.filter(pk__in=edited).delete()
     Mention.objects.filter(feedback__in=edited).delete()
+    # An edited text has other statements than the one that was marked.
+    TopicMark.objects.filter(feedback__in=edited).update(start=None)
     # An accepted one says where the record's category came from, so it stays.
     Suggestion.objects.filter(pk__in=edited, accepted_at=None).delete()
     _queue(workspace_id, created, edited)
@@ -61,7 +63,7 @@ def process_batch(deployment: Deployment) -> bool:
     if len(records):
         assignment.place_arrivals(deployment, records, vectors)
         suggester.suggest_for_arrivals(deployment, records, vectors)
-    found = tagger.score_arrivals(deployment, records, vectors)
+    found = tagger.score_arrivals(deployment, records)
     # Together, so that a match is announced once however this is interrupted.
     with writing(workspace.pk):
         new = [pk for _, pk, is_new in ready if is_new]

@@ -15,6 +15,8 @@ from search.models import Deployment
 
 RECORDS = 12_000
 STATEMENTS = 40_000
+# Bounds memory with a wide model: the most numbers in the sample's vectors.
+CELLS = 2**25
 BATCH = 500
 # So many of a kept theme's anchors are always in the sample, so that it is recognised.
 OF_A_KEPT_THEME = 100
@@ -43,8 +45,9 @@ def draw(deployment: Deployment, kept: set[int]) -> Sample:
     needed = {pk for theme in kept for pk in anchors.filter(theme=theme)[:OF_A_KEPT_THEME]}
     others: Ids = np.array([pk for pk in copies if pk not in needed][:RECORDS], np.int64)
     parts = [statements.read(deployment, np.array(list(needed), np.int64))]
+    most = min(STATEMENTS, CELLS // deployment.version.dimension)
     for start in range(0, len(others), BATCH):
         parts.append(statements.read(deployment, others[start : start + BATCH]))
-        if sum(len(part.records) for part in parts[1:]) >= STATEMENTS:
+        if sum(len(part.records) for part in parts[1:]) >= most:
             break
     return Sample(statements.joined(parts), dict(copies))

@@ -12,7 +12,7 @@ router.register("theme-runs", api.ThemeRunViewSet, basename="api-theme-runs")
 pages = [
     path("themes/", views.themes, name="themes"),
     path("themes/<int:pk>/", views.theme, name="theme"),
-    path("themes/statements/<int:pk>/<int:start>/move/", views.move, name="move-statement"),
+    path("themes/statements/<int:pk>/move/", views.move, name="move-statement"),
 ]
 calls = [
     *router.urls,

@@ -83,10 +83,11 @@ def _change(request: HttpRequest, shown: Theme) -> HttpResponse:
     return redirect(shown)
 
 
-def move(request: HttpRequest, slug: str, pk: int, start: int) -> HttpResponse:
+def move(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     workspace = workspace_or_404(request, slug, Role.EDITOR)
     record = get_object_or_404(workspace.feedback, pk=pk)
-    tree = Tree(workspace.pk)
+    asked = request.GET.get("start", "0")
+    tree, start = Tree(workspace.pk), int(asked[:9]) if asked.isdecimal() else -1
     current = membership.themes_by_start(tree, record.pk).get(start)
     if request.method == "POST":
         with problems_shown(request):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from django.db.models import Count, Q, QuerySet
 
-from core.arrays import Ids, Vectors
+from core.arrays import Ids
 from core.database import writing
 from feedback.models import Feedback
 from insights import bulk_rows
@@ -100,9 +100,7 @@ def run(job: Run, space: Space) -> None:
         job.advance(done=job.done + 1)
 
 
-def score_arrivals(
-    deployment: Deployment, records: Ids, vectors: Vectors
-) -> dict[Topic, dict[int, Hit]]:
+def score_arrivals(deployment: Deployment, records: Ids) -> dict[Topic, dict[int, Hit]]:
     """Returns the new records' hits for each topic.
 
     A search that has not been counted with this model is skipped: it is about to be, in full.
@@ -116,9 +114,6 @@ def score_arrivals(
 
 
 def tag_arrivals(found: dict[Topic, dict[int, Hit]], records: Ids, new: list[int]) -> None:
-    # An edited text has other statements than the one that was marked.
-    edited = ids.subquery(np.setdiff1d(records, new))
-    TopicMark.objects.filter(feedback__in=edited).exclude(start=None).update(start=None)
     these = {"feedback__in": ids.subquery(records)}
     for topic in Topic.objects.filter(pk__in=[each.pk for each in found]):
         _store(topic, topic.tags.filter(**these), found[topic], topic.marks.filter(**these))

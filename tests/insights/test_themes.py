@@ -119,7 +119,7 @@ def test_added_split_and_moved_themes_outlast_a_refresh(workspace, api, log_in):
     url = f"/api/v1/feedback/{record.pk}/statements/"
     for wrong in [{"start": 3, "theme": None}, {"start": 0, "theme": rude["parent"]}, {"start": 0}]:
         assert api.patch(url, wrong, "json").status_code == 400
-    client, page = log_in("editor"), f"/w/shop/themes/statements/{record.pk}/0/move/"
+    client, page = log_in("editor"), f"/w/shop/themes/statements/{record.pk}/move/?start=0"
     assert page in client.get(record.get_absolute_url()).text
     assert f'value="{cold["id"]}" selected' in client.get(page).text
     client.post(page, {"theme": late["id"]})
