@@ -103,7 +103,9 @@ def announce(workspace: Workspace, sighting: Sighting, waits: bool = False) -> N
         alert.topic = _main_topic(alert) or alert.topic
     alert.size, alert.began_at = _extent(alert)
     # Not `is_dismissed`, which a person may have set meanwhile.
-    fields = ["kind", "theme", "topic", "issue", "size", "expected", "began_at", "seen_at"]
+    fields = ["kind", "theme", "topic", "issue", "size", "expected", "began_at"]
+    # Mere matches do not prolong a surge, or that of a busy topic would never end.
+    fields += ["seen_at"] if sighting.is_surge == alert.is_surge else []
     alert.save(update_fields=fields + ["is_dismissed"] * has_risen)
     kinds = {sighting.kind, alert.kind}
     if is_new:

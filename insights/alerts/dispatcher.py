@@ -40,6 +40,8 @@ def send_due(channel_id: int) -> None:
         if not held:
             return
         report_schedules.queue_due(channel_id)
+        # A follow-up waits for up to an hour, in which its alert may be dismissed.
+        due.filter(is_follow_up=True, attempts=0, alert__is_dismissed=True).delete()
         while delivery := due.select_related("channel", "alert", "schedule").first():
             if not _attempt(delivery):
                 break

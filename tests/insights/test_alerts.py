@@ -170,6 +170,27 @@ def test_a_run_of_matches_is_one_alert_with_one_message(workspace, inbox):
     assert (workspace.alerts.count(), len(inbox())) == (2, 3)
 
 
+def test_a_surge_ends_though_its_topic_has_matches_every_day(workspace, inbox):
+    cold, records = workspace.topics.create(name="Cold", query="cold"), notes(workspace, 22)
+    spike(cold, records[:20])
+    for n in [20, 21]:
+        assert inbox() == ["Spike: Cold"]
+        let_pass(hours=13)
+        match(cold, records[n : n + 1])
+    assert inbox() == ["Spike: Cold", "New match: Cold"]
+
+
+def test_a_follow_up_is_dropped_if_its_alert_is_dismissed_while_it_waits(workspace, inbox):
+    theme, records = workspace.themes.create(found_label="Cold"), notes(workspace, 30)
+    for size in [5, 30]:
+        spike(theme, records[:size])
+        assert inbox() == ["Spike: Cold"]
+    assert Delivery.objects.filter(is_follow_up=True).exists()
+    workspace.alerts.update(is_dismissed=True)
+    let_pass(hours=1)
+    assert inbox() == ["Spike: Cold"]
+
+
 def test_a_surge_takes_in_its_matches_but_does_not_hide_behind_a_stray_one(workspace, inbox):
     cold, late = (workspace.topics.create(name=name, query=name) for name in ["Cold", "Late"])
     theme, records = workspace.themes.create(found_label="Bad deliveries"), notes(workspace, 61)
