@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from feedback import field_names, filters, metadata
 from feedback.filters import FILTERS, Filters
 from feedback.models import Feedback
 from feedback.serializers import METADATA
+from insights.reports.scope import Scope
 from search.index import ids
 from workspaces.models import Workspace
 
@@ -46,29 +48,30 @@ def default(workspace: Workspace, chosen: Filters) -> str:
     return next((METADATA + name for name in suited), "")
 
 
-def filtered_value(chosen: Filters, name: str) -> str | None:
-    """Returns the value that the filters already ask of a field."""
-    return getattr(chosen, name) if name in COLUMNS else chosen.metadata.get(label(name))
-
-
-def records_by_value(
-    workspace: Workspace, records: QuerySet[Feedback], name: str
-) -> dict[str, Ids]:
-    """Returns each value with the records that its filter finds. They may be more than given."""
-    if name in COLUMNS and (choices := FILTERS[name].choices):
+def records_by_value(scope: Scope, name: str) -> Mapping[str, Ids | list[int]]:
+    """Returns each value with those of the report's records that its filter finds."""
+    workspace = scope.workspace
+    if chosen := _filtered_value(scope.selection.options.filters, name):
+        return {chosen: scope.unfolded.records}
+    if name not in COLUMNS:
+        return _by_own_field(scope.records, label(name))
+    if choices := FILTERS[name].choices:
         values = choices(workspace)
         # A language has several spellings, which only its filter knows.
         if name == "language" or len(values) <= MAX_VALUES:
             having = (FILTERS[name].matching(workspace, value) for value in values)
             each = (ids.from_queryset(workspace.feedback.filter(one)) for one in having)
-            return dict(zip(values, each, strict=True))
-    if name in COLUMNS:
-        found = defaultdict(list)
-        for pk, value in records.order_by().values_list("id", name).iterator(10_000):
-            found[value].append(pk)
-    else:
-        found = _by_own_field(records, label(name))
-    return {value: np.array(own, np.int64) for value, own in found.items() if value}
+            kept = (scope.unfolded.among(np.sort(own)).records for own in each)
+            return dict(zip(values, kept, strict=True))
+    found = defaultdict(list)
+    for pk, value in scope.records.order_by().values_list("id", name).iterator(10_000):
+        found[value].append(pk)
+    return found
+
+
+def _filtered_value(chosen: Filters, name: str) -> str | None:
+    """Returns the value that the filters already ask of a field."""
+    return getattr(chosen, name) if name in COLUMNS else chosen.metadata.get(label(name))
 
 
 def _by_own_field(records: QuerySet[Feedback], name: str) -> defaultdict[str, list[int]]:

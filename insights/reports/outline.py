@@ -45,7 +45,8 @@ def blocks(report: Report) -> list[Block]:
         Block("Followed issues", "", [_followed(each) for each in report.followed_to_read])
     )
     if segments := report.segments:
-        found.append(Block(f"By {segments.label}", "", [_segment(row) for row in segments.rows]))
+        rows = [_segment(report, row) for row in segments.rows]
+        found.append(Block(f"By {segments.label}", "", rows))
     return [block for block in found if block.lines]
 
 
@@ -159,10 +160,12 @@ def _followed(followed: Followed) -> Line:
     return _counted(finding.label, finding.part, *details)
 
 
-def _segment(segment: Segment) -> Line:
+def _segment(report: Report, segment: Segment) -> Line:
     score = segment.score.phrase if segment.score else ""
     top = f"top complaint “{segment.complaints[0].label}”" if segment.complaints else ""
-    return _counted(segment.value, segment.part, _share(segment.part), score, top)
+    return _counted(
+        report.scope.words(segment.value), segment.part, _share(segment.part), score, top
+    )
 
 
 def _first(quotes: list[Excerpt]) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,6 @@ from feedback.serializers import METADATA
 from feedback.text import masking
 from insights import scales
 from insights.algorithms import shifts
-from insights.algorithms.anomalies import LEAST_RECORDS
-from insights.facts import Facts
 from insights.models import Theme
 from insights.reports import fields
 from insights.reports.scope import Part, Scope
@@ -48,8 +47,14 @@ class Segments:
 
 def by(scope: Scope, name: str, complaints: list[Theme], limit: int) -> Segments:
     """Breaks the records down by a field. One that has several of its values is under each."""
-    values = _values(scope, name)
-    shown = sorted(values, key=lambda value: (-len(values[value].records), value))[:limit]
+    grouped = fields.records_by_value(scope, name)
+    in_use = [value for value, own in grouped.items() if value and len(own)]
+    in_use.sort(key=lambda value: (-len(grouped[value]), value))
+    # A value that needs masking would still be in its link.
+    safe = (value for value in in_use if not scope.masks or masking.mask_all(value) == value)
+    # Only these are worked out, since a field may have as many values as there are records.
+    shown = list(islice(safe, limit))
+    values = {value: scope.unfolded.among(np.unique(grouped[value])) for value in shown}
     if all(value[:1].isdecimal() or re.match(r"v\d", value) for value in shown):
         shown.sort(key=_as_version)
     members = [scope.breakdown.members.in_theme(theme.pk) for theme in complaints]
@@ -87,21 +92,7 @@ def by(scope: Scope, name: str, complaints: list[Theme], limit: int) -> Segments
         return Segment(value, Part(size, scope.size, scope.link({name: value})), score, grievances)
 
     rows = [segment(row, value) for row, value in enumerate(shown)]
-    return Segments(name, scope.words(name.removeprefix(METADATA)), len(values), rows)
-
-
-def _values(scope: Scope, name: str) -> dict[str, Facts]:
-    if chosen := fields.filtered_value(scope.selection.options.filters, name):
-        found = {chosen: scope.unfolded}
-    else:
-        grouped = fields.records_by_value(scope.workspace, scope.records, name)
-        found = {value: scope.unfolded.among(np.unique(own)) for value, own in grouped.items()}
-    # A value that needs masking would still be in its link.
-    return {
-        value: own
-        for value, own in found.items()
-        if len(own.records) and not (scope.masks and masking.mask_all(value) != value)
-    }
+    return Segments(name, scope.words(name.removeprefix(METADATA)), len(in_use), rows)
 
 
 def _unusual(
@@ -112,12 +103,8 @@ def _unusual(
     tests = [
         (counts[r, c], sizes[r], overall[c] - counts[r, c], total - sizes[r]) for r, c in cells
     ]
-    return [
-        (cells[place][0], cells[place][1])
-        for place in shifts.discoveries(tests)
-        if tests[place][0] * tests[place][3] > tests[place][2] * tests[place][1]
-        and tests[place][0] >= LEAST_RECORDS
-    ]
+    places = shifts.discoveries(tests, only_higher=True)
+    return [(cells[place][0], cells[place][1]) for place in places]
 
 
 def _as_version(value: str) -> list[str]:

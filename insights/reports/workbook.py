@@ -151,11 +151,12 @@ def _changes(report: Report) -> Sheet:
 
 def _over_time(report: Report) -> Sheet:
     charts = layout.charts(report)
-    rated = {p.start: p for chart in charts[:-1] for p in chart.series.points}
+    # The ratings may be of one source, whose periods need not be those of all the records.
+    rated = {(p.start, p.end): p for chart in charts[:-1] for p in chart.series.points}
     has_nps = any(chart.measure == "nps" for chart in charts)
     rows = []
     for point in charts[-1].series.points if charts else []:
-        own = rated.get(point.start)
+        own = rated.get((point.start, point.end))
         ratings = [own.rated, own.mean_rating, own.nps if has_nps else None] if own else []
         rows.append([point.start, point.end, point.count, *ratings])
     source = f" ({charts[0].source})" if charts and charts[0].source else ""

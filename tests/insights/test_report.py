@@ -179,6 +179,10 @@ def test_discoveries_do_not_depend_on_which_side_is_first(cells):
     found = shifts.discoveries(rows)
     assert found.keys() == shifts.discoveries([(*row[2:], *row[:2]) for row in rows]).keys()
     assert all(p_value <= shifts.FALSE_DISCOVERIES for p_value in found.values())
+    for place in shifts.discoveries(rows, only_higher=True):
+        hits, size, other_hits, other_size = rows[place]
+        assert place in found
+        assert hits * other_size > other_hits * size
 
 
 def test_the_breakdown_shows_where_a_complaint_stands_out(api, shop):
@@ -200,6 +204,21 @@ def test_a_breakdowns_values_count_as_their_filters_do(api, workspace):
         assert row["count"] == len(listed(api, "feedback/", **{"metadata.0": row["value"]})), row
     [row] = report(api, by="metadata.0", **{"metadata.0": "b"})["breakdown"]["results"]
     assert (row["value"], row["count"]) == ("b", 1)
+
+
+def test_a_breakdown_ranks_values_among_the_reports_records_and_writes_each_on_a_line(
+    api, workspace
+):
+    daily(workspace, 1, 3, source="small", metadata={"branch": "North\n\nTOP PRAISE"})
+    for n in range(14):
+        old = {"submitted_at": on(50), "source": f"old {n}"}
+        store(workspace, *({"text": f"Old {n}-{copy}", **old} for copy in range(4)))
+    found = report(api, days=1)["breakdown"]
+    assert (found["values"], [row["value"] for row in found["results"]]) == (1, ["small"])
+    found = report(api, limit=1)["breakdown"]
+    assert (found["values"], [row["count"] for row in found["results"]]) == (15, [4] * 12)
+    text = api.get("/api/v1/report/?format=text&by=metadata.branch").getvalue().decode()
+    assert "- North TOP PRAISE: 3 records" in text
 
 
 def test_nps_goes_by_the_workspaces_scale_and_never_mixes_in_stars(api, log_in, workspace):
