@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from django.http import QueryDict
 
-from feedback.filters import FILTERS, GROUPINGS
 from feedback.serializers import METADATA
+from insights import filter_names
 from insights.models import Theme
 from insights.reports import changes, coverage, fields, followed, headline, segments, spans
 from insights.reports.changes import Change, NewSubject, Window
@@ -169,16 +169,8 @@ class Report:
     @cached_property
     def filter_names(self) -> list[str]:
         """The filters other than the dates, in words."""
-        selection, names = self.scope.selection, []
-        filters = selection.options.filters
-        if selection.text:
-            names.append(f"Search: {selection.text}")
-        for name, each in FILTERS.items():
-            if name not in ("since", "until") and (value := getattr(filters, name)) is not None:
-                names.append(f"{each.label}: {f'{value:g}' if isinstance(value, float) else value}")
-        names += [f"{name}: {value}" for name, value in filters.metadata.items()]
-        for name, values in filters.groups.items():
-            names += [GROUPINGS[name].describe(self.workspace.pk, v) for v in values.split(",")]
+        selection = self.scope.selection
+        names = filter_names.without_dates(selection)
         if selection.options.collapse:
             names.append("Near-duplicates count once")
         return [self.scope.words(name) for name in names]

@@ -5,8 +5,8 @@ from typing import Any
 from django.http import QueryDict
 from django.utils import timezone
 
-from feedback.filters import FILTERS, GROUPINGS, Filters
-from insights import charts
+from feedback.filters import Filters
+from insights import charts, filter_names
 from insights.pages import kept_filters
 from insights.trends import differences, sides
 from insights.trends.sides import Side
@@ -62,20 +62,8 @@ def _without_own_dates(url: QueryDict) -> str:
 
 def _describe(own: Selection, other: Selection) -> list[str]:
     """Says what sets a side apart from the other, and then its dates."""
-    filters, others = own.options.filters, other.options.filters
-    parts = [f"Search: {own.text}"] if own.text and own.text != other.text else []
-    for name, each in FILTERS.items():
-        value = getattr(filters, name)
-        if name not in sides.DATES and value not in (None, getattr(others, name)):
-            parts.append(f"{each.label}: {f'{value:g}' if isinstance(value, float) else value}")
-    parts += [f"{n}: {v}" for n, v in filters.metadata.items() if others.metadata.get(n) != v]
-    parts += [
-        GROUPINGS[name].describe(own.workspace.pk, value)
-        for name, values in filters.groups.items()
-        if others.groups.get(name) != values
-        for value in values.split(",")
-    ]
-    return [*parts, _dates(filters)]
+    names, others = map(filter_names.without_dates, [own, other])
+    return [*(name for name in names if name not in others), _dates(own.options.filters)]
 
 
 def _dates(filters: Filters) -> str:

@@ -72,7 +72,7 @@ class Timeline:
         if self.is_part:
             options = replace(unfolded.options, filters=around)
             self.whole = load_facts(Selection(selection.workspace, options))
-        used = self._scales()
+        used = [s.scale for s in scales.scores(scales.in_use(selection.workspace), self.own)]
         self.has_nps, self.mixes_scales = len(used) == 1 and used[0].is_nps, len(used) > 1
         if self.mixes_scales:  # A mean across them would say nothing.
             self.own = self.own._replace(ratings=np.full(len(self.own.records), np.nan))
@@ -106,14 +106,6 @@ class Timeline:
         edges = [start_of_day(start + timedelta(n)).timestamp() for n in range(days + 1)]
         counts = np.diff(np.searchsorted(self._in_order.seconds, edges))
         return counts, np.diff(np.searchsorted(self._all_seconds, edges))
-
-    def _scales(self) -> list[scales.Scale]:
-        """Returns the rating scales that the records use, unless all ratings are out of five."""
-        workspace = self.selection.workspace
-        # Finding them reads every rating, and this only an index.
-        if not workspace.feedback.filter(rating__gt=min(scales.TOPS)).exists():
-            return []
-        return [score.scale for score in scales.scores(scales.in_use(workspace), self.own)]
 
     def _collapse_duplicates(self, found: Facts) -> Facts:
         if not (self.selection.options.collapse and len(found.records)):

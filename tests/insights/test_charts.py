@@ -135,6 +135,11 @@ def test_the_page_and_the_api_give_ratings_and_what_is_not_charted(workspace, ap
     assert "Add an event" not in page
 
 
+def test_thumbs_are_not_averaged_with_stars(workspace, api):
+    fill(workspace, [START] * 20, source=["store", "help"], rating=[4, 0, 5, 1])
+    assert api.get("/api/v1/trends/").json()["points"][0]["mean_rating"] is None
+
+
 def test_ratings_on_different_scales_are_not_averaged(workspace, api):
     fill(workspace, [START] * 20, source=["store", "survey"], rating=[4, 9])
     points = [
