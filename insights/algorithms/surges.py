@@ -123,7 +123,7 @@ class Graph:
         core = recent[: (len(recent) + 1) // 2]
         cosines = self._placed @ self._placed[core].mean(axis=0)
         cosines /= np.median(cosines[core])
-        rows = rows[cosines[rows] >= TYPICAL]
+        rows = np.extract(cosines[rows] >= TYPICAL, rows)
         best = np.maximum.reduceat(cosines, self._firsts) * is_counted
         missed = np.setdiff1d(np.flatnonzero(best >= CLOSE), self._owners[rows])
         if not len(missed) or is_recent[missed].mean() < is_recent[self._owners[rows]].mean() / 2:
