@@ -29,15 +29,15 @@ def on_text_changed(
     TopicMark.objects.filter(feedback__in=edited).update(start=None)
     # An accepted one says where the record's category came from, so it stays.
     Suggestion.objects.filter(pk__in=edited, accepted_at=None).delete()
-    _queue(workspace_id, created, edited)
+    queue(workspace_id, created, edited)
 
 
 def on_tones_changed(workspace_id: int, records: Sequence[int], **_: Any) -> None:
     """Queues records to be placed again, since a theme has one tone."""
-    _queue(workspace_id, [], records)
+    queue(workspace_id, [], records)
 
 
-def _queue(workspace_id: int, new: Sequence[int], changed: Sequence[int]) -> None:
+def queue(workspace_id: int, new: Sequence[int], changed: Sequence[int]) -> None:
     rows = [(workspace_id, pk, True) for pk in new] + [(workspace_id, pk, False) for pk in changed]
     sql.insert(connection, Arrival._meta.db_table, ["workspace_id", "feedback_id", "is_new"], rows)
 
@@ -50,8 +50,8 @@ def are_waiting(workspace: Workspace) -> bool:
 def process_batch(deployment: Deployment) -> bool:
     """Processes one batch of embedded arrivals, and returns whether there was one."""
     workspace = deployment.workspace
-    queue = Arrival.objects.filter(workspace=workspace).order_by("id")
-    if not (first := list(queue.values_list("id", "feedback", "is_new")[:BATCH])):
+    arrivals = Arrival.objects.filter(workspace=workspace).order_by("id")
+    if not (first := list(arrivals.values_list("id", "feedback", "is_new")[:BATCH])):
         return False
     waiting = backlog.waiting(deployment).filter(feedback__in=[row[1] for row in first])
     unready = set(waiting.values_list("feedback", flat=True))
@@ -68,5 +68,5 @@ def process_batch(deployment: Deployment) -> bool:
     with writing(workspace.pk):
         new = [pk for _, pk, is_new in ready if is_new]
         tagger.tag_arrivals(found, records, new)
-        queue.filter(pk__in=ids.subquery(row[0] for row in ready)).delete()
+        arrivals.filter(pk__in=ids.subquery(row[0] for row in ready)).delete()
     return True

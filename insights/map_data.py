@@ -6,23 +6,23 @@ from datetime import date, datetime
 from typing import Any
 
 import numpy as np
-from django.db.models import F, OuterRef, Subquery
 from django.utils import timezone
 
 from insights import facts, runs
-from insights.models import Mention, Run
+from insights.models import Run
+from insights.themes import membership
 from insights.themes.tree import Tree
 from search.query.selection import Selection
 
 MAX_POINTS = 120_000
 
 
-def _main_theme(tree: Tree) -> Subquery:
-    """Returns the theme of a record's most typical statement, among those that are shown."""
-    shown = [pk for pk, each in tree.themes.items() if not each.aside and not tree.is_hidden(pk)]
-    own = Mention.objects.filter(feedback=OuterRef("pk")).alias(number=F("theme") + 0)
-    # As a sum, so that the database goes by the record and not by the themes.
-    return Subquery(own.filter(number__in=shown or [0]).order_by("-fit").values("theme")[:1])
+def _main_themes(tree: Tree, records: list[int]) -> list[int]:
+    """Returns the first theme that each record speaks of, among those that are shown, or 0."""
+    shown = {pk for pk, each in tree.themes.items() if not each.aside and not tree.is_hidden(pk)}
+    found = membership.statements(tree, records)
+    firsts = {record: theme.pk for record, _, _, theme in reversed(found) if theme.pk in shown}
+    return [firsts.get(pk, 0) for pk in records]
 
 
 def _local_days(seconds: list[float]) -> list[int | None]:
@@ -38,10 +38,10 @@ def points(selection: Selection) -> dict[str, Any]:
     """Returns the map's points. Filters leave records out; a search only highlights its matches."""
     workspace, tree = selection.workspace, Tree(selection.workspace.pk)
     placed = replace(selection, text="").records().filter(placement__isnull=False)
-    own = ["placement__x", "placement__y", _main_theme(tree), "rating"]
+    own = ["placement__x", "placement__y", "rating"]
     table = facts.columns(placed, *own, facts.Seconds("submitted_at"))
     shown = np.sort(np.random.default_rng(0).permutation(table.shape[1])[:MAX_POINTS])
-    records, x, y, themes = np.nan_to_num(table[:4, shown]).astype(np.int64)
+    records, x, y = table[:3, shown].astype(np.int64)
     visible = {pk: tree.shown_as(pk).pk for pk in tree.themes if not tree.is_hidden(pk)}
     last = runs.last_done(workspace, Run.Kind.THEMES)
     return {
@@ -56,8 +56,8 @@ def points(selection: Selection) -> dict[str, Any]:
         "id": records.tolist(),
         "x": x.tolist(),
         "y": y.tolist(),
-        "theme": [visible.get(pk, 0) for pk in themes.tolist()],
-        "rating": [None if math.isnan(value) else value for value in table[4, shown].tolist()],
-        "day": _local_days(table[5, shown].tolist()),
+        "theme": _main_themes(tree, records.tolist()),
+        "rating": [None if math.isnan(value) else value for value in table[3, shown].tolist()],
+        "day": _local_days(table[4, shown].tolist()),
         "hits": records[np.isin(records, selection.ids())].tolist() if selection.text else None,
     }

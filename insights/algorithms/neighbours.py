@@ -45,13 +45,6 @@ def nearest_others(vectors: Vectors, k: int, rows: Ids | None = None) -> tuple[V
     return np.take_along_axis(cosines, others, 1), np.take_along_axis(found, others, 1)
 
 
-def vote(cosines: Vectors, labels: Ids) -> Ids:
-    """Returns, for each row of neighbours, the place of the nearest with the winning label."""
-    weights = np.exp(10 * (cosines - cosines[:, :1]))
-    support = np.einsum("nij,nj->ni", labels[:, :, None] == labels[:, None, :], weights)
-    return np.asarray(support.argmax(axis=1))
-
-
 def _candidates(scores: Vectors, k: int) -> Ids:
     """Returns, for each row, a few columns that are sure to include its `k` highest scores.
 

@@ -31,6 +31,11 @@ SAYS_SOMETHING = regex.compile(
     regex.IGNORECASE,
 )
 DENIAL = regex.compile(r"\b(?:no|not|cannot|too)\b|n['’]t", regex.IGNORECASE)
+GREETING = regex.compile(
+    r"\b(?:good (?:morning|afternoon|evening|day)"
+    r"|(?:hi|hello|hey|dear) (?:team|support|all|madam))\b",
+    regex.IGNORECASE,
+)
 STRETCHED = regex.compile(r"(.)\1{2,}")
 LINK = regex.compile(r"(?:https?://|www\.)\S+|\b[\w-]+\.(?:com|net|org|ly|io|me)\b\S*|(?<!\w)@\w+")
 LONGEST_FILLER = 80
@@ -49,7 +54,7 @@ def by_words(text: str, brands: Set[str] = frozenset()) -> Kind:
         return Kind.SPECIFIC
     words = [
         word
-        for found in keywords.words(STRETCHED.sub(r"\1\1", LINK.sub(" ", text)))
+        for found in keywords.words(STRETCHED.sub(r"\1\1", LINK.sub(" ", GREETING.sub("hi", text))))
         if (word := found.rstrip("0123456789")) and word not in keywords.STOPWORDS
         if word not in brands
     ]

@@ -1,10 +1,9 @@
 """Stores each statement's theme, and each record's place on the map."""
 
-from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
-from django.db.models import Count, QuerySet, Sum
+from django.db.models import Count, Q, QuerySet, Sum
 
 from core.arrays import Flags, Ids, Vectors
 from core.database import writing
@@ -22,6 +21,7 @@ from search.models import Deployment
 from workspaces.models import Workspace
 
 CACHED = 4
+SPAN = "feedback", "start", "end"
 
 
 class Placers(NamedTuple):
@@ -39,7 +39,7 @@ def anchors(workspace: Workspace) -> QuerySet[Mention]:
 def load_sorter(deployment: Deployment) -> Sorter | None:
     """Returns the sorter of the themes as they are, or None if they have no anchors left."""
     workspace = deployment.workspace
-    rows = anchors(workspace).values_list("feedback", "start", "end", "theme")
+    rows = anchors(workspace).values_list(*SPAN, "theme")
     known = {(record, start, end): theme for record, start, end, theme in rows}
     said = statements.read(deployment, np.unique([key[0] for key in known] or ids.NONE))
     anchored = np.array([known.get(key, 0) for key in said.spans()], np.int64)
@@ -65,27 +65,10 @@ def place_arrivals(deployment: Deployment, records: Ids, vectors: Vectors) -> No
 
 
 def place(sorter: Sorter, workspace: Workspace, said: Statements) -> None:
-    """Gives the statements their themes. Anchors and those of kept themes stay where they are."""
-    if not len(said.records):
-        return
-    view = sorter.lens.view(said)
-    themes, pools = sorter.themes(said, view), sorter.pools_for(said, view)
-    is_anchor = np.zeros(len(themes), bool)
-    places = {key: place for place, key in enumerate(said.spans())}
-    with writing(workspace.pk):
-        tree = Tree(workspace.pk)
-        kept, homes = tree.kept(), {pk: pool_for(theme) for pk, theme in tree.themes.items()}
-        old = Mention.objects.filter(feedback__in=ids.subquery(np.unique(said.records)))
-        for record, start, end, theme, anchor in old.values_list(
-            "feedback", "start", "end", "theme", "is_anchor"
-        ):
-            row = places.get((record, start, end))
-            # Unless its tone has been corrected since.
-            if row is not None and (anchor or theme in kept) and homes[theme] == pools[row]:
-                themes[row], is_anchor[row] = theme, anchor
-            elif row is not None and anchor and theme == themes[row]:
-                is_anchor[row] = True
-        store(sorter, workspace, said, view, themes, is_anchor, tree.themes)
+    """Gives the statements their themes."""
+    if len(said.records):
+        view = sorter.lens.view(said)
+        store(sorter, workspace, said, view, sorter.themes(said, view), np.zeros_like(view.is_lead))
 
 
 def store(
@@ -95,17 +78,31 @@ def store(
     view: View,
     themes: Ids,
     is_anchor: Flags,
-    existing: Collection[int],
 ) -> None:
-    """Replaces these records' mentions. An editor's move overrides a statement's theme."""
-    these = {"feedback__in": ids.subquery(np.unique(said.records))}
-    themes, is_anchor = np.where(np.isin(themes, list(existing)), themes, 0), is_anchor.copy()
-    for move in Move.objects.filter(**these):
-        for row in range(*np.searchsorted(said.records, [move.feedback_id, move.feedback_id + 1])):
-            if fingerprint(said.texts[row]) == move.statement_hash:
-                themes[row], is_anchor[row] = move.theme_id or 0, True
-    columns: list[Any] = [said.records, said.starts, said.ends, themes, is_anchor]
-    columns.append(sorter.fits(said, view, themes))
-    rows = list(zip(*(column[themes > 0].tolist() for column in columns), strict=True))
-    names = ["start", "end", "theme_id", "is_anchor", "fit"]
-    bulk_rows.replace(workspace, Mention.objects.filter(**these), names, rows)
+    """Replaces these records' mentions.
+
+    Anchors and the statements of kept themes stay where they are, and an editor's move is obeyed.
+    """
+    records, pools = ids.subquery(np.unique(said.records)), sorter.pools_for(said, view)
+    old, places = Mention.objects.filter(feedback__in=records), said.places()
+    with writing(workspace.pk):
+        tree = Tree(workspace.pk)
+        kept, homes = tree.kept(), {pk: pool_for(theme) for pk, theme in tree.themes.items()}
+        themes, is_anchor = np.where(np.isin(themes, list(homes)), themes, 0), is_anchor.copy()
+        pinned = old.filter(Q(is_anchor=True) | Q(theme__in=kept)).order_by("is_anchor", "-start")
+        for theme, anchor, *span in pinned.values_list("theme", "is_anchor", *SPAN):
+            row = places.get(tuple(span))
+            # Unless its tone has been corrected since.
+            if row is not None and (homes[theme] == pools[row] or theme == themes[row]):
+                themes[view.leads[row]] = theme
+                is_anchor[row] |= anchor
+        themes = themes[view.leads]
+        for move in Move.objects.filter(feedback__in=records):
+            first, last = np.searchsorted(said.records, [move.feedback_id, move.feedback_id + 1])
+            for row in range(first, last):
+                if fingerprint(said.texts[row]) == move.statement_hash:
+                    themes[row], is_anchor[row] = move.theme_id or 0, True
+        columns: list[Any] = [said.records, said.starts, said.ends, themes, is_anchor]
+        columns.append(sorter.fits(said, view, themes))
+        rows = list(zip(*(column[themes > 0].tolist() for column in columns), strict=True))
+        bulk_rows.replace(workspace, old, ["start", "end", "theme_id", "is_anchor", "fit"], rows)

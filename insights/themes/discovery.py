@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.arrays import Flags, Ids
+from core.arrays import Ids
 from core.database import writing
 from feedback import languages
-from insights import labels, map_layout
-from insights.algorithms import communities, continuity, substance
-from insights.models import Mention, Run, Theme
+from insights import arrivals, labels, map_layout
+from insights.algorithms import continuity, substance
+from insights.models import Run, Theme
 from insights.runs import NotEnoughData
 from insights.themes import (
     assignment,
@@ -20,26 +20,27 @@ from insights.themes import (
     families,
     grouping,
     naming,
+    precedents,
     sampling,
     statements,
 )
-from insights.themes.lens import NO_POOL, Lens, View
+from insights.themes.lens import Lens, View
 from insights.themes.sorter import GATHERERS, Sorter
 from insights.themes.statements import Statements
 from insights.themes.tree import Tree
 from insights.topics.edits import copy_labels
 from insights.wording import writer
+from jobs.models import Stopped
 from search.index import ids, stored_vectors
 from search.index.spaces import Space
 from search.models import Deployment
 from workspaces.models import Workspace
 
 MIN_TEXTS = 20
-BLOCK = 2_000
-# Of a record that was in a theme as a whole, a statement less like the theme than this leaves it.
-MIN_OWN_COSINE = 0.15
 TWIN_LABELS = 0.78
 STEPS = 4
+# Records are read in batches that have about so many.
+BATCH_STATEMENTS = 5_000
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class Findings:
     view: View
     themes: Ids
     bursts: set[int]
+    kept: set[int]  # When the sample was read.
 
 
 class Description(NamedTuple):
@@ -65,35 +67,45 @@ def run(job: Run, space: Space) -> None:
     # Each step of the work on the sample counts as much as placing as many records.
     step = min(len(every), sampling.RECORDS)
     job.advance(total=len(every) + STEPS * step)
-    found = _find(deployment)
+    batch = int(np.clip(BATCH_STATEMENTS * len(every) / max(space.size, 1), 10, 2_000))
+    found = _find(deployment, batch)
     job.advance(done=step)
     found, described = _without_twins(deployment, found, _describe(deployment, found))
     job.advance(done=2 * step)
     sorter, current = _save(space, found, described)
-    job.advance(done=3 * step)
-    sampled = stored_vectors.record_vectors(deployment, np.unique(found.said.records))
-    job.advance(done=STEPS * step, report=map_layout.draw(workspace, *sampled))
-    layout, rest = map_layout.Layout.load(deployment), np.setdiff1d(every, sampled[0])
-    for start in range(0, len(rest), BLOCK):
-        said = statements.read(deployment, rest[start : start + BLOCK])
-        assignment.place(sorter, workspace, said)
-        layout.place(*said.record_vectors())
-        job.advance(done=min(job.done + BLOCK, job.total))
+    rest = np.setdiff1d(every, found.said.records)
+    try:
+        job.advance(done=3 * step)
+        sampled = stored_vectors.record_vectors(deployment, np.unique(found.said.records))
+        job.advance(done=STEPS * step, report=map_layout.draw(workspace, *sampled))
+        layout = map_layout.Layout.load(deployment)
+        while len(rest):
+            said, rest = statements.read(deployment, rest[:batch]), rest[batch:]
+            assignment.place(sorter, workspace, said)
+            layout.place(*said.record_vectors())
+            job.advance(done=job.total - len(rest))
+    except Stopped:
+        # The new themes are in use by now, and would undercount without the other records.
+        with writing(workspace.pk):
+            left = ids.from_queryset(workspace.feedback.filter(pk__in=ids.subquery(rest)))
+            arrivals.queue(workspace.pk, [], left.tolist())
+        _drop_others(workspace, current)
+        raise
     _drop_others(workspace, current)
     writer.word_themes(job)
     copy_labels(workspace.pk)
 
 
-def _find(deployment: Deployment) -> Findings:
+def _find(deployment: Deployment, batch: int) -> Findings:
     workspace = deployment.workspace
     kept = Tree(workspace.pk).kept()
-    sample = sampling.draw(deployment, kept)
+    sample = sampling.draw(deployment, kept, batch)
     if not len((said := sample.said).records):
         raise _too_few(0)
     judge = examples.judge(deployment)
     lens = Lens.fit(said, judge.centre)
     view = lens.view(said)
-    earlier = _earlier(workspace, said, view)
+    earlier = precedents.earlier_themes(said, view, kept)
     spam = grouping.bursts(said, sample.copies, judge)
     takes_part = grouping.points(said, view) & ~np.isin(said.records, spam)
     if (count := len(set(said.records[takes_part]))) < MIN_TEXTS:
@@ -104,7 +116,9 @@ def _find(deployment: Deployment) -> Findings:
     themes = np.where(np.isin(earlier, list(kept)) & view.is_lead, earlier, 0)
     if (is_grouped := groups != grouping.NO_GROUP).any():
         themes[is_grouped] = continuity.carried_over(earlier[is_grouped], groups[is_grouped], kept)
-    return Findings(lens, said, view, themes, set(themes[np.isin(said.records, spam)].tolist()))
+    return Findings(
+        lens, said, view, themes, set(themes[np.isin(said.records, spam)].tolist()), kept
+    )
 
 
 def _too_few(count: int) -> NotEnoughData:
@@ -112,33 +126,6 @@ def _too_few(count: int) -> NotEnoughData:
         f"Themes need at least {MIN_TEXTS} different texts that say something specific. "
         f"There are {count} so far."
     )
-
-
-def _earlier(workspace: Workspace, said: Statements, view: View) -> Ids:
-    """Returns each statement's theme until now, or 0.
-
-    A theme keeps only its commonest tone. Where it had a whole record, it keeps the statement that
-    is most like the rest.
-    """
-    mentions = Mention.objects.filter(feedback__in=ids.subquery(np.unique(said.records)))
-    mentions = mentions.exclude(theme__found_label__in=GATHERERS)
-    spans = np.array(mentions.values_list("feedback", "start", "end", "theme"), int).reshape(-1, 4)
-    # Each statement belongs to the last mention that starts no later, if that reaches it.
-    spans = np.vstack([np.zeros(4, int), spans[np.lexsort((spans[:, 1], spans[:, 0]))]])
-    wanted = (said.records << 32) + said.starts
-    within = np.searchsorted((spans[:, 0] << 32) + spans[:, 1], wanted, "right") - 1
-    is_held = (spans[within, 0] == said.records) & (said.starts < spans[within, 2])
-    themes = np.where(is_held & (view.pools != NO_POOL), spans[within, 3], 0)
-    is_shared = np.bincount(within[is_held], minlength=len(spans))[within] > 1
-    earlier = np.zeros(len(themes), np.int64)
-    for pk in np.unique(themes[themes > 0]):
-        rows = np.flatnonzero(themes == pk)
-        cosines = view.vectors[rows] @ communities.centres(view.vectors[rows], 0 * rows)[0]
-        is_own = view.pools[rows] == np.bincount(view.pools[rows], cosines.clip(0.01)).argmax()
-        is_own &= ~is_shared[rows] | (cosines >= MIN_OWN_COSINE)
-        rows = rows[is_own][np.argsort(-cosines[is_own])]
-        earlier[rows[np.unique(within[rows], return_index=True)[1]]] = pk
-    return earlier
 
 
 def _describe(deployment: Deployment, found: Findings) -> dict[int, Description]:
@@ -149,7 +136,7 @@ def _describe(deployment: Deployment, found: Findings) -> dict[int, Description]
     names, sizes = np.unique(found.themes[found.themes != 0], return_counts=True)
     names = names[np.argsort(-sizes, kind="stable")].tolist()
     # With every sentence of a story, though only the first stands for it.
-    themes = _with_followers(found.themes, found.view.is_lead)
+    themes = found.themes[found.view.leads]
     members = [np.flatnonzero(themes == name) for name in names]
     described = {}
     for name, rows, phrases in zip(
@@ -184,10 +171,6 @@ def _without_twins(
     return replace(found, themes=themes), left
 
 
-def _with_followers(themes: Ids, is_lead: Flags) -> Ids:
-    return themes[np.maximum.accumulate(np.where(is_lead, np.arange(len(themes)), 0))]
-
-
 def _save(
     space: Space, found: Findings, described: dict[int, Description]
 ) -> tuple[Sorter, set[int]]:
@@ -213,9 +196,10 @@ def _save(
     themes = sorter.themes(said, view)
     themes = np.where(np.isin(anchored, list(kept)), anchored, themes)
     with writing(workspace.pk):
-        assignment.anchors(workspace).update(is_anchor=False)
-        is_anchor = (anchored > 0) & (themes > 0)
-        assignment.store(sorter, workspace, said, view, themes, is_anchor, known)
+        # A theme that was added or split meanwhile has only its anchors to go by.
+        fresh = Tree(workspace.pk).kept() - found.kept
+        assignment.anchors(workspace).exclude(theme__in=fresh).update(is_anchor=False)
+        assignment.store(sorter, workspace, said, view, themes, (anchored > 0) & (themes > 0))
     return sorter, {*stored.values(), *parents}
 
 

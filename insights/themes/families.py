@@ -21,6 +21,8 @@ def arrange(workspace: Workspace, vectors: Vectors, anchored: Ids) -> set[int]:
     One that a person has edited keeps its parts, and a hidden one gains none.
     """
     tree, rows = Tree(workspace.pk), np.flatnonzero(anchored)
+    if not len(rows):
+        return set()
     names, places, sizes = np.unique(anchored[rows], return_inverse=True, return_counts=True)
     centres, edited = communities.centres(vectors[rows], places), tree.edited()
     by_tone = defaultdict(list)
@@ -54,7 +56,9 @@ def _store(parent: Theme | None, parts: list[Theme]) -> int:
     parent = parent or Theme(workspace=parts[0].workspace, is_broad=True)
     shown = [part for part in parts if not part.is_hidden and not part.merged_into_id] or parts
     parent.tone = shown[0].tone
-    parent.found_label = SEPARATOR.join(part.found_label for part in shown[:NAMED_AFTER])
+    parent.found_label = SEPARATOR.join(
+        part.given_label or part.found_label for part in shown[:NAMED_AFTER]
+    )
     parent.save()
     Theme.objects.filter(pk__in=[part.pk for part in parts]).update(parent=parent)
     return parent.pk

@@ -12,6 +12,7 @@ from insights.algorithms.substance import Judge, Kind
 from insights.models import Theme
 from insights.themes.lens import POOLS, View
 from insights.themes.statements import Statements
+from search.index.quantized_index import NO_TONE
 from search.query import keywords
 from search.statements.tone import COMPLAINT, NEUTRAL, PRAISE, REQUEST, TONES, Tone
 
@@ -97,7 +98,10 @@ def bursts(said: Statements, copies: Mapping[int, int], judge: Judge) -> list[in
     return list(records[is_spam][np.argsort(-counts[is_spam])][:MAX_BURSTS].tolist())
 
 
-def tone(pool: int, members: Statements) -> Tone:
+def tone(pool: int, members: Statements) -> str:
+    """Returns a group's tone, or "" while its records have yet to be split into statements."""
+    if (members.tones == NO_TONE).mean() > 0.5:
+        return ""
     if pool != COMPLAINT:
         return TONES[pool]
     complains = members.in_record(members.tones == COMPLAINT) > 0

@@ -37,7 +37,11 @@ class View(NamedTuple):
     alone: Vectors
     pools: Ids
     kinds: Ids  # As far as its words tell.
-    is_lead: Flags  # It is not the second or a later sentence of one story.
+    leads: Ids  # The row that stands for it: its own, or the first of the story that it is in.
+
+    @property
+    def is_lead(self) -> Flags:
+        return np.asarray(self.leads == np.arange(len(self.leads)))
 
 
 @dataclass(frozen=True)
@@ -70,7 +74,8 @@ class Lens:
         positions, alone = said.positions(), self.project(said.vectors)
         kinds = np.array([substance.by_words(text, self.brands) for text in said.texts], np.int64)
         is_specific = kinds == Kind.SPECIFIC
-        lengths = (said.ends - said.starts).astype(np.float32)
+        # A greeting or a thank-you says little of what its record is about.
+        lengths = ((said.ends - said.starts) * np.where(is_specific, 1, 0.1)).astype(np.float32)
         wholes = communities.centres(alone * lengths[:, None], positions)[positions]
         sizes = np.bincount(positions)[positions]
         context = (CONTEXT / (sizes - 1).clip(1)).astype(np.float32)
@@ -89,8 +94,8 @@ class Lens:
         pools[is_ticket] = np.where(only_requests, REQUEST, COMPLAINT)[is_ticket]
         vectors[is_ticket], kinds[is_ticket] = wholes[is_ticket], Kind.SPECIFIC
         pools[kinds != Kind.SPECIFIC] = NO_POOL
-        is_lead = ~is_ticket | (np.diff(said.records, prepend=0) != 0)
-        return View(vectors, alone, pools, kinds, is_lead)
+        leads = np.where(is_ticket, said.firsts()[positions], np.arange(len(positions)))
+        return View(vectors, alone, pools, kinds, leads)
 
 
 def _nuisances(sample: Statements, names: frozenset[str]) -> Vectors:

@@ -8,13 +8,13 @@ from insights.trends.subjects import Breakdown, GroupStats
 from search.statements.tone import Tone
 
 ASIDE = "aside"
-# A theme has no tone only until the first run after an upgrade.
+# A theme has no tone after an upgrade, until its records are split and the themes found again.
 SECTIONS = {
     Tone.COMPLAINT: "Complaints",
     Tone.PRAISE: "Praise",
     Tone.REQUEST: "Requests",
     Tone.NEUTRAL: "Questions and remarks",
-    "": "Earlier themes",
+    "": "Of any tone",
     ASIDE: "Set aside",
 }
 

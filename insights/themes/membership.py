@@ -7,6 +7,7 @@ import numpy as np
 from django.db.models import Q, QuerySet
 
 from core.arrays import Ids
+from core.sql import fetch
 from insights.models import Mention, Tag, Theme
 from insights.themes.tree import Tree
 from search.index import ids
@@ -61,11 +62,13 @@ def statements(tree: Tree, records: Iterable[int]) -> list[tuple[int, int, int, 
     One that a taught theme has taken in comes twice, and then with that theme last.
     """
     these = {"feedback__in": ids.subquery(records)}
-    mentions = Mention.objects.filter(**these).order_by("feedback", "start")
+    mentions = Mention.objects.filter(**these).values_list("feedback", "start", "end", "theme")
+    shown = {pk: tree.shown_as(pk) for pk in tree.themes}
+    untaught = {pk: t for pk, t in shown.items() if not {pk, t.pk} & tree.taught.keys()}
     rows = [
-        (record, start, end, tree.shown_as(pk))
-        for record, start, end, pk in mentions.values_list("feedback", "start", "end", "theme")
-        if pk in tree.themes and not {pk, tree.shown_as(pk).pk} & tree.taught.keys()
+        (record, start, end, untaught[pk])
+        for record, start, end, pk in sorted(fetch(*mentions.query.sql_with_params()))
+        if pk in untaught
     ]
     if fine := {topic: pk for pk, topic in tree.taught.items() if _counts(tree, pk)}:
         tags = _matches(list(fine)).filter(**these).order_by("likelihood")

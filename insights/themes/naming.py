@@ -8,6 +8,7 @@ from core.arrays import Ids, Vectors
 from insights.algorithms import neighbours, phrases
 from insights.models import Theme
 from insights.themes.lens import Lens
+from insights.themes.sorter import GATHERERS
 from insights.themes.statements import Statements
 from search.models import Deployment
 from search.registry import encoder_cache
@@ -37,7 +38,8 @@ def labels(
     described = [_group(said.where(rows), vectors[rows]) for rows in groups]
     background = said.texts[:: 1 + len(said.texts) // BACKGROUND].tolist()
     found = phrases.labels(described, read, lens.brands, background)
-    return [each[: 1 + SPARE] for each in found]
+    # Those labels are how the themes that gather the vague are known.
+    return [[label for label in each if label not in GATHERERS][: 1 + SPARE] for each in found]
 
 
 def likeness(deployment: Deployment, lens: Lens, texts: Sequence[str]) -> Vectors:

@@ -17,9 +17,8 @@ RECORDS = 12_000
 STATEMENTS = 40_000
 # Bounds memory with a wide model: the most numbers in the sample's vectors.
 CELLS = 2**25
-BATCH = 500
-# So many of a kept theme's anchors are always in the sample, so that it is recognised.
-OF_A_KEPT_THEME = 100
+# Some of each kept theme's anchors are always in the sample, so that it is recognised.
+OF_A_KEPT_THEME, OF_ALL_KEPT = 100, 3_000
 
 
 @dataclass(frozen=True)
@@ -28,8 +27,8 @@ class Sample:
     copies: dict[int, int]  # How many records have much the same text as each of these.
 
 
-def draw(deployment: Deployment, kept: set[int]) -> Sample:
-    """Samples the distinct texts.
+def draw(deployment: Deployment, kept: set[int], batch: int) -> Sample:
+    """Samples the distinct texts, reading `batch` records at a time.
 
     They are taken in order of their hashes, which is random, and much the same from one run to the
     next.
@@ -42,12 +41,13 @@ def draw(deployment: Deployment, kept: set[int]) -> Sample:
     for pk in (pk for pk in sizes if pk in texts):
         copies[firsts.setdefault(substance.gist(texts[pk]), pk)] += sizes[pk]
     anchors = assignment.anchors(workspace).order_by("id").values_list("feedback", flat=True)
-    needed = {pk for theme in kept for pk in anchors.filter(theme=theme)[:OF_A_KEPT_THEME]}
+    each = max(min(OF_A_KEPT_THEME, OF_ALL_KEPT // max(len(kept), 1)), 3)
+    needed = {pk for theme in kept for pk in anchors.filter(theme=theme)[:each]}
     others: Ids = np.array([pk for pk in copies if pk not in needed][:RECORDS], np.int64)
     parts = [statements.read(deployment, np.array(list(needed), np.int64))]
     most = min(STATEMENTS, CELLS // deployment.version.dimension)
-    for start in range(0, len(others), BATCH):
-        parts.append(statements.read(deployment, others[start : start + BATCH]))
+    for start in range(0, len(others), batch):
+        parts.append(statements.read(deployment, others[start : start + batch]))
         if sum(len(part.records) for part in parts[1:]) >= most:
             break
     return Sample(statements.joined(parts), dict(copies))

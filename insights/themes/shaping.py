@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import numpy as np
 from rest_framework.exceptions import ValidationError
 
-from core.arrays import Ids
+from core.arrays import Ids, Vectors
 from core.database import writing
 from core.errors import Refused
 from feedback.filters import Filters
@@ -17,6 +17,7 @@ from insights.algorithms import communities
 from insights.models import NAME, Run, Theme
 from insights.themes import assignment, edits, examples, naming, statements
 from insights.themes.lens import Lens
+from insights.themes.sorter import GATHERERS
 from insights.themes.statements import Statements
 from insights.themes.tree import Tree
 from search.encoders.spec import ModelError
@@ -72,6 +73,8 @@ def _seeds(workspace: Workspace, description: str, tone: str) -> list[Result]:
         wanted = lens.project(encoder_cache.encoder(deployment.version).query(description))
         found = zip(said.spans(), lens.project(said.vectors) @ wanted, strict=True)
         cosines = {span: cosine for span, cosine in found if span in matches}
+    if not cosines and answer.awaits_splitting:
+        raise Refused("An admin must first have the records split, on the Models page.")
     if not cosines:
         raise Refused(answer.notice or "No feedback matches that. Say it as a customer would.")
     best = max(cosines.values())
@@ -99,8 +102,10 @@ def split(theme: Theme) -> Theme:
     """Cuts a fine theme in two, and returns the new one, which is the smaller."""
     workspace, deployment = theme.workspace, deployments.active(theme.workspace)
     _check_room(workspace)
-    if theme.is_broad or theme.merged_into_id or theme.pk in Tree(workspace.pk).taught:
-        raise Refused("Only a fine theme that has not been taught or merged away can be split.")
+    if theme.is_broad or theme.merged_into_id or theme.found_label in GATHERERS:
+        raise Refused("Only a fine theme with a subject of its own can be split.")
+    if theme.pk in Tree(workspace.pk).taught:
+        raise Refused("This theme has been taught, so your answers decide what is in it.")
     records = np.unique(np.fromiter(theme.mentions.values_list("feedback", flat=True), np.int64))
     if not deployment or not len(records):
         raise Refused(TOO_FEW)
@@ -110,21 +115,22 @@ def split(theme: Theme) -> Theme:
 
 def _split(theme: Theme, deployment: Deployment, records: Ids) -> Theme:
     workspace, space = theme.workspace, Space(deployment)
-    said = _members(deployment, theme, records[:: 1 + len(records) // SPLIT_BY])[0]
-    if len(set(said.texts)) < MIN_TO_SPLIT:
+    sample = statements.read(deployment, records[:: 1 + len(records) // SPLIT_BY])
+    if len(set(sample.texts)) < MIN_TO_SPLIT:
         raise Refused(TOO_FEW)
-    lens = _lens(deployment, said)
-    is_second = communities.halves(lens.project(said.vectors))
-    if not is_second.any():
+    lens = _lens(deployment, sample)
+    said, vectors, _ = _members(lens, theme, sample)
+    if len(set(said.texts)) < MIN_TO_SPLIT or not (is_second := communities.halves(vectors)).any():
         raise Refused(TOO_FEW)
-    centres = communities.centres(lens.project(said.vectors), is_second.astype(int))
+    centres = communities.centres(vectors, is_second.astype(int))
     found = naming.labels(
         deployment, lens, said, list(map(np.flatnonzero, [~is_second, is_second]))
     )
     leaving = []
     for start in range(0, len(records), SPLIT_BY):
-        some, mentions = _members(deployment, theme, records[start : start + SPLIT_BY])
-        leaving += mentions[(lens.project(some.vectors) @ centres.T).argmax(axis=1) == 1].tolist()
+        some = statements.read(deployment, records[start : start + SPLIT_BY])
+        vectors, mentions = _members(lens, theme, some)[1:]
+        leaving += mentions[(vectors @ centres.T).argmax(axis=1) == 1].tolist()
     with writing(workspace.pk):
         theme.refresh_from_db()
         new = Theme(workspace=workspace, tone=theme.tone, parent=theme.parent, aside=theme.aside)
@@ -165,13 +171,14 @@ def _mention(record: Feedback, start: int, end: int, theme: Theme | None) -> Non
         record.mentions.create(start=start, end=end, theme=theme, fit=0, is_anchor=True)
 
 
-def _members(deployment: Deployment, theme: Theme, records: Ids) -> tuple[Statements, Ids]:
-    """Returns the theme's statements in these records, and the ids of their mentions."""
-    rows = theme.mentions.filter(feedback__in=ids.subquery(records))
+def _members(lens: Lens, theme: Theme, said: Statements) -> tuple[Statements, Vectors, Ids]:
+    """Returns those of the statements that are in the theme, their vectors and their mentions."""
+    rows = theme.mentions.filter(feedback__in=ids.subquery(np.unique(said.records)))
     known = {(r, start): pk for r, start, pk in rows.values_list("feedback", "start", "id")}
-    said = statements.read(deployment, records)
     mentions = np.array([known.get(span[:2], 0) for span in said.spans()], np.int64)
-    return said.where(mentions > 0), mentions[mentions > 0]
+    is_own = mentions > 0
+    vectors = lens.view(said).vectors if is_own.any() else said.vectors
+    return said.where(is_own), vectors[is_own], mentions[is_own]
 
 
 def _check_room(workspace: Workspace) -> None:

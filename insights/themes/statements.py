@@ -49,6 +49,10 @@ class Statements(NamedTuple):
         """Returns the records, and one unit vector for each."""
         return stored_vectors.by_record(self.records, self.vectors, self.ends - self.starts)
 
+    def places(self) -> dict[tuple[int, ...], int]:
+        """Returns each row, by its record, start and end."""
+        return {span: row for row, span in enumerate(self.spans())}
+
     def spans(self) -> list[tuple[int, int, int]]:
         return list(
             zip(self.records.tolist(), self.starts.tolist(), self.ends.tolist(), strict=True)

@@ -3,7 +3,9 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from insights.models import Theme, Topic
+from django.db.models import Exists, OuterRef
+
+from insights.models import Theme, Topic, TopicMark
 
 
 class Sources(NamedTuple):
@@ -27,7 +29,10 @@ class Tree:
             elif not theme.is_hidden and (parent := self.parent_of(theme.pk)):
                 self._parts[parent.pk].append(theme.pk)
         taught = Topic.objects.filter(
-            workspace=workspace_id, theme__isnull=False, counted_revision__gt=1
+            Exists(TopicMark.objects.filter(topic=OuterRef("pk"))),
+            workspace=workspace_id,
+            theme__isnull=False,
+            counted_revision__gt=1,
         )
         # By theme. Once it has been taught, a theme has its topic's records.
         self.taught: dict[int, int] = dict(taught.values_list("theme", "id"))

@@ -157,15 +157,6 @@ class Breakdown:
         stands_out = anomalies.spikes(np.array([s.weeks for s in subjects]), self.weekly_totals)
         return [subject for subject, is_spike in zip(subjects, stands_out, strict=True) if is_spike]
 
-    def rising(self, subjects: list[GroupStats]) -> list[GroupStats]:
-        """Lists those that grew in the last week. The bar is lower than a spike's."""
-        now, before = self.weekly_totals[-1], self.weekly_totals[:-1].sum()
-        grown = [s for s in subjects if before and s.this_week >= max(3, 1.3 * s.expected)]
-        odds = [
-            anomalies.fisher_p_value(s.this_week, now, s.weeks[:-1].sum(), before) for s in grown
-        ]
-        return [grown[place] for place in np.argsort(odds) if odds[place] < 0.02]
-
     def quotes(self, subjects: list[GroupStats], limit: int) -> dict[int, list[Quote]]:
         """Returns typical statements within the selection, by id. Pass only themes, or topics."""
         groups = {s.group.pk: (self._sources(s.group), s.facts.records) for s in subjects}

@@ -1,7 +1,8 @@
 import random
 from itertools import product
 
-from insights.themes import grouping
+from insights import map_layout
+from insights.themes import discovery, grouping, sampling
 from tests.helpers import E5, FIVE, add, analyse, deploy, listed, store
 
 TWICE = "my connection dropped while paying and now I see I was billed twice for the spice rack"
@@ -174,6 +175,61 @@ def test_a_short_ticket_at_a_help_desk_makes_one_point(workspace, api):
     assert all(len({each["theme"] for each in said(api, record)}) == 1 for record in records[::5])
     for theme in listed(api, "themes/"):
         assert any(set(texts_in(api, theme["id"])) <= set(own) for own in tickets.values())
+    added = api.post("/api/v1/themes/", {"description": "the driver swore at me"}).json()
+    analyse()
+    sworn = {text for text in tickets["rude"] if "swore" in text}
+    assert sworn <= set(texts_in(api, added["id"]))
+
+
+def test_a_run_keeps_what_is_edited_meanwhile_and_counts_all_if_cancelled(
+    workspace, api, monkeypatch
+):
+    takeaways(workspace)
+    store(workspace, "The soup leaked all over the bag", "Sauce had leaked in the bag")
+    analyse()
+    rude, late = (theme_of(api, workspace, POINTS[name][0]) for name in ["rude", "late"])
+    made, describe = {}, discovery._describe
+
+    def edit_meanwhile(*arguments):
+        monkeypatch.setattr(discovery, "_describe", describe)
+        for url, body in [("", {"description": "food leaked"}), (f"{rude['id']}/split/", {})]:
+            theme = api.post(f"/api/v1/themes/{url}", body).json()
+            made[theme["id"]] = set(texts_in(api, theme["id"]))
+        return describe(*arguments)
+
+    monkeypatch.setattr(discovery, "_describe", edit_meanwhile)
+    refresh(api)
+    assert [bool(own) and own <= set(texts_in(api, pk)) for pk, own in made.items()] == [True] * 2
+
+    def cancel(*_):
+        workspace.runs.get(state="running").cancel()
+        return {}
+
+    monkeypatch.setattr(sampling, "RECORDS", 50)
+    monkeypatch.setattr(map_layout, "draw", cancel)
+    assert refresh(api)["state"] == "cancelled"
+    assert theme_of(api, workspace, POINTS["late"][0])["size"] >= late["size"] - 2
+
+    topic = api.post("/api/v1/topics/", {"theme": late["id"]}).json()
+    record = workspace.feedback.get(text=POINTS["late"][0])
+    for match, status in [(True, 400), (None, 200)]:
+        mark = {"feedback": record.pk, "match": match}
+        api.post(f"/api/v1/topics/{topic['id']}/marks/", mark, "json")
+        analyse()
+        merge = api.patch(f"/api/v1/themes/{rude['id']}/", {"merged_into": late["id"]})
+        assert merge.status_code == status
+
+
+def test_texts_with_nothing_in_common_and_a_complaint_named_like_a_non_answer(workspace, api):
+    things = "kettle passport violin mortgage giraffe volcano dentist printer opera glacier"
+    things += " tractor lemon astronomy chess pillow submarine tattoo algebra cactus election"
+    store(workspace, *things.split(), "N/A")
+    assert refresh(api)["state"] == "done"
+    openings = ["I phoned", "We rang twice", "Called all day", "Tried the hotline", "I dialled"]
+    store(workspace, *(f"{each}: no answer" for each in openings), "No answer")
+    assert refresh(api)["state"] == "done"
+    labels = workspace.themes.values_list("found_label", "spare_labels")
+    assert [label for first, spare in labels for label in [first, *spare]].count("No answer") == 1
 
 
 def test_the_sample_has_themes_in_two_levels_that_new_feedback_joins(analysed, api):
