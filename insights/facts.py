@@ -10,6 +10,9 @@ from core.arrays import Ids
 from core.database import dialect
 from core.sql import fetch
 from feedback.models import Feedback
+from search.query import duplicates
+from search.query.selection import Selection
+from search.registry import deployments
 
 
 class Seconds(Func):
@@ -47,3 +50,12 @@ def columns(records: QuerySet[Feedback], *wanted: Any) -> NDArray[np.float64]:
     """Return the records' ids, and then each column that is asked for, as rows of floats."""
     rows = fetch(*records.order_by().values_list("id", *wanted).query.sql_with_params())
     return np.array(rows, float).reshape(-1, 1 + len(wanted)).T
+
+
+def folded(selection: Selection, own: Facts) -> Facts:
+    """Drops the near-duplicates among these records, if the selection's list would."""
+    if not (selection.options.collapse and len(own.records)):
+        return own
+    order = np.lexsort((own.records, np.nan_to_num(own.seconds, nan=-np.inf)))
+    kept = duplicates.collapse(deployments.active(selection.workspace), own.records[order[::-1]])
+    return own.where(np.isin(own.records, list(kept)))

@@ -13,14 +13,13 @@ from feedback.filters import GROUPINGS
 from feedback.models import Feedback
 from feedback.text import masking
 from insights import scales
-from insights.facts import Facts
+from insights.facts import Facts, folded
 from insights.quotes import Quote
 from insights.reports import spans
 from insights.reports.spans import Span
 from insights.trends.subjects import Breakdown, load_facts
 from search.index import ids
 from search.index.spaces import Space
-from search.query import duplicates
 from search.query.selection import Selection
 from search.registry import deployments
 from search.statements.tone import Tone
@@ -109,10 +108,7 @@ class Scope:
 
     def fold(self, facts: Facts) -> Facts:
         """Drops the near-duplicates among these records, if their list in search would."""
-        if not self.selection.options.collapse:
-            return facts
-        kept = duplicates.collapse(deployments.active(self.workspace), facts.records)
-        return facts.where(np.isin(facts.records, list(kept)))
+        return folded(self.selection, facts)
 
     def part(self, facts: Facts, total: int, filters: dict[str, str]) -> Part:
         """Counts some unfolded records, which the further filters must lead to."""

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from django.core.cache import caches
+from django.db.models import Count, Max
 
 from core.arrays import Ids
 from insights import facts, quotes
@@ -16,10 +17,9 @@ from insights.quotes import Quote
 from insights.themes.membership import Members
 from insights.themes.tree import Sources, Tree
 from insights.trends.periods import Periods
-from search.query import duplicates
+from search.index import counters
 from search.query.options import Options
 from search.query.selection import Selection
-from search.registry import deployments
 from workspaces.models import Workspace
 
 TREND_PERIODS = 26
@@ -108,11 +108,11 @@ class Breakdown:
 
     def __init__(self, selection: Selection) -> None:
         self.workspace = selection.workspace
-        self._collapses = selection.options.collapse
+        self._selection = selection
         self._all_facts = load_facts(
             replace(selection, options=replace(selection.options, collapse=False))
         )
-        self.facts = self._collapse_duplicates(self._all_facts)
+        self.facts = facts.folded(self._selection, self._all_facts)
         self.tree = Tree(self.workspace.pk)
         periods = Periods.covering(self.facts.seconds, max_periods=TREND_PERIODS)
         self.periods = periods and periods.under(self.workspace, selection.options.filters)
@@ -172,14 +172,9 @@ class Breakdown:
         return self.tree.sources(theme_id) if theme_id else Sources([], [group.pk])
 
     def _stats(self, group: Theme | Topic, records: Ids) -> GroupStats:
-        return GroupStats(group, self._collapse_duplicates(self._all_facts.among(records)), self)
-
-    def _collapse_duplicates(self, own: Facts) -> Facts:
-        """Drops duplicates within these records, as their list in search does."""
-        if not self._collapses:
-            return own
-        kept = duplicates.collapse(deployments.active(self.workspace), own.records)
-        return own.where(np.isin(own.records, list(kept)))
+        return GroupStats(
+            group, facts.folded(self._selection, self._all_facts.among(records)), self
+        )
 
 
 def _rating_totals(own: Facts) -> tuple[float, int]:
@@ -187,11 +182,14 @@ def _rating_totals(own: Facts) -> tuple[float, int]:
 
 
 def load_facts(selection: Selection) -> Facts:
-    workspace, options = selection.workspace, replace(selection.options, top_k=0, offset=0)
-    last_run = workspace.runs.values_list("id", "state").order_by("id").last()
-    key = str(hash(repr((workspace.pk, options, selection.text, last_run))))
+    workspace, options = selection.workspace, selection.options
+    if options.filters or options.collapse or selection.text:
+        return facts.load(selection.records())
+    # These change whenever a record is added, edited or deleted.
+    now = workspace.feedback.aggregate(Count("id"), Max("id")), counters.edits(workspace.pk)
+    key = str(hash(repr((workspace.pk, now))))
     if (found := caches["process"].get(key)) is None:
         found = facts.load(selection.records())
-        if len(found.records) >= CACHED_FROM and not options.filters and not selection.text:
+        if len(found.records) >= CACHED_FROM:
             caches["process"].set(key, found, 60)
     return Facts(*found)

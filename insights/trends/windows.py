@@ -12,12 +12,10 @@ from core.arrays import Ids
 from feedback.filters import Filters
 from insights import scales
 from insights.algorithms import ratings
-from insights.facts import Facts
+from insights.facts import folded
 from insights.trends.periods import start_of_day
 from insights.trends.subjects import load_facts
-from search.query import duplicates
 from search.query.selection import Selection
-from search.registry import deployments
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +85,7 @@ class Timeline:
         found = self._in_order.where(
             np.arange(*np.searchsorted(self._in_order.seconds, [low, high]))
         )
-        kept = self._collapse_duplicates(found)
+        kept = folded(self.selection, found)
         folded = len(found.records) - len(kept.records)
         total = np.ptp(np.searchsorted(self._all_seconds, [low, high]))
         since, until = self.filters.since, self.filters.until
@@ -106,13 +104,6 @@ class Timeline:
         edges = [start_of_day(start + timedelta(n)).timestamp() for n in range(days + 1)]
         counts = np.diff(np.searchsorted(self._in_order.seconds, edges))
         return counts, np.diff(np.searchsorted(self._all_seconds, edges))
-
-    def _collapse_duplicates(self, found: Facts) -> Facts:
-        if not (self.selection.options.collapse and len(found.records)):
-            return found
-        newest_first = found.records[np.lexsort((found.records, found.seconds))[::-1]]
-        kept = duplicates.collapse(deployments.active(self.selection.workspace), newest_first)
-        return found.where(np.isin(found.records, list(kept)))
 
     def _bounds(self, start: date | None, end: date | None) -> str:
         since, until = self.filters.since, self.filters.until

@@ -4,7 +4,8 @@ import numpy as np
 from django.utils import timezone
 
 from insights.algorithms import anomalies
-from tests.helpers import FIVE, add, listed
+from insights.trends import subjects
+from tests.helpers import FIVE, add, listed, store
 
 
 def test_each_bar_counts_exactly_the_records_that_its_link_leads_to(workspace, api, settings):
@@ -66,3 +67,17 @@ def test_near_duplicates_are_collapsed_on_request(workspace, api, log_in):
     assert sorted(result["duplicates"] for result in folded["results"]) == [0, 2]
     assert api.get("/api/v1/trends/", {"collapse": "true"}).json()["points"][0]["count"] == 6
     assert "and 2 near-duplicates" in log_in("viewer").get("/w/shop/search/?collapse=true").text
+
+
+def test_cached_figures_follow_every_change(workspace, api, monkeypatch):
+    monkeypatch.setattr(subjects, "CACHED_FROM", 1)
+
+    def ratings():
+        return subjects.Breakdown.for_workspace(workspace).facts.ratings.tolist()
+
+    first, second = store(workspace, {"text": "Late", "rating": 1}, {"text": "Fine", "rating": 4})
+    assert ratings() == [1, 4]
+    api.patch(f"/api/v1/feedback/{second.pk}/", {"rating": 5})
+    assert ratings() == [1, 5]
+    api.delete(f"/api/v1/feedback/{first.pk}/")
+    assert ratings() == [5]
