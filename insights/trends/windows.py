@@ -12,7 +12,6 @@ from core.arrays import Ids
 from feedback.filters import Filters
 from insights import scales
 from insights.algorithms import ratings
-from insights.facts import folded
 from insights.trends.periods import start_of_day
 from insights.trends.subjects import load_facts
 from search.query.selection import Selection
@@ -85,7 +84,7 @@ class Timeline:
         found = self._in_order.where(
             np.arange(*np.searchsorted(self._in_order.seconds, [low, high]))
         )
-        kept = folded(self.selection, found)
+        kept = facts.folded(self.selection, found)
         folded = len(found.records) - len(kept.records)
         total = np.ptp(np.searchsorted(self._all_seconds, [low, high]))
         since, until = self.filters.since, self.filters.until
