@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from core.arrays import Ids
 from feedback.filters import Filters
-from insights import scales
+from insights import facts, scales
 from insights.algorithms import ratings
 from insights.trends.periods import start_of_day
 from insights.trends.subjects import load_facts
