@@ -10,15 +10,16 @@ from search.query import keywords
 
 # Names of platforms and the like, which are subjects in their own right.
 SUBJECTS = frozenset((DATA / "subject_names.txt").read_text("utf-8").split())
-WORD = regex.compile(r"[@#]?\p{Latin}+(?!\p{Latin}|['’]t)")
+WORD = regex.compile(r"(?:(?<!\w)[@#])?\p{Latin}+(?!\p{Latin}|['’]t)")
 DETERMINERS = frozenset(["a", "an", "the", "my", "our", "your", "their", "no", "any", "new"])
-ENGLISH = frozenset(["the", "and", "is", "was", "it", "my", "not", "very", "for", "with", "from"])
+FOREIGN = frozenset(["der", "die", "das", "und", "ist", "nicht", "el", "la", "le", "les", "de"])
 MIN_SHARE, MIN_RECORDS, MOST = 0.015, 5, 12
 # Of its uses within a sentence, a name has a capital in the first share, or in the second if it is
 # no English word, and an article in no more than the third.
 CAPITALISED, UNKNOWN_CAPITALISED, DETERMINED = 0.8, 0.15, 0.5
-# In so much of the feedback, a word that is no English one is a name however it is written.
-EVERYWHERE = 0.05
+# In so much of the feedback, a word that is no English one is a name however it is written,
+# and an English one is with that share of capitals.
+EVERYWHERE, EVERYWHERE_CAPITALISED = 0.05, 0.4
 
 
 def find(texts: Sequence[str], records: Sequence[int]) -> frozenset[str]:
@@ -29,12 +30,13 @@ def find(texts: Sequence[str], records: Sequence[int]) -> frozenset[str]:
         words = WORD.findall(text)
         lower = [word.lower().lstrip("@#") for word in words]
         # Other languages have their own articles, and German gives every noun a capital.
-        if ENGLISH.isdisjoint(lower):
+        if 2 * sum(map(keywords.is_english, lower)) < len(lower) or not FOREIGN.isdisjoint(lower):
             continue
-        has_case = sum(map(str.islower, words)) >= len(words) / 2
+        has_case = sum(map(str.islower, words)) >= (len(words) - 2) / 2
         for place, (word, folded) in enumerate(zip(words, lower, strict=True)):
             holders.add((folded, record))
-            if place and has_case:
+            # After a handle, as at the start, any word can have a capital.
+            if place and has_case and words[place - 1][0] != "@":
                 within[folded] += 1
                 capitalised[folded] += not word.islower() or word[0] == "@"
                 determined[folded] += lower[place - 1] in DETERMINERS
@@ -44,9 +46,10 @@ def find(texts: Sequence[str], records: Sequence[int]) -> frozenset[str]:
             return False
         if determined[word] > DETERMINED * within[word]:
             return False
-        if keywords.is_english(word):
-            return capitalised[word] > CAPITALISED * within[word]
         is_everywhere = held[word] >= EVERYWHERE * total
+        if keywords.is_english(word):
+            least = EVERYWHERE_CAPITALISED if is_everywhere else CAPITALISED
+            return capitalised[word] > least * within[word]
         return is_everywhere or capitalised[word] > UNKNOWN_CAPITALISED * within[word]
 
     held, total = Counter(word for word, _ in holders), len(set(records))

@@ -18,6 +18,9 @@ MIN_OWN_COSINE = [50, 300, FEW, 2 * FEW], [0.3, 0.36, 0.36, 0.3]
 # Twins have the first cosine between their meanings, or the second between their words' counts.
 TWINS, TWIN_WORDS = 0.78, 0.82
 USUAL_WORD = 0.2
+WORD_SHARE = 0.7
+# Ward's distance beyond which groups are no family, while there are no more than so many families.
+UNRELATED, MIN_FAMILIES = 1.27, 11
 # A link between texts that shared a theme before counts so many times.
 SAME_THEME_WEIGHT = 4
 PASSES = 8
@@ -95,9 +98,7 @@ def without_twins(vectors: Vectors, words: Any, labels: Ids) -> Ids:
     `words` is a sparse matrix of which text has which word.
     """
     totals, sizes = sums(vectors, labels), np.bincount(labels).astype(float)
-    uses = (_one_hot(labels, len(sizes)).T @ words).toarray()
-    # A word that many groups have, as "card" at a bank, makes no twins.
-    uses *= np.log((1 + len(sizes)) / (1 + (uses > USUAL_WORD * sizes[:, None]).sum(axis=0)))
+    uses = _word_uses(words, labels)
     products, joined = np.array([totals @ totals.T, uses @ uses.T], float), np.arange(len(sizes))
     while len(left := np.unique(joined)) > 1:
         (meanings, wordings), size = products[:, left][:, :, left], sizes[left]
@@ -127,14 +128,32 @@ def halves(vectors: Vectors) -> Flags:
     return is_second if is_second.mean() <= 0.5 else ~is_second
 
 
-def broad(means: Vectors) -> Ids:
-    """Groups the fine themes, in about as many groups as each has members."""
+def profiles(vectors: Vectors, words: Any, labels: Ids) -> Vectors:
+    """Returns a unit vector for each group, of its meaning and, less so, of its words."""
+    zero, uses = np.zeros(1, np.float32), _word_uses(words, labels)
+    return centred(np.hstack([centres(vectors, labels), WORD_SHARE * centred(uses, zero)]), zero)
+
+
+def broad(groups: Vectors) -> Ids:
+    """Gathers the groups that are related, and the nearest of the rest if there are many."""
     from scipy.cluster import hierarchy
 
-    if len(means) < 2:
-        return np.zeros(len(means), np.int64)
-    tree = hierarchy.linkage(means, "ward")
-    return np.asarray(hierarchy.fcluster(tree, round(1.6 * len(means) ** 0.5), "maxclust") - 1)
+    if len(groups) < 2:
+        return np.zeros(len(groups), np.int64)
+    tree = hierarchy.linkage(groups, "ward")
+    most = max(round(1.6 * len(groups) ** 0.5), MIN_FAMILIES)
+    related = hierarchy.fcluster(tree, UNRELATED, "distance")
+    return np.asarray(
+        (related if related.max() <= most else hierarchy.fcluster(tree, most, "maxclust")) - 1
+    )
+
+
+def _word_uses(words: Any, labels: Ids) -> Vectors:
+    """Counts each group's words. One that many have, as "card" at a bank, counts for less."""
+    sizes = np.bincount(labels)
+    uses = (_one_hot(labels, len(sizes)).T @ words).toarray()
+    groups = (uses > USUAL_WORD * sizes[:, None]).sum(axis=0)
+    return np.asarray(uses * np.log((1 + len(sizes)) / (1 + groups)), np.float32)
 
 
 def _move_nodes(graph: Any, labels: Ids, resolution: float, rng: np.random.Generator) -> Ids:

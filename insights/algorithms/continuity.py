@@ -15,7 +15,7 @@ MIN_KEPT_SHARE = 0.5
 def carried_over(earlier: Ids, found: Ids, kept: Collection[int]) -> Ids:
     """Returns each item's earlier id if its group goes on, and otherwise a negative id.
 
-    `earlier` is UNKNOWN for an item that had none. A kept theme loses none of its members.
+    `earlier` is UNKNOWN for an item that had none. A kept theme can have several groups.
     """
     from scipy.optimize import linear_sum_assignment
 
@@ -31,4 +31,4 @@ def carried_over(earlier: Ids, found: Ids, kept: Collection[int]) -> Ids:
     for group, place in zip(*linear_sum_assignment(overlap, maximize=True), strict=True):
         if overlap[group, place] >= MIN_JACCARD:
             names[group] = ids[place]
-    return np.where(is_kept[places], earlier, names[found])
+    return np.asarray(names[found])

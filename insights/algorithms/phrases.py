@@ -10,7 +10,7 @@ import regex
 from core.arrays import Vectors
 from feedback.text import masking
 from insights.algorithms.brands import SUBJECTS
-from insights.algorithms.substance import BACKGROUND, FILLER, LINK, WEAK
+from insights.algorithms.substance import BACKGROUND, FILLER, LINK, PLACEHOLDER, WEAK
 from search.query import keywords
 from search.statements.tone import COMPLAINT, PRAISE, REQUEST, VERDICTS, is_english, is_praise
 
@@ -44,15 +44,15 @@ DANGLING = frozenset(["the", "a", "an", "and", "or", "but", "to", "of", "my", "i
 DANGLING |= {"for", "with", "at", "from", "by", "were", "are", "has", "have", "had", "especially"}
 DANGLING |= {"like", "says", "said", "try", "tried"}
 # Beside the words of blame, these show that a clause says what is wrong.
-GRUMBLES = NEGATIONS | {"still", "twice", "only", "nobody", "nothing", "keeps", "keep", "unable"}
+GRUMBLES = NEGATIONS | {"still", "twice", "only", "nobody", "nothing", "keeps", "kept", "unable"}
 WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*(?:['-]\p{L}+)*")
 BREAK = regex.compile(r"[^\p{L}\p{N}\p{M} '-]+| [-']+|[-']+ ")
 UNFIT = regex.compile(r"x{2,}|.*\d.*|.{31,}")
-PLACEHOLDER = regex.compile("|".join(map(regex.escape, masking.PLACEHOLDERS.values())))
 NO_LABEL = "Mixed remarks"
 OPENING = 600
 MAX_WORDS, BEST_WORDS, MAX_KEY_WORDS = 8, 4, 4
 MAX_LENGTH = 70
+DENIAL_REACH = 4
 CLAUSES, KEY_PHRASES = 16, 6
 # Beside its cosine with the group's centre, a label gains by having the group's key words, and by
 # saying what is wrong or right.
@@ -127,6 +127,7 @@ class _Vocabulary:
         self.weights = {s: w for s, w in weights.items() if s not in _EMPTY_STEMS}
         most_uses = max((uses[stem] for stem in self.weights), default=0)
         self.shared = max(SHARED_WORD, OF_KEY_WORD * most_uses / size)
+        self.is_english = 2 * sum(n for s, n in uses.items() if s in keywords.STOPWORDS) > size
         self.most = sum(sorted(self.weights.values())[-2:]) or 1
 
     def coverage(self, words: list[str]) -> float:
@@ -229,9 +230,11 @@ def _merit(words: list[str], vocabulary: _Vocabulary) -> float:
     """Scores a phrase by its key words, less what makes it hard to read as a heading."""
     lower = [word.lower() for word in words]
     heads = [word.partition("'")[0] for word in lower]
+    detail = vocabulary.detail(words)
     faults = (
         0.025 * max(len(words) - BEST_WORDS, 0)
-        + 0.1 * vocabulary.detail(words)
+        + 0.1 * (detail + max(detail - 1, 0))
+        + 0.2 * (vocabulary.is_english and not is_english(" ".join(words)))
         + 0.04 * sum(word in BACKGROUND for word in lower if word != "order")
         + 0.3 * all(word in BACKGROUND - {"order"} for word in lower)
         + 0.16 * (len(words) == 1)
@@ -263,11 +266,20 @@ def _only_praises(words: list[str]) -> bool:
     return _has_verdict(words, PRAISE) and not _has_verdict(words, COMPLAINT)
 
 
+def _denies(word: str) -> bool:
+    return word in NEGATIONS or word.endswith("n't") or word in ("nobody", "nothing", "without")
+
+
 def _key_phrases(words: list[str]) -> Iterator[str]:
     lower = [word.lower() for word in words]
     for start, first in enumerate(lower):
-        if first in NEGATIONS or (first not in WEAK and len(first) > 1):
+        # Cut from its "nobody" or "not", a phrase would say the opposite.
+        if any(map(_denies, lower[max(start - DENIAL_REACH, 0) : start])):
+            continue
+        if _denies(first) or (first not in WEAK and len(first) > 1):
             for end in range(start, min(start + MAX_KEY_WORDS, len(lower))):
+                if lower[end] in DANGLING:
+                    continue
                 if lower[end] not in WEAK or (
                     end > start and lower[end] in PARTICLES - {"in", "on"}
                 ):

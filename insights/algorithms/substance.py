@@ -13,6 +13,7 @@ import numpy as np
 import regex
 
 from core.arrays import Vectors
+from feedback.text import masking
 from insights.algorithms import logistic, neighbours
 from search.query import keywords
 
@@ -36,6 +37,19 @@ GREETING = regex.compile(
     r"|(?:hi|hello|hey|dear) (?:team|support|all|madam))\b",
     regex.IGNORECASE,
 )
+PLACEHOLDER = regex.compile("|".join(map(regex.escape, masking.PLACEHOLDERS.values())))
+CONTACT = {
+    "call",
+    "ring",
+    "contact",
+    "reach",
+    "write",
+    "email",
+    "mail",
+    "phone",
+    "number",
+    "mobile",
+}
 STRETCHED = regex.compile(r"(.)\1{2,}")
 LINK = regex.compile(r"(?:https?://|www\.)\S+|\b[\w-]+\.(?:com|net|org|ly|io|me)\b\S*|(?<!\w)@\w+")
 LONGEST_FILLER = 80
@@ -50,6 +64,8 @@ class Kind(IntEnum):
 
 def by_words(text: str, brands: Set[str] = frozenset()) -> Kind:
     """Tells whether a text, such as "nice app" or "don't know", has no word for a subject."""
+    if _only_gives_contact(text):
+        return Kind.VAGUE
     if len(text) > LONGEST_FILLER or SAYS_SOMETHING.search(text):
         return Kind.SPECIFIC
     words = [
@@ -64,6 +80,11 @@ def by_words(text: str, brands: Set[str] = frozenset()) -> Kind:
         return Kind.VAGUE
     is_filler = all(word in FILLER or word[:-1] in FILLER for word in words)
     return Kind.VAGUE if is_filler else Kind.SPECIFIC
+
+
+def _only_gives_contact(text: str) -> bool:
+    masked, details = PLACEHOLDER.subn(" ", masking.mask_all(text))
+    return bool(details) and set(keywords.words(masked)) - WEAK <= CONTACT
 
 
 def is_filler(text: str) -> bool:

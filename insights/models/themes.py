@@ -4,6 +4,7 @@ from django.db import models
 from django.urls import reverse
 
 from feedback.models import Feedback
+from insights.algorithms.phrases import NO_LABEL
 from workspaces.models import Workspace
 
 NAME = 120
@@ -49,7 +50,9 @@ class Theme(models.Model):
 
     @property
     def label(self) -> str:
-        return self.given_label or self.worded_label or self.found_label
+        is_nameless = self.aside and self.found_label == NO_LABEL
+        found = self.get_aside_display() if is_nameless else self.found_label
+        return self.given_label or self.worded_label or found
 
     @property
     def is_filler(self) -> bool:

@@ -105,7 +105,7 @@ def _find(deployment: Deployment, batch: int) -> Findings:
     judge = examples.judge(deployment)
     lens = Lens.fit(said, judge.centre)
     view = lens.view(said)
-    earlier = precedents.earlier_themes(said, view, kept)
+    earlier, was_anchor = precedents.earlier_themes(said, view, kept)
     spam = grouping.bursts(said, sample.copies, judge)
     takes_part = grouping.points(said, view) & ~np.isin(said.records, spam)
     if (count := len(set(said.records[takes_part]))) < MIN_TEXTS:
@@ -113,9 +113,14 @@ def _find(deployment: Deployment, batch: int) -> Findings:
     groups = grouping.groups(said, view, takes_part, earlier, lens.brands)
     for record in spam:
         groups[said.records == record] = groups.max() + 1
-    themes = np.where(np.isin(earlier, list(kept)) & view.is_lead, earlier, 0)
+    # A kept theme keeps all its statements. Only its anchors and its groups steer it, or it would
+    # creep further from its subject with every run.
+    is_kept = np.isin(earlier, list(kept))
+    themes = np.zeros(len(groups), np.int64)
     if (is_grouped := groups != grouping.NO_GROUP).any():
         themes[is_grouped] = continuity.carried_over(earlier[is_grouped], groups[is_grouped], kept)
+    themes[is_kept & (themes != earlier)] = 0
+    themes = np.where(is_kept & was_anchor & view.is_lead, earlier, themes)
     return Findings(
         lens, said, view, themes, set(themes[np.isin(said.records, spam)].tolist()), kept
     )
@@ -176,6 +181,7 @@ def _save(
 ) -> tuple[Sorter, set[int]]:
     """Stores the themes and the sample's mentions. Returns their sorter, and the themes' ids."""
     said, view, workspace = found.said, found.view, space.deployment.workspace
+    words = grouping.word_matrix(said.texts.tolist(), found.lens.brands)
     with writing(workspace.pk):
         tree, is_held = Tree(workspace.pk), labels.checker_since(space)
         kept, stored = tree.kept(), defaultdict[int, int](int)
@@ -190,7 +196,7 @@ def _save(
             defaults = {"tone": tone, "aside": aside}
             workspace.themes.get_or_create(found_label=label, defaults=defaults)
         anchored = np.array([stored[name] for name in found.themes.tolist()], np.int64)
-        parents = families.arrange(workspace, view.vectors, anchored)
+        parents = families.arrange(workspace, view.vectors, words, anchored)
         known = workspace.themes.in_bulk()
         sorter = Sorter.from_anchors(found.lens, said, view, anchored, known)
     themes = sorter.themes(said, view)

@@ -1,6 +1,7 @@
 """Gathers the fine themes of each tone into broad ones."""
 
 from collections import defaultdict
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from workspaces.models import Workspace
 NAMED_AFTER = 2
 
 
-def arrange(workspace: Workspace, vectors: Vectors, anchored: Ids) -> set[int]:
+def arrange(workspace: Workspace, vectors: Vectors, words: Any, anchored: Ids) -> set[int]:
     """Gives each theme that has anchors a parent, unless it is set aside. Returns the parents.
 
     One that a person has edited keeps its parts, and a hidden one gains none.
@@ -24,7 +25,7 @@ def arrange(workspace: Workspace, vectors: Vectors, anchored: Ids) -> set[int]:
     if not len(rows):
         return set()
     names, places, sizes = np.unique(anchored[rows], return_inverse=True, return_counts=True)
-    centres, edited = communities.centres(vectors[rows], places), tree.edited()
+    profiles, edited = communities.profiles(vectors[rows], words[rows], places), tree.edited()
     by_tone = defaultdict(list)
     for place in np.argsort(-sizes, kind="stable").tolist():
         theme = tree.themes[int(names[place])]
@@ -38,8 +39,11 @@ def arrange(workspace: Workspace, vectors: Vectors, anchored: Ids) -> set[int]:
         is_free = np.array([not (pk and tree.shown_as(pk).is_hidden) for pk in earlier.tolist()])
         parents = earlier.copy()
         if is_free.any():
-            found = communities.broad(centres[chosen][is_free])
-            parents[is_free] = continuity.carried_over(earlier[is_free], found, edited)
+            found = communities.broad(profiles[chosen][is_free])
+            carried = continuity.carried_over(earlier[is_free], found, edited)
+            parents[is_free] = np.where(
+                np.isin(earlier[is_free], list(edited)), earlier[is_free], carried
+            )
         for theme, parent in zip(themes, parents.tolist(), strict=True):
             parts[tone if parent < 0 else "", parent].append(theme)
     return {_store(tree.themes.get(parent), own) for (_, parent), own in parts.items()}

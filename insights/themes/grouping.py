@@ -17,7 +17,7 @@ from search.query import keywords
 from search.statements.tone import COMPLAINT, NEUTRAL, PRAISE, REQUEST, TONES, Tone
 
 # At most so many fine themes are shared among the tones, by size, with most for complaints.
-THEMES = 112
+THEMES = 108
 SHARES = {COMPLAINT: 1.3, PRAISE: 0.7, REQUEST: 2.0}
 MAX_ANCHORS = 10_000
 MIN_POOL = 6
@@ -65,7 +65,7 @@ def groups(said: Statements, view: View, takes_part: Flags, earlier: Ids, brands
         stays = is_core & (np.bincount(holders[:, 0], minlength=labels.max() + 1)[labels] >= least)
         if len(rows := rows[stays]):
             labels = np.unique(labels[stays], return_inverse=True)[1]
-            words = _words(said.texts[rows].tolist(), brands)
+            words = word_matrix(said.texts[rows].tolist(), brands)
             labels = communities.without_twins(view.vectors[rows], words, labels)
             # Joining more than twins would make a theme of unlike things, so the smallest go.
             is_large = np.isin(labels, np.argsort(-np.bincount(labels), kind="stable")[:wanted])
@@ -73,7 +73,7 @@ def groups(said: Statements, view: View, takes_part: Flags, earlier: Ids, brands
     return found
 
 
-def _words(texts: list[str], brands: Set[str]) -> Any:
+def word_matrix(texts: list[str], brands: Set[str]) -> Any:
     """Returns a sparse matrix of which text has which of the commonest words for a subject."""
     from sklearn.feature_extraction.text import CountVectorizer
 

@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from core.arrays import Ids, Vectors
+from feedback.text import masking
 from insights.algorithms import communities, neighbours, substance
 from insights.algorithms.substance import Kind
 from insights.models import Theme
@@ -124,6 +125,7 @@ class Sorter:
         fits = np.interp(said.ends - said.starts, QUOTE_LENGTHS, [-0.3, 0, 0, -0.2])
         fits += 0.2 * said.certainties - 0.1 * (said.tones == NEUTRAL)
         fits -= 0.06 * np.array([text[:1].islower() for text in said.texts])  # Half a sentence.
+        fits -= 0.3 * np.array([bool(masking.find(t, masking.EVERYTHING)) for t in said.texts])
         fits -= 0.12 * (said.languages != self.lens.language)
         for pool in self.pools.values():
             rows = np.flatnonzero(np.isin(themes, pool.themes))

@@ -13,6 +13,7 @@ from search.statements.tone import COMPLAINT
     ("kind", "texts"),
     [
         (Kind.VAGUE, ["Nice app", "बहुत अच्छा", "5 stars!!", "@nomzo worst", "It is now Monday"]),
+        (Kind.VAGUE, ["Hello team.", "Call me on +91 98200 12345 or priya@example.com"]),
         (Kind.NON_ANSWER, ["Don't know", "N/A", "Nothing comes to mind", "??", "not really"]),
         (Kind.SPECIFIC, ["slow app", "does not work", "not on time", "no order", "Too many days"]),
     ],
@@ -25,6 +26,8 @@ def test_a_brand_is_told_from_a_capitalised_subject():
     texts = ["the food from nomzo was cold", "my PIN is wrong on Android", "it was Acme and the TV"]
     texts += ["Die Lieferung war spät"]
     assert brands.find(texts * 6, range(24)) == {"nomzo", "acme"}
+    texts = ["shame on you Zippy", "Love zippy", "the Zippy rider was rude", "so rude"]
+    assert brands.find(texts * 6, range(24)) == {"zippy"}
 
 
 def label(*texts):
@@ -36,6 +39,7 @@ def label(*texts):
 
 def test_a_label_is_a_trimmed_clause_with_whole_words_and_nothing_personal():
     assert label("भुगतान विफल हो गया", "भुगतान विफल रहा")[0].startswith("भुगतान विफल")
+    assert "Support got back" not in label(*["To this day nobody from support got back to us"] * 3)
     found = label(
         "but THE DRIVER WAS RUDE again!",
         "Driver Okonkwo was rude",
@@ -75,8 +79,10 @@ def test_many_texts_are_grouped_by_their_graph_and_a_group_is_cut_at_its_seam():
     st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5)), min_size=1),
     st.sets(st.integers(1, 5)),
 )
-def test_a_kept_theme_loses_no_member_and_an_unchanged_one_keeps_its_id(pairs, kept):
+def test_a_kept_theme_takes_only_groups_mostly_of_kept_ones_and_ids_go_on(pairs, kept):
     earlier, found = np.array(pairs).T
-    is_kept = np.isin(earlier, list(kept))
-    assert (continuity.carried_over(earlier, found, kept)[is_kept] == earlier[is_kept]).all()
+    is_taken = np.isin(continuity.carried_over(earlier, found, kept), list(kept))
+    for group in set(found):
+        is_mostly_kept = np.isin(earlier[found == group], list(kept)).mean() >= 0.5
+        assert set(is_taken[found == group]) == {is_mostly_kept}
     assert (continuity.carried_over(found + 1, 5 - found, kept) == found + 1).all()

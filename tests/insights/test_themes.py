@@ -152,7 +152,8 @@ def test_themes_of_whole_records_keep_their_edits_when_found_among_statements(wo
     }
     for record in records:
         if theme := next((old[word] for word in old if word in record.text.lower()), None):
-            theme.mentions.create(feedback=record, start=0, end=len(record.text), fit=0)
+            whole = {"start": 0, "end": len(record.text), "fit": 0, "is_anchor": True}
+            theme.mentions.create(feedback=record, **whole)
     before = {word: set(texts_in(api, theme.pk)) for word, theme in old.items()}
     analyse()
     assert all(before[word] <= set(texts_in(api, theme.pk)) for word, theme in old.items())
