@@ -13,7 +13,7 @@ class InsightsConfig(AppConfig):
         from insights import arrivals, export_columns, groups, labels, panels, suggester
         from insights.alerts import announcer
         from insights.alerts.overview import Undelivered
-        from insights.reports import coverage
+        from insights.reports import coverage, omissions
         from insights.topics import edits as topic_edits
         from insights.wording import writer
         from jobs.overview import SOURCES
@@ -31,7 +31,7 @@ class InsightsConfig(AppConfig):
         post_delete.connect(topic_edits.on_member_removed, Membership)
 
         COLUMNS.update(export_columns.ALL)
-        GROUPINGS.update(groups.ALL | {coverage.NAME: coverage.UNNAMED})
+        GROUPINGS.update(groups.ALL | omissions.FILTERS | {coverage.NAME: coverage.UNNAMED})
         SOURCES["channel"] = Undelivered()
         register(Slot.TOOLBAR, panels.EXPLORE_MENU)
         register(Slot.STATEMENT, panels.STATEMENT_THEME)

@@ -54,8 +54,7 @@ class Scale:
 
     def signed(self, difference: float) -> str:
         """Writes a difference between two scores."""
-        text = f"{abs(difference):.{1 if self.is_nps else 2}f}"
-        return f"{'−' if difference < 0 else '+'}{text}" if float(text) else text
+        return signed(difference, 1 if self.is_nps else 2)
 
 
 class Score(NamedTuple):
@@ -84,6 +83,12 @@ class Score(NamedTuple):
         if not (own := self.scale.score(part)) or own.rated >= self.rated:
             return None
         return (own.value - self.value) * own.rated / (self.rated - own.rated)
+
+
+def signed(difference: float, places: int = 2) -> str:
+    """Writes a difference with its sign. One that rounds to zero has none."""
+    text = f"{abs(difference):.{places}f}"
+    return f"{'−' if difference < 0 else '+'}{text}" if float(text) else text
 
 
 def in_use(workspace: Workspace) -> list[Scale]:

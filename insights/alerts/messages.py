@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from feedback.text import masking
 from insights import chat_markup
+from insights.alerts import summaries
 from insights.models import Alert, Channel, Delivery
 from insights.models.alerts import ReportSchedule
 from insights.reports import digests
@@ -49,7 +50,7 @@ def _of_alert(alert: Alert, delivery: Delivery) -> Message:
         "id": alert.pk,
         "workspace": alert.workspace.slug,
         "subject": masking.mask_all(alert.subject),
-        "summary": masking.mask_all(alert.summary),
+        "summary": masking.mask_all(summaries.of(alert)),
         "size": alert.size,
         "url": channel.site + alert.get_absolute_url(),
         "follow_up": delivery.is_follow_up,

@@ -4,7 +4,7 @@ from django.conf import settings
 from django.core.validators import validate_email
 from rest_framework import serializers
 
-from insights.alerts import dispatcher, report_filters, webhooks
+from insights.alerts import dispatcher, report_filters, summaries, webhooks
 from insights.models import Alert, Channel
 from insights.models.alerts import ReportSchedule
 from insights.serializers import SelectionSerializer
@@ -97,9 +97,13 @@ class ReportScheduleSerializer(serializers.Serializer[Any]):
 class AlertSerializer(serializers.ModelSerializer[Alert]):
     kind = serializers.CharField(read_only=True, help_text="spike, issue or match.")
     dismissed = serializers.BooleanField(source="is_dismissed")
+    summary = serializers.SerializerMethodField()
 
     class Meta:
         model = Alert
         fields = ["id", "kind", "subject", "summary", "theme", "topic", "issue", "matched", "size"]
         fields += ["expected", "began_at", "created_at", "dismissed"]
         read_only_fields = fields
+
+    def get_summary(self, alert: Alert) -> str:
+        return summaries.of(alert)

@@ -76,6 +76,7 @@ class NewSubject:
     part: Part
     span: Span
     quotes: list[Excerpt]
+    records: Ids
 
 
 class _Shift(NamedTuple):
@@ -160,6 +161,7 @@ def new_subjects(scope: Scope, compared: list[Window], changes: list[Change]) ->
             scope.part(own, scope.size, {"issue": str(issue.pk)}),
             span,
             [scope.excerpt(Quote(record, 0, len(record.full_text)))],
+            own.records,
         )
         for issue, own, span in found
         if (record := examples.get(int(own.records[-1])))

@@ -1,7 +1,7 @@
 """Puts a report together. Each of its forms, from the page to the workbook, shows this."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
@@ -10,8 +10,10 @@ from django.http import QueryDict
 
 from feedback.serializers import METADATA
 from insights import filter_names
+from insights.facts import Facts
 from insights.models import Theme
-from insights.reports import changes, coverage, fields, followed, headline, segments, spans
+from insights.reports import caveats, changes, coverage, fields, followed, headline, segments, spans
+from insights.reports.caveats import Caveat
 from insights.reports.changes import Change, NewSubject, Window
 from insights.reports.findings import Describer, Finding
 from insights.reports.followed import Followed
@@ -29,6 +31,7 @@ from workspaces.models import Workspace
 # How many of each a report for reading lists, unless it is asked for more.
 TOP_COMPLAINTS, TOP_OTHERS, TOP_CHANGES, TOP_VALUES = 10, 5, 6, 12
 TAKEAWAYS = 3
+TAKEAWAY_RECORDS = 3  # A theme with fewer is no headline.
 # Questions and remarks get a section when their largest theme is this near the largest complaint.
 REMARKS_MATTER = 0.5
 TITLES: dict[str, str] = {
@@ -65,12 +68,16 @@ class Takeaway(NamedTuple):
 class Report:
     """What customers complain of, praise and ask for, and what changed.
 
-    Each part is worked out when it is first asked for.
+    Each part is worked out when it is first asked for. `ignored_days` were asked of feedback that
+    has no dates.
     """
 
-    def __init__(self, scope: Scope, by: str = "", order: str = "", limit: int = 0) -> None:
+    def __init__(
+        self, scope: Scope, by: str = "", order: str = "", limit: int = 0, ignored_days: int = 0
+    ) -> None:
         self.scope, self.workspace = scope, scope.workspace
         self.order, self.limit, self._by = order, limit, by
+        self.ignored_days = ignored_days
         self._describer = Describer(scope)
         self._themes = coverage.named(scope.breakdown.tree)
 
@@ -108,11 +115,25 @@ class Report:
         return headline.of(self.scope)
 
     @cached_property
+    def caveats(self) -> list[Caveat]:
+        return caveats.listed(self.scope, self.ignored_days)
+
+    @property
+    def spam(self) -> Part:
+        return caveats.spam(self.scope)
+
+    @property
+    def undated(self) -> Part:
+        return caveats.undated(self.scope)
+
+    @cached_property
     def sections(self) -> dict[str, Section]:
         directions = {each.finding.id: each.direction for each in self.changes}
         listed = {tone: own[: self._shown(tone)] for tone, own in self._ranked.items()}
         found = self._describer.findings([each for own in listed.values() for each in own])
+        estimates = {each.theme: each.estimate for each in self.followed}
         for finding in found:
+            finding.estimate = estimates.get(finding.id)
             finding.direction = directions.get(finding.id, "")
         by_id = {finding.id: finding for finding in found}
         return {
@@ -130,6 +151,21 @@ class Report:
     @cached_property
     def unnamed(self) -> Part:
         """The records that complain, but are in no theme of complaints that a report lists."""
+        return self.scope.part(self._unnamed, self.scope.size, {coverage.NAME: Tone.COMPLAINT})
+
+    @cached_property
+    def unthemed(self) -> list[NewSubject]:
+        """The new subjects that are mostly unnamed complaints, each with just those."""
+        found = []
+        for each in self.new_subjects:
+            own = self._unnamed.among(each.records)
+            if 2 * len(own.records) >= len(each.records):
+                filters = {"issue": str(each.id), coverage.NAME: Tone.COMPLAINT}
+                found.append(replace(each, part=self.scope.part(own, self.scope.size, filters)))
+        return found[:TOP_OTHERS]
+
+    @cached_property
+    def _unnamed(self) -> Facts:
         return coverage.unnamed(self.scope, Tone.COMPLAINT)
 
     @cached_property
@@ -185,14 +221,17 @@ class Report:
 
     def _candidates(self) -> Iterator[Takeaway]:
         def first(name: str, tone: str, key: Callable[[GroupStats], float]) -> Iterator[Takeaway]:
-            if (best := max(self._ranked[tone], key=key, default=None)) and key(best) > 0:
+            enough = [each for each in self._ranked[tone] if each.size >= TAKEAWAY_RECORDS]
+            if (best := max(enough, key=key, default=None)) and key(best) > 0:
                 yield Takeaway(name, self._describer.finding(best, []))
 
         size = attrgetter("size")
         yield from first("Commonest complaint", Tone.COMPLAINT, size)
         yield from [Takeaway(c.name, c.finding, c) for c in self.changes if c.is_urgent][:1]
-        yield from first("Costliest complaint", Tone.COMPLAINT, lambda each: -self._impact(each))
-        yield from first("Most praised", Tone.PRAISE, size)
+        # Within one subject, the cost is against its other records and the praise is an aside.
+        if not self.scope.is_about_one_subject:
+            yield from first("Costliest complaint", Tone.COMPLAINT, lambda s: -self._impact(s))
+            yield from first("Most praised", Tone.PRAISE, size)
         yield from first("Most requested", Tone.REQUEST, size)
         yield from first("Commonest subject", Tone.NEUTRAL, size)
 
@@ -239,6 +278,7 @@ def build(
             filters[name] = value
     selection = SelectionSerializer.from_query(filters).selection(workspace)
     scope = Scope(selection, filters, site, masks)
+    ignored_days = 0 if scope.has_dates else given.get("days", 0)
     is_data = given.get("format") in ("json", "xlsx")
     limit = given.get("limit", EVERYTHING if is_data else 0)
-    return Report(scope, given.get("by", ""), given["order"], limit)
+    return Report(scope, given.get("by", ""), given["order"], limit, ignored_days)

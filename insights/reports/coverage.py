@@ -4,8 +4,10 @@ import numpy as np
 from django.db.models import Q
 
 from feedback.filter_types import Grouping
+from insights.facts import Facts
 from insights.models import Mention, Tag, Theme
-from insights.reports.scope import Part, Scope
+from insights.reports import omissions
+from insights.reports.scope import Scope
 from insights.themes.tree import Tree
 from search.index import ids
 from search.statements.filters import NAMES, has_statement
@@ -19,12 +21,12 @@ def named(tree: Tree) -> list[Theme]:
     return [t for t in tree.listed(broad=False) if not t.aside and not tree.is_hidden(t.pk)]
 
 
-def unnamed(scope: Scope, tone: Tone) -> Part:
-    """Counts the records that the filter finds."""
+def unnamed(scope: Scope, tone: Tone) -> Facts:
+    """Returns the unfolded facts of the records that the filter finds."""
     own, breakdown = scope.with_tone(tone), scope.breakdown
     members = [breakdown.members.in_theme(t.pk) for t in named(breakdown.tree) if t.tone == tone]
     is_named = np.isin(own.records, np.concatenate([ids.NONE, *members]))
-    return scope.part(own.where(~is_named), scope.size, {NAME: tone})
+    return own.where(~is_named)
 
 
 def _condition(workspace_id: int, tone: str) -> Q:
@@ -34,11 +36,13 @@ def _condition(workspace_id: int, tone: str) -> Q:
     topics = [pk for each in sources for pk in each.topics]
     tags = Tag.objects.filter(topic__in=topics, likelihood__gte=Tag.MATCH)
     is_named = Q(pk__in=mentions.values("feedback")) | Q(pk__in=tags.values("feedback"))
-    return ~is_named & has_statement(workspace_id, tone)
+    is_noise = [omissions.noise(workspace_id, kind) for kind in omissions.NOISE]
+    return ~Q(is_named, *is_noise, _connector=Q.OR) & has_statement(workspace_id, tone)
 
 
 UNNAMED = Grouping(
-    "A tone: records with a statement of that tone, but in none of the report's themes for it.",
+    "A tone: records with a statement of that tone, but in none of the report's themes for it. "
+    "Spam and non-answers are left out.",
     f"({'|'.join(TONES)})",
     _condition,
     lambda _, tone: f"{NAMES[tone]} with no named theme",

@@ -9,6 +9,7 @@ from insights.algorithms.anomalies import LEAST_RECORDS
 from insights.facts import Facts
 from insights.reports import spans
 from insights.reports.scope import Excerpt, Part, Scope
+from insights.topics.checks import Estimate
 from insights.trends.subjects import GroupStats
 from search.query import keywords
 
@@ -41,6 +42,7 @@ class Finding:
     trend: list[Step]
     quotes: list[Excerpt] = field(default_factory=list)
     direction: str = ""  # That of its change, if it has one.
+    estimate: Estimate | None = None  # The checked count of the topic that follows it.
 
     @property
     def effect_mood(self) -> str:

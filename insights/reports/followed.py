@@ -10,12 +10,18 @@ from insights.topics import checks
 @dataclass(frozen=True)
 class Followed:
     finding: Finding
+    theme: int | None  # The one that it follows. Without one, it is a search.
     owner: str
     status: str
     status_name: str
     ticket_url: str
     is_counting: bool
     estimate: checks.Estimate | None
+
+    @property
+    def kind(self) -> str:
+        """What is followed. A search counts other records than a theme of the same name."""
+        return "Followed theme" if self.theme else "Followed search"
 
 
 def listed(describer: Describer) -> list[Followed]:
@@ -28,6 +34,7 @@ def listed(describer: Describer) -> list[Followed]:
     return [
         Followed(
             finding,
+            topic.theme_id,
             scope.words(str(topic.owner or "")),
             topic.status,
             topic.get_status_display(),

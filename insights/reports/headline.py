@@ -52,7 +52,9 @@ def _tones(scope: Scope) -> dict[str, Part]:
     if scope.selection.text or "tone" in scope.selection.options.filters.groups:
         return {}
     found = {
-        tone.value: scope.part(scope.with_tone(tone), scope.size, {"tone": tone})
+        tone.value: scope.part(
+            scope.with_tone(tone), scope.size, {"tone": tone} | scope.without_noise
+        )
         for tone in (Tone.COMPLAINT, Tone.PRAISE)
     }
     return found if any(part.size for part in found.values()) else {}

@@ -14,6 +14,7 @@ from insights.reports.followed import Followed
 from insights.reports.scope import Excerpt, Part
 from insights.reports.segments import Segment
 from insights.templatetags.insight import percent
+from insights.topics.checks import Estimate
 from search.statements.tone import Tone
 
 # A chat message is read at a glance, and Slack cuts a long one in pieces.
@@ -37,10 +38,17 @@ class Block(NamedTuple):
 
 def blocks(report: Report) -> list[Block]:
     """Returns the parts of the report that have something to say."""
+    caveats = [
+        _counted(each.label, each.part, each.detail) if each.part else Line(each.label)
+        for each in report.caveats
+    ]
     if not report.scope.size:
-        return [Block("In short", "", [Line("There is no feedback to report on.")])]
-    found = [Block("In short", "", list(_headline(report))), _changes(report)]
-    found += [_section(report, section) for section in report.sections_to_read]
+        return [Block("In short", "", [Line("There is no feedback to report on."), *caveats])]
+    found = [Block("In short", "", [*_headline(report), *caveats]), _changes(report)]
+    sections = report.sections_to_read
+    if report.unthemed and not report.sections[Tone.COMPLAINT].findings:
+        sections = [report.sections[Tone.COMPLAINT], *sections]
+    found += [_section(report, section) for section in sections]
     found.append(
         Block("Followed issues", "", [_followed(each) for each in report.followed_to_read])
     )
@@ -135,12 +143,19 @@ def _section(report: Report, section: Section) -> Block:
             each.label,
             each.part,
             _share(each.part),
+            _checked(each.estimate),
             _impact(report, each),
             each.direction,
             quote=_first(each.quotes_to_read),
         )
         for each in section.findings
     ]
+    if section.tone == Tone.COMPLAINT:
+        # Each goes where its size would rank it, the smallest first so that places hold.
+        for new in sorted(report.unthemed, key=lambda each: each.part.size):
+            place = sum(each.part.size >= new.part.size for each in section.findings)
+            details = _share(new.part), "new, and counted as in no theme for now"
+            lines.insert(place, _counted(new.label, new.part, *details, quote=_first(new.quotes)))
     note = None
     if section.tone == Tone.COMPLAINT and (unnamed := report.unnamed).size:
         note = _counted("Too vague to name, or in no theme", unnamed, _share(unnamed))
@@ -149,15 +164,24 @@ def _section(report: Report, section: Section) -> Block:
 
 def _impact(report: Report, finding: Finding) -> str:
     score = report.score
-    return f"{finding.effect} on {score.scale.short_name}" if score and finding.effect else ""
+    if not (score and finding.effect):
+        return ""
+    within = " within these records" if report.scope.is_about_one_subject else ""
+    return f"{finding.effect} on {score.scale.short_name}{within}"
+
+
+def _checked(estimate: Estimate | None) -> str:
+    if not estimate:
+        return ""
+    return f"checked at {estimate.count:,} ({estimate.low:,} to {estimate.high:,})"
 
 
 def _followed(followed: Followed) -> Line:
-    finding, estimate = followed.finding, followed.estimate
-    checked = estimate and f"checked at {estimate.count:,} ({estimate.low:,} to {estimate.high:,})"
+    finding, checked = followed.finding, _checked(followed.estimate)
     owner = followed.owner and f"owner {followed.owner}"
-    details = [_share(finding.part), checked or "", followed.status_name.lower(), owner]
-    return _counted(finding.label, finding.part, *details)
+    details = [_share(finding.part), checked, followed.status_name.lower(), owner]
+    label = finding.label if followed.theme else f"{finding.label} ({followed.kind.lower()})"
+    return _counted(label, finding.part, *details)
 
 
 def _segment(report: Report, segment: Segment) -> Line:

@@ -1,5 +1,6 @@
 """What a report is about: its records, and the links that open any part of them."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -8,14 +9,16 @@ import numpy as np
 from django.db.models import QuerySet
 from django.http import QueryDict
 from django.urls import reverse
+from django.utils import timezone
 
+from core.arrays import Ids
 from feedback.filters import GROUPINGS
 from feedback.models import Feedback
 from feedback.text import masking
 from insights import scales
 from insights.facts import Facts, folded
 from insights.quotes import Quote
-from insights.reports import spans
+from insights.reports import omissions, spans
 from insights.reports.spans import Span
 from insights.trends.subjects import Breakdown, load_facts
 from search.index import ids
@@ -25,6 +28,8 @@ from search.registry import deployments
 from search.statements.tone import Tone
 
 QUOTE_LENGTH = 240
+# The filters that choose records by what they say.
+SUBJECTS = {"theme", "topic", "issue", "alert", "area"}
 
 
 class Part(NamedTuple):
@@ -48,7 +53,7 @@ class Scope:
     """A selection's facts, read once for all the parts of a report.
 
     `filters` are the selection's parameters, `site` goes before each link, and `masks` is for a
-    report that leaves the site.
+    report that is sent, in which names and values are masked too. Quotes always are.
     """
 
     def __init__(
@@ -61,6 +66,9 @@ class Scope:
         self.size = len(self.facts.records)
         self.scales = scales.in_use(self.workspace)
         self.scores = scales.scores(self.scales, self.facts)
+        chosen = selection.options.filters
+        self.groups, self.has_dates = chosen.groups, bool(chosen.since or chosen.until)
+        self.is_about_one_subject = bool(selection.text or SUBJECTS & self.groups.keys())
         self._search = self.address("search")
 
     @cached_property
@@ -72,11 +80,23 @@ class Scope:
     @cached_property
     def history(self) -> Facts:
         """The unfolded facts of the records that pass every filter but the dates."""
+        return load_facts(self.always) if self.has_dates else self.unfolded
+
+    @property
+    def always(self) -> Selection:
+        """The unfolded selection, without its dates."""
         options = self.selection.unfolded().options
-        if not options.filters.since and not options.filters.until:
-            return self.unfolded
-        always = replace(options, filters=replace(options.filters, since=None, until=None))
-        return load_facts(replace(self.selection, options=always))
+        filters = replace(options.filters, since=None, until=None)
+        return replace(self.selection, options=replace(options, filters=filters))
+
+    @cached_property
+    def noise(self) -> dict[str, Ids]:
+        """The workspace's spam and its non-answers, each in order."""
+        pk, records = self.workspace.pk, self.workspace.feedback
+        return {
+            kind: np.sort(ids.from_queryset(records.filter(omissions.noise(pk, kind))))
+            for kind in omissions.NOISE
+        }
 
     @cached_property
     def records(self) -> QuerySet[Feedback]:
@@ -87,24 +107,35 @@ class Scope:
 
     @cached_property
     def period(self) -> Span | None:
-        """The days that were asked for. An open end is that of the records."""
+        """The days that were asked for. An open end is that of the records.
+
+        Days that have yet to come are no part of it.
+        """
         filters, found = self.selection.options.filters, Span.covering(self.unfolded)
         since = spans.day_of(filters.since) if filters.since else found and found.since
         until = spans.day_of(filters.until) if filters.until else found and found.until
-        return Span(since, max(since, until)) if since and until else None
+        if not (since and until):
+            return None
+        return Span(since, max(since, min(until, timezone.localdate())))
 
     def with_tone(self, tone: Tone) -> Facts:
         """Returns the unfolded facts of the records that have a statement of this tone.
 
-        It asks the index, since the database would read every vector to tell.
+        Spam and non-answers are left out. It asks the index, since the database would read every
+        vector to tell.
         """
         deployment = deployments.active(self.workspace)
         if not deployment or not (space := Space(deployment)).size:
             return self.unfolded.among(ids.NONE)
         said = space.contents.statements
-        return self.unfolded.among(
-            np.unique(said.records[said.alive & (said.tones == tone.number)])
-        )
+        toned = said.records[said.alive & (said.tones == tone.number)]
+        return self.unfolded.among(np.setdiff1d(toned, np.concatenate([*self.noise.values()])))
+
+    @property
+    def without_noise(self) -> dict[str, str]:
+        """The filter that leaves out the spam and non-answers, if there are any."""
+        kinds = [kind for kind, own in self.noise.items() if len(self.unfolded.among(own).records)]
+        return {"without": ",".join(kinds)} if kinds else {}
 
     def fold(self, facts: Facts) -> Facts:
         """Drops the near-duplicates among these records, if their list in search would."""
@@ -114,15 +145,17 @@ class Scope:
         """Counts some unfolded records, which the further filters must lead to."""
         return Part(len(self.fold(facts).records), total, self.link(filters))
 
-    def link(self, filters: dict[str, str]) -> str:
+    def link(self, filters: dict[str, str], dropped: Sequence[str] = (), page: str = "") -> str:
         """Returns the address of the records that also pass these filters."""
         query = self.filters.copy()
+        for name in dropped:
+            query.pop(name, None)
         for name, value in filters.items():
             if name in GROUPINGS and GROUPINGS[name].is_repeatable:
                 query.appendlist(name, value)
             else:
                 query[name] = value
-        return f"{self._search}?{query.urlencode()}"
+        return f"{self.address(page) if page else self._search}?{query.urlencode()}"
 
     def address(self, page: str, *keys: int) -> str:
         return self.site + reverse(page, args=[self.workspace.slug, *keys])
@@ -132,7 +165,7 @@ class Scope:
         return " ".join((masking.mask_all(text) if self.masks else text).split())
 
     def excerpt(self, quote: Quote) -> Excerpt:
-        text = self.words(_masked(quote) if self.masks else quote.text)
+        text = self.words(_masked(quote))
         if len(text) > QUOTE_LENGTH:
             text = text[: QUOTE_LENGTH - 1].rsplit(" ", 1)[0] + "…"
         passage = f"?passage={quote.start}-{quote.end}"

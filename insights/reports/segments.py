@@ -10,7 +10,7 @@ import numpy as np
 from core.arrays import Ids
 from feedback.serializers import METADATA
 from feedback.text import masking
-from insights import scales
+from insights import filter_names, scales
 from insights.algorithms import shifts
 from insights.models import Theme
 from insights.reports import fields
@@ -18,6 +18,8 @@ from insights.reports.scope import Part, Scope
 from insights.scales import Score
 
 COMPLAINTS = 3
+# A mark blames a branch or a release, so at most this share of breakdowns may have one by chance.
+FALSE_MARKS = 0.01
 
 
 class Grievance(NamedTuple):
@@ -92,7 +94,9 @@ def by(scope: Scope, name: str, complaints: list[Theme], limit: int) -> Segments
         return Segment(value, Part(size, scope.size, scope.link({name: value})), score, grievances)
 
     rows = [segment(row, value) for row, value in enumerate(shown)]
-    return Segments(name, scope.words(name.removeprefix(METADATA)), len(in_use), rows)
+    return Segments(
+        name, scope.words(filter_names.of_field(name.removeprefix(METADATA))), len(in_use), rows
+    )
 
 
 def _unusual(
@@ -104,7 +108,11 @@ def _unusual(
         (counts[r, c], sizes[r], overall[c] - counts[r, c], total - sizes[r]) for r, c in cells
     ]
     places = shifts.discoveries(tests, only_higher=True)
-    return [(cells[place][0], cells[place][1]) for place in places]
+    return [
+        (cells[place][0], cells[place][1])
+        for place, p_value in places.items()
+        if p_value * len(cells) <= FALSE_MARKS
+    ]
 
 
 def _as_version(value: str) -> list[str]:

@@ -10,6 +10,7 @@ from feedback.serializer_fields import Label
 from feedback.serializers import METADATA
 from insights.reports.fields import COLUMNS
 from insights.serializers import SelectionSerializer
+from insights.topics.serializers import TopicEstimateSerializer
 
 EVERYTHING = 500
 MAX_DAYS = 3_660
@@ -51,7 +52,7 @@ class ReportQuerySerializer(SelectionSerializer):
 
 class Rounded(serializers.FloatField):
     def to_representation(self, value: float) -> Any:
-        return round(float(value), 4)
+        return round(float(value), 4) + 0.0  # Never -0.0.
 
 
 class SpanSerializer(serializers.Serializer[Any]):
@@ -120,18 +121,12 @@ class ChangeSerializer(AboutFinding):
     before = PartSerializer()
 
 
-class CheckedCountSerializer(serializers.Serializer[Any]):
-    count = serializers.IntegerField()
-    low = serializers.IntegerField()
-    high = serializers.IntegerField()
-    answers = serializers.IntegerField()
-
-
 class FollowedSerializer(AboutFinding):
+    theme = serializers.IntegerField(allow_null=True, help_text="Null for a followed search.")
     owner = serializers.CharField()
     status = serializers.CharField()
     ticket_url = serializers.CharField()
-    estimate = CheckedCountSerializer(allow_null=True, help_text="Only without filters.")
+    estimate = TopicEstimateSerializer(allow_null=True, help_text="Only without filters.")
 
 
 class ReportScoreSerializer(serializers.Serializer[Any]):
@@ -167,6 +162,8 @@ class ReportSerializer(serializers.Serializer[Any]):
     followed = FollowedSerializer(many=True, help_text="Topics, with the topic's id.")
     unnamed_complaints = PartSerializer(source="unnamed")
     count = serializers.IntegerField(source="scope.size")
+    spam = PartSerializer(help_text="Part of every total, unless `without=spam`.")
+    undated = PartSerializer(help_text="Left out, since a period was asked for.")
     period = SpanSerializer(allow_null=True)
     compared = WindowSerializer(many=True)
     ratings = ReportScoreSerializer(source="scope.scores", many=True, help_text="One a scale.")

@@ -1,13 +1,20 @@
 """The first page of a workspace, which is its report."""
 
+from dataclasses import replace
+from datetime import datetime
+
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseBase, QueryDict
 from django.shortcuts import render
 from django.utils import timezone
+from django.utils.text import capfirst
 
-from insights import groups, pages
-from insights.models import Run
+from insights import filter_names, groups, pages
+from insights.models import Alert, Run
+from insights.quotes import Quote
 from insights.reports import contents, fields, files, layout, spans
 from insights.reports.contents import Report
+from insights.reports.scope import Excerpt, Scope
 from insights.reports.serializers import EVERYTHING, ReportQuerySerializer
 from search.web import pages as search_pages
 from workspaces.views import workspace_or_404
@@ -27,13 +34,29 @@ def overview(request: HttpRequest, slug: str) -> HttpResponseBase:
         site = request.build_absolute_uri("/")
         return files.download(contents.build(workspace, parameters, site), format)
     report = contents.build(workspace, parameters)
-    selection = report.scope.selection
     context = layout.context(report) | _controls(report, request.GET)
     context |= pages.progress(workspace, Run.Kind.THEMES)
-    context["alerts"] = groups.alerts_among(selection).filter(is_dismissed=False)[:SHOWN]
-    context["latest"] = [] if report.sections_to_read else selection.newest_first()[:SHOWN]
+    context["alerts"] = _open_alerts(report.scope, query.validated_data.get("until"))
+    context["latest"] = [] if report.sections_to_read else _latest(report.scope)
     context["is_empty"] = not report.scope.size and not workspace.feedback.exists()
     return render(request, "reports/page.html", context)
+
+
+def _open_alerts(scope: Scope, until: datetime | None) -> QuerySet[Alert]:
+    """Returns those of the report's records, and those that undated ones raised in its period."""
+    alerts = groups.alerts_among(scope.selection)
+    if scope.has_dates:
+        always, since = scope.always, scope.selection.options.filters.since
+        options = replace(always.options, filters=always.options.filters.within("dated", "no"))
+        bounds = {"seen_at__gte": since, "created_at__lte": until}
+        undated = groups.alerts_among(replace(always, options=options))
+        alerts |= undated.filter(**{name: each for name, each in bounds.items() if each})
+    return alerts.filter(is_dismissed=False)[:SHOWN]
+
+
+def _latest(scope: Scope) -> list[Excerpt]:
+    records = scope.selection.newest_first()[:SHOWN]
+    return [scope.excerpt(Quote(record, 0, len(record.full_text))) for record in records]
 
 
 def _controls(report: Report, url: QueryDict) -> pages.Context:
@@ -54,7 +77,10 @@ def _controls(report: Report, url: QueryDict) -> pages.Context:
             for days, name in (PERIODS.items() if last else [])
         ],
         "ends_early": last if last and last < timezone.localdate() else None,
-        "fields": [(name, fields.label(name)) for name in fields.offered(workspace)],
+        "fields": [
+            (name, capfirst(filter_names.of_field(fields.label(name))))
+            for name in fields.offered(workspace)
+        ],
         "others": [(n, v) for n, values in url.lists() for v in values if n != "by"],
         "undated": undated.urlencode(),
         "everything": EVERYTHING,

@@ -5,12 +5,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from typing import Any, NamedTuple
 
+from django.utils.text import capfirst
+
 from insights.reports import layout
 from insights.reports.contents import Report, Section
 from insights.reports.findings import QUOTES, Finding
 from insights.reports.scope import Part
 from insights.reports.segments import COMPLAINTS, Segments
 from insights.reports.spans import Span
+from insights.topics.checks import Estimate
 
 TEXT, COUNT, SHARE, DAY = "@", "#,##0", "0.0%", "yyyy-mm-dd"
 DECIMAL, SIGNED = "0.00", "+0.000;-0.000;0"
@@ -45,7 +48,7 @@ COUNTED = [Column("Records", COUNT), Column("Share", SHARE)]
 RATED = [Column("Ratings", COUNT), Column("Mean rating", DECIMAL), Column("NPS", "0.0")]
 PERIOD = [Column("From", DAY), Column("To", DAY)]
 THEME, LINK = Column("Theme", width=45), Column("Link", width=8)
-FIGURES = [*COUNTED, Column("Impact on rating", SIGNED), Column("Impact on NPS", SIGNED)]
+CHECKED = [Column(name, COUNT) for name in ["Checked count", "At least", "At most", "Answers"]]
 
 
 def write(report: Report) -> bytes:
@@ -63,6 +66,7 @@ def _write_sheet(book: Any, sheet: Sheet) -> None:
     own.freeze_panes(1, 1)
     heading = book.add_format({"bold": True, "bottom": 1, "text_wrap": True, "valign": "top"})
     formats = [book.add_format({"num_format": column.format}) for column in sheet.columns]
+    wrapped = book.add_format({"text_wrap": True})
     for place, column in enumerate(sheet.columns):
         own.set_column(place, place, column.width)
         own.write_string(0, place, column.name, heading)
@@ -74,9 +78,10 @@ def _write_sheet(book: Any, sheet: Sheet) -> None:
             elif isinstance(cell, date) and cell >= FIRST_DAY:
                 own.write_datetime(number, place, cell, formats[place])
             elif isinstance(cell, int | float):
-                own.write_number(number, place, cell, formats[place])
+                is_nil = sheet.columns[place].format == SIGNED and not round(cell, 3)
+                own.write_number(number, place, 0 if is_nil else cell, formats[place])
             elif cell:  # A cell that is typed as text is never a formula.
-                own.write_string(number, place, str(cell))
+                own.write_string(number, place, str(cell), None if place else wrapped)
 
 
 def _sheets(report: Report) -> Iterator[Sheet]:
@@ -101,6 +106,7 @@ def _summary(report: Report) -> Sheet:
     rows = [row("All feedback", top.records)]
     rows += [row(f"With {tone}", part) for tone, part in top.tones.items()]
     rows.append(row("Complaints too vague to name, or in no theme", report.unnamed))
+    rows += [row(f"Of those, not yet a theme: {new.label}", new.part) for new in report.unthemed]
     for score, _, url, sources in top.ratings:
         name = f"Rated out of {score.scale.top}" if score.scale.top else "Rated"
         figures = [score.rated, score.rated / top.records.size, score.mean_rating, score.nps]
@@ -108,9 +114,34 @@ def _summary(report: Report) -> Sheet:
     if top.records_before and top.previous:
         before = [top.previous.since, top.previous.until]
         rows.append(row("The period before", top.records_before, before))
+    for each in report.caveats:
+        if part := each.part:
+            rows.append(
+                [
+                    f"{each.label}: {each.detail}.",
+                    None,
+                    None,
+                    part.size,
+                    *[None] * 3,
+                    Link(part.url),
+                ]
+            )
+        else:
+            rows.append([each.label])
     rows += [[f"Filter: {name}"] for name in report.filter_names]
     first = Column(report.name, width=45)
     return Sheet("Summary", [first, *PERIOD, *COUNTED, *RATED[1:], LINK], rows)
+
+
+def _figure_columns(report: Report) -> list[Column]:
+    within = ", within these records" if report.scope.is_about_one_subject else ""
+    return [*COUNTED, *(Column(f"Impact on {name}{within}", SIGNED) for name in ["rating", "NPS"])]
+
+
+def _checked(estimate: Estimate | None) -> list[int | None]:
+    if not estimate:
+        return [None] * len(CHECKED)
+    return [estimate.count, estimate.low, estimate.high, estimate.answers]
 
 
 def _figures(report: Report, finding: Finding) -> list[Any]:
@@ -122,13 +153,17 @@ def _figures(report: Report, finding: Finding) -> list[Any]:
 
 def _themes(report: Report, section: Section) -> Sheet:
     quotes = [Column(f"Quote {number + 1}", width=60) for number in range(QUOTES)]
+    checked = CHECKED if any(each.estimate for each in section.findings) else []
     rows = (
         [*_figures(report, each), each.direction, Link(each.part.url)]
+        + _checked(each.estimate)[: len(checked)]
         + [quote.text for quote in each.quotes]
         for each in section.findings
     )
     return Sheet(
-        SHEET_NAMES[section.tone], [THEME, *FIGURES, Column("Change"), LINK, *quotes], rows
+        SHEET_NAMES[section.tone],
+        [THEME, *_figure_columns(report), Column("Change"), LINK, *checked, *quotes],
+        rows,
     )
 
 
@@ -175,7 +210,7 @@ def _trends(report: Report) -> Sheet:
 
 
 def _segments(segments: Segments) -> Sheet:
-    columns = [Column(segments.label, width=25), *COUNTED, *RATED, LINK]
+    columns = [Column(capfirst(segments.label), width=25), *COUNTED, *RATED, LINK]
     for number in range(1, COMPLAINTS + 1):
         columns += [Column(f"Complaint {number}", width=40), Column(f"Records of {number}", COUNT)]
     rows = []
@@ -191,18 +226,15 @@ def _segments(segments: Segments) -> Sheet:
 def _followed(report: Report) -> Sheet:
     columns = [
         Column("Issue", width=45),
-        *FIGURES,
+        *_figure_columns(report),
         LINK,
         Column("Status"),
         Column("Owner", width=20),
     ]
-    columns += [Column("Ticket", width=40)]
-    columns += [Column(name, COUNT) for name in ["Checked count", "At least", "At most", "Answers"]]
+    columns += [Column("Ticket", width=40), *CHECKED, Column("Kind", width=18)]
     rows = []
     for each in report.followed:
         row = [*_figures(report, each.finding), Link(each.finding.part.url)]
         row += [each.status_name, each.owner, each.ticket_url]
-        if estimate := each.estimate:
-            row += [estimate.count, estimate.low, estimate.high, estimate.answers]
-        rows.append(row)
+        rows.append([*row, *_checked(each.estimate), each.kind])
     return Sheet("Followed", columns, rows)

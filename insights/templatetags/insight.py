@@ -10,7 +10,8 @@ from django.urls import reverse
 
 from feedback.filters import FILTERS
 from feedback.serializers import METADATA
-from insights import charts
+from insights import charts, scales
+from insights.alerts import summaries
 from insights.trends.series import Series
 
 register = template.Library()
@@ -18,6 +19,8 @@ register.filter("sparkline", charts.sparkline)
 register.filter("chart", charts.lay_out)
 register.filter("through", charts.days_name)
 register.filter("period_name", charts.period_name)
+register.filter("signed", scales.signed)
+register.filter("summary", summaries.of)
 
 
 @register.filter

@@ -8,6 +8,7 @@ import numpy as np
 
 from core.arrays import Ids
 from core.database import writing
+from insights import runs
 from insights.alerts import announcer, outbox, windows
 from insights.alerts.announcer import Sighting
 from insights.alerts.neighbourhoods import Crowd, Sample
@@ -18,6 +19,7 @@ from insights.labels import phrase_checker, prune
 from insights.models import Alert, Issue, Run, Theme, Topic
 from insights.themes import membership
 from insights.trends.subjects import Breakdown, GroupStats
+from jobs.models import State
 from search.index import ids
 from search.index.spaces import Space
 from workspaces.models import Workspace
@@ -61,11 +63,21 @@ def run(job: Run, space: Space) -> None:
             found += [*view.spikes(), *filter(None, map(view.named, sample.crowds(window)))]
             job.advance(done=done)
         events = [_labelled(workspace, each, sample) for each in _joined(found, sample, batches)]
+    issues_before = workspace.issues.count()
     # At once, so that no message leaves before its event is whole.
     with writing(workspace.pk):
         for event in events:
             _announce(workspace, event)
         outbox.release(workspace)
+    if workspace.issues.count() > issues_before:
+        _ask_for_themes(workspace, space)
+
+
+def _ask_for_themes(workspace: Workspace, space: Space) -> None:
+    """Has a new issue made a theme, unless the themes were found from this very feedback."""
+    last = runs.last(workspace, Run.Kind.THEMES)
+    if last and last.state == State.DONE and last.turnover != space.turnover:
+        runs.request(workspace, Run.Kind.THEMES)
 
 
 class _View:

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from feedback import erasure
 from insights import schedule
-from insights.alerts import announcer, outbox
+from insights.alerts import announcer, outbox, summaries
 from insights.algorithms import neighbours, surges
 from insights.models import Alert, Delivery
 from tests.helpers import analyse, listed, run_import, send_alerts, store, undone
@@ -115,6 +115,37 @@ def test_a_file_alerts_by_itself_once_and_its_undo_takes_that_back(
     assert (reviews.alerts.count(), len(inbox())) == (3, 3)
     undone(job)
     assert [alert["id"] for alert in listed(api, "alerts/")] == [a["id"] for a in earlier.values()]
+
+
+def test_a_new_issue_soon_becomes_a_theme_and_keeps_its_one_alert(reviews, monkeypatch):
+    analyse()
+    monkeypatch.setattr(schedule, "PAUSE", timedelta(0))
+    monkeypatch.setattr(schedule, "PAUSE_A_RECORD", timedelta(0))
+    monkeypatch.setattr(schedule, "DRIFT", 100)
+    theme_runs = reviews.runs.filter(kind="themes")
+    runs_before, alerts_before = theme_runs.count(), reviews.alerts.count()
+    todays_file(reviews, NEW)
+    analyse()
+    alert = reviews.alerts.latest("id")
+    assert (alert.kind, theme_runs.count()) == ("issue", runs_before + 1)
+    assert reviews.themes.filter(found_label__icontains="French").exists()
+    store(reviews, "One more remark")
+    analyse()
+    assert (reviews.alerts.latest("id"), reviews.alerts.count()) == (alert, alerts_before + 1)
+    assert theme_runs.count() == runs_before + 1
+
+
+def test_an_alert_says_when_its_figures_are_not_its_themes(workspace):
+    records = notes(workspace, 12)
+    theme = workspace.themes.create(found_label="Cold")
+    for pk in records[:8].tolist():
+        theme.mentions.create(feedback_id=pk, start=0, end=4, fit=1)
+    spike(theme, records[:6])
+    assert summaries.of(workspace.alerts.get()).endswith("not of the whole theme.")
+    spike(theme, records[:8])
+    assert summaries.of(workspace.alerts.get()).endswith("would be usual.")
+    spike(theme, records)
+    assert summaries.of(workspace.alerts.get()).endswith("and include 4 from other themes.")
 
 
 def test_old_history_raises_none_but_tells_what_is_known(reviews, api):

@@ -15,9 +15,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from python_calamine import CalamineWorkbook
 
+from insights import scales
 from insights.algorithms import shifts
 from insights.models import Mention
-from insights.reports import digests
+from insights.reports import digests, segments
 from insights.topics import checks
 from insights.trends.periods import start_of_day
 from tests.helpers import analyse, listed, make_workspace, store
@@ -277,7 +278,8 @@ def test_each_number_opens_its_records_in_a_search_and_without_duplicates(api, l
     assert opened_counts(log_in("viewer"), ["q=delivery", "collapse=true&days=60&limit=2"]) > 25
     found = report(api)
     named = {r["id"] for t in found["complaints"] for r in listed(api, "feedback/", theme=t["id"])}
-    complaining = {record["id"] for record in listed(api, "feedback/", tone="complaint")}
+    asked = {"tone": "complaint", "without": "spam,non-answer"}
+    complaining = {record["id"] for record in listed(api, "feedback/", **asked)}
     assert found["unnamed_complaints"]["count"] == len(complaining - named) > 0
 
 
@@ -302,6 +304,7 @@ def test_the_page_serves_an_empty_a_bare_and_a_themed_workspace(
     for words in ["Questions and remarks", "&lt;i&gt;my", "40%", "Fixed", owner.username, ticket]:
         assert words in page
     assert "/alerts/channels/?#reports" in page
+    assert "Checked count: about 21 (15 to 28)" in page
     assert "about 21 (90% sure of 15 to 28), from 40 answers" in page
     assert report(api)["followed"][0]["estimate"]["high"] == 28
     assert report(api, rating_max=9)["followed"][0]["estimate"] is None
@@ -398,3 +401,108 @@ def test_a_digest_masks_people_and_cannot_ping_or_link(workspace):
     assert not re.search(r"<|@here|://|evil\.example", rest)
     quiet = digests.compose(workspace, {}, date(2020, 1, 1), date(2020, 1, 1), "https://site.test")
     assert "no feedback" in quiet.text
+
+
+def forms(api, **query):
+    """Returns the words of each download."""
+    files = [api.get("/api/v1/report/", query | {"format": f}) for f in ["html", "text", "xlsx"]]
+    page, text, workbook = (each.getvalue() for each in files)
+    book = CalamineWorkbook.from_filelike(io.BytesIO(workbook))
+    cells = [book.get_sheet_by_name(name).to_python() for name in book.sheet_names]
+    return [page.decode(), text.decode(), str(cells)]
+
+
+def test_spam_is_told_of_and_can_be_left_out(api, log_in, workspace):
+    real = daily(workspace, 6, 1, rating=2)
+    adverts = store(workspace, *({"text": f"Buy coins {n}", "rating": 5} for n in range(3)))
+    empty, fuller = store(workspace, "Nothing.", "Nothing. But it came cold")
+    theme(workspace, "Cold", real)
+    theme(workspace, "Coins", adverts, aside="spam")
+    theme(workspace, "No answer", [empty, fuller], "neutral", aside="non-answer")
+    fuller.mentions.update(end=8)
+    found, client = report(api), log_in("viewer")
+    assert (found["count"], found["spam"]["count"]) == (11, 3)
+    page = client.get("/w/shop/").text
+    for form in [page, *forms(api)]:
+        assert "Without spam, the mean rating is 2.00 instead of 3.00" in form
+    assert 'href="/w/shop/?without=spam">Leave spam out' in page
+    assert "Looks like spam" not in client.get("/w/shop/?without=spam").text
+    assert report(api, without="spam")["ratings"][0]["mean_rating"] == 2
+    assert len(listed(api, "feedback/", without="spam,non-answer")) == 7
+    assert opened_counts(client, [""]) >= 4
+
+
+@pytest.mark.usefixtures("encoder")
+def test_spam_is_no_complaint_and_a_new_subject_is_named_among_them(api, log_in, reviews):
+    analyse()
+    before = report(api)
+    largest, second = (reviews.themes.get(pk=each["id"]) for each in before["complaints"][:2])
+    reviews.themes.filter(pk=largest.pk).update(aside="spam")
+    assert report(api)["unnamed_complaints"]["count"] <= before["unnamed_complaints"]["count"]
+    records = reviews.feedback.filter(
+        pk__in=list(second.mentions.values_list("feedback", flat=True))
+    )
+    records.update(submitted_at=timezone.now())
+    reviews.issues.create(label="Locked out").records.add(*records)
+    Mention.objects.filter(feedback__in=records).delete()
+    client = log_in("viewer")
+    assert "not yet a theme: <bdi>Locked out" in client.get("/w/shop/").text
+    assert "- Locked out: " in forms(api)[1].split("TOP COMPLAINTS")[1]
+    assert opened_counts(client, ["limit=1"]) > 5
+
+
+def test_quotes_are_masked_in_every_form(api, log_in, workspace):
+    said = "It was stone cold, so call 020 7946 0958 or write to jo@example.com"
+    records, client = store(workspace, said), log_in("viewer")
+    unthemed = client.get("/w/shop/").text
+    theme(workspace, "Chilly", records)
+    for form in [unthemed, client.get("/w/shop/").text, str(report(api)), *forms(api)]:
+        assert "[e-mail address]" in form
+        assert not re.search("jo@|7946", form)
+
+
+def test_undated_records_are_told_of_and_keep_their_alert(api, log_in, workspace):
+    undated, client = store(workspace, "No date", "None either"), log_in("viewer")
+    output, errors = io.StringIO(), io.StringIO()
+    call_command("report_feedback", workspace="shop", days=7, stdout=output, stderr=errors)
+    assert "of all time, not the last 7 days" in output.getvalue()
+    assert "--days" in errors.getvalue()
+    daily(workspace, 3, 1)
+    issue = workspace.issues.create(label="Insects")
+    workspace.alerts.create(kind="issue", issue=issue, size=2).records.add(*undated)
+    page = client.get("/w/shop/?days=7").text
+    assert all("left out of this period" in form for form in [page, *forms(api, days=7)])
+    assert "Insects" in page
+    assert "Insects" not in client.get("/w/shop/?until=2024-06-30").text
+    assert "Insects" not in client.get("/w/shop/?days=7&source=other").text
+    assert [report(api, **query)["undated"]["count"] for query in [{"days": 7}, {}]] == [2, 0]
+    assert opened_counts(client, ["days=7"]) == 2
+
+
+def test_cards_and_impact_say_no_more_than_they_know(api, log_in, shop):
+    client, late = log_in("viewer"), shop.themes.get(found_label="Driver is late")
+    shop.topics.create(name="Driver is late", query="late")
+    whole, narrowed = client.get("/w/shop/").text, client.get(f"/w/shop/?theme={late.pk}").text
+    assert "Most praised" in whole
+    assert "within these records" not in whole
+    assert not re.search("Most praised|Costliest", narrowed)
+    assert all("within these records" in form for form in [narrowed, *forms(api, theme=late.pk)])
+    assert all("followed search" in form.lower() for form in forms(api))
+    shop.themes.exclude(tone="request").delete()
+    assert "Most requested" in client.get("/w/shop/").text
+    assert "Most requested" not in client.get("/w/shop/?days=7").text
+
+
+def test_a_period_ends_today_and_fields_and_zeros_read_plainly(api, workspace):
+    today = timezone.localdate()
+    store(workspace, {"text": "A", "submitted_at": timezone.now(), "metadata": {"app_version": 4}})
+    query = {"since": str(today - timedelta(13)), "until": str(today + timedelta(29))}
+    assert report(api, **query)["period"] == {"since": query["since"], "until": str(today)}
+    assert "BY APP VERSION" in forms(api, by="metadata.app_version")[1]
+    assert [scales.signed(each) for each in [-0.004, -0.006, 0.5]] == ["0.00", "−0.01", "+0.50"]
+
+
+def test_a_real_mark_in_a_breakdown_lets_no_chance_one_through():
+    counts = np.array([[90, 80, 70, 34], [10, 10, 10, 15]])
+    assert (0, 3) not in (marks := segments._unusual(counts, [500, 500], counts.sum(0), 1000))
+    assert len(marks) == 3

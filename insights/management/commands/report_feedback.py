@@ -49,6 +49,8 @@ class Command(WorkspaceCommand):
         if format == "xlsx" and not path and sys.stdout.isatty():
             raise CommandError("--output: Name a file for the workbook.")
         report = contents.build(self.workspace_to_read(workspace), _query(options), site)
+        if report.ignored_days:
+            self.stderr.write("--days: No record has a date, so the report is of all time.")
         content = files.write(report, format)
         try:
             if path:
