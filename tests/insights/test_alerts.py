@@ -124,11 +124,12 @@ def test_a_new_issue_soon_becomes_a_theme_and_keeps_its_one_alert(reviews, monke
     monkeypatch.setattr(schedule, "DRIFT", 100)
     theme_runs = reviews.runs.filter(kind="themes")
     runs_before, alerts_before = theme_runs.count(), reviews.alerts.count()
+    last_theme = reviews.themes.latest("id").pk
     todays_file(reviews, NEW)
     analyse()
     alert = reviews.alerts.latest("id")
     assert (alert.kind, theme_runs.count()) == ("issue", runs_before + 1)
-    assert reviews.themes.filter(found_label__icontains="French").exists()
+    assert reviews.themes.filter(pk__gt=last_theme, mentions__feedback__alerts=alert).exists()
     store(reviews, "One more remark")
     analyse()
     assert (reviews.alerts.latest("id"), reviews.alerts.count()) == (alert, alerts_before + 1)

@@ -408,8 +408,8 @@ def forms(api, **query):
     files = [api.get("/api/v1/report/", query | {"format": f}) for f in ["html", "text", "xlsx"]]
     page, text, workbook = (each.getvalue() for each in files)
     book = CalamineWorkbook.from_filelike(io.BytesIO(workbook))
-    cells = [book.get_sheet_by_name(name).to_python() for name in book.sheet_names]
-    return [page.decode(), text.decode(), str(cells)]
+    sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names]
+    return [page.decode(), text.decode(), str([sheet.to_python() for sheet in sheets])]
 
 
 def test_spam_is_told_of_and_can_be_left_out(api, log_in, workspace):
