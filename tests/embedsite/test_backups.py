@@ -57,7 +57,7 @@ def test_a_backup_moves_from_sqlite_to_this_database_and_back(site, tmp_path):
 
 def test_a_database_from_the_first_release_opens_whole(site, tmp_path):
     with Site(tmp_path / "old") as old:
-        for app in ["evaluation", "insights", "search"]:
+        for app in ["evaluation", "search"]:
             old.run("migrate", app, "0001")
         with closing(sqlite3.connect(old.folder / "db.sqlite3")) as database, database:
             database.execute(
@@ -71,21 +71,9 @@ def test_a_database_from_the_first_release_opens_whole(site, tmp_path):
                 """,
                 ['{"shop": "York"}'],
             )
-            database.execute(
-                """INSERT INTO insights_theme (
-                    id, workspace_id, is_broad, is_filler, found_label, quotes, variety,
-                    given_label, is_hidden
-                ) VALUES (7, 1, 0, 0, 'Parcel', '[1]', 1, 'Late parcels', 0)"""
-            )
-            database.execute(
-                """INSERT INTO insights_placement (
-                    feedback_id, workspace_id, theme_id, x, y, is_anchor
-                ) VALUES (1, 1, 7, 0, 0, 1)"""
-            )
         site.run("restore", old.folder / "db.sqlite3")
         for each in [old, site]:
             assert "was late" in each.run("search_feedback", "parcel").stdout
-            assert "Late parcels" in each.run("export_feedback").stdout
             assert each.sql("SELECT name, uses FROM feedback_fieldname") == [("shop", 1)]
 
 

@@ -63,7 +63,10 @@ def test_login_search_filter_and_similar(site, page, sign_up):
     expect(results).to_have_count(3)
 
     page.goto(f"{site.address}/api/docs/")
-    expect(page.get_by_text("/api/v1/search/")).to_be_visible()
+    # So long a list is drawn only as it is scrolled to.
+    expect(page.get_by_text("/api/v1/alerts/", exact=True).first).to_be_visible()
+    page.mouse.move(400, 400)
+    until(lambda: page.mouse.wheel(0, 500) or page.get_by_text("/api/v1/search/").count())
 
 
 def test_from_upload_to_search_to_export(site, page, sign_up, tmp_path):

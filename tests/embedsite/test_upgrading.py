@@ -17,6 +17,13 @@ from tests.provider import KEY
 
 BACKUP = Path(__file__).with_name("backup-0.2.0.zip")
 MIXED = "Lovely pan. The delivery was painfully slow."
+THEME = """
+INSERT INTO insights_theme (
+    id, workspace_id, is_broad, is_filler, found_label, quotes, variety, given_label, is_hidden
+) VALUES (7, 1, 0, 0, 'Parcel', '[1]', 1, 'Late parcels', 0);
+INSERT INTO insights_placement (feedback_id, workspace_id, theme_id, x, y, is_anchor)
+VALUES (1, 1, 7, 0, 0, 1), (6, 1, 7, 0, 0, 0), (2, 1, NULL, 0, 0, 0);
+"""
 
 
 def searched(site, *arguments):
@@ -24,19 +31,25 @@ def searched(site, *arguments):
 
 
 @pytest.mark.parametrize("way", [pytest.param("in place", marks=pytest.mark.sqlite), "restored"])
-def test_a_released_site_stays_searchable_and_keeps_what_people_gave_it(site, provide, way):
+def test_a_released_site_stays_searchable_and_keeps_what_people_gave_it(
+    site, provide, way, tmp_path
+):
     service = provide()
     site.env |= {
         "EMBEDSITE_PROVIDER_OPENAI_URL": service.url,
         "EMBEDSITE_PROVIDER_OPENAI_KEY": KEY,
     }
+    with ZipFile(BACKUP) as archive:
+        database_file = archive.extract(
+            "db.sqlite3", site.folder if way == "in place" else tmp_path
+        )
+    with closing(sqlite3.connect(database_file)) as database, database:
+        database.executescript(THEME)
+        database.execute("UPDATE sqlite_sequence SET seq = 99 WHERE name = 'feedback_feedback'")
     if way == "restored":
-        site.run("restore", BACKUP)
-    else:
-        with ZipFile(BACKUP) as archive:
-            archive.extractall(site.folder)
-        with closing(sqlite3.connect(site.folder / "db.sqlite3")) as database, database:
-            database.execute("UPDATE sqlite_sequence SET seq = 99 WHERE name = 'feedback_feedback'")
+        with ZipFile(tmp_path / "backup.zip", "w") as archive:
+            archive.write(database_file, "db.sqlite3")
+        site.run("restore", tmp_path / "backup.zip")
 
     before = searched(site, "slow delivery")
     assert (before["pending"], before["count_is_estimate"]) == (9, True)
@@ -56,6 +69,8 @@ def test_a_released_site_stays_searchable_and_keeps_what_people_gave_it(site, pr
     assert site.sql("SELECT count(*) FROM evaluation_judgment") == [(1,)]
     [topic] = site.call("topics/")["results"]
     assert topic["marks"] == 2
+    [theme] = site.call("themes/")["results"]
+    assert (theme["id"], theme["label"], theme["size"]) == (7, "Late parcels", 2)
 
     def tagged():
         return {
