@@ -20,7 +20,7 @@ MAX_STATEMENTS = 15_000
 # Of each window, however small a part of the whole it is.
 RECENT_STATEMENTS = 800
 # With this, about one quiet week in 25 has a neighbourhood that stands out.
-MAX_P_VALUE = 1e-4
+MAX_P_VALUE = 5e-5
 REFERENCE_LETTERS = 12
 
 

@@ -21,6 +21,7 @@ CONTEXT = 0.5
 PRAISE_APART = 0.3
 # In records. Each neighbourhood is tried at every size, with an edge that fades.
 SIZES = [8, 16, 32, 64, 128, 256]
+USUAL_SIZE = 32
 REACH = 2 * SIZES[-1]
 # Recent records may be this much longer than the others by chance, or by the surge itself.
 LONGER = 1.15
@@ -148,7 +149,8 @@ def _p_values(ranked_periods: Ids, totals: Ids, share: float) -> NDArray[np.floa
     swing = anomalies.dispersion(counts[:, :-1], totals[:-1])
     now, before = counts[:, -1] / swing, counts[:, :-1].sum(axis=1) / swing
     p_values = special.betainc(now.clip(1e-9), before + 1, share)
-    return np.asarray(p_values).reshape(-1, len(SIZES))
+    # There is room for more small neighbourhoods than large, and so for more flukes among them.
+    return np.asarray(p_values.reshape(-1, len(SIZES)) * USUAL_SIZE / SIZES)
 
 
 def _edge(is_recent: NDArray[np.bool_], share: float) -> int:

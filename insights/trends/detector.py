@@ -131,7 +131,8 @@ class _View:
         """Tells whether the crowd is in this theme only for want of a better one."""
         earlier = np.setdiff1d(self.watched[row].facts.records, self.recent[row])
         # A refresh makes a theme of a new subject, and a few stray old statements join it.
-        may_be_own = not crowd.surge.earlier and len(earlier) <= 2 * len(crowd.records)
+        size = len(crowd.records)
+        may_be_own = 4 * crowd.surge.earlier <= size and len(earlier) <= 2 * size
         return self.sample.likeness(crowd.records, earlier) < (SAME if may_be_own else ALIKE)
 
     def _themes(self, crowd: Crowd) -> Counter[Theme]:
