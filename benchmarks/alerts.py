@@ -7,11 +7,13 @@ import numpy as np
 from benchmarks import datasets, harness
 
 WEEK, WEEKS, PLANTED = 1_000, 9, 30
+KINDS = ["surge", "withheld", "quiet"]
 
 
 def main() -> None:
     parser = harness.parser(__doc__)
     parser.add_argument("--trials", type=int, default=30, help="of each kind")
+    parser.add_argument("--kinds", nargs="+", choices=KINDS, default=KINDS)
     arguments = parser.parse_args()
     harness.start(arguments.keep)
     from django.db import transaction
@@ -22,9 +24,10 @@ def main() -> None:
     rows = datasets.banking77(arguments.data) + datasets.banking77(arguments.data, "test")
     workspace = harness.workspace("dated", [{"text": text} for text, _ in rows])
     ids = np.array(workspace.feedback.order_by("id").values_list("id", flat=True))
-    labels, chance = np.array([label for _, label in rows]), np.random.default_rng(1)
+    labels = np.array([label for _, label in rows])
 
-    for kind in ["surge", "withheld", "quiet"]:
+    for kind in arguments.kinds:
+        chance = np.random.default_rng(1 + KINDS.index(kind))
         found = others = 0
         for label in chance.permutation(np.unique(labels))[: arguments.trials]:
             own = ids[labels == label]

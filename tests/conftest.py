@@ -94,7 +94,10 @@ def _teach_tone_briefly_to_other_models():
     fit = examples._fit
 
     def briefly(encoder, said, asked):
-        if not encoder or encoder.spec.name == catalogue.STANDARD:
+        if not encoder or (encoder.spec.name, encoder.spec.query_prefix) == (
+            catalogue.STANDARD,
+            "",
+        ):
             return fit(encoder, said, asked)
         few = fit(
             encoder, *(examples.Examples(e.texts[::11], e.tones[::11]) for e in (said, asked))

@@ -111,7 +111,7 @@ def agreement(texts: Sequence[str], brands: Set[str] = frozenset()) -> float:
 
 
 @cache
-def _examples() -> dict[str, Kind]:
+def examples() -> dict[str, Kind]:
     rows = csv.DictReader((DATA / "substance.tsv").read_text("utf-8").splitlines(), delimiter="\t")
     return {row["text"]: Kind[row["kind"].upper().replace("-", "_")] for row in rows}
 
@@ -120,7 +120,7 @@ def _examples() -> dict[str, Kind]:
 def _vague_stems() -> set[str]:
     """Returns the stems that are commoner in the vague examples than in the specific ones."""
     vague, specific = (
-        Counter(s for text, own in _examples().items() if own == kind for s in subject_stems(text))
+        Counter(s for text, own in examples().items() if own == kind for s in subject_stems(text))
         for kind in [Kind.VAGUE, Kind.SPECIFIC]
     )
     return set(vague - specific)
@@ -136,7 +136,7 @@ class Judge:
 
     @classmethod
     def fit(cls, embed: Callable[[list[str]], Vectors]) -> Self:
-        vectors, kinds = embed(list(_examples())), np.array(list(_examples().values()))
+        vectors, kinds = embed(list(examples())), np.array(list(examples().values()))
         centre = vectors.mean(axis=0)
         return cls(centre, *logistic.fit(neighbours.centred(vectors, centre), kinds))
 

@@ -5,7 +5,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from core.arrays import Vectors
+from insights.algorithms import substance
 from insights.algorithms.substance import Judge
+from search.encoders import array_cache
 from search.encoders.encoder import Encoder
 from search.encoders.spec import ModelError
 from search.models import Deployment
@@ -29,4 +31,10 @@ def _fit(encoder: Encoder) -> Judge:
         mean = np.mean(vectors, axis=0)
         return np.array([mean if isinstance(each, str) else each.vector for each in wholes])
 
-    return Judge.fit(embed)
+    if not encoder.folder:
+        return Judge.fit(embed)
+    path = array_cache.arrays(
+        encoder.folder, "substance", substance.examples(), lambda: vars(Judge.fit(embed))
+    )
+    with np.load(path) as saved:
+        return Judge(**saved)

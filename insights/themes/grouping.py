@@ -1,5 +1,6 @@
 """Groups a sample's statements into themes, and says which of those should be set aside."""
 
+from collections import Counter
 from collections.abc import Mapping, Set
 from typing import Any
 
@@ -34,6 +35,7 @@ FOREIGN = 0.7
 ADVERT_COPIES, COPIES, LONG_COPY, MAX_BURSTS = 5, 50, 8, 10
 # That is so many times as often as the usual text.
 UNUSUAL = 10
+WORDS = 2_000
 NO_GROUP = -1
 
 
@@ -75,12 +77,15 @@ def groups(said: Statements, view: View, takes_part: Flags, earlier: Ids, brands
 
 def word_matrix(texts: list[str], brands: Set[str]) -> Any:
     """Returns a sparse matrix of which text has which of the commonest words for a subject."""
-    from sklearn.feature_extraction.text import CountVectorizer
+    from scipy import sparse
 
     ignored = set(keywords.stems(brands))
-    stems = [substance.subject_stems(text) - ignored for text in texts]
-    # With one more text, so that there is always a word.
-    return CountVectorizer(analyzer=list, max_features=2_000).fit_transform([*stems, {"-"}])[:-1]
+    stems = [sorted(substance.subject_stems(text) - ignored) for text in texts]
+    common = Counter(stem for own in stems for stem in own).most_common(WORDS)
+    columns = {stem: column for column, (stem, _) in enumerate(common)}
+    cells = [(row, columns[s]) for row, own in enumerate(stems) for s in own if s in columns]
+    places = np.array(cells, np.int64).reshape(-1, 2).T
+    return sparse.csr_matrix((np.ones(len(cells)), places), (len(texts), WORDS))
 
 
 def bursts(said: Statements, copies: Mapping[int, int], judge: Judge) -> list[int]:

@@ -8,6 +8,7 @@ from urllib.request import urlopen
 
 import pytest
 
+from insights.algorithms import substance
 from tests.helpers import FIVE, messages, until
 from tests.site import Site
 
@@ -68,7 +69,8 @@ def test_workers_share_a_backlog_and_take_over_from_one_that_is_killed(shared, t
 
     def encoded(worker):
         with suppress(FileNotFoundError):
-            return (tmp_path / f"{worker.pid}.texts").read_text().splitlines()
+            noted = (tmp_path / f"{worker.pid}.texts").read_text().splitlines()
+            return [text for text in noted if text not in substance.examples()]
 
     shared.env["PYTHONPATH"] = str(tmp_path)
     (tmp_path / "hold").touch()

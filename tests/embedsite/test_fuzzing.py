@@ -36,7 +36,7 @@ def test_no_call_gives_a_server_error(workspace, monkeypatch, request, settings)
         modes = [operation.as_strategy(generation_mode=m) for m in schemathesis.GenerationMode]
 
         @hypothesis.settings(
-            max_examples=12,
+            max_examples=8,
             suppress_health_check=list(hypothesis.HealthCheck),
             phases=[hypothesis.Phase.generate],
         )

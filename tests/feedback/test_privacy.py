@@ -124,7 +124,9 @@ def test_a_cleanup_is_confirmed_and_reaches_the_undo_log(workspace, log_in):
 
 def test_no_label_has_a_personal_detail():
     text = f"Write to pat.quokka@example.com or [e-mail address] about it. {TEXT}"
-    assert not [p for p in phrases._phrases(text) if {"pat", "quokka", "address"} & {*p.split()}]
+    words = {word for clause in phrases._clauses(text) for word in clause}
+    assert "Write" in words
+    assert not {"pat", "quokka", "address"} & words
 
 
 def test_a_hosted_model_is_sent_no_personal_detail(workspace, admin_api, provide):
