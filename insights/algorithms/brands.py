@@ -49,7 +49,8 @@ def find(texts: Sequence[str], records: Sequence[int]) -> frozenset[str]:
         is_everywhere = held[word] >= EVERYWHERE * total
         if keywords.is_english(word):
             least = EVERYWHERE_CAPITALISED if is_everywhere else CAPITALISED
-            return capitalised[word] > least * within[word]
+            may_be_one = is_everywhere or not keywords.is_common(word)
+            return may_be_one and capitalised[word] > least * within[word]
         return is_everywhere or capitalised[word] > UNKNOWN_CAPITALISED * within[word]
 
     held, total = Counter(word for word, _ in holders), len(set(records))

@@ -19,7 +19,7 @@ from search.statements.tone import COMPLAINT, NEUTRAL, PRAISE, REQUEST, TONES, T
 
 # At most so many fine themes are shared among the tones, by size, with most for complaints.
 THEMES = 108
-SHARES = {COMPLAINT: 1.3, PRAISE: 0.7, REQUEST: 2.0}
+SHARES = {COMPLAINT: 1.3, PRAISE: 0.7, REQUEST: 1.0}
 MAX_ANCHORS = 10_000
 MIN_POOL = 6
 # From so many statements of a tone, a theme needs so many records.
