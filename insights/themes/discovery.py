@@ -37,7 +37,6 @@ from search.models import Deployment
 from workspaces.models import Workspace
 
 MIN_TEXTS = 20
-TWIN_LABELS = 0.78
 STEPS = 4
 # Records are read in batches that have about so many.
 BATCH_STATEMENTS = 5_000
@@ -165,11 +164,11 @@ def _without_twins(
     names = [name for name, each in described.items() if not each.aside and name not in kept]
     if len(names) < 2:
         return found, described
-    cosines = naming.likeness(deployment, found.lens, [described[n].labels[0] for n in names])
+    are_twins = naming.twins(deployment, found.lens, [described[n].labels[0] for n in names])
     themes, left = found.themes.copy(), dict(described)
     for place, name in enumerate(names):
-        for larger, cosine in zip(names[:place], cosines[place].tolist(), strict=False):
-            if cosine >= TWIN_LABELS and larger in left and left[larger].tone == left[name].tone:
+        for larger, is_twin in zip(names[:place], are_twins[place].tolist(), strict=False):
+            if is_twin and larger in left and left[larger].tone == left[name].tone:
                 themes[themes == name] = larger
                 del left[name]
                 break

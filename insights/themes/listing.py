@@ -28,11 +28,16 @@ def sections(breakdown: Breakdown, wanted: str) -> dict[str, Any]:
     shown = wanted if wanted and wanted in keys else next(iter(keys), "")
     quotes = breakdown.quotes(by_section[shown], 1)
     rows = [(each, quotes[each.group.pk]) for each in by_section[shown]]
-    families = [
-        (broad, own)
-        for broad in [*breakdown.themes(broad=True), None]
-        if (own := [row for row in rows if row[0].parent_id == (broad and broad.group.pk)])
-    ]
+    families: list[tuple[GroupStats | None, list[Any]]] = []
+    for broad in [*breakdown.themes(broad=True), None]:
+        own = [row for row in rows if row[0].parent_id == (broad and broad.group.pk)]
+        # A family of one needs no heading, unless a person has named it.
+        if broad and own and (len(own) > 1 or breakdown.tree.themes[broad.group.pk].given_label):
+            families.append((broad, own))
+        elif families and not families[-1][0]:
+            families[-1][1].extend(own)
+        elif own:
+            families.append((None, own))
     return {
         "theme_sections": [(key, SECTIONS[key]) for key in keys],
         "section": shown,

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from core.arrays import Ids, Vectors
-from insights.algorithms import neighbours, phrases
+from core.arrays import Flags, Ids, Vectors
+from insights.algorithms import neighbours, phrases, substance
 from insights.models import Theme
 from insights.themes.lens import Lens
 from insights.themes.sorter import GATHERERS
@@ -18,6 +18,7 @@ from search.statements.tone import TONES
 
 TEXTS = 300
 SPARE = 4
+TWINS = 0.78
 BACKGROUND = 1_000
 
 
@@ -42,10 +43,12 @@ def labels(
     return [[label for label in each if label not in GATHERERS][: 1 + SPARE] for each in found]
 
 
-def likeness(deployment: Deployment, lens: Lens, texts: Sequence[str]) -> Vectors:
-    """Returns the cosine between each two of these labels."""
+def twins(deployment: Deployment, lens: Lens, texts: Sequence[str]) -> Flags:
+    """Returns, for each two of these labels, whether they mean the same or have one subject."""
     vectors = lens.project(_encoded(deployment, _as_statements(deployment, texts)))
-    return vectors @ vectors.T
+    subjects = [substance.subject_stems(text) for text in texts]
+    share_subject = [[bool(one) and one == other for other in subjects] for one in subjects]
+    return np.asarray((vectors @ vectors.T >= TWINS) | share_subject)
 
 
 def give(theme: Theme, found: Sequence[str]) -> None:
