@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from insights.models import Mention, Tag, Topic
+from insights.models import Mention, Topic
+from insights.themes import membership
 from insights.themes.tree import Sources, Tree
 from search.encoders.chunker import Span
 
@@ -22,9 +23,7 @@ def in_topic(workspace_id: int, value: str, records: Sequence[int]) -> dict[int,
 def _best_spans(sources: Sources, records: Sequence[int]) -> dict[int, Span]:
     span = "feedback", "start", "end"
     mentions = Mention.objects.filter(feedback__in=records, theme__in=sources.themes)
-    tags = Tag.objects.filter(
-        feedback__in=records, topic__in=sources.topics, likelihood__gte=Tag.MATCH
-    )
+    tags = membership.matches(sources.topics).filter(feedback__in=records)
     # The best comes last, and replaces the others of its record.
     rows = [
         *mentions.order_by("fit", "-start").values_list(*span),

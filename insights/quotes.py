@@ -8,7 +8,8 @@ import numpy as np
 
 from core.arrays import Ids
 from feedback.models import Feedback
-from insights.models import Mention, Tag
+from insights.models import Mention
+from insights.themes import membership
 from insights.themes.tree import Sources
 from search.index import ids
 from search.query import keywords
@@ -49,7 +50,7 @@ def pick(
     for theme, *row in Mention.objects.filter(**these).values_list("theme", "fit", *span):
         by_theme[theme].append(_Candidate(*row))
     topics = {pk for sources, _ in groups.values() for pk in sources.topics}
-    tags = Tag.objects.filter(**these, topic__in=topics, likelihood__gte=Tag.MATCH)
+    tags = membership.matches(topics).filter(**these)
     for topic, *row in tags.values_list("topic", "likelihood", *span):
         by_topic[topic].append(_Candidate(*row))
     best = {}

@@ -5,10 +5,11 @@ from django.db.models import Q
 
 from feedback.filter_types import Grouping
 from insights.facts import Facts
-from insights.models import Mention, Tag, Theme
+from insights.models import Theme
 from insights.reports import omissions
 from insights.reports.scope import Scope
-from insights.themes.tree import Tree
+from insights.themes import membership
+from insights.themes.tree import Sources, Tree
 from search.index import ids
 from search.statements.filters import NAMES, has_statement
 from search.statements.tone import TONES, Tone
@@ -32,10 +33,8 @@ def unnamed(scope: Scope, tone: Tone) -> Facts:
 def _condition(workspace_id: int, tone: str) -> Q:
     tree = Tree(workspace_id)
     sources = [tree.sources(theme.pk) for theme in named(tree) if theme.tone == tone]
-    mentions = Mention.objects.filter(theme__in=[pk for each in sources for pk in each.themes])
-    topics = [pk for each in sources for pk in each.topics]
-    tags = Tag.objects.filter(topic__in=topics, likelihood__gte=Tag.MATCH)
-    is_named = Q(pk__in=mentions.values("feedback")) | Q(pk__in=tags.values("feedback"))
+    themes = [pk for each in sources for pk in each.themes]
+    is_named = membership.in_any(Sources(themes, [pk for each in sources for pk in each.topics]))
     is_noise = [omissions.noise(workspace_id, kind) for kind in omissions.NOISE]
     return ~Q(is_named, *is_noise, _connector=Q.OR) & has_statement(workspace_id, tone)
 

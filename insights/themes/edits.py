@@ -33,9 +33,10 @@ def edit_theme(theme: Theme, changes: Mapping[str, Any]) -> None:
         former = theme.given_label or theme.found_label
         theme.refresh_from_db()
         _rename_in_parent(theme, former)
-        copy_labels(theme.workspace_id)
         if fields.keys() - {"given_label"}:
             recount_followed(theme.workspace)
+        else:
+            copy_labels(theme.workspace_id)
 
 
 def recount_followed(workspace: Workspace) -> None:

@@ -9,15 +9,20 @@ from django.db.models import Q, QuerySet
 from core.arrays import Ids
 from core.sql import fetch
 from insights.models import Mention, Tag, Theme
-from insights.themes.tree import Tree
+from insights.themes.tree import Sources, Tree
 from search.index import ids
 
 
 def condition(workspace_id: int, theme_id: int) -> Q:
     """Returns the condition that a record is in a theme."""
-    themes, topics = Tree(workspace_id).sources(theme_id)
+    return in_any(Tree(workspace_id).sources(theme_id))
+
+
+def in_any(sources: Sources) -> Q:
+    """Returns the condition that a record mentions one of the themes, or matches a topic."""
+    themes, topics = sources
     found = Q(pk__in=Mention.objects.filter(theme__in=themes or [0]).values("feedback"))
-    return found | Q(pk__in=_matches(topics).values("feedback")) if topics else found
+    return found | Q(pk__in=matches(topics).values("feedback")) if topics else found
 
 
 class Members:
@@ -71,7 +76,7 @@ def statements(tree: Tree, records: Iterable[int]) -> list[tuple[int, int, int, 
         if pk in untaught
     ]
     if fine := {topic: pk for pk, topic in tree.taught.items() if _counts(tree, pk)}:
-        tags = _matches(list(fine)).filter(**these).order_by("likelihood")
+        tags = matches(list(fine)).filter(**these).order_by("likelihood")
         rows += [
             (record, start or 0, end or 0, tree.shown_as(fine[topic]))
             for record, start, end, topic in tags.values_list("feedback", "start", "end", "topic")
@@ -85,5 +90,6 @@ def _counts(tree: Tree, pk: int) -> bool:
     return not shown.is_broad and (shown.pk == pk or shown.pk not in tree.taught)
 
 
-def _matches(topics: list[int]) -> QuerySet[Tag]:
+def matches(topics: Iterable[int]) -> QuerySet[Tag]:
+    """Returns the tags that count, of these topics."""
     return Tag.objects.filter(topic__in=topics, likelihood__gte=Tag.MATCH)
