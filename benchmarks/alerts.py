@@ -19,7 +19,7 @@ def main() -> None:
     from django.db import transaction
     from django.utils import timezone
 
-    from search.index.ids import subquery
+    from core.ids import subquery
 
     rows = datasets.banking77(arguments.data) + datasets.banking77(arguments.data, "test")
     workspace = harness.workspace("dated", [{"text": text} for text, _ in rows])

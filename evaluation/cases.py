@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from django.db.models import Count, Min, QuerySet
 
+from core import ids
 from core.arrays import Ids
 from evaluation import metrics
 from evaluation.models import EvaluationSet, Judgment, TrainedOn
 from evaluation.omissions import MOST_NAMED, Omissions, Subject
 from feedback import languages
 from feedback.models import Feedback, fingerprint
-from search.index import ids
 from search.models import Deployment
 from search.query import keywords
 from search.web.serializers import QUERY_LENGTH

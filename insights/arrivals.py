@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from django.db import connection
 
-from core import sql
+from core import ids, sql
 from core.database import writing
 from insights import suggester
 from insights.models import Arrival, Mention, Placement, Suggestion, TopicMark
 from insights.themes import assignment
 from insights.topics import tagger
 from search.embed import backlog
-from search.index import ids, stored_vectors
+from search.index import stored_vectors
 from search.models import Deployment
 from workspaces.models import Workspace
 

@@ -7,10 +7,9 @@ from django.db import connection
 from django.db.models import Model, QuerySet, TextField
 from django.db.models.functions import Concat, Left
 
-from core import sql
+from core import ids, sql
 from core.arrays import Ids
 from core.database import writing
-from search.index import ids
 from workspaces.models import Workspace
 
 

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from core import ids
 from feedback.exporting.columns import Reader
 from insights.models import Mention, Tag
 from insights.themes import membership
 from insights.themes.tree import Sources, Tree
-from search.index import ids
 from search.models import Embedding
 from search.registry import deployments
 from search.statements.tone import TONES

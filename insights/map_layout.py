@@ -5,13 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from core import projection
+from core import ids, projection
 from core.arrays import Ids, Vectors
 from core.database import writing
 from insights import bulk_rows
 from insights.algorithms import neighbours
 from insights.models import Placement
-from search.index import ids, stored_vectors
+from search.index import stored_vectors
 from search.models import Deployment
 from workspaces.models import Workspace
 

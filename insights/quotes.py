@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from core import ids
 from core.arrays import Ids
 from feedback.models import Feedback
 from insights.models import Mention
 from insights.themes import membership
 from insights.themes.tree import Sources
-from search.index import ids
 from search.query import keywords
 from workspaces.models import Workspace
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from django.db.models import Count
 
+from core import ids
 from core.arrays import Ids
 from insights.algorithms import ratings
 from insights.facts import Facts
-from search.index import ids
 from workspaces.models import Workspace
 
 TOPS = [5, 7, 10, 100]

@@ -9,6 +9,7 @@ import numpy as np
 from django.db.models import F, Min, QuerySet, Subquery
 from django.utils import timezone
 
+from core import ids
 from core.arrays import Ids, Vectors
 from core.database import writing
 from feedback.bulk_edits import BATCH, set_category
@@ -16,7 +17,7 @@ from feedback.models import Feedback
 from insights import bulk_rows, runs
 from insights.algorithms.classifier import Classifier
 from insights.models import Run, Suggestion
-from search.index import ids, stored_vectors
+from search.index import stored_vectors
 from search.index.spaces import Space
 from search.models import Deployment
 from search.query.selection import Selection

@@ -9,7 +9,7 @@ from django.db.models import Count, F, Min, Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from core import sql
+from core import ids, sql
 from core.arrays import Ids
 from feedback.filters import Filters
 from feedback.models import Feedback
@@ -17,7 +17,6 @@ from feedback.signals import Removal
 from insights.alerts import outbox
 from insights.algorithms import anomalies
 from insights.models import Alert, Issue, Theme, Topic
-from search.index import ids
 from workspaces.models import Workspace
 
 Kind = Alert.Kind

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from core import ids
 from core.arrays import Ids
 from insights.alerts.windows import EARLIER_PERIODS, Window
 from insights.algorithms import neighbours, phrases, substance
@@ -12,7 +13,6 @@ from insights.algorithms.surges import LEFT_OUT, Graph, Surge
 from insights.themes import examples, naming, statements
 from insights.themes.lens import Lens
 from insights.themes.statements import Statements
-from search.index import ids
 from search.index.spaces import Space
 from search.statements.tone import PRAISE
 

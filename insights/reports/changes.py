@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from core import ids
 from core.arrays import Ids
 from insights.algorithms import shifts
 from insights.facts import Facts
@@ -14,7 +15,6 @@ from insights.reports.findings import Describer, Finding
 from insights.reports.scope import Excerpt, Part, Scope
 from insights.reports.spans import Span
 from insights.trends.periods import local_date
-from search.index import ids
 from search.statements.tone import Tone
 
 NEW, RISING, FALLING = "new", "rising", "falling"

@@ -3,6 +3,7 @@
 import numpy as np
 from django.db.models import Q
 
+from core import ids
 from feedback.filter_types import Grouping
 from insights.facts import Facts
 from insights.models import Theme
@@ -10,7 +11,6 @@ from insights.reports import omissions
 from insights.reports.scope import Scope
 from insights.themes import membership
 from insights.themes.tree import Sources, Tree
-from search.index import ids
 from search.statements.filters import NAMES, has_statement
 from search.statements.tone import TONES, Tone
 

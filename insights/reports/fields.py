@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from django.db.models import QuerySet
 
+from core import ids
 from core.arrays import Ids
 from core.database import dialect
 from feedback import field_names, filters, metadata
@@ -15,7 +16,6 @@ from feedback.filters import FILTERS, Filters
 from feedback.models import Feedback
 from feedback.serializers import METADATA
 from insights.reports.scope import Scope
-from search.index import ids
 from workspaces.models import Workspace
 
 COLUMNS = ["source", "category", "language"]

@@ -11,6 +11,7 @@ from django.http import QueryDict
 from django.urls import reverse
 from django.utils import timezone
 
+from core import ids
 from core.arrays import Ids
 from feedback.filters import GROUPINGS
 from feedback.models import Feedback
@@ -21,7 +22,6 @@ from insights.quotes import Quote
 from insights.reports import omissions, spans
 from insights.reports.spans import Span
 from insights.trends.subjects import Breakdown, load_facts
-from search.index import ids
 from search.index.spaces import Space
 from search.query.selection import Selection
 from search.registry import deployments

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from django.db.models import Count, Q, QuerySet, Sum
 
+from core import ids
 from core.arrays import Flags, Ids, Vectors
 from core.database import writing
 from feedback.models import fingerprint
@@ -16,7 +17,6 @@ from insights.themes.lens import Lens, View
 from insights.themes.sorter import Sorter, pool_for
 from insights.themes.statements import Statements
 from insights.themes.tree import Tree
-from search.index import ids
 from search.models import Deployment
 from workspaces.models import Workspace
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from core import ids
 from core.arrays import Ids
 from core.database import writing
 from feedback import languages
@@ -31,7 +32,7 @@ from insights.themes.tree import Tree
 from insights.topics.edits import copy_labels
 from insights.wording import writer
 from jobs.models import Stopped
-from search.index import ids, stored_vectors
+from search.index import stored_vectors
 from search.index.spaces import Space
 from search.models import Deployment
 from workspaces.models import Workspace

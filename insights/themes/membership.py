@@ -6,11 +6,11 @@ from collections.abc import Iterable
 import numpy as np
 from django.db.models import Q, QuerySet
 
+from core import ids
 from core.arrays import Ids
 from core.sql import fetch
 from insights.models import Mention, Tag, Theme
 from insights.themes.tree import Sources, Tree
-from search.index import ids
 
 
 def condition(workspace_id: int, theme_id: int) -> Q:

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from core import ids
 from core.arrays import Flags, Ids
 from insights.algorithms import communities
 from insights.models import Mention
 from insights.themes.lens import NO_POOL, View
 from insights.themes.sorter import GATHERERS
 from insights.themes.statements import Statements
-from search.index import ids
 
 # Of a record that was in a theme as a whole, a statement less like the theme than this leaves it.
 MIN_OWN_COSINE = 0.15

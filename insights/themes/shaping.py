@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import numpy as np
 from rest_framework.exceptions import ValidationError
 
+from core import ids
 from core.arrays import Ids, Vectors
 from core.database import writing
 from core.errors import Refused
@@ -21,7 +22,6 @@ from insights.themes.sorter import GATHERERS
 from insights.themes.statements import Statements
 from insights.themes.tree import Tree
 from search.encoders.spec import ModelError
-from search.index import ids
 from search.index.spaces import Space
 from search.models import Deployment
 from search.query import retrieval

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from core import ids
 from core.arrays import Flags, Ids, Vectors
-from search.index import ids, quantized_index, stored_vectors
+from search.index import quantized_index, stored_vectors
 from search.models import Deployment
 
 Texts = NDArray[np.object_]

@@ -12,6 +12,7 @@ import numpy as np
 from django.db.models import Count, Max, Q, QuerySet
 from django.utils import timezone
 
+from core import ids
 from core.database import writing
 from core.errors import Refused
 from feedback.models import Feedback
@@ -21,7 +22,6 @@ from insights.models.topics import Draw
 from insights.topics import learner
 from insights.topics.learner import Question
 from search.encoders.spec import ModelError
-from search.index import ids
 from search.index.spaces import Space
 from search.registry import deployments
 

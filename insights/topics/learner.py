@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from django.db.models import F, QuerySet
 
+from core import ids
 from core.arrays import Flags, Ids, Vectors
 from core.database import writing
 from core.errors import Refused
@@ -20,7 +21,7 @@ from insights.models import Run, Topic
 from insights.topics.priors import Prior, SearchPrior, ThemePrior
 from search.encoders.encoder import Encoder
 from search.encoders.spec import ModelError
-from search.index import codes, filter_cache, ids
+from search.index import codes, filter_cache
 from search.index.spaces import Space
 from search.models import Deployment, Embedding
 from search.query.options import Options

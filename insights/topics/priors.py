@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from django.db.models import F
 
+from core import ids
 from core.arrays import Flags, Ids, Vectors
 from feedback.models import Feedback, fingerprint
 from insights.algorithms import boundary
 from insights.models import Mention, Move, Topic
 from insights.themes.tree import Tree
 from search.encoders.encoder import unit
-from search.index import ids, stored_vectors
+from search.index import stored_vectors
 from search.index.quantized_index import NO_TONE
 from search.index.spaces import Space
 from search.models import Embedding

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from django.db.models import Count, Q, QuerySet
 
+from core import ids
 from core.arrays import Ids
 from core.database import writing
 from feedback.models import Feedback
@@ -18,7 +19,6 @@ from insights.models import Run, Tag, Topic, TopicMark
 from insights.themes import membership
 from insights.topics import learner, priors
 from insights.topics.priors import Hit
-from search.index import ids
 from search.index.spaces import Space
 from search.models import Deployment
 

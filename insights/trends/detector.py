@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from core import ids
 from core.arrays import Ids
 from core.database import writing
 from insights import runs
@@ -20,7 +21,6 @@ from insights.models import Alert, Issue, Run, Theme, Topic
 from insights.themes import membership
 from insights.trends.subjects import Breakdown, GroupStats
 from jobs.models import State
-from search.index import ids
 from search.index.spaces import Space
 from workspaces.models import Workspace
 

@@ -9,6 +9,7 @@ import numpy as np
 from django.conf import settings
 from django.db.models import QuerySet
 
+from core import ids
 from core.database import writing
 from feedback.models import Feedback
 from feedback.signals import Removal
@@ -19,7 +20,6 @@ from insights.trends.subjects import Breakdown, GroupStats
 from insights.wording import answers, prompts
 from insights.wording.answers import Wording
 from search.encoders.spec import ModelError
-from search.index import ids
 from workspaces.models import Workspace
 
 if TYPE_CHECKING:

@@ -12,13 +12,13 @@ from django.db import connection
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from core.database import writing
+from core.ids import from_queryset, subquery
 from core.sql import fetch
 from feedback.models import Feedback
 from jobs import dispatch
 from jobs.queues import Queue
 from search import tasks
 from search.index import counters
-from search.index.ids import from_queryset, subquery
 from search.models import Deployment, Embedding, Pending
 from search.registry import model_versions
 from workspaces.models import Workspace

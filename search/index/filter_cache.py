@@ -6,9 +6,10 @@ from collections import OrderedDict
 import numpy as np
 from numpy.typing import NDArray
 
+from core import ids
 from core.arrays import Ids
 from feedback.filters import Filters
-from search.index import counters, ids
+from search.index import counters
 from workspaces.models import Workspace
 
 MAX_CACHED = 16

@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 from django.conf import settings
 
+from core import ids
 from core.sql import fetch
 from jobs.locks import exclusive
-from search.index import codes, counters, ids, snapshots, stored_vectors
+from search.index import codes, counters, snapshots, stored_vectors
 from search.index.quantized_index import (
     NO_TONE,
     Contents,

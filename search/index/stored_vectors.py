@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from core import sql
+from core import ids, sql
 from core.arrays import Ids, Vectors
 from core.sql import fetch
 from feedback.models import Feedback
 from search.encoders.chunker import Span
-from search.index import ids, quantized_index
+from search.index import quantized_index
 from search.models import Deployment
 
 BLOCK = 5_000

@@ -10,13 +10,14 @@ from django.db.models import QuerySet, Sum
 from django.db.models.expressions import RawSQL
 from django.db.models.functions import Length
 
+from core import ids
 from core.arrays import Ids
 from core.database import writing
 from feedback.batches import batches
 from feedback.models import Feedback
 from jobs import dispatch
 from search import tasks
-from search.index import ids, terms
+from search.index import terms
 from search.index.backends import Document, backend
 from search.models import Unindexed
 

@@ -5,9 +5,10 @@ from collections import Counter, defaultdict
 import numpy as np
 import regex
 
+from core import ids
 from core.arrays import Ids, Vectors
 from feedback.models import Feedback
-from search.index import ids, stored_vectors
+from search.index import stored_vectors
 from search.models import Deployment, Embedding
 from search.query import calibration
 from search.statements.tone import NEGATIONS, NEUTRAL

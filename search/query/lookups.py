@@ -8,9 +8,10 @@ import regex
 from django.db.models import Q
 from numpy.typing import NDArray
 
+from core import ids
 from core.arrays import Ids
 from feedback.models import Feedback
-from search.index import ids, words
+from search.index import words
 from search.query import keywords
 from search.query.parser import Query
 

@@ -11,10 +11,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from core import ids
 from core.arrays import Flags, Ids, Vectors
 from feedback.models import Feedback, fingerprint
 from search.encoders.encoder import Whole, unit
-from search.index import ids, quantized_index, stored_vectors, terms
+from search.index import quantized_index, stored_vectors, terms
 from search.index.quantized_index import short_hash
 from search.index.spaces import Space
 from search.query import calibration, keywords, probes, spelling, thresholds

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from django.db.models import F, QuerySet
 
+from core import ids
 from feedback.exporting.tables import Exported
 from feedback.models import Feedback
-from search.index import ids
 from search.query import duplicates, retrieval
 from search.query.options import Options
 from search.registry import deployments

@@ -8,14 +8,14 @@ from django.db import connection
 from django.db.models import F, QuerySet
 from django.dispatch import Signal
 
-from core import sql
+from core import ids, sql
 from core.database import writing
 from feedback.models import Feedback, fingerprint
 from jobs import dispatch
 from search import tasks
 from search.embed import backlog
 from search.encoders.spec import ModelError
-from search.index import ids, stored_vectors
+from search.index import stored_vectors
 from search.models import Deployment, Embedding
 from search.registry import deployments
 from search.statements import records, splitter

@@ -5,9 +5,9 @@ from collections import defaultdict
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models.expressions import RawSQL
 
+from core import ids
 from core.arrays import Ids
 from core.sql import fetch, insert
-from search.index import ids
 
 # PostgreSQL's limit.
 POSITIONS = 16_383

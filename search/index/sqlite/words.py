@@ -4,9 +4,9 @@ from django.db import connection
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models.expressions import RawSQL
 
+from core import ids
 from core.arrays import Ids
 from core.sql import fetch
-from search.index import ids
 from search.index.sqlite.schema import WORKSPACE_SHIFT
 
 QUICK_TO_PURGE_BYTES = 32 * 2**20
