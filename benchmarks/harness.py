@@ -3,17 +3,22 @@
 import argparse
 import atexit
 import hashlib
+import multiprocessing
 import os
+import re
 import shutil
 import statistics
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
+from urllib.parse import urlsplit
 
 import django
 import numpy as np
+import psycopg
 
 if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
@@ -22,6 +27,7 @@ if TYPE_CHECKING:
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 E5 = "intfloat/e5-small-v2"
+T = TypeVar("T")
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
@@ -102,3 +108,22 @@ def median_seconds(*works: Callable[[], object], rounds: int = 3) -> list[float]
 
 def verdict(met: bool) -> str:
     return "met" if met else "MISSED"
+
+
+def apart(work: Callable[..., T], *arguments: Any) -> T:
+    """Runs work in a new process, so that no contender has another's threads or memory."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(work, *arguments).result()
+
+
+def database(server: str, name: str) -> str:
+    """Returns the address of a database on a PostgreSQL server, which it makes if need be."""
+    with psycopg.connect(server, autocommit=True) as connection:
+        if not connection.execute("SELECT FROM pg_database WHERE datname = %s", [name]).rowcount:
+            connection.execute(f"CREATE DATABASE {name}")
+    return urlsplit(server)._replace(path=f"/{name}").geturl()
+
+
+def private_bytes(process: int | str = "self") -> int:
+    status = Path(f"/proc/{process}/status").read_text()
+    return 1024 * int(re.findall(r"RssAnon:\s+(\d+)", status)[0])

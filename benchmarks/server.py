@@ -3,13 +3,16 @@ import re
 import subprocess
 import sys
 import threading
-import time
 from pathlib import Path
 from typing import Any, Self
 
 import requests
 
 COMMAND = [sys.executable, "-m", "embedsite"]
+PASSWORD = "only for a benchmark"
+MAKE_USER = f"""from workspaces.models import User
+if not User.objects.filter(username="reader").exists():
+    User.objects.create_superuser("reader", password="{PASSWORD}")"""
 
 
 def run(folder: Path, database_url: str, checkout: Path, *arguments: str | Path) -> str:
@@ -45,11 +48,21 @@ class Server:
         self.process.terminate()
         self.process.wait()
 
-    def timed(self, query: str, **filters: object) -> float:
-        """The milliseconds that a search takes."""
-        started = time.perf_counter()
-        assert not self.get("search/", q=query, **filters)["notice"]
-        return 1000 * (time.perf_counter() - started)
+    def log_in(self) -> None:
+        """Signs this thread in as an administrator, for the pages."""
+        run(*self._site, "shell", "--command", MAKE_USER)
+        self.fetch("/login/")
+        form = {"username": "reader", "password": PASSWORD}
+        form["csrfmiddlewaretoken"] = next(iter(self._session().cookies)).value or ""
+        assert (
+            self._session().post(f"{self._address}/login/", form, allow_redirects=False).is_redirect
+        )
+
+    def fetch(self, address: str) -> None:
+        """Gets a page or an API call, and throws the answer away."""
+        response = self._session().get(self._address + address)
+        response.raise_for_status()
+        assert "/login/" not in response.url or address == "/login/"
 
     def get(self, path: str, **query: object) -> Any:
         return self._call("GET", path, params=query)
@@ -72,11 +85,15 @@ class Server:
     def check_health(self) -> None:
         self._call("GET", "../../healthz")
 
-    def _call(self, method: str, path: str, **options: Any) -> Any:
+    def _session(self) -> requests.Session:
         if not hasattr(self._local, "session"):
             self._local.session = requests.Session()
             self._local.session.trust_env = False
             self._local.session.headers["Authorization"] = f"Bearer {self._key.strip()}"
-        response = self._local.session.request(method, f"{self._address}/api/v1/{path}", **options)
+        session: requests.Session = self._local.session
+        return session
+
+    def _call(self, method: str, path: str, **options: Any) -> Any:
+        response = self._session().request(method, f"{self._address}/api/v1/{path}", **options)
         response.raise_for_status()
         return response.json() if "json" in response.headers.get("Content-Type", "") else None

@@ -1,5 +1,6 @@
 """Errors, JSON parsing and paging for every API call."""
 
+from bisect import bisect
 from collections.abc import Mapping
 from itertools import accumulate
 from typing import IO, Any, cast
@@ -7,6 +8,8 @@ from typing import IO, Any, cast
 from django.conf import settings
 from rest_framework import exceptions, pagination, parsers, serializers
 from rest_framework.request import Request
+
+from core.arrays import Ids
 
 # The most characters of records in one answer.
 PAGE_CHARACTERS = 10_000_000
@@ -74,6 +77,16 @@ class Pages(pagination.CursorPagination):
             fitting = sum(total <= PAGE_CHARACTERS for total in totals)
             self.max_page_size = self.page_size = max(fitting, 1)
         return super().paginate_queryset(queryset, request, view)
+
+    def around(self, records: Ids, request: Request) -> Ids:
+        """Return those of some rising ids that the page at the request's cursor may need."""
+        offset, is_reversed, position = self.decode_cursor(request) or (0, False, None)
+        # With some to spare, since a page that is cut short by a deletion would seem the last.
+        reach = offset + 2 * (self.get_page_size(request) or 0) + self.page_size
+        if position is None:
+            return records[:reach] if is_reversed else records[-reach:]
+        place = bisect(records, int(position))
+        return records[max(place - reach, 0) : place + reach]
 
     def decode_cursor(self, request: Request) -> pagination.Cursor | None:
         try:

@@ -33,5 +33,6 @@ def from_sql(sql: str, parameters: Sequence[Any]) -> Ids:
     return np.fromstring(joined or "", np.int64, sep=",")
 
 
-def from_queryset(rows: QuerySet[Any]) -> Ids:
-    return from_sql(*rows.values("id").query.sql_with_params())
+def from_queryset(rows: QuerySet[Any], column: str = "id") -> Ids:
+    sql, parameters = rows.values(column).query.sql_with_params()
+    return from_sql(f"SELECT {column} AS id FROM ({sql}) AS listed", parameters)

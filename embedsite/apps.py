@@ -6,8 +6,10 @@ class EmbedsiteConfig(AppConfig):
     name = "embedsite"
 
     def ready(self) -> None:
+        from embedsite import allocator
         from embedsite.celery import app
 
+        allocator.limit_arenas()
         # Without this, tasks sent from another thread would go to Celery's fallback broker.
         app.set_default()
         from embedsite import task_tables

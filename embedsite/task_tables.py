@@ -46,6 +46,8 @@ SECONDS: dict[AnyTask, int] = {
     search.unload_models: 600,
     # Chores.
     feedback.apply_retention: 3600,
+    feedback.save_extracts: 30,
+    feedback.tidy_extracts: 3600,
     feedback.tidy_uploads: 3600,
     search.save_indexes: 30,
     search.scrub: 60,

@@ -13,7 +13,8 @@ from rest_framework import exceptions, mixins
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from core.api import TooLarge, json_body
+from core import ids
+from core.api import Pages, TooLarge, json_body
 from core.database import writing
 from feedback import erasure, ingest, limits
 from feedback.models import Feedback, record_size
@@ -46,7 +47,10 @@ class FeedbackViewSet(
         if self.action != "list":
             return records
         filters = FiltersSerializer.from_query(self.request.query_params).filters()
-        return records & filters.apply(workspace_of(self.request))
+        if not filters:
+            return records
+        passing = filters.facts(workspace_of(self.request).pk).records
+        return records.filter(pk__in=ids.subquery(Pages().around(passing, self.request)))
 
     @extend_schema(
         request=ONE_OR_MANY, responses={200: ONE_OR_MANY, 201: ONE_OR_MANY}, examples=[EXAMPLE]

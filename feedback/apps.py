@@ -7,8 +7,12 @@ class FeedbackConfig(AppConfig):
 
     def ready(self) -> None:
         from feedback.attachments import attachment_files
+        from feedback.extracts.extract import EXTRACTS
+        from feedback.extracts.facts import FACTS
+        from feedback.extracts.values import VALUES
         from feedback.importing import uploads
         from feedback.models import Attachment, Import
 
+        EXTRACTS.extend([FACTS, VALUES])
         post_delete.connect(attachment_files.on_deleted, sender=Attachment)
         post_delete.connect(uploads.on_deleted, sender=Import)

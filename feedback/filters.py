@@ -1,7 +1,7 @@
 """Which records a request is about, before any ranking.
 
 A filter is one field of `Filters`, or one entry that a higher app puts in `GROUPINGS`. The API,
-the commands, the page's form and the index's cache all follow from that.
+the commands and the page's form all follow from that.
 """
 
 import re
@@ -10,11 +10,16 @@ from datetime import datetime
 from functools import partial
 from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
+import numpy as np
 from django.db import connection
 from django.db.models import Q, QuerySet
 
-from feedback import metadata
+from core import ids
+from core.arrays import Flags, Ids
+from feedback.extracts import values
+from feedback.extracts.facts import Facts
 from feedback.filter_types import Filter, Grouping
+from feedback.metadata import METADATA
 from feedback.models import Feedback
 from feedback.serializer_fields import EndOfDay, Label, Moment, rating_field
 from workspaces.models import Workspace
@@ -146,34 +151,43 @@ class Filters:
     def __bool__(self) -> bool:
         return self != Filters()
 
-    @property
-    def is_cacheable(self) -> bool:
-        """Whether a verdict on a record holds until the record is edited."""
-        return not self.groups and all(each.is_cacheable for each, _ in self._in_use())
-
     def within(self, group: str, value: str) -> "Filters":
         """Return a copy that also asks for this value of a grouping."""
-        values = filter(None, [self.groups.get(group), value])
-        return replace(self, groups=self.groups | {group: ",".join(values)})
+        both = filter(None, [self.groups.get(group), value])
+        return replace(self, groups=self.groups | {group: ",".join(both)})
 
     def without(self, group: str) -> "Filters":
         """Return a copy that ignores a grouping."""
         return replace(self, groups={k: v for k, v in self.groups.items() if k != group})
 
-    def apply(self, workspace: Workspace) -> QuerySet[Feedback]:
-        """Return the workspace's records that pass every filter."""
-        conditions = [each.matching(workspace, value) for each, value in self._in_use()]
-        records = workspace.feedback.filter(*conditions)
+    def narrow(self, facts: Facts) -> Facts:
+        """Return those of the records that pass every filter."""
+        for each, value in self._in_use():
+            facts = each.narrow(facts, value)
         for name, value in self.metadata.items():
-            records = records.filter(metadata.has_value(name, value))
+            facts = values.having(facts, METADATA + name, [value])
         for name, value in self.groups.items():
-            for each in value.split(","):
-                records = records.filter(GROUPINGS[name].condition(workspace.pk, each))
-        return records
+            for one in value.split(","):
+                facts = GROUPINGS[name].narrow(facts, one)
+        return facts
+
+    def facts(self, workspace_id: int) -> Facts:
+        """Return the workspace's records that pass every filter."""
+        return self.narrow(Facts.of(workspace_id))
+
+    def passes(self, workspace_id: int, records: Ids) -> Flags:
+        """Return whether each of these records passes every filter."""
+        return self.facts(workspace_id).holds(records) if self else np.ones(len(records), bool)
+
+    def apply(self, workspace: Workspace) -> QuerySet[Feedback]:
+        """Return a query for the records that pass. To count or to page them, `facts` is faster."""
+        if not self:
+            return workspace.feedback.all()
+        return workspace.feedback.filter(pk__in=ids.subquery(self.facts(workspace.pk).records))
 
     def _in_use(self) -> list[tuple[Filter, Any]]:
-        values = [(each, getattr(self, name)) for name, each in FILTERS.items()]
-        return [(each, value) for each, value in values if value is not None]
+        given = [(each, getattr(self, name)) for name, each in FILTERS.items()]
+        return [(each, value) for each, value in given if value is not None]
 
 
 FILTERS: dict[str, Filter] = {

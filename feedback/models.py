@@ -326,3 +326,46 @@ class Attachment(models.Model):
     @property
     def is_image(self) -> bool:
         return self.content_type.startswith("image/")
+
+
+class Stamp(models.Model):
+    """A random number that a trigger changes with a block of a table. See feedback.extracts."""
+
+    # Triggers write these even while the workspace is being deleted.
+    workspace = models.ForeignKey(
+        Workspace, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False
+    )
+    source = models.CharField(max_length=63)
+    block = models.BigIntegerField()
+    value = models.BigIntegerField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["workspace", "source", "block"], name="stamped_once")
+        ]
+
+    def __str__(self) -> str:
+        return f"Block {self.block} of {self.source}"
+
+
+class SavedBlock(models.Model):
+    """A block of an extract, as it was at some stamp. Derived, so it is safe to delete."""
+
+    workspace = models.ForeignKey(
+        Workspace, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False
+    )
+    source = models.CharField(max_length=63)
+    block = models.BigIntegerField()
+    extract = models.CharField(max_length=40)
+    stamp = models.BigIntegerField()
+    data = models.BinaryField()
+
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["workspace", "source", "block", "extract", "stamp"], name="saved_blocks"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"Block {self.block} of {self.extract}"

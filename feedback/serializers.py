@@ -8,6 +8,7 @@ from rest_framework import serializers
 
 from feedback import limits
 from feedback.filters import FILTERS, GROUPINGS, Filters
+from feedback.metadata import METADATA
 from feedback.models import Feedback
 from feedback.serializer_fields import (
     Label,
@@ -18,7 +19,6 @@ from feedback.serializer_fields import (
     rating_field,
 )
 
-METADATA = "metadata."
 MAX_METADATA_FILTERS = 20
 
 

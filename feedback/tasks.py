@@ -1,5 +1,7 @@
 """Celery tasks. Each imports its work when it runs, since those modules send these tasks."""
 
+from functools import partial
+
 from celery import shared_task
 
 from feedback.models import Cleanup, Import
@@ -46,3 +48,17 @@ def tidy_uploads() -> None:
     uploads.delete_expired()
     attachment_files.delete_orphans()
     scratch.tidy()
+
+
+@shared_task
+def save_extracts() -> None:
+    from feedback.extracts import saving
+
+    dispatch.in_turns(save_extracts, partial(unless_busy, "saving-extracts", saving.save_some))
+
+
+@shared_task
+def tidy_extracts() -> None:
+    from feedback.extracts import saving
+
+    saving.tidy()

@@ -11,7 +11,9 @@ from django.utils import timezone
 
 from core.database import writing
 from core.forms import problems_shown
-from feedback import ingest, metadata
+from feedback import ingest
+from feedback.extracts import values
+from feedback.extracts.facts import Facts
 from feedback.forms import EditForm, PasteForm
 from feedback.importing import uploads
 from feedback.importing.plan import Choices
@@ -66,4 +68,5 @@ def edit(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 
 def field_values(request: HttpRequest, slug: str) -> HttpResponse:
     name = without_nul(request.GET.get("field", ""))
-    return JsonResponse({"values": metadata.common_values(workspace_or_404(request, slug), name)})
+    every = Facts.of(workspace_or_404(request, slug).pk)
+    return JsonResponse({"values": values.offered(every, name)})

@@ -8,12 +8,14 @@ class InsightsConfig(AppConfig):
         from django.db.models.signals import post_delete
 
         from feedback.exporting.columns import COLUMNS
+        from feedback.extracts.extract import EXTRACTS
         from feedback.filters import GROUPINGS
         from feedback.signals import category_chosen, text_changed, text_removed
-        from insights import arrivals, export_columns, groups, labels, panels, suggester
+        from insights import arrivals, export_columns, groups, labels, map_data, panels, suggester
         from insights.alerts import announcer
         from insights.alerts.overview import Undelivered
         from insights.reports import coverage, omissions
+        from insights.themes import membership
         from insights.topics import edits as topic_edits
         from insights.wording import writer
         from jobs.overview import SOURCES
@@ -31,6 +33,7 @@ class InsightsConfig(AppConfig):
         post_delete.connect(topic_edits.on_member_removed, Membership)
 
         COLUMNS.update(export_columns.ALL)
+        EXTRACTS.extend([membership.MENTIONS, membership.TAGS, map_data.PLACES])
         GROUPINGS.update(groups.ALL | omissions.FILTERS | {coverage.NAME: coverage.UNNAMED})
         SOURCES["channel"] = Undelivered()
         register(Slot.TOOLBAR, panels.EXPLORE_MENU)

@@ -3,66 +3,81 @@
 from collections.abc import Callable
 from typing import Any
 
-from django.db.models import Count, Exists, Max, Min, OuterRef, Q, QuerySet
+import numpy as np
+from django.db.models import Count, Exists, Max, Min, Model, OuterRef, QuerySet
 from django.db.models.expressions import RawSQL
 
+from core import ids
+from core.arrays import Ids, union
+from feedback.extracts.facts import Facts
 from feedback.filter_types import Grouping
-from feedback.models import Feedback
 from insights import highlights
-from insights.models import Alert, Issue, Tag, Theme, Topic
-from insights.themes import membership
+from insights.map_data import PLACES
+from insights.models import Alert, Issue, Theme, Topic
+from insights.themes.membership import Members
 from search.query.selection import Selection
-from workspaces.models import Workspace
 
 ID = "[0-9]{1,18}"
 MAX_CORNERS = 60
 
 
-def _theme(workspace_id: int, value: str) -> Q:
-    return membership.condition(workspace_id, int(value))
+def _theme(facts: Facts, value: str) -> Facts:
+    return facts.among(Members(facts.workspace_id).in_theme(int(value)))
 
 
-def _topic(workspace_id: int, value: str) -> Q:
-    topics = Topic.objects.filter(workspace=workspace_id, pk=value)
-    if theme_id := topics.values_list("theme", flat=True).first():
-        return membership.condition(workspace_id, theme_id)
-    return Q(tags__topic=value, tags__likelihood__gte=Tag.MATCH)
+def _topic(facts: Facts, value: str) -> Facts:
+    topics = Topic.objects.filter(workspace=facts.workspace_id, pk=value)
+    theme_id = topics.values_list("theme", flat=True).first()
+    return facts.among(Members(facts.workspace_id).in_topic(int(value), theme_id))
 
 
-def _area(workspace_id: int, value: str) -> Q:
-    """Return the condition that a record lies inside an outline on the map.
+def _area(facts: Facts, value: str) -> Facts:
+    """Return the records that lie inside an outline on the map.
 
     A point does if a line from it crosses the outline an odd number of times.
     """
-    numbers = list(map(int, value.split("_")))
+    numbers, places = list(map(int, value.split("_"))), PLACES.of(facts.workspace_id).rows()
     corners = list(zip(numbers[::2], numbers[1::2], strict=True))
-    crossings = [
-        f"CASE WHEN ({ay} > y) != ({by} > y) AND x < {ax} + (y - {ay}) * {(bx - ax) / (by - ay):f} "
-        "THEN 1 ELSE 0 END"
-        for (ax, ay), (bx, by) in zip(corners, corners[1:] + corners[:1], strict=True)
-        if ay != by
-    ]
-    sql = f"""SELECT feedback_id FROM insights_placement
-        WHERE workspace_id = %s AND ({" + ".join(crossings) or 0}) & 1 = 1"""
-    return Q(pk__in=RawSQL(sql, [workspace_id]))
+    x, y = places["x"], places["y"].astype(np.int32)
+    is_inside = np.zeros(len(x), bool)
+    for (ax, ay), (bx, by) in zip(corners, corners[1:] + corners[:1], strict=True):
+        if len(level := np.flatnonzero((ay > y) != (by > y))):
+            is_inside[level] ^= x[level] < ax + (y[level] - ay) * ((bx - ax) / (by - ay))
+    return facts.among(places["records"][is_inside])
 
 
-def issues_among(workspace: Workspace, records: QuerySet[Feedback]) -> QuerySet[Issue]:
-    """Return the issues that have any of these records, each with its size and dates among them."""
+def _linked(model: type[Alert | Issue], **condition: Any) -> Ids:
+    """Return the records of the alerts or issues that meet a condition, in order."""
+    links: type[Model] = model.records.through
+    own = {f"{model._meta.model_name}__{name}": value for name, value in condition.items()}
+    return union([ids.from_queryset(links._default_manager.filter(**own), "feedback_id")])
+
+
+def _linked_among(model: type[Alert | Issue], selection: Selection) -> RawSQL:
+    found = _linked(model, workspace=selection.workspace)
+    return ids.subquery(selection.facts.among(found).records if len(found) else found)
+
+
+def issues_among(selection: Selection) -> QuerySet[Issue]:
+    """Return the issues that have any of its records, each with its size and dates among them."""
     dates = "records__submitted_at"
-    found = workspace.issues.filter(records__in=records).order_by("-id")
-    return found.annotate(size=Count("records"), first_seen=Min(dates), last_seen=Max(dates))
+    found = selection.workspace.issues.filter(records__in=_linked_among(Issue, selection))
+    sized = found.annotate(size=Count("records"), first_seen=Min(dates), last_seen=Max(dates))
+    return sized.order_by("-id")
 
 
 def alerts_among(selection: Selection) -> QuerySet[Alert]:
     """Return the alerts that have any of the selection's records, newest first."""
-    linked = Alert.records.through.objects.filter(feedback__in=selection.records())
-    alerts = selection.workspace.alerts.filter(Exists(linked.filter(alert=OuterRef("pk"))))
-    return (
-        alerts.select_related("theme", "topic", "issue", "workspace")
-        .prefetch_related("matched")
-        .order_by("-id")
-    )
+    linked = Alert.records.through.objects.filter(alert=OuterRef("pk"))
+    if not selection.is_everything:
+        linked = linked.filter(feedback__in=_linked_among(Alert, selection))
+    alerts = selection.workspace.alerts.filter(Exists(linked)).order_by("-id")
+    alerts = alerts.select_related("theme", "topic", "issue", "workspace")
+    return alerts.prefetch_related("matched")
+
+
+def _in_one(model: type[Alert | Issue]) -> Callable[[Facts, str], Facts]:
+    return lambda facts, value: facts.among(_linked(model, pk=value))
 
 
 def _named(model: Any, prefix: str) -> Callable[[int, str], str]:
@@ -84,10 +99,8 @@ ALL = {
         _named(Topic, "Topic: "),
         statements=highlights.in_topic,
     ),
-    "issue": Grouping(
-        "An emerging issue's id.", ID, lambda _, value: Q(issues=value), _named(Issue, "Issue: ")
-    ),
-    "alert": Grouping("An alert's id.", ID, lambda _, value: Q(alerts=value), _named(Alert, "")),
+    "issue": Grouping("An emerging issue's id.", ID, _in_one(Issue), _named(Issue, "Issue: ")),
+    "alert": Grouping("An alert's id.", ID, _in_one(Alert), _named(Alert, "")),
     "area": Grouping(
         "An outline on the map, as x_y_x_y and so on.",
         f"[0-9]{{1,5}}_[0-9]{{1,5}}(_[0-9]{{1,5}}_[0-9]{{1,5}}){{2,{MAX_CORNERS - 1}}}",

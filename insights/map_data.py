@@ -1,51 +1,47 @@
 """The map's points, as one list for each thing that is known of them."""
 
-import math
 from dataclasses import replace
-from datetime import date, datetime
+from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
-from django.utils import timezone
+from django.db.models import QuerySet, Value
+from numpy.typing import NDArray
 
-from insights import facts, runs
-from insights.models import Run
-from insights.themes import membership
-from insights.themes.tree import Tree
+from core.arrays import Flags, Ids, union
+from feedback.extracts.extract import Extract
+from feedback.extracts.facts import Facts
+from feedback.models import Feedback
+from insights import runs
+from insights.models import Placement, Run
+from insights.themes.membership import Members
+from insights.trends.periods import DAY, start_of_day
 from search.query.selection import Selection
 
 MAX_POINTS = 120_000
+EPOCH = date(1970, 1, 1)
 
 
-def _main_themes(tree: Tree, records: list[int]) -> list[int]:
-    """Returns the first theme that each record speaks of, among those that are shown, or 0."""
-    shown = {pk for pk, each in tree.themes.items() if not each.aside and not tree.is_hidden(pk)}
-    found = membership.statements(tree, records)
-    firsts = {record: theme.pk for record, _, _, theme in reversed(found) if theme.pk in shown}
-    return [firsts.get(pk, 0) for pk in records]
+def _read(records: QuerySet[Feedback]) -> QuerySet[Placement, tuple[int, int, int, int]]:
+    return Placement.objects.filter(pk__in=records).values_list(Value(0), "pk", "x", "y")
 
 
-def _local_days(seconds: list[float]) -> list[int | None]:
-    """Returns days since 1970 in the site's time zone, as the filters take them."""
-    zone, epoch = timezone.get_current_timezone(), date(1970, 1, 1)
-    return [
-        None if math.isnan(each) else (datetime.fromtimestamp(each, zone).date() - epoch).days
-        for each in seconds
-    ]
+PLACES = Extract("places", Placement, {"x": "<u2", "y": "<u2"}, _read)
 
 
 def points(selection: Selection) -> dict[str, Any]:
     """Returns the map's points. Filters leave records out; a search only highlights its matches."""
-    workspace, tree = selection.workspace, Tree(selection.workspace.pk)
-    placed = replace(selection, text="").records().filter(placement__isnull=False)
-    own = ["placement__x", "placement__y", "rating"]
-    table = facts.columns(placed, *own, facts.Seconds("submitted_at"))
-    shown = np.sort(np.random.default_rng(0).permutation(table.shape[1])[:MAX_POINTS])
-    records, x, y = table[:3, shown].astype(np.int64)
+    workspace, members = selection.workspace, Members(selection.workspace.pk)
+    places, tree = PLACES.of(workspace.pk).rows(), members.tree
+    shown = placed = replace(selection, text="").facts.among(places["records"])
+    if placed.size > MAX_POINTS:
+        drawn = np.random.default_rng(0).choice(placed.size, MAX_POINTS, False, shuffle=False)
+        shown = placed.at(np.sort(drawn))
+    is_shown = shown.holds(places["records"])
     visible = {pk: tree.shown_as(pk).pk for pk in tree.themes if not tree.is_hidden(pk)}
     last = runs.last_done(workspace, Run.Kind.THEMES)
     return {
-        "total": table.shape[1],
+        "total": placed.size,
         "faithfulness": last.report if last else {},
         "themes": {
             pk: [tree.themes[pk].label, broad.pk, broad.label]
@@ -53,11 +49,38 @@ def points(selection: Selection) -> dict[str, Any]:
             if (broad := tree.parent_of(pk) or tree.themes[pk])
         },
         "tones": {pk: theme.tone for pk, theme in tree.themes.items() if pk in visible},
-        "id": records.tolist(),
-        "x": x.tolist(),
-        "y": y.tolist(),
-        "theme": _main_themes(tree, records.tolist()),
-        "rating": [None if math.isnan(value) else value for value in table[3, shown].tolist()],
-        "day": _local_days(table[4, shown].tolist()),
-        "hits": records[np.isin(records, selection.ids())].tolist() if selection.text else None,
+        "id": shown.records.tolist(),
+        "x": places["x"].compress(is_shown).tolist(),
+        "y": places["y"].compress(is_shown).tolist(),
+        "theme": _main_themes(members, shown).tolist(),
+        "rating": _listed(shown.ratings, np.isnan(shown.ratings)),
+        "day": _listed(_local_days(np.nan_to_num(shown.seconds)), np.isnan(shown.seconds)),
+        "hits": selection.facts.among(shown.records).records.tolist() if selection.text else None,
     }
+
+
+def _main_themes(members: Members, shown: Facts) -> Ids:
+    """Returns the first theme that each record speaks of, among those that are shown, or 0."""
+    themes, starts = np.zeros(shown.size, np.int64), np.full(shown.size, np.inf)
+    for theme in members.tree.named():
+        for rows in members.rows(members.tree.sources(theme.pk)):
+            own = np.flatnonzero(shown.holds(rows["records"]))
+            places, firsts = shown.places(rows["records"].take(own)), rows["first"].take(own)
+            is_earlier = firsts < starts[places]
+            themes[places[is_earlier]], starts[places[is_earlier]] = theme.pk, firsts[is_earlier]
+    return themes
+
+
+def _local_days(seconds: NDArray[np.float64]) -> Ids:
+    """Returns days since 1970 in the site's time zone, as the filters take them."""
+    in_utc = union([np.floor(seconds / DAY).astype(np.int64)])
+    days = union([in_utc - 1, in_utc, in_utc + 1])
+    starts = [start_of_day(EPOCH + timedelta(day)).timestamp() for day in days.tolist()]
+    return days[np.searchsorted(starts, seconds, side="right") - 1]
+
+
+def _listed(values: NDArray[Any], is_missing: Flags) -> list[Any]:
+    listed: list[Any] = values.tolist()
+    for place in np.flatnonzero(is_missing).tolist():
+        listed[place] = None
+    return listed

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from django.db.models import Count
 
-from core import ids
-from core.arrays import Ids
+from core.arrays import Ids, union
+from feedback.extracts import values
+from feedback.extracts.facts import Facts, Numbers
 from insights.algorithms import ratings
-from insights.facts import Facts
 from workspaces.models import Workspace
 
 TOPS = [5, 7, 10, 100]
@@ -40,13 +39,8 @@ class Scale:
     def short_name(self) -> str:
         return "NPS" if self.is_nps else "rating"
 
-    def rated(self, facts: Facts) -> Facts:
-        """Returns the facts of the records that are rated on this scale."""
-        own = facts if self.records is None else facts.among(self.records)
-        return own.where(~np.isnan(own.ratings))
-
     def score(self, facts: Facts) -> "Score | None":
-        given = self.rated(facts).ratings
+        given = (facts if self.records is None else facts.among(self.records)).given_ratings
         if not len(given):
             return None
         nps = ratings.nps(given) if self.is_nps else None
@@ -93,15 +87,18 @@ def signed(difference: float, places: int = 2) -> str:
 
 def in_use(workspace: Workspace) -> list[Scale]:
     """Returns the workspace's scales. Each source is taken to keep to one."""
-    rated = workspace.feedback.filter(rating__isnull=False).order_by()
-    # The usual case needs only the ends of an index.
-    if not rated.filter(rating__gt=TOPS[0]).exists() and not rated.filter(rating__lt=1).exists():
-        return [Scale(TOPS[0], 1, [], None)] if rated.exists() else []
-    given: dict[str, Counter[float]] = defaultdict(Counter)
-    for source, rating, count in rated.values_list("source", "rating").annotate(Count("id")):
-        given[source][rating or 0] = count
+    every = Facts.of(workspace.pk)
+    if not len(every.given_ratings):
+        return []
+    if every.given_ratings.min() >= 1 and every.given_ratings.max() <= TOPS[0]:  # The usual case.
+        return [Scale(TOPS[0], 1, [], None)]
+    rated = every.where(~np.isnan(every.ratings))
+    by_source = values.commonest(rated, "source").records
+    if (unnamed := values.having(rated, "source", [""])).size:
+        by_source[""] = unnamed
+    given = {source: _counted(own.ratings) for source, own in by_source.items()}
     by_top: dict[int | None, list[str]] = defaultdict(list)
-    usual = _top(sum(given.values(), Counter())) if given else None
+    usual = _top(_counted(rated.ratings))
     for source in sorted(given, key=lambda each: -given[each].total()):
         by_top[_top(given[source]) if given[source].total() >= MIN_RATINGS else usual].append(
             source
@@ -111,9 +108,7 @@ def in_use(workspace: Workspace) -> list[Scale]:
             top,
             min(min(given[source]) for source in sources),
             sources,
-            np.sort(ids.from_queryset(rated.filter(source__in=sources)))
-            if len(by_top) > 1
-            else None,
+            union(by_source[source].records for source in sources) if len(by_top) > 1 else None,
         )
         for top, sources in by_top.items()
     ]
@@ -123,6 +118,11 @@ def scores(scales: list[Scale], facts: Facts) -> list[Score]:
     """Returns the records' score on each scale that they use, the most used first."""
     found = [score for scale in scales if (score := scale.score(facts))]
     return sorted(found, key=lambda score: -score.rated)
+
+
+def _counted(given: Numbers) -> Counter[float]:
+    distinct, counts = np.unique(given, return_counts=True)
+    return Counter(dict(zip(distinct.tolist(), counts.tolist(), strict=True)))
 
 
 def _top(given: Counter[float]) -> int | None:

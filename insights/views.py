@@ -12,6 +12,7 @@ from django.utils.dateparse import parse_datetime
 from django.views.decorators.gzip import gzip_page
 
 from core.forms import posted_ids
+from feedback.extracts import values
 from feedback.models import fingerprint
 from insights import map_data, pages, runs, suggester
 from insights.models import Run, Suggestion
@@ -67,7 +68,7 @@ def suggestions(request: HttpRequest, slug: str) -> HttpResponse:
         ordered = offered.select_related("feedback").order_by("-confidence", "pk")
         return {
             "page": Paginator(ordered, 30).get_page(request.GET.get("page")),
-            "blank": selection.unfolded().records().filter(category="").count(),
+            "blank": values.having(selection.unfolded().facts, "category", [""]).size,
             "done": runs.last_done(workspace, Run.Kind.CATEGORIES),
             "accepted": suggester.last_accepted(workspace).aggregate(
                 count=Count("pk"), at=Max("accepted_at")

@@ -8,6 +8,8 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from core import ids
+from core.api import Pages
 from feedback.serializers import RecordSerializer
 from insights import runs
 from insights.models import Run
@@ -51,7 +53,9 @@ class GroupViewSet(WorkspaceViewSet):
     @action(detail=True)
     def feedback(self, request: Request, **_: Any) -> Response:
         """List its records."""
-        records = requested_selection(request).within(self.group, self.get_object().pk).records()
+        own = requested_selection(request).within(self.group, self.get_object().pk).facts.records
+        near = ids.subquery(Pages().around(own, request))
+        records = workspace_of(request).feedback.filter(pk__in=near)
         return self.get_paginated_response(
             RecordSerializer(self.paginate_queryset(records), many=True).data
         )

@@ -7,6 +7,7 @@ class SearchConfig(AppConfig):
 
     def ready(self) -> None:
         from core.signals import already_migrated
+        from feedback.extracts.extract import EXTRACTS
         from feedback.filters import GROUPINGS
         from feedback.signals import import_ended, removals_ended, text_changed, text_removed
         from jobs.overview import SOURCES
@@ -17,6 +18,7 @@ class SearchConfig(AppConfig):
 
         text_changed.connect(backlog.on_text_changed)
         text_changed.connect(words.on_text_changed)
+        EXTRACTS.append(filters.TONES_BY_RECORD)
         GROUPINGS["tone"] = filters.BY_TONE
         import_ended.connect(backlog.on_import_ended)
         text_removed.connect(removed_words.on_text_removed)

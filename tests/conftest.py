@@ -14,7 +14,7 @@ from insights.themes import assignment
 from insights.topics import learner
 from search.encoders import catalogue, loader, stock
 from search.encoders.hosted import HostedEncoder
-from search.index import filter_cache, followers
+from search.index import followers
 from search.query import spelling
 from search.registry import encoder_cache
 from search.statements import examples
@@ -65,7 +65,7 @@ def pytest_collection_modifyitems(config, items):
 @pytest.fixture(autouse=True)
 def _forget_process_state():
     # A rolled-back test's ids are used again by the next.
-    for remembered in [followers._followers, filter_cache._known, cache]:
+    for remembered in [followers._followers, cache]:
         remembered.clear()
     assignment._recent.clear()
     spelling._vocabulary.cache_clear()

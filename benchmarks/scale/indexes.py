@@ -56,16 +56,14 @@ def measure(corpus: Corpus, url: str) -> tuple[Measured, dict[str, float]]:
 
     from feedback import erasure
     from feedback.filters import Filters
-    from search.index import filter_cache, spaces
+    from search.index import spaces
     from search.query.scores import Scores
 
     deployment, before = _deployment(), private_bytes()
 
     def top_ten(filters: Filters, query: Any) -> list[int]:
         scores = Scores(spaces.Space(deployment).contents, query)
-        rows = scores.nearest_records(
-            10, partial(filter_cache.passes_filters, deployment.workspace_id, filters)
-        )
+        rows = scores.nearest_records(10, partial(filters.passes, deployment.workspace_id))
         return list((scores.statements.records[rows] - 1).tolist())
 
     for filters in FILTERS.values():

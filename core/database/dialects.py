@@ -7,7 +7,6 @@ from typing import Any, Protocol, TypeVar
 
 from django.db import connection
 from django.db.backends.base.base import BaseDatabaseWrapper
-from django.db.models import Q
 
 from core.database import postgres, sqlite
 
@@ -28,16 +27,6 @@ class Dialect(Protocol):
 
     def byte_length(self, expression: str) -> str:
         """Return SQL for a text's length in UTF-8."""
-
-    def json_may_have_key(self, column: str, key: str) -> Q:
-        """Return a fast condition that holds at least where a JSON object has the key."""
-
-    def json_has_value(self, column: str, key: str, text: str, scalar: float | None) -> Q:
-        """Return the condition that a JSON object's value for the key is, or lists, the text.
-
-        A list is an array, or a text with semicolons. `scalar` is the number or boolean that
-        the text spells, if any, and matches too.
-        """
 
     def insert_rows(self, cursor: Any, into: str, rows: Sequence[Sequence[Any]]) -> None:
         """Insert the rows in the fastest way. `into` is the table and its list of columns."""

@@ -8,10 +8,6 @@ from typing import Any
 
 from django.db import Error, connection, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
-from django.db.models import BooleanField, Q
-from django.db.models.expressions import RawSQL
-
-from core.database.text_lists import delimited
 
 ID_TABLE = "unnest(%s::bigint[]) AS listed(value)"
 JOINED_IDS = "string_agg(id::text, ',')"
@@ -27,23 +23,6 @@ def epoch_seconds(expression: str) -> str:
 
 def byte_length(expression: str) -> str:
     return f"octet_length({expression})"
-
-
-def json_may_have_key(column: str, key: str) -> Q:
-    return Q((f"{column}__has_key", key))
-
-
-def json_has_value(column: str, key: str, text: str, scalar: float | None) -> Q:
-    contains, condition = f"{column}__contains", Q()
-    for value in [text, scalar]:
-        if value is not None:
-            condition |= Q((contains, {key: value})) | Q((contains, {key: [value]}))
-    if ";" in text:
-        return condition
-    # The first condition is that of a partial index, so that no other row is read.
-    in_text = f"""strpos({column}::text, ';') > 0 AND jsonb_typeof({column} -> %s::text) = 'string'
-        AND strpos({delimited(f"({column} ->> %s::text)")}, %s) > 0"""
-    return condition | Q(RawSQL(in_text, [key, key, key, key, f";{text};"], BooleanField()))
 
 
 def insert_rows(cursor: Any, into: str, rows: Sequence[Sequence[Any]]) -> None:

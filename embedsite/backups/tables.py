@@ -15,8 +15,8 @@ from core import sql
 from embedsite import databases
 
 ARCHIVED = "archived"
-# It only serves the site that is running.
-LEFT_OUT = {"sessions.Session"}
+# These only serve the site that is running.
+LEFT_OUT = {"sessions.Session", "feedback.Stamp", "feedback.SavedBlock"}
 BATCH_SIZE = 500
 
 

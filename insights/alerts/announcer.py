@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
+import numpy as np
 from django.db import connection
 from django.db.models import Count, F, Min, Q, QuerySet
 from django.db.models.functions import Coalesce
@@ -205,8 +206,9 @@ def _main_topic(alert: Alert) -> Topic | None:
 
 
 def _matches(topic: Topic, records: Ids | list[int]) -> QuerySet[Feedback]:
-    own = Filters(groups={"topic": str(topic.pk)}).apply(topic.workspace)
-    return own.filter(pk__in=ids.subquery(records))
+    given = np.array(records, np.int64)
+    is_match = Filters(groups={"topic": str(topic.pk)}).passes(topic.workspace_id, given)
+    return topic.workspace.feedback.filter(pk__in=ids.subquery(given[is_match]))
 
 
 def _since(alert: Alert, records: QuerySet[Feedback]) -> QuerySet[Feedback]:

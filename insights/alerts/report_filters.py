@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from django.http import QueryDict
 
 from feedback.filters import GROUPINGS
-from feedback.serializers import METADATA
+from feedback.metadata import METADATA
 from insights.serializers import SelectionSerializer
 from search.web import pages
 from workspaces.models import Workspace

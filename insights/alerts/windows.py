@@ -5,15 +5,18 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 import numpy as np
+from django.db.models import FloatField, Func, QuerySet
 from django.utils import timezone
 from numpy.typing import NDArray
 
 from core.arrays import Ids
-from insights import facts
+from core.database import dialect
+from core.sql import fetch
+from feedback.extracts.facts import Facts
+from feedback.models import Feedback
 from insights.alerts import announcer
 from insights.algorithms.anomalies import LEAST_RECORDS
 from insights.algorithms.surges import LEFT_OUT
-from insights.facts import Facts, Seconds
 from insights.trends.periods import local_date, start_of_day
 from workspaces.models import Workspace
 
@@ -85,7 +88,7 @@ def _times(workspace: Workspace, dated: Facts) -> NDArray[np.float64]:
     """Returns each record's date. Without one, it is when it was posted, or 0 for a file's."""
     seconds = np.nan_to_num(dated.seconds)
     posted = workspace.feedback.filter(submitted_at=None, imported_by=None)
-    records, stored = facts.columns(posted, Seconds("created_at"))
+    records, stored = _stored(posted)[:2]
     _, own, given = np.intersect1d(dated.records, records.astype(np.int64), return_indices=True)
     seconds[own] = stored[given]
     return seconds
@@ -95,9 +98,18 @@ def last_batches(workspace: Workspace) -> list[Ids]:
     """Returns the recent records of each of the last few batches."""
     fresh = announcer.recent(workspace.feedback.all())
     fresh = fresh.filter(created_at__gt=timezone.now() - BATCHES_WITHIN)
-    columns = facts.columns(fresh, Seconds("created_at"), "imported_by")
+    columns = _stored(fresh)
     batches = [each for each in _split(*columns) if len(each) >= LEAST_RECORDS]
     return [each.astype(np.int64) for each in sorted(batches, key=max)[-MAX_BATCHES:]]
+
+
+def _stored(records: QuerySet[Feedback]) -> NDArray[np.float64]:
+    """Returns three rows: the records' ids, when they were stored, and by which import."""
+    # Django's own date functions run in Python on SQLite, which is far slower.
+    template = dialect().epoch_seconds("%(expressions)s")
+    seconds = Func("created_at", template=template, output_field=FloatField())
+    wanted = records.order_by().values_list("id", seconds, "imported_by")
+    return np.array(fetch(*wanted.query.sql_with_params()), float).reshape(-1, 3).T
 
 
 def _split(

@@ -28,7 +28,7 @@ def undated(scope: Scope) -> Part:
     history = scope.history
     own = scope.fold(history.where(np.isnan(history.seconds) & scope.has_dates))
     url = scope.link({"dated": "no"}, dropped=["since", "until"])
-    return Part(len(own.records), len(history.records), url)
+    return Part(own.size, history.size, url)
 
 
 def listed(scope: Scope, ignored_days: int) -> list[Caveat]:
@@ -52,7 +52,7 @@ def listed(scope: Scope, ignored_days: int) -> list[Caveat]:
 
 
 def _effect_of_spam(scope: Scope) -> str:
-    rest = scope.fold(scope.unfolded.where(~np.isin(scope.unfolded.records, scope.noise[SPAM])))
+    rest = scope.fold(scope.unfolded.without(scope.noise[SPAM]))
     without = {score.scale: score for score in scales.scores(scope.scales, rest)}
     effects = [
         f"the {'NPS' if score.scale.is_nps else 'mean rating'} is {other} instead of {score}"

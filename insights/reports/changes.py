@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core import ids
-from core.arrays import Ids
+from core.arrays import Ids, union
+from feedback.extracts.facts import Facts
 from insights.algorithms import shifts
-from insights.facts import Facts
 from insights.models import Issue, Theme
 from insights.quotes import Quote
 from insights.reports.findings import Describer, Finding
@@ -142,7 +141,7 @@ def find(describer: Describer, themes: list[Theme], compared: list[Window]) -> l
 def new_subjects(scope: Scope, compared: list[Window], changes: list[Change]) -> list[NewSubject]:
     """Returns the emerging issues of the periods compared, largest first."""
     risen = [each.finding.id for each in changes if each.direction != FALLING]
-    told = _union([scope.breakdown.members.in_theme(pk) for pk in risen])
+    told = [scope.breakdown.members.in_theme(pk) for pk in risen]
     start = min((window.now.start for window in compared), default=0)
     issues = scope.workspace.issues.order_by("-id")[:ISSUES_READ]
     links = Issue.records.through.objects.filter(issue__in=[issue.pk for issue in issues])
@@ -151,7 +150,7 @@ def new_subjects(scope: Scope, compared: list[Window], changes: list[Change]) ->
     for issue in issues:
         own = scope.unfolded.among(np.sort(pairs[pairs[:, 0] == issue.pk, 1]))
         span = Span.covering(own)
-        if span and span.end > start and np.isin(own.records, told).mean() < 0.5:
+        if span and span.end > start and 2 * own.without(*told).size > own.size:
             found.append((issue, own, span))
     examples = scope.workspace.feedback.in_bulk([int(own.records[-1]) for _, own, _ in found])
     subjects = [
@@ -176,13 +175,13 @@ def _usable(scope: Scope, wanted: list[Window]) -> list[Window]:
     return [
         Window(now, Span(max(before.since, known.since), before.until))
         for now, before in wanted
-        if min(len(span.of(scope.history).records) for span in (now, before)) >= MIN_RECORDS
+        if min(len(span.times(scope.history)) for span in (now, before)) >= MIN_RECORDS
     ]
 
 
 def _halves(dated: Span, facts: Facts) -> list[Window]:
     """Sets the later records against the earlier, for feedback that is sparse or brief."""
-    later = Span(local_date(float(np.median(dated.of(facts).seconds))), dated.until)
+    later = Span(local_date(float(np.median(dated.times(facts)))), dated.until)
     if later.days == dated.days:
         later = Span.ending(dated.until, dated.days - 1)
     return [Window(later, later.before(dated.days - later.days))] if later.days else []
@@ -194,7 +193,7 @@ def _beyond_chance(scope: Scope, themes: list[Theme], compared: list[Window]) ->
         now, before = (span.of(history) for span in window)
         for theme in themes:
             records = scope.breakdown.members.in_theme(theme.pk)
-            sides = [(side.among(records).records, len(side.records)) for side in (now, before)]
+            sides = [(side.among(records).records, side.size) for side in (now, before)]
             candidates.append(_Shift(theme, window, *sides[0], *sides[1]))
     real: list[_Shift] = []
     for place in shifts.discoveries([each.counts for each in candidates]):
@@ -216,8 +215,8 @@ def _stands_alone(shift: _Shift, surer: list[_Shift]) -> bool:
     others = [s for s in surer if s.window == shift.window and s.is_rise != shift.is_rise]
     if not others:
         return True
-    now = np.setdiff1d(_union([each.now for each in others]), shift.now)
-    before = np.setdiff1d(_union([each.before for each in others]), shift.before)
+    now = np.setdiff1d(union(each.now for each in others), shift.now, assume_unique=True)
+    before = np.setdiff1d(union(each.before for each in others), shift.before, assume_unique=True)
     rest = shift._replace(
         now_total=shift.now_total - len(now), before_total=shift.before_total - len(before)
     )
@@ -234,7 +233,3 @@ def _change(scope: Scope, shift: _Shift, finding: Finding) -> Change:
     is_new = not (own.seconds < shift.window.now.start).any()
     finding.direction = (NEW if is_new else RISING) if shift.is_rise else FALLING
     return Change(finding, finding.direction, shift.window, now, before)
-
-
-def _union(parts: list[Ids]) -> Ids:
-    return np.unique(np.concatenate([ids.NONE, *parts]))

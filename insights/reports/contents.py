@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from django.http import QueryDict
 
-from feedback.serializers import METADATA
+from feedback.extracts.facts import Facts
+from feedback.metadata import METADATA
 from insights import filter_names
-from insights.facts import Facts
 from insights.models import Theme
 from insights.reports import caveats, changes, coverage, fields, followed, headline, segments, spans
 from insights.reports.caveats import Caveat
@@ -79,7 +79,7 @@ class Report:
         self.order, self.limit, self._by = order, limit, by
         self.ignored_days = ignored_days
         self._describer = Describer(scope)
-        self._themes = coverage.named(scope.breakdown.tree)
+        self._themes = scope.breakdown.tree.named()
 
     @property
     def name(self) -> str:
@@ -159,14 +159,14 @@ class Report:
         found = []
         for each in self.new_subjects:
             own = self._unnamed.among(each.records)
-            if 2 * len(own.records) >= len(each.records):
+            if 2 * own.size >= len(each.records):
                 filters = {"issue": str(each.id), coverage.NAME: Tone.COMPLAINT}
                 found.append(replace(each, part=self.scope.part(own, self.scope.size, filters)))
         return found[:TOP_OTHERS]
 
     @cached_property
     def _unnamed(self) -> Facts:
-        return coverage.unnamed(self.scope, Tone.COMPLAINT)
+        return coverage.unnamed(self.scope.unfolded, Tone.COMPLAINT, self.scope.breakdown.members)
 
     @cached_property
     def compared(self) -> list[Window]:

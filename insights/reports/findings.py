@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from feedback.extracts.facts import Facts
 from insights.algorithms.anomalies import LEAST_RECORDS
-from insights.facts import Facts
 from insights.reports import spans
 from insights.reports.scope import Excerpt, Part, Scope
 from insights.topics.checks import Estimate
@@ -111,4 +111,4 @@ class Describer:
         if not self._slices:
             return []
         edges = [span.start for span in self._slices] + [self._slices[-1].end]
-        return [int(n) for n in np.diff(np.searchsorted(np.sort(facts.seconds), edges))]
+        return [int(n) for n in np.diff(np.searchsorted(facts.times, edges))]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from insights.facts import Facts
+from feedback.extracts.facts import Facts
 from insights.reports import changes
 from insights.reports.scope import Part, Scope
 from insights.reports.spans import Span
@@ -35,7 +35,7 @@ class Headline:
 def of(scope: Scope) -> Headline:
     span = changes.previous(scope)
     before = scope.fold(span.of(scope.history)) if span else None
-    size_before = len(before.records) if before else 0
+    size_before = before.size if before else 0
     return Headline(
         records=Part(scope.size, scope.size, scope.link({})),
         previous=span,

@@ -1,42 +1,49 @@
 """Filters for the records that a report warns of: spam, non-answers, and those with no date."""
 
-from django.db.models import Q
-from django.db.models.functions import Length
+import numpy as np
 
+from core.arrays import Ids, union
+from feedback.extracts.facts import Facts
 from feedback.filter_types import Grouping
-from insights.models import Mention, Theme
+from insights.models import Theme
+from insights.themes.membership import Members
 
 SPAM, NON_ANSWER = Theme.Aside.SPAM.value, Theme.Aside.NON_ANSWER.value
 NOISE = {SPAM: "spam", NON_ANSWER: "non-answers"}
-# A statement may end this many characters before its text, which has some punctuation left.
-TRAILING = 3
 
 
-def noise(workspace_id: int, kind: str) -> Q:
-    """Returns the condition that a record is spam, or a non-answer."""
-    is_such = Q(aside=kind, merged_into=None) | Q(merged_into__aside=kind)
-    themes = Theme.objects.filter(is_such, workspace=workspace_id)
-    mentions = Mention.objects.filter(theme__in=themes)
+def noise(members: Members, kind: str) -> Ids:
+    """Returns the records that are spam, or non-answers, in order."""
+    tree = members.tree
+    found = [members.mentions(pk) for pk in tree.themes if tree.shown_as(pk).aside == kind]
     if kind == NON_ANSWER:  # "Nothing. But it was cold" does answer.
-        mentions = mentions.filter(start=0, end__gte=Length("feedback__text") - TRAILING)
-    return Q(pk__in=mentions.values("feedback"))
+        return union(own["records"][own["is_whole"]] for own in found)
+    return union(own["records"] for own in found)
+
+
+def _only(facts: Facts, kind: str) -> Facts:
+    return facts.among(noise(Members(facts.workspace_id), kind))
+
+
+def _without(facts: Facts, kind: str) -> Facts:
+    return facts.without(noise(Members(facts.workspace_id), kind))
 
 
 _KINDS = f"({'|'.join(NOISE)})"
 FILTERS = {
     "only": Grouping(
-        "spam or non-answer: only such records.", _KINDS, noise, lambda _, k: f"Only {NOISE[k]}"
+        "spam or non-answer: only such records.", _KINDS, _only, lambda _, k: f"Only {NOISE[k]}"
     ),
     "without": Grouping(
         "spam, non-answer, or both with a comma between: leaves such records out.",
         _KINDS,
-        lambda workspace_id, kind: ~noise(workspace_id, kind),
+        _without,
         lambda _, kind: f"Without {NOISE[kind]}",
     ),
     "dated": Grouping(
         "yes or no: records that have a date, or that have none.",
         "(yes|no)",
-        lambda _, value: Q(submitted_at__isnull=value == "no"),
+        lambda facts, value: facts.where(np.isnan(facts.seconds) == (value == "no")),
         lambda _, value: "With no date" if value == "no" else "With a date",
     ),
 }

@@ -5,26 +5,21 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-import numpy as np
-from django.db.models import QuerySet
 from django.http import QueryDict
 from django.urls import reverse
 from django.utils import timezone
 
-from core import ids
 from core.arrays import Ids
+from feedback.extracts.facts import Facts
 from feedback.filters import GROUPINGS
-from feedback.models import Feedback
 from feedback.text import masking
 from insights import scales
-from insights.facts import Facts, folded
 from insights.quotes import Quote
 from insights.reports import omissions, spans
 from insights.reports.spans import Span
-from insights.trends.subjects import Breakdown, load_facts
-from search.index.spaces import Space
+from insights.trends.subjects import Breakdown
 from search.query.selection import Selection
-from search.registry import deployments
+from search.statements.filters import with_statement
 from search.statements.tone import Tone
 
 QUOTE_LENGTH = 240
@@ -63,7 +58,7 @@ class Scope:
         self.workspace, self.site = selection.workspace, site.rstrip("/")
         self.breakdown = Breakdown(selection)
         self.facts = self.breakdown.facts
-        self.size = len(self.facts.records)
+        self.size = self.facts.size
         self.scales = scales.in_use(self.workspace)
         self.scores = scales.scores(self.scales, self.facts)
         chosen = selection.options.filters
@@ -71,18 +66,17 @@ class Scope:
         self.is_about_one_subject = bool(selection.text or SUBJECTS & self.groups.keys())
         self._search = self.address("search")
 
-    @cached_property
+    @property
     def unfolded(self) -> Facts:
         """The selection's facts, with each near-duplicate as a record of its own."""
-        collapses = self.selection.options.collapse
-        return load_facts(self.selection.unfolded()) if collapses else self.facts
-
-    @cached_property
-    def history(self) -> Facts:
-        """The unfolded facts of the records that pass every filter but the dates."""
-        return load_facts(self.always) if self.has_dates else self.unfolded
+        return self.selection.unfolded().facts
 
     @property
+    def history(self) -> Facts:
+        """The unfolded facts of the records that pass every filter but the dates."""
+        return self.always.facts if self.has_dates else self.unfolded
+
+    @cached_property
     def always(self) -> Selection:
         """The unfolded selection, without its dates."""
         options = self.selection.unfolded().options
@@ -92,18 +86,7 @@ class Scope:
     @cached_property
     def noise(self) -> dict[str, Ids]:
         """The workspace's spam and its non-answers, each in order."""
-        pk, records = self.workspace.pk, self.workspace.feedback
-        return {
-            kind: np.sort(ids.from_queryset(records.filter(omissions.noise(pk, kind))))
-            for kind in omissions.NOISE
-        }
-
-    @cached_property
-    def records(self) -> QuerySet[Feedback]:
-        """The unfolded records, without searching for them again."""
-        if self.selection.text:
-            return self.workspace.feedback.filter(pk__in=ids.subquery(self.unfolded.records))
-        return self.selection.unfolded().records()
+        return {kind: omissions.noise(self.breakdown.members, kind) for kind in omissions.NOISE}
 
     @cached_property
     def period(self) -> Span | None:
@@ -121,29 +104,27 @@ class Scope:
     def with_tone(self, tone: Tone) -> Facts:
         """Returns the unfolded facts of the records that have a statement of this tone.
 
-        Spam and non-answers are left out. It asks the index, since the database would read every
-        vector to tell.
+        Spam and non-answers are left out.
         """
-        deployment = deployments.active(self.workspace)
-        if not deployment or not (space := Space(deployment)).size:
-            return self.unfolded.among(ids.NONE)
-        said = space.contents.statements
-        toned = said.records[said.alive & (said.tones == tone.number)]
-        return self.unfolded.among(np.setdiff1d(toned, np.concatenate([*self.noise.values()])))
+        return with_statement(self._without_noise, tone)
+
+    @cached_property
+    def _without_noise(self) -> Facts:
+        return self.unfolded.without(*self.noise.values())
 
     @property
     def without_noise(self) -> dict[str, str]:
         """The filter that leaves out the spam and non-answers, if there are any."""
-        kinds = [kind for kind, own in self.noise.items() if len(self.unfolded.among(own).records)]
+        kinds = [kind for kind, own in self.noise.items() if self.unfolded.among(own).size]
         return {"without": ",".join(kinds)} if kinds else {}
 
     def fold(self, facts: Facts) -> Facts:
         """Drops the near-duplicates among these records, if their list in search would."""
-        return folded(self.selection, facts)
+        return self.selection.fold(facts)
 
     def part(self, facts: Facts, total: int, filters: dict[str, str]) -> Part:
         """Counts some unfolded records, which the further filters must lead to."""
-        return Part(len(self.fold(facts).records), total, self.link(filters))
+        return Part(self.fold(facts).size, total, self.link(filters))
 
     def link(self, filters: dict[str, str], dropped: Sequence[str] = (), page: str = "") -> str:
         """Returns the address of the records that also pass these filters."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from core.arrays import Ids
-from feedback.serializers import METADATA
+from feedback.metadata import METADATA
 from feedback.text import masking
 from insights import filter_names, scales
 from insights.algorithms import shifts
@@ -18,6 +18,8 @@ from insights.reports.scope import Part, Scope
 from insights.scales import Score
 
 COMPLAINTS = 3
+# They stand in for those that are masked, and let names decide between values of one size.
+SPARE_VALUES = 200
 # A mark blames a branch or a release, so at most this share of breakdowns may have one by chance.
 FALSE_MARKS = 0.01
 
@@ -49,30 +51,22 @@ class Segments:
 
 def by(scope: Scope, name: str, complaints: list[Theme], limit: int) -> Segments:
     """Breaks the records down by a field. One that has several of its values is under each."""
-    grouped = fields.records_by_value(scope, name)
-    in_use = [value for value, own in grouped.items() if value and len(own)]
-    in_use.sort(key=lambda value: (-len(grouped[value]), value))
+    # Only so many are worked out, since a field may have as many values as there are records.
+    in_use, values = fields.commonest(scope, name, limit + SPARE_VALUES)
     # A value that needs masking would still be in its link.
-    safe = (value for value in in_use if not scope.masks or masking.mask_all(value) == value)
-    # Only these are worked out, since a field may have as many values as there are records.
+    safe = (value for value in values if not scope.masks or masking.mask_all(value) == value)
     shown = list(islice(safe, limit))
-    values = {value: scope.unfolded.among(np.unique(grouped[value])) for value in shown}
     if all(value[:1].isdecimal() or re.match(r"v\d", value) for value in shown):
         shown.sort(key=_as_version)
-    members = [scope.breakdown.members.in_theme(theme.pk) for theme in complaints]
-    places = [
-        np.searchsorted(scope.unfolded.records, scope.unfolded.among(m).records) for m in members
-    ]
-    counts = np.zeros((len(shown), len(complaints)), np.int64)
-    for row, value in enumerate(shown):
-        is_inside = np.isin(scope.unfolded.records, values[value].records)
-        counts[row] = [is_inside[own].sum() for own in places]
-    sizes = [len(values[value].records) for value in shown]
-    unusual = _unusual(counts, sizes, [len(own) for own in places], len(scope.unfolded.records))
+    whole = scope.unfolded
+    members = [whole.among(scope.breakdown.members.in_theme(theme.pk)) for theme in complaints]
+    counts = whole.overlaps([values[value] for value in shown], members)
+    sizes = [values[value].size for value in shown]
+    unusual = _unusual(counts, sizes, [own.size for own in members], whole.size)
 
     def segment(row: int, value: str) -> Segment:
         folded = scope.fold(values[value])
-        size = len(folded.records)
+        size = folded.size
         columns = [int(n) for n in np.argsort(-counts[row], kind="stable") if counts[row, n]]
         marked = [column for place, column in unusual if place == row]
         # The one that marks it out most surely is named even if it is not among the commonest.
@@ -82,7 +76,7 @@ def by(scope: Scope, name: str, complaints: list[Theme], limit: int) -> Segments
                 complaints[n].pk,
                 scope.words(complaints[n].label),
                 scope.part(
-                    values[value].among(members[n]),
+                    values[value].among(members[n].records),
                     size,
                     {name: value, "theme": str(complaints[n].pk)},
                 ),
@@ -95,7 +89,7 @@ def by(scope: Scope, name: str, complaints: list[Theme], limit: int) -> Segments
 
     rows = [segment(row, value) for row, value in enumerate(shown)]
     return Segments(
-        name, scope.words(filter_names.of_field(name.removeprefix(METADATA))), len(in_use), rows
+        name, scope.words(filter_names.of_field(name.removeprefix(METADATA))), in_use, rows
     )
 
 

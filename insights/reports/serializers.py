@@ -6,9 +6,9 @@ from typing import Any
 from rest_framework import serializers
 
 from feedback import limits
+from feedback.extracts.values import COLUMNS
+from feedback.metadata import METADATA
 from feedback.serializer_fields import Label
-from feedback.serializers import METADATA
-from insights.reports.fields import COLUMNS
 from insights.serializers import SelectionSerializer
 from insights.topics.serializers import TopicEstimateSerializer
 

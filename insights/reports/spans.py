@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 from django.utils import timezone
 
+from feedback.extracts.facts import Facts, Numbers
 from insights.charts import days_name
-from insights.facts import Facts
-from insights.trends.periods import local_date, start_of_day
+from insights.trends.periods import after_1970, local_date, start_of_day
 from workspaces.models import Workspace
 
 # Arithmetic on days stays between these, well inside the calendar.
@@ -28,8 +28,8 @@ class Span:
     @classmethod
     def covering(cls, facts: Facts) -> Self | None:
         """Returns the days that these records span. A date in the future is a mistake."""
-        past = facts.seconds[(facts.seconds > 0) & (facts.seconds < _tomorrow().timestamp())]
-        return cls(local_date(past.min()), local_date(past.max())) if len(past) else None
+        past = after_1970(facts.times, _tomorrow().timestamp())
+        return cls(local_date(past[0]), local_date(past[-1])) if len(past) else None
 
     def __str__(self) -> str:
         return days_name(self.since, self.until)
@@ -60,7 +60,11 @@ class Span:
 
     def of(self, facts: Facts) -> Facts:
         """Returns the facts of the records that are dated within it."""
-        return facts.where((facts.seconds >= self.start) & (facts.seconds < self.end))
+        return facts.between(self.start, self.end)
+
+    def times(self, facts: Facts) -> Numbers:
+        """Returns the dates of those records, in order."""
+        return facts.times[slice(*np.searchsorted(facts.times, [self.start, self.end]))]
 
 
 def day_of(moment: datetime) -> date:
@@ -81,9 +85,9 @@ def slices(facts: Facts, most: int, records_each: int) -> list[Span]:
     """Cuts the records' days into spans of one length, so that none looks like a fall."""
     if not (whole := Span.covering(facts)):
         return []
-    seconds = whole.of(facts).seconds
-    days = (whole.until - local_date(float(np.quantile(seconds, 0.01)))).days + 1
-    length = -(-days // min(most, max(len(seconds) // records_each, 4)))
+    times = whole.times(facts)
+    days = (whole.until - local_date(times[len(times) // 100])).days + 1
+    length = -(-days // min(most, max(len(times) // records_each, 4)))
     ends = [whole.until - timedelta(back) for back in range(0, days, length)]
     return [Span.ending(end, length) for end in reversed(ends)]
 

@@ -55,7 +55,7 @@ def _open_alerts(scope: Scope, until: datetime | None) -> QuerySet[Alert]:
 
 
 def _latest(scope: Scope) -> list[Excerpt]:
-    records = scope.selection.newest_first()[:SHOWN]
+    records = scope.selection.load(scope.unfolded.newest(SHOWN))
     return [scope.excerpt(Quote(record, 0, len(record.full_text))) for record in records]
 
 

@@ -9,7 +9,7 @@ from django.template import Context
 from django.urls import reverse
 
 from feedback.filters import FILTERS
-from feedback.serializers import METADATA
+from feedback.metadata import METADATA
 from insights import charts, scales
 from insights.alerts import summaries
 from insights.trends.series import Series

@@ -1,51 +1,99 @@
 """Says which records and statements are in which themes. Every number and list comes from here."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any
 
-import numpy as np
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet, Value
+from django.db.models.functions import Coalesce, Length
 
 from core import ids
-from core.arrays import Ids
+from core.arrays import Ids, union
 from core.sql import fetch
+from feedback.extracts.extract import Columns, Extract, Snapshot
+from feedback.models import Feedback
 from insights.models import Mention, Tag, Theme
 from insights.themes.tree import Sources, Tree
 
+# A statement may end this many characters before its text, which has some punctuation left.
+TRAILING = 3
+# Of a record in a theme or a topic: how well its best statement fits, that one's span, and where
+# its first begins.
+SHARED_COLUMNS = {"fit": "<f8", "start": "<u4", "end": "<u4", "first": "<u4"}
 
-def condition(workspace_id: int, theme_id: int) -> Q:
-    """Returns the condition that a record is in a theme."""
-    return in_any(Tree(workspace_id).sources(theme_id))
+
+def _read_mentions(records: QuerySet[Feedback]) -> Iterator[tuple[Any, ...]]:
+    lengths = dict(records.values_list("id", Length("text")))
+    mentions = Mention.objects.filter(feedback__in=records)
+    spans = defaultdict(list)
+    wanted = mentions.values_list("theme", "feedback", "fit", "start", "end")
+    for theme, record, *span in fetch(*wanted.query.sql_with_params()):
+        spans[theme, record].append(span)
+    for (theme, record), own in spans.items():
+        first, end = min(span[1:] for span in own)
+        is_whole = first == 0 and end >= lengths.get(record, 0) - TRAILING
+        yield theme, record, *max(own), first, is_whole
 
 
-def in_any(sources: Sources) -> Q:
-    """Returns the condition that a record mentions one of the themes, or matches a topic."""
-    themes, topics = sources
-    found = Q(pk__in=Mention.objects.filter(theme__in=themes or [0]).values("feedback"))
-    return found | Q(pk__in=matches(topics).values("feedback")) if topics else found
+def _read_tags(records: QuerySet[Feedback]) -> Iterator[tuple[Any, ...]]:
+    start, end = (Coalesce(name, Value(0)) for name in ["start", "end"])
+    tags = Tag.objects.filter(feedback__in=records)
+    for *row, first, last in tags.values_list("topic", "feedback", "likelihood", start, end):
+        yield *row, first, last, first
+
+
+MENTIONS = Extract("mentions", Mention, SHARED_COLUMNS | {"is_whole": "?"}, _read_mentions)
+TAGS = Extract("tags", Tag, SHARED_COLUMNS, _read_tags)
 
 
 class Members:
-    """The records of a workspace's themes and topics, each read once."""
+    """The records of a workspace's themes and topics, as they are when first asked for."""
 
-    def __init__(self, tree: Tree) -> None:
-        self.tree = tree
-        self._read: dict[tuple[str, int], Ids] = {}
+    def __init__(self, workspace_id: int) -> None:
+        self._workspace_id = workspace_id
+        self._in_theme: dict[int, Ids] = {}
+
+    @cached_property
+    def tree(self) -> Tree:
+        return Tree(self._workspace_id)
 
     def in_theme(self, pk: int) -> Ids:
         """Returns the theme's records, in order."""
-        themes, topics = self.tree.sources(pk)
-        parts = [self._records(Mention, "theme_id", each) for each in themes]
-        return np.unique(np.concatenate([ids.NONE, *parts, *map(self.in_topic, topics)]))
+        if pk not in self._in_theme:
+            self._in_theme[pk] = union(own["records"] for own in self.rows(self.tree.sources(pk)))
+        return self._in_theme[pk]
 
-    def in_topic(self, pk: int) -> Ids:
-        return self._records(Tag, f"likelihood >= {Tag.MATCH} AND topic_id", pk)
+    def in_topic(self, pk: int, theme_id: int | None) -> Ids:
+        """Returns the topic's records, in order. One that follows a theme has that theme's."""
+        if theme_id and theme_id in self.tree.themes:
+            return self.in_theme(theme_id)
+        records: Ids = self._matches(pk)["records"]
+        return records
 
-    def _records(self, model: type[Mention | Tag], column: str, pk: int) -> Ids:
-        if (column, pk) not in self._read:
-            sql = f"SELECT feedback_id AS id FROM {model._meta.db_table} WHERE {column} = %s"
-            self._read[column, pk] = ids.from_sql(sql, [pk])
-        return self._read[column, pk]
+    def rows(self, sources: Sources) -> list[Columns]:
+        """Returns the `records` and the SHARED_COLUMNS of each of the sources."""
+        return [*map(self.mentions, sources.themes), *map(self._matches, sources.topics)]
+
+    def mentions(self, theme_id: int) -> Columns:
+        return self._mentions.rows(theme_id)
+
+    def tags(self, topic_id: int) -> Columns:
+        """Returns all of a topic's tags, also those that are too unlikely to count."""
+        return self._tags.rows(topic_id)
+
+    def _matches(self, topic_id: int) -> Columns:
+        tags = self.tags(topic_id)
+        counts = tags["fit"] >= Tag.MATCH
+        return {name: column.compress(counts) for name, column in tags.items()}
+
+    @cached_property
+    def _mentions(self) -> Snapshot:
+        return MENTIONS.of(self._workspace_id)
+
+    @cached_property
+    def _tags(self) -> Snapshot:
+        return TAGS.of(self._workspace_id)
 
 
 def themes_by_record(tree: Tree, records: Iterable[int]) -> dict[int, list[Theme]]:

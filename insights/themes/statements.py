@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core import ids
-from core.arrays import Flags, Ids, Vectors
-from search.index import quantized_index, stored_vectors
+from core.arrays import Flags, Ids, Vectors, run_starts
+from search.index import stored_vectors
 from search.models import Deployment
 
 Texts = NDArray[np.object_]
@@ -31,7 +31,7 @@ class Statements(NamedTuple):
 
     def firsts(self) -> Ids:
         """Returns the row at which each record begins."""
-        return quantized_index.run_starts(self.records)
+        return run_starts(self.records)
 
     def positions(self) -> Ids:
         """Returns, for each row, its record's position among the records."""

@@ -62,6 +62,10 @@ class Tree:
     def listed(self, broad: bool) -> list[Theme]:
         return [t for t in self.themes.values() if t.is_broad == broad and not t.merged_into_id]
 
+    def named(self) -> list[Theme]:
+        """Returns the themes that a report can list: fine ones, neither hidden nor set aside."""
+        return [t for t in self.listed(broad=False) if not t.aside and not self.is_hidden(t.pk)]
+
     def edited(self) -> set[int]:
         """Returns the themes that a person has changed or follows."""
         topics = Topic.objects.filter(workspace=self.workspace_id, theme__isnull=False)

@@ -50,8 +50,10 @@ class TopicViewSet(
         if not self.request or not self.request.query_params:
             return {}
         selection = requested_selection(self.request)
-        is_narrowed = selection.text or selection.options.filters or selection.options.collapse
-        return {"records": selection.records()} if is_narrowed else {}
+        return {} if selection.is_everything else {"records": selection.facts}
+
+    def perform_destroy(self, instance: Topic) -> None:
+        edits.unfollow(instance)
 
     def handle_exception(self, exc: Exception) -> Response:
         return super().handle_exception(Conflict(str(exc)) if isinstance(exc, ModelError) else exc)

@@ -9,12 +9,12 @@ from datetime import datetime
 from functools import cached_property
 
 import numpy as np
-from django.db.models import Count, Max, Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from core import ids
 from core.database import writing
 from core.errors import Refused
+from feedback.extracts.facts import Facts
 from feedback.models import Feedback
 from insights.algorithms import boundary, sampling
 from insights.models import Tag, Topic
@@ -125,18 +125,16 @@ class Check:
 
     @cached_property
     def _marks(self) -> list[bool]:
-        marks = self.topic.marks.values_list("feedback", "is_match")
-        own = set(_records(self.topic).filter(pk__in=marks.values("feedback")).values_list("id"))
-        return [is_match for pk, is_match in marks if (pk,) in own]
+        marks = np.array(self.topic.marks.values_list("feedback", "is_match"), int).reshape(-1, 2)
+        return [bool(each) for each in marks[_records(self.topic).holds(marks[:, 0]), 1]]
 
     @cached_property
     def _sizes(self) -> dict[str, int]:
         if not self.began_at:
             return {"left": 0, "arrived": 0}
-        is_old = Q(pk__lte=self.topic.check_up_to)
-        return learner.scope(self.topic).aggregate(
-            left=Count("id", filter=is_old), arrived=Count("id", filter=~is_old)
-        )
+        records = learner.scope(self.topic).records
+        left = int(np.searchsorted(records, self.topic.check_up_to, side="right"))
+        return {"left": left, "arrived": len(records) - left}
 
 
 def estimate(topic: Topic) -> Estimate | None:
@@ -152,12 +150,12 @@ def start(topic: Topic, again: bool = False) -> None:
     with writing(topic.workspace_id):
         topic.refresh_from_db()
         if again or not topic.check_began_at:
-            now = learner.scope(topic).aggregate(size=Count("id"), last=Max("id"))
-            if not now["size"]:
+            now = learner.scope(topic)
+            if not now.size:
                 raise CannotCheck("There are no records to check.")
             topic.draws.all().delete()
             topic.check_began_at = timezone.now()
-            topic.check_size, topic.check_up_to = now["size"], now["last"]
+            topic.check_size, topic.check_up_to = now.size, int(now.records[-1])
             topic.save(update_fields=["check_began_at", "check_size", "check_up_to"])
     _draw_round(topic)
 
@@ -178,8 +176,9 @@ def answer(topic: Topic, record: Feedback, is_match: bool | None) -> None:
     _draw_round(topic)
 
 
-def _records(topic: Topic) -> QuerySet[Feedback]:
-    return learner.scope(topic).filter(pk__lte=topic.check_up_to)
+def _records(topic: Topic) -> Facts:
+    within = learner.scope(topic)
+    return within.where(within.records <= topic.check_up_to)
 
 
 def _waiting(topic: Topic) -> QuerySet[Draw]:
@@ -192,7 +191,7 @@ def _draw_round(topic: Topic) -> None:
         return
     drawn = list(topic.draws.values_list("feedback", flat=True))
     classifier = _classifier(topic)
-    records = np.setdiff1d(ids.from_queryset(_records(topic)), [pk for pk in drawn if pk])
+    records = _records(topic).without(np.array([pk for pk in drawn if pk], np.int64)).records
     yeses = [pk for pk, is_match in classifier.marks.items() if is_match]
     known = int(np.isin(records, yeses).sum())
     if not len(records := records[~np.isin(records, list(classifier.marks))]):

@@ -69,6 +69,11 @@ def possible_owners(workspace: Workspace) -> QuerySet[User]:
     )
 
 
+def unfollow(topic: Topic) -> None:
+    with writing(topic.workspace_id):
+        topic.delete()
+
+
 def on_member_removed(instance: Membership, **_: Any) -> None:
     owned = Topic.objects.filter(workspace=instance.workspace_id, owner=instance.user_id)
     owned.filter(owner__is_superuser=False).update(owner=None)

@@ -7,12 +7,13 @@ from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
-from django.db.models import F, QuerySet
+from django.db.models import F
 
 from core import ids
 from core.arrays import Flags, Ids, Vectors
 from core.database import writing
 from core.errors import Refused
+from feedback.extracts.facts import Facts
 from feedback.models import Feedback
 from insights import runs
 from insights.algorithms import boundary
@@ -21,13 +22,13 @@ from insights.models import Run, Topic
 from insights.topics.priors import Prior, SearchPrior, ThemePrior
 from search.encoders.encoder import Encoder
 from search.encoders.spec import ModelError
-from search.index import codes, filter_cache
+from search.index import codes
 from search.index.spaces import Space
 from search.models import Deployment, Embedding
 from search.query.options import Options
 from search.registry import encoder_cache
 from search.statements import splitter
-from search.statements.filters import ANY, has_statement
+from search.statements.filters import ANY, with_statement
 from search.statements.tone import TONES
 from search.web.serializers import MatchingSerializer
 
@@ -131,14 +132,14 @@ def search_options(topic: Topic) -> Options:
     return MatchingSerializer(data=topic.parameters).options()
 
 
-def scope(topic: Topic) -> QuerySet[Feedback]:
+def scope(topic: Topic) -> Facts:
     """Returns the records that pass the topic's filters.
 
     As in a search, one with no tones yet passes any tone.
     """
     filters = search_options(topic).filters
-    has_tone = has_statement(topic.workspace_id, filters.groups.get("tone", ANY), or_unread=True)
-    return filters.without("tone").apply(topic.workspace).filter(has_tone)
+    passing = filters.without("tone").facts(topic.workspace_id)
+    return with_statement(passing, filters.groups.get("tone", ANY), or_unread=True)
 
 
 def marks_of(topic: Topic) -> dict[int, bool]:
@@ -189,10 +190,11 @@ def questions(topic: Topic, deployment: Deployment, count: int) -> list[Question
     ranked = best[np.argsort(distances, kind="stable")]
     asked = topic.marks.values("feedback__text_hash")
     chosen: dict[str, Question] = {}
+    ranked = ranked[scope(topic).holds(statements.records[ranked])]
     for start in range(0, len(ranked), size := 2 * count + 20):
         rows = ranked[start : start + size]
         wanted = statements.records[rows].tolist()
-        records = scope(topic).exclude(text_hash__in=asked).in_bulk(wanted)
+        records = topic.workspace.feedback.exclude(text_hash__in=asked).in_bulk(wanted)
         found = spans(sample.embeddings[rows])
         for pk, embedding in zip(wanted, sample.embeddings[rows].tolist(), strict=True):
             if (record := records.get(pk)) and embedding in found:
@@ -249,7 +251,7 @@ def _draw_sample(topic: Topic, prior: Prior, marked: list[int]) -> Sample:
     contents, filters = prior.contents, search_options(topic).filters.without("tone")
     positions = np.flatnonzero(contents.statements.alive[contents.starts])
     records = contents.statements.records[contents.starts[positions]]
-    is_within = filter_cache.passes_filters(topic.workspace_id, filters, records)
+    is_within = filters.passes(topic.workspace_id, records)
     within = positions[is_within] if is_within.any() else positions
     whole = min(WHOLE_RECORDS, math.ceil(WHOLE_STATEMENTS / contents.sizes[within].mean()))
     closeness = np.maximum.reduceat(prior.closeness(), contents.starts)[within]

@@ -92,7 +92,7 @@ class SearchPrior(Prior):
         super().__init__(space)
         self._matcher = matcher = Matcher(space, query, options, encode=encode)
         self._ranking = Ranking(matcher)
-        self.vector, self.cosines, self.tone = matcher.vector, matcher.cosines, matcher.tone
+        self.vector, self.cosines, self.tone = matcher.vector, matcher.cosines(), matcher.tone
         self.spread = matcher.calibration.spread
 
     @property
@@ -125,7 +125,7 @@ class ThemePrior(Prior):
         _, vectors = stored_vectors.by_embedding(self.deployment, embeddings)
         self.vector = unit(vectors.sum(axis=0) + np.float32(1e-6))
         scores = Scores(self.contents, self.vector)
-        self.cosines, self.spread = scores.cosines, max(float(scores.background.std()), 0.01)
+        self.cosines, self.spread = scores.cosines(), max(float(scores.background.std()), 0.01)
         self._edge = float(np.quantile(self.cosines[seeds], OUTLYING)) if len(seeds) else 1.0
 
     @cached_property

@@ -4,8 +4,9 @@ from django.core.validators import URLValidator
 from rest_framework import serializers
 
 from feedback.filters import FILTERS, GROUPINGS
+from feedback.metadata import METADATA
 from feedback.serializer_fields import Label, Text
-from feedback.serializers import METADATA, RecordSerializer
+from feedback.serializers import RecordSerializer
 from insights.models import NAME, Theme, Topic
 from insights.models.topics import URL
 from insights.topics import checks, edits, tagger
@@ -22,7 +23,7 @@ def is_savable_filter(name: str) -> bool:
     A theme or a map's area changes by itself, and a topic's meaning must not.
     """
     if name in FILTERS:
-        return FILTERS[name].is_cacheable
+        return FILTERS[name].is_stable
     is_filter = name in MatchingSerializer().fields or name.startswith(METADATA)
     return is_filter and (name == "tone" or name not in [*GROUPINGS, "collapse"])
 

@@ -5,18 +5,18 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Q, QuerySet
 
 from core import ids
 from core.arrays import Ids
 from core.database import writing
-from feedback.models import Feedback
+from feedback.extracts.facts import Facts
 from insights import bulk_rows
 from insights.alerts import announcer
 from insights.algorithms import boundary
 from insights.algorithms.boundary import ENOUGH_MARKS
 from insights.models import Run, Tag, Topic, TopicMark
-from insights.themes import membership
+from insights.themes.membership import Members
 from insights.topics import learner, priors
 from insights.topics.priors import Hit
 from search.index.spaces import Space
@@ -61,15 +61,13 @@ def teaching(topic: Topic) -> Teaching:
     return Teaching(sum(answers), answers.count(False))
 
 
-def tally(topic: Topic, records: QuerySet[Feedback] | None = None) -> Tally:
-    tags = topic.tags.all() if records is None else topic.tags.filter(feedback__in=records)
-    thresholds = {"count": Tag.MATCH, "sure": SURE, "possible": POSSIBLE}
-    count, sure, possible = tags.aggregate(
-        **{n: Count("id", filter=Q(likelihood__gte=b)) for n, b in thresholds.items()}
-    ).values()
-    if topic.theme_id:  # Its records are the theme's, even while it waits to be counted.
-        among = topic.workspace.feedback.all() if records is None else records
-        count = among.filter(membership.condition(topic.workspace_id, topic.theme_id)).count()
+def tally(topic: Topic, among: Facts | None = None) -> Tally:
+    members, among = Members(topic.workspace_id), among or Facts.of(topic.workspace_id)
+    tags = members.tags(topic.pk)
+    likelihoods = tags["fit"][among.holds(tags["records"])]
+    sure, possible = (int(np.count_nonzero(likelihoods >= least)) for least in (SURE, POSSIBLE))
+    # A followed theme has the theme's records, even while it waits to be counted.
+    count = among.among(members.in_topic(topic.pk, topic.theme_id)).size
     taught = teaching(topic)
     return Tally(taught.yes, taught.no, count, min(sure, count), max(possible, count))
 
@@ -155,6 +153,6 @@ def _store(
         )
         for mark in marks
     }
-    within = ids.from_queryset(learner.scope(topic).filter(pk__in=ids.subquery(hits)))
+    within = learner.scope(topic).among(np.array(sorted(hits), np.int64)).records
     rows = [(pk, topic.pk, *hits[pk]) for pk in within.tolist() if hits[pk].likelihood]
     bulk_rows.replace(topic.workspace, old, ["topic_id", "likelihood", "start", "end"], rows)

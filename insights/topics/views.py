@@ -73,7 +73,7 @@ def topic(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     workspace = workspace_to_change(request, slug)
     shown = get_object_or_404(workspace.topics, pk=pk)
     if "delete" in request.POST:
-        shown.delete()
+        edits.unfollow(shown)
         messages.success(request, "It is no longer followed. Its records stay.")
         return redirect(shown.theme) if shown.theme else redirect("topics", slug)
     if request.method == "POST":

@@ -42,9 +42,7 @@ class IssueViewSet(mixins.ListModelMixin, GroupViewSet):
     def get_queryset(self) -> QuerySet[Issue]:
         if self.action != "list":
             return super().get_queryset()
-        return groups.issues_among(
-            workspace_of(self.request), requested_selection(self.request).records()
-        )
+        return groups.issues_among(requested_selection(self.request))
 
 
 class EventViewSet(

@@ -88,7 +88,7 @@ class _View:
     ) -> None:
         self.breakdown, self.watched, self.window, self.sample = breakdown, watched, window, sample
         self.totals = window.counts()
-        places = [np.searchsorted(breakdown.facts.records, s.facts.records) for s in watched]
+        places = [breakdown.facts.places(s.facts.records) for s in watched]
         counts = [window.counts(each) for each in places]
         self.counts = np.array(counts, np.int64).reshape(-1, len(self.totals))
         is_recent = window.is_recent

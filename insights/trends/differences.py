@@ -41,7 +41,7 @@ class Comparison:
 def compare(first: Selection, second: Selection) -> Comparison:
     """Compares two selections by theme and topic: clear differences first, then the larger."""
     a, b = Breakdown(first), Breakdown(second)
-    size_a, size_b = len(a.facts.records), len(b.facts.records)
+    size_a, size_b = a.facts.size, b.facts.size
     in_a, in_b = ({s.group: s.size for s in side.watched() if s.size} for side in [a, b])
     groups, rows = in_a | in_b, []
     for group in groups:

@@ -1,10 +1,13 @@
-"""Cuts time into days, weeks, months, quarters or years of the site's time zone."""
+"""Cuts time into days, weeks, months, quarters or years of the site's time zone.
+
+`times` are seconds since 1970 in rising order, as `Facts.times` gives them.
+"""
 
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from dateutil.relativedelta import relativedelta
@@ -12,6 +15,7 @@ from django.utils import timezone
 from numpy.typing import NDArray
 
 from core.arrays import Ids
+from feedback.extracts.facts import Numbers
 from feedback.filters import Filters
 from workspaces.models import Workspace
 
@@ -40,15 +44,15 @@ class Coverage:
     end: float
 
     @classmethod
-    def of(cls, seconds: Any) -> Self:
+    def of(cls, times: Numbers) -> Self:
         """Returns the time from the first of these records' days to the last, or to now."""
-        first, last = float(seconds.min()), float(seconds.max())
+        first, last = float(times[0]), float(times[-1])
         start = start_of_day(local_date(first)).timestamp()
         end = start_of_day(local_date(last) + timedelta(1)).timestamp()
         # A file that was exported at noon lacks half of its last day.
-        if _usual_count(seconds, start, first, days=range(1, 8)) >= MISSED_RECORDS:
+        if _usual_count(times, start, first, days=range(1, 8)) >= MISSED_RECORDS:
             start = first
-        if _usual_count(seconds, last, end, days=range(-7, 0)) >= MISSED_RECORDS:
+        if _usual_count(times, last, end, days=range(-7, 0)) >= MISSED_RECORDS:
             end = last + 0.001
         return cls(start, min(end, timezone.now().timestamp()))
 
@@ -86,24 +90,24 @@ class Periods:
 
     @classmethod
     def covering(
-        cls, seconds: Any, interval: str = "", max_periods: int = MAX_PERIODS
+        cls, times: Numbers, interval: str = "", max_periods: int = MAX_PERIODS
     ) -> Self | None:
         """Returns the periods that cover these times: the latest, if there are too many.
 
         Without an interval, one is chosen that covers all but a few stragglers at worst. A date in
         the future is taken for a mistake.
         """
-        past = seconds[(seconds > 0) & (seconds < timezone.now().timestamp() + DAY)]
+        past = after_1970(times, timezone.now().timestamp() + DAY)
         if not len(past):
             return None
-        first, last = local_date(past.min()), local_date(past.max())
+        first, last = local_date(past[0]), local_date(past[-1])
         if interval:
             return cls(interval, _starts(interval, first, last, max_periods), Coverage.of(past))
-        bulk = local_date(np.quantile(past, STRAGGLERS, method="lower"))
+        bulk = local_date(past[int(STRAGGLERS * (len(past) - 1))])
         interval = _best_interval(first, bulk, last, max_periods)
         reach = _starts(interval, first, last, max_periods)
-        within = past[past >= start_of_day(reach[0]).timestamp()]
-        starts = _starts(interval, local_date(within.min()), last, max_periods)
+        within = past[np.searchsorted(past, start_of_day(reach[0]).timestamp()) :]
+        starts = _starts(interval, local_date(within[0]), last, max_periods)
         # Stragglers beyond empty periods do not show that the feedback had begun.
         return cls(interval, starts, Coverage.of(past if starts == reach else within))
 
@@ -123,39 +127,39 @@ class Periods:
         """Which periods the data, a filter or the present cuts short."""
         return (self.edges[:-1] < self.coverage.start) | (self.edges[1:] > self.coverage.end)
 
-    def indexes(self, seconds: Any) -> Ids:
-        """Returns the index of each time's period, or -1."""
-        found = np.searchsorted(self.edges, seconds, side="right") - 1
-        return np.where(found < len(self), found, -1)
+    def counts(self, times: Numbers) -> Ids:
+        ends = np.searchsorted(times, self.edges)
+        return ends[1:] - ends[:-1]
 
-    def counts(self, seconds: Any) -> Ids:
-        return np.bincount(self.indexes(seconds) + 1, minlength=len(self) + 1)[1:]
-
-    def levels(self, seconds: Any) -> list[int]:
+    def levels(self, times: Numbers) -> list[int]:
         """Returns counts for a line that has no room to label a partial period.
 
         Such a period is widened into its neighbour, to its full length, so that it is no dip.
         """
-        levels, known = self.counts(seconds), self.coverage
+        levels, known = self.counts(times), self.coverage
         for place in np.flatnonzero(self.partial):
             length = self.edges[place + 1] - self.edges[place]
             start = known.start if self.edges[place] < known.start else known.end - length
-            levels[place] = np.count_nonzero((seconds >= start) & (seconds < start + length))
+            levels[place] = np.ptp(np.searchsorted(times, [start, start + length]))
         return list(levels.tolist())
 
     def spans(self) -> list[tuple[date, date]]:
         return [(a, b - timedelta(1)) for a, b in pairwise(self.starts)]
 
 
-def _usual_count(seconds: Any, start: float, end: float, days: range) -> float:
+def after_1970(times: Numbers, end: float) -> Numbers:
+    """Returns the times that are after the start of 1970, and before `end`."""
+    return times[np.searchsorted(times, 0, side="right") : np.searchsorted(times, end)]
+
+
+def _usual_count(times: Numbers, start: float, end: float, days: range) -> float:
     """Returns the median number of records between these times on days nearby.
 
     An hour is left out at each end, for the sake of summer time and of dates with no time.
     """
-    near = seconds[np.abs(seconds - start) < 9 * DAY]
-    start, end = start + 3_600, end - 3_600
-    counts = [np.count_nonzero((near > start + n * DAY) & (near < end + n * DAY)) for n in days]
-    return float(np.median(counts))
+    shifts = DAY * np.array(days)
+    firsts = np.searchsorted(times, start + 3_600 + shifts, side="right")
+    return float(np.median((np.searchsorted(times, end - 3_600 + shifts) - firsts).clip(0)))
 
 
 def _starts(interval: str, first: date, last: date, limit: int) -> list[date]:

@@ -80,7 +80,7 @@ class Series:
 def compute(selection: Selection, interval: str = "") -> Series:
     """Works out the selection's figures for each period."""
     timeline = Timeline(selection)
-    if periods := Periods.covering(timeline.whole.seconds, interval):
+    if periods := Periods.covering(timeline.whole.times, interval):
         periods = periods.under(selection.workspace, timeline.filters)
         interval, points = periods.interval, _points(timeline, periods)
         first, after = periods.starts[0], periods.starts[-1]
@@ -92,14 +92,14 @@ def compute(selection: Selection, interval: str = "") -> Series:
         points=points,
         earlier=timeline.window(None, first - timedelta(1)),
         later=timeline.window(after, None),
-        undated=int(np.isnan(timeline.own.seconds).sum()),
+        undated=timeline.own.size - len(timeline.own.times),
         timeline=timeline,
         coverage=periods.coverage if periods else None,
     )
 
 
 def _points(timeline: Timeline, periods: Periods) -> list[Point]:
-    windows = [timeline.window(*span) for span in periods.spans()]
+    windows = timeline.windows(periods)
     counts, totals = np.array([(each.count, each.total) for each in windows]).T
     return [
         Point(

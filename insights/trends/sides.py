@@ -9,7 +9,6 @@ from rest_framework.exceptions import ValidationError
 from feedback.filters import FILTERS
 from insights.serializers import SelectionSerializer
 from insights.trends.periods import Periods
-from insights.trends.subjects import load_facts
 from search.query.selection import Selection
 from search.web import pages
 
@@ -64,7 +63,7 @@ def split_in_time(a: Side, b: Side, selection: Selection) -> bool:
 
     They get the two halves of the dates that were asked for, or else of the last eight weeks.
     """
-    if not (days := Periods.covering(load_facts(selection.unfolded()).seconds, "day", 1)):
+    if not (days := Periods.covering(selection.unfolded().facts.times, "day", 1)):
         return False
     filters = selection.options.filters
     first, last = days.under(selection.workspace, filters).coverage.days

@@ -1,23 +1,20 @@
 """Each theme and topic with its records among some selection, and the figures that follow."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from django.core.cache import caches
-from django.db.models import Count, Max
 
 from core.arrays import Ids
-from insights import facts, quotes
+from feedback.extracts.facts import Facts
+from insights import quotes
 from insights.algorithms import anomalies
-from insights.facts import Facts
 from insights.models import Theme, Topic
 from insights.quotes import Quote
 from insights.themes.membership import Members
-from insights.themes.tree import Sources, Tree
+from insights.themes.tree import Sources
 from insights.trends.periods import Periods
-from search.index import counters
 from search.query.options import Options
 from search.query.selection import Selection
 from workspaces.models import Workspace
@@ -25,8 +22,6 @@ from workspaces.models import Workspace
 TREND_PERIODS = 26
 # The last week is held against so many before it.
 EARLIER_WEEKS = 8
-# Reading more records than this takes long enough for the result to be kept for a minute.
-CACHED_FROM = 50_000
 
 
 @dataclass(frozen=True)
@@ -43,11 +38,11 @@ class GroupStats:
 
     @property
     def size(self) -> int:
-        return len(self.facts.records)
+        return self.facts.size
 
     @property
     def share(self) -> float:
-        return self.size / max(len(self.breakdown.facts.records), 1)
+        return self.size / max(self.breakdown.facts.size, 1)
 
     @property
     def parent_id(self) -> int | None:
@@ -58,16 +53,14 @@ class GroupStats:
 
     @property
     def mean_rating(self) -> float | None:
-        rated = self.facts.ratings[~np.isnan(self.facts.ratings)]
+        rated = self.facts.given_ratings
         return round(float(rated.mean()), 2) if len(rated) else None
 
     @property
     def impact(self) -> float | None:
         """The mean rating of all records, less the mean of those that are not in this group."""
-        (total, count), (own_total, own_count) = (
-            self.breakdown.rating_totals,
-            _rating_totals(self.facts),
-        )
+        (total, count), own = self.breakdown.rating_totals, self.facts.given_ratings
+        own_total, own_count = float(own.sum()), len(own)
         if own_count >= count:
             return None
         return round(total / count - (total - own_total) / (count - own_count), 4)
@@ -79,18 +72,18 @@ class GroupStats:
     @cached_property
     def trend(self) -> list[int]:
         periods = self.breakdown.periods
-        return list(periods.counts(self.facts.seconds).tolist()) if periods else []
+        return list(periods.counts(self.facts.times).tolist()) if periods else []
 
     @cached_property
     def levels(self) -> list[int]:
         """The trend for a sparkline, in which a partial period is no dip."""
         periods = self.breakdown.periods
-        return periods.levels(self.facts.seconds) if periods else []
+        return periods.levels(self.facts.times) if periods else []
 
     @cached_property
     def weeks(self) -> Any:
         weeks = self.breakdown.weeks
-        return weeks.counts(self.facts.seconds) if weeks else np.zeros(1, int)
+        return weeks.counts(self.facts.times) if weeks else np.zeros(1, int)
 
     @property
     def this_week(self) -> int:
@@ -109,25 +102,33 @@ class Breakdown:
     def __init__(self, selection: Selection) -> None:
         self.workspace = selection.workspace
         self._selection = selection
-        self._all_facts = load_facts(
-            replace(selection, options=replace(selection.options, collapse=False))
-        )
-        self.facts = facts.folded(self._selection, self._all_facts)
-        self.tree = Tree(self.workspace.pk)
-        periods = Periods.covering(self.facts.seconds, max_periods=TREND_PERIODS)
-        self.periods = periods and periods.under(self.workspace, selection.options.filters)
-        self.weeks = Periods.covering(self.facts.seconds, "week", EARLIER_WEEKS + 1)
-        self.weekly_totals = (
-            self.weeks.counts(self.facts.seconds) if self.weeks else np.zeros(1, int)
-        )
-        self.members = Members(self.tree)
+        self._all_facts = selection.unfolded().facts
+        self.facts = selection.fold(self._all_facts)
+        self.members = Members(self.workspace.pk)
+        self.tree = self.members.tree
+        self._themes: dict[int, GroupStats] = {}
+
+    @cached_property
+    def periods(self) -> Periods | None:
+        periods = Periods.covering(self.facts.times, max_periods=TREND_PERIODS)
+        return periods and periods.under(self.workspace, self._selection.options.filters)
+
+    @cached_property
+    def weeks(self) -> Periods | None:
+        return Periods.covering(self.facts.times, "week", EARLIER_WEEKS + 1)
+
+    @cached_property
+    def weekly_totals(self) -> Ids:
+        return self.weeks.counts(self.facts.times) if self.weeks else np.zeros(1, int)
 
     @classmethod
     def for_workspace(cls, workspace: Workspace) -> "Breakdown":
         return cls(Selection(workspace, Options()))
 
     def theme(self, theme: Theme) -> GroupStats:
-        return self._stats(theme, self.members.in_theme(theme.pk))
+        if theme.pk not in self._themes:
+            self._themes[theme.pk] = self._stats(theme, self.members.in_theme(theme.pk))
+        return self._themes[theme.pk]
 
     def themes(self, broad: bool = False, hidden: bool = False) -> list[GroupStats]:
         """Lists the themes that have records, largest first. Those set aside come last."""
@@ -137,9 +138,7 @@ class Breakdown:
 
     def topic(self, topic: Topic) -> GroupStats:
         """Returns a topic's figures. One that follows a theme has that theme's records."""
-        if topic.theme_id and topic.theme_id in self.tree.themes:
-            return self._stats(topic, self.members.in_theme(topic.theme_id))
-        return self._stats(topic, np.sort(self.members.in_topic(topic.pk)))
+        return self._stats(topic, self.members.in_topic(topic.pk, topic.theme_id))
 
     def topics(self) -> list[GroupStats]:
         return [self.topic(topic) for topic in self.workspace.topics.order_by("name")]
@@ -159,37 +158,19 @@ class Breakdown:
 
     def quotes(self, subjects: list[GroupStats], limit: int) -> dict[int, list[Quote]]:
         """Returns typical statements within the selection, by id. Pass only themes, or topics."""
-        groups = {s.group.pk: (self._sources(s.group), s.facts.records) for s in subjects}
+        groups = {
+            s.group.pk: (self.members.rows(self._sources(s.group)), s.facts) for s in subjects
+        }
         return quotes.pick(self.workspace, groups, limit)
 
     @cached_property
     def rating_totals(self) -> tuple[float, int]:
         """The sum of the selection's ratings, and how many there are."""
-        return _rating_totals(self.facts)
+        return float(self.facts.given_ratings.sum()), len(self.facts.given_ratings)
 
     def _sources(self, group: Theme | Topic) -> Sources:
         theme_id = group.pk if isinstance(group, Theme) else group.theme_id
         return self.tree.sources(theme_id) if theme_id else Sources([], [group.pk])
 
     def _stats(self, group: Theme | Topic, records: Ids) -> GroupStats:
-        return GroupStats(
-            group, facts.folded(self._selection, self._all_facts.among(records)), self
-        )
-
-
-def _rating_totals(own: Facts) -> tuple[float, int]:
-    return float(np.nansum(own.ratings)), int(np.count_nonzero(~np.isnan(own.ratings)))
-
-
-def load_facts(selection: Selection) -> Facts:
-    workspace, options = selection.workspace, selection.options
-    if options.filters or options.collapse or selection.text:
-        return facts.load(selection.records())
-    # These change whenever a record is added, edited or deleted.
-    now = workspace.feedback.aggregate(Count("id"), Max("id")), counters.edits(workspace.pk)
-    key = str(hash(repr((workspace.pk, now))))
-    if (found := caches["process"].get(key)) is None:
-        found = facts.load(selection.records())
-        if len(found.records) >= CACHED_FROM:
-            caches["process"].set(key, found, 60)
-    return Facts(*found)
+        return GroupStats(group, self._selection.fold(self._all_facts.among(records)), self)

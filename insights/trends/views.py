@@ -28,7 +28,7 @@ def trends(request: HttpRequest, slug: str) -> HttpResponse:
             "intervals": list(STEPS),
             "weeks": breakdown.weeks,
             "spikes": breakdown.spiking(breakdown.watched()),
-            "issues": groups.issues_among(selection.workspace, selection.records())[:20],
+            "issues": groups.issues_among(selection)[:20],
         }
 
     return pages.show(request, workspace_or_404(request, slug), "trends", content)

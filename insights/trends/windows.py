@@ -8,12 +8,12 @@ import numpy as np
 from django.utils import timezone
 from numpy.typing import NDArray
 
-from core.arrays import Ids
+from core.arrays import Ids, grouped
+from feedback.extracts.facts import Facts
 from feedback.filters import Filters
-from insights import facts, scales
+from insights import scales
 from insights.algorithms import ratings
-from insights.trends.periods import start_of_day
-from insights.trends.subjects import load_facts
+from insights.trends.periods import Periods, start_of_day
 from search.query.selection import Selection
 
 
@@ -65,44 +65,45 @@ class Timeline:
         else:
             around = Filters(since=self.filters.since, until=self.filters.until)
         self.is_part = bool(selection.text) or around != self.filters
-        self.own = self.whole = load_facts(unfolded)
+        self.own = self.whole = unfolded.facts
         if self.is_part:
-            options = replace(unfolded.options, filters=around)
-            self.whole = load_facts(Selection(selection.workspace, options))
+            self.whole = around.facts(selection.workspace.pk)
         used = [s.scale for s in scales.scores(scales.in_use(selection.workspace), self.own)]
         self.has_nps, self.mixes_scales = len(used) == 1 and used[0].is_nps, len(used) > 1
-        if self.mixes_scales:  # A mean across them would say nothing.
-            self.own = self.own._replace(ratings=np.full(len(self.own.records), np.nan))
-        # By date, so that a window is a slice. Those with none come last.
-        self._in_order = self.own.where(np.argsort(self.own.seconds))
-        self._all_seconds = np.sort(self.whole.seconds)
 
     def window(self, start: date | None, end: date | None) -> Window:
         """Returns the figures from the start of one day to the end of another."""
-        low = start_of_day(start).timestamp() if start else -np.inf
-        high = start_of_day(end + timedelta(1)).timestamp() if end else np.inf
-        found = self._in_order.where(
-            np.arange(*np.searchsorted(self._in_order.seconds, [low, high]))
-        )
-        kept = facts.folded(self.selection, found)
-        folded = len(found.records) - len(kept.records)
-        total = np.ptp(np.searchsorted(self._all_seconds, [low, high]))
+        return self._window(start, end, self.own.between(*_seconds(start, end)))
+
+    def windows(self, periods: Periods) -> list[Window]:
+        """Returns the figures of each period."""
+        # The first group is of those that come before the periods.
+        numbers = np.searchsorted(periods.edges, self.own.seconds, side="right")
+        places = grouped(numbers, len(periods) + 1)[1:]
+        spans = zip(periods.spans(), places, strict=True)
+        return [self._window(*span, self.own.at(own)) for span, own in spans]
+
+    def _window(self, start: date | None, end: date | None, found: Facts) -> Window:
+        kept = self.selection.fold(found)
+        total = np.ptp(np.searchsorted(self.whole.times, _seconds(start, end)))
+        # A mean across scales would say nothing.
+        given = np.empty(0) if self.mixes_scales else kept.given_ratings
         since, until = self.filters.since, self.filters.until
         return Window(
             start=start and max(start, timezone.localdate(since) if since else start),
             end=end and min(end, timezone.localdate(until) if until else end),
-            count=len(kept.records),
-            total=int(total) - folded,
-            ratings=ratings.given(kept.ratings),
-            nps=ratings.nps(kept.ratings) if self.has_nps else None,
+            count=kept.size,
+            total=int(total) - (found.size - kept.size),
+            ratings=given,
+            nps=ratings.nps(given) if self.has_nps else None,
             bounds=self._bounds(start, end),
         )
 
     def daily(self, start: date, days: int) -> tuple[Ids, Ids]:
         """Returns the selection's count and the whole's for each day, with no duplicate folded."""
         edges = [start_of_day(start + timedelta(n)).timestamp() for n in range(days + 1)]
-        counts = np.diff(np.searchsorted(self._in_order.seconds, edges))
-        return counts, np.diff(np.searchsorted(self._all_seconds, edges))
+        counts = np.diff(np.searchsorted(self.own.times, edges))
+        return counts, np.diff(np.searchsorted(self.whole.times, edges))
 
     def _bounds(self, start: date | None, end: date | None) -> str:
         since, until = self.filters.since, self.filters.until
@@ -112,6 +113,11 @@ class Timeline:
         if until and (not end or until < start_of_day(end + timedelta(1))):
             bounds["until"] = _as_parameter(until, time.max)
         return urlencode({name: value.isoformat() for name, value in bounds.items() if value})
+
+
+def _seconds(start: date | None, end: date | None) -> tuple[float, float]:
+    low = start_of_day(start).timestamp() if start else -np.inf
+    return low, start_of_day(end + timedelta(1)).timestamp() if end else np.inf
 
 
 def _as_parameter(moment: datetime, implied: time) -> date:

@@ -14,6 +14,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from core.database import writing
 from core.ids import from_queryset, subquery
 from core.sql import fetch
+from feedback.extracts.facts import Facts
 from feedback.models import Feedback
 from jobs import dispatch
 from jobs.queues import Queue
@@ -127,7 +128,7 @@ def model_name(deployment: Deployment | None) -> str:
 
 def status(workspace: Workspace, deployment: Deployment | None) -> Status:
     # Counted in this order, a record that arrives meanwhile is never reported as embedded.
-    total = workspace.feedback.count()
+    total = Facts.of(workspace.pk).size
     count = unsearchable if not deployment or deployment.is_active else pending
     left, failed = count(workspace, deployment), failures(deployment).count()
     total = max(total, pending(workspace, deployment) + failed)

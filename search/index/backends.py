@@ -41,10 +41,15 @@ class Words(Protocol):
 class Schema(Protocol):
     # The statements that create each table or index, by its name.
     RELATIONS: dict[str, list[str]]
-    # The SQL that creates each trigger, by its name.
-    TRIGGERS: dict[str, str]
     # Statements that catch up with writes made while the triggers were missing.
     REPAIRS: list[str]
+    RANDOM: str  # SQL for a large random integer.
+
+    def triggers(self, stamped: list[str]) -> dict[str, str]:
+        """Return the SQL that creates each trigger, by its name.
+
+        Among them are those that stamp the blocks of these tables, for `feedback.extracts`.
+        """
 
     def relation_names(self, cursor: CursorWrapper) -> set[str]:
         """Return the names of the database's tables and indexes."""
@@ -52,8 +57,8 @@ class Schema(Protocol):
     def installed_triggers(self, cursor: CursorWrapper) -> dict[str, str | None]:
         """Return every trigger's SQL by name, or None where `create_trigger` did not make it."""
 
-    def create_trigger(self, cursor: CursorWrapper, name: str) -> None:
-        """Create one of TRIGGERS, marked as Embedsite's own."""
+    def create_trigger(self, cursor: CursorWrapper, name: str, sql: str) -> None:
+        """Create one of `triggers`, marked as Embedsite's own."""
 
     def drop_trigger(self, cursor: CursorWrapper, name: str) -> None:
         """Drop an installed trigger, with whatever was created for it."""

@@ -4,16 +4,19 @@ A vector is first rotated at random, so that no dimension is much larger than th
 the model. Its code depends on nothing else, so every process gets the same cosines.
 """
 
+import os
 from functools import cache
 
 import numpy as np
 import simsimd
 from numpy.typing import NDArray
 
-from core.arrays import Vectors
+from core.arrays import Ids, Vectors
 
-# Over this many bytes, a second thread earns the cost of starting it.
-THREADED = 50_000_000
+# For so many bytes, one more thread earns the cost of starting it. A few fill the memory's bus.
+THREADED, THREADS = 20_000_000, min(os.cpu_count() or 1, 6)
+# So many scattered codes are copied at a time, so that they stay in the processor's cache.
+GATHERED = 1_000
 
 
 def encode(vectors: Vectors) -> tuple[NDArray[np.int8], Vectors]:
@@ -26,16 +29,27 @@ def encode(vectors: Vectors) -> tuple[NDArray[np.int8], Vectors]:
     return rounded.astype(np.int8), 1 / np.sqrt(np.einsum("ij,ij->i", rounded, rounded)).clip(1)
 
 
-def cosines(query: Vectors, codes: NDArray[np.int8], scales: Vectors) -> Vectors:
-    """Return the query's approximate cosine with each code."""
-    if not len(codes):
-        return np.empty(0, np.float32)
+def cosines(
+    query: Vectors, codes: NDArray[np.int8], scales: Vectors, rows: Ids | None = None
+) -> Vectors:
+    """Return the query's approximate cosine with each code, or with those in some rows."""
     query_codes, [scale] = encode(query[None])
-    threads = 2 if codes.size > THREADED else 1
-    products = simsimd.cdist(query_codes, codes, "dot", out_dtype="float32", threads=threads)
-    found: Vectors = np.asarray(products).reshape(-1) * scales
+    if rows is None:
+        found = _products(query_codes, codes)
+    else:
+        pieces = np.split(rows, range(GATHERED, len(rows), GATHERED))
+        found = np.concatenate([_products(query_codes, codes.take(own, axis=0)) for own in pieces])
+    found *= scales if rows is None else scales.take(rows)
     found *= scale
     return found
+
+
+def _products(query: NDArray[np.int8], codes: NDArray[np.int8]) -> Vectors:
+    found = np.empty((1, len(codes)), np.float32)
+    if len(codes):
+        threads = min(1 + codes.size // THREADED, THREADS)
+        simsimd.cdist(query, codes, "dot", out=found, threads=threads)
+    return found.reshape(-1)
 
 
 def error(dimension: int) -> float:

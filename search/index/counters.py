@@ -20,20 +20,21 @@ _SIZES = [
 ]
 # These have no shards: a writer holds the row until it commits, so the counts rise in that order.
 _CHANGES = [
-    "CREATE TABLE search_changes (workspace_id bigint PRIMARY KEY, edits bigint, removals bigint)",
+    "CREATE TABLE search_changes (workspace_id bigint PRIMARY KEY, removals bigint)",
     """CREATE TABLE search_removed (workspace_id bigint, serial bigint, embedding_id bigint,
         PRIMARY KEY (workspace_id, serial))""",
 ]
 TABLES = {"search_space": _SIZES, "search_changes": _CHANGES}
 REMOVALS_KEPT = 100_000
 ADD_TO_CHANGES = """ON CONFLICT (workspace_id) DO UPDATE SET
-    edits = search_changes.edits + excluded.edits,
     removals = search_changes.removals + excluded.removals"""
 ADD_TO_SPACE = """ON CONFLICT (workspace_id, version_id, shard) DO UPDATE SET
     parts = search_space.parts + excluded.parts,
     turnover = search_space.turnover + excluded.turnover"""
 ADD_TO_QUEUE = """ON CONFLICT (deployment_id, shard) DO UPDATE SET
     waiting = search_queue.waiting + excluded.waiting"""
+STAMP = "INSERT INTO feedback_stamp (workspace_id, source, block, value)"
+RESTAMP = "ON CONFLICT (workspace_id, source, block) DO UPDATE SET value = excluded.value"
 # These catch up with writes that no trigger saw. The first two add the difference in a single
 # statement, which stays right while others write.
 REPAIRS = [
@@ -45,8 +46,8 @@ REPAIRS = [
         SELECT deployment_id, count(*) AS n FROM search_pending WHERE error = '' GROUP BY 1
         UNION ALL SELECT deployment_id, -waiting FROM search_queue
     ) AS counts GROUP BY 1 {ADD_TO_QUEUE}""",
-    # An edit, and a gap in the log of removals, make running processes read everything again.
-    f"""INSERT INTO search_changes SELECT workspace_id, 1, 2 FROM search_space
+    # A gap in the log of removals makes running processes read everything again.
+    f"""INSERT INTO search_changes (workspace_id, removals) SELECT workspace_id, 2 FROM search_space
         GROUP BY 1 {ADD_TO_CHANGES}""",
     """INSERT INTO search_removed SELECT workspace_id, removals, 0 FROM search_changes
         WHERE workspace_id IN (SELECT workspace_id FROM search_space)""",
@@ -80,14 +81,10 @@ def waiting(deployment: Deployment) -> int:
     return int(fetch(sql, [deployment.pk])[0][0] or 0)
 
 
-def edits(workspace_id: int) -> int:
-    """Return how many times a record of the workspace has been changed."""
-    return _changes(workspace_id, "edits")
-
-
 def removals(workspace_id: int) -> int:
     """Return how many of the workspace's embeddings have been removed."""
-    return _changes(workspace_id, "removals")
+    rows = fetch("SELECT removals FROM search_changes WHERE workspace_id = %s", [workspace_id])
+    return int(rows[0][0]) if rows else 0
 
 
 def removed(workspace_id: int, seen: int) -> Ids | None:
@@ -110,8 +107,3 @@ def trim_removed() -> None:
                 SELECT removals - {REMOVALS_KEPT} FROM search_changes c
                 WHERE c.workspace_id = search_removed.workspace_id)"""
         )
-
-
-def _changes(workspace_id: int, column: str) -> int:
-    rows = fetch(f"SELECT {column} FROM search_changes WHERE workspace_id = %s", [workspace_id])
-    return int(rows[0][0]) if rows else 0

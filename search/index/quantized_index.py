@@ -1,13 +1,13 @@
 """One space's statements in memory. A change costs the same however many there are."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from core.arrays import Ids, Vectors
+from core.arrays import Flags, Ids, Vectors, run_starts
 from search.index import codes
 from search.index.terms import SIGNATURE_WORDS
 
@@ -29,7 +29,9 @@ class Statements(NamedTuple):
 
     embeddings: Ids
     records: Ids
-    slots: Positions  # The row of its vector in `DistinctVectors`.
+    parts: Positions  # Its place among its record's statements.
+    sizes: Positions  # How many those are.
+    slots: Ids  # The row of its vector in `DistinctVectors`.
     tones: NDArray[np.int8]
     certainties: Vectors  # Of the tone.
     weights: Vectors  # Weighted so, a record's vectors add up to one of unit length.
@@ -69,7 +71,6 @@ class Contents:
 
     statements: Statements
     distinct: DistinctVectors
-    _tone_counts: dict[int, Positions] = field(default_factory=dict, init=False)
 
     @cached_property
     def starts(self) -> Ids:
@@ -82,13 +83,8 @@ class Contents:
         return np.diff(self.starts, append=len(self.statements.alive))
 
     @cached_property
-    def record_positions(self) -> Positions:
-        """Return, for each row, its record's position in `starts`."""
-        return np.repeat(np.arange(len(self.starts), dtype=np.int32), self.sizes)
-
-    @cached_property
     def has_tones(self) -> bool:
-        return bool((self.statements.tones != NO_TONE).any())
+        return bool(self.statements.tones.max(initial=NO_TONE) > NO_TONE)
 
     @cached_property
     def sample(self) -> Ids:
@@ -99,33 +95,50 @@ class Contents:
 
         They are drawn by their texts, so that every process draws the same.
         """
-        used = self.distinct.uses > 0
-        share = min(size / max(int(np.count_nonzero(used)), 1), 1)
-        return np.flatnonzero(used & (self.distinct.hashes <= int(share * 2**HASH_BITS)))
-
-    def tone_shares(self, tone: int, rows: Ids) -> NDArray[np.float64]:
-        """Return, for each row, the share of its record's statements that have this tone."""
-        positions = self.record_positions[rows]
-        if tone not in self._tone_counts:
-            has_tone = self.statements.tones == tone
-            self._tone_counts[tone] = np.add.reduceat(has_tone, self.starts, dtype=np.int32)
-        shares: NDArray[np.float64] = self._tone_counts[tone][positions] / self.sizes[positions]
-        return shares
+        uses = self.distinct.uses
+        share = min(size / max(int(np.count_nonzero(uses)), 1), 1)
+        slots = np.flatnonzero(self.distinct.hashes <= int(share * 2**HASH_BITS))
+        return slots[uses[slots] > 0]
 
     def rows_for_records(self, records: Ids) -> Ids:
         """Return the rows of these records' statements, in order."""
-        firsts = self.starts
-        is_wanted = (
-            np.isin(self.statements.records[firsts], records) & self.statements.alive[firsts]
-        )
-        return self.rows_at(np.flatnonzero(is_wanted))
+        if not len(records):
+            return records
+        # The last flag stands for every later record.
+        is_wanted = np.zeros(records.max() + 2, bool)
+        is_wanted[records] = True
+        return self._living(is_wanted.take(self.statements.records, mode="clip"))
 
-    def rows_at(self, positions: Ids | Positions) -> Ids:
+    def rows_for_slots(self, is_wanted: Flags) -> Ids:
+        """Return the rows of the statements that have these distinct vectors, in order."""
+        return self._living(is_wanted.take(self.statements.slots, mode="clip"))
+
+    def _living(self, is_wanted: Flags) -> Ids:
+        return np.flatnonzero(is_wanted & self.statements.alive)
+
+    def rows_at(self, positions: Ids) -> Ids:
         """Return the rows of the records that have these positions in `starts`."""
-        sizes = self.sizes[positions]
-        offsets = np.repeat(self.starts[positions] - sizes.cumsum() + sizes, sizes)
-        rows: Ids = np.arange(sizes.sum()) + offsets
-        return rows
+        return _ranges(self.starts[positions], self.sizes[positions])
+
+
+class Siblings:
+    """Some rows, in order, with all the statements of their records."""
+
+    def __init__(self, statements: Statements, rows: Ids) -> None:
+        firsts = rows - statements.parts.take(rows)
+        distinct = run_starts(firsts)
+        sizes = statements.sizes.take(rows[distinct])
+        self.rows, self.sizes = _ranges(firsts[distinct], sizes), statements.sizes.take(rows)
+        self._starts, self._repeats = sizes.cumsum() - sizes, np.diff(distinct, append=len(rows))
+
+    def sums(self, values: NDArray[Any]) -> Vectors:
+        """Add up a value for each of `rows` by record, and return that for each row given."""
+        return np.repeat(np.add.reduceat(values, self._starts, dtype=np.float32), self._repeats)
+
+
+def _ranges(starts: Ids, sizes: NDArray[Any]) -> Ids:
+    rows: Ids = np.arange(sizes.sum()) + np.repeat(starts - sizes.cumsum() + sizes, sizes)
+    return rows
 
 
 Columns = TypeVar("Columns", Statements, DistinctVectors)
@@ -145,7 +158,7 @@ class QuantizedIndex:
     @classmethod
     def empty(cls, dimension: int) -> "QuantizedIndex":
         statements = Statements(
-            *(np.empty(0, kind) for kind in ["i8", "i8", "i4", "i1", "f4", "f4", "?"])
+            *(np.empty(0, kind) for kind in ["i8", "i8", "i4", "i4", "i8", "i1", "f4", "f4", "?"])
         )
         kinds = f"i8 ({dimension},)i1 f4 ({SIGNATURE_WORDS},)u8 i8 i4".split()
         return cls(Contents(statements, DistinctVectors(*(np.empty(0, kind) for kind in kinds))))
@@ -176,11 +189,14 @@ class QuantizedIndex:
         )
         np.add.at(distinct.uses, slots[positions], 1)
 
-        last = rows + len(positions)
+        last, starts = rows + len(positions), run_starts(new_statements.records)
+        sizes = np.diff(starts, append=len(positions))
         self._statements = _with_capacity(self._statements, rows, last)
         own = (
             new_statements.embeddings,
             new_statements.records,
+            np.arange(len(positions)) - np.repeat(starts, sizes),
+            np.repeat(sizes, sizes),
             slots[positions],
             new_statements.tones,
             new_statements.certainties,
@@ -241,11 +257,6 @@ class QuantizedIndex:
 
 def _arrays(columns: Statements | DistinctVectors) -> list[NDArray[Any]]:
     return list(columns)
-
-
-def run_starts(records: Ids | Positions) -> Ids:
-    """Return the positions at which each run of equal values begins."""
-    return np.flatnonzero(np.diff(records, prepend=-1))
 
 
 def short_hash(content_hash: str) -> int:

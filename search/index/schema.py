@@ -13,11 +13,12 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.utils import CursorWrapper
 
 from core.database import dialect
+from feedback.extracts.extract import BLOCK_BITS, EXTRACTS
 from search.index import counters, words
 from search.index.backends import Schema, backend
 
 # Until these exist, the database lacks columns that the triggers and the word index read.
-REQUIRED_TABLES = {"search_tonecorrection", "feedback_attachment"}
+REQUIRED_TABLES = {"search_tonecorrection", "feedback_savedblock"}
 # Earlier versions installed these without marking them. No name needs adding here.
 UNMARKED_TRIGGERS = {
     "edit_counted",
@@ -43,7 +44,9 @@ def install(using: str, **_: Any) -> None:
         present = schema.relation_names(cursor)
         if not present >= REQUIRED_TABLES:
             return
-        if present >= relations.keys() and _own_triggers(schema, cursor) == schema.TRIGGERS:
+        stamped = sorted(present & {extract.table for extract in EXTRACTS})
+        is_complete = present >= relations.keys()
+        if is_complete and _own_triggers(schema, cursor) == schema.triggers(stamped):
             return
     with _changing(connection) as cursor:
         # Everything is read again, because another process may have held the lock first.
@@ -52,7 +55,7 @@ def install(using: str, **_: Any) -> None:
             if name not in present:
                 for statement in statements:
                     cursor.execute(statement)
-        _update_triggers(schema, cursor)
+        _update_triggers(schema, cursor, stamped)
         if "search_terms" not in present:
             words.fill(connection)
 
@@ -82,22 +85,37 @@ def _changing(connection: BaseDatabaseWrapper) -> Iterator[CursorWrapper]:
 
 def _own_triggers(schema: Schema, cursor: CursorWrapper) -> dict[str, str | None]:
     """Return the installed triggers, without any that an operator has added."""
+    ours = UNMARKED_TRIGGERS | schema.triggers([extract.table for extract in EXTRACTS]).keys()
     return {
         name: sql
         for name, sql in schema.installed_triggers(cursor).items()
-        if sql is not None or name in schema.TRIGGERS or name in UNMARKED_TRIGGERS
+        if sql is not None or name in ours
     }
 
 
-def _update_triggers(schema: Schema, cursor: CursorWrapper) -> None:
-    installed = _own_triggers(schema, cursor)
-    if installed == schema.TRIGGERS:
+def _update_triggers(schema: Schema, cursor: CursorWrapper, stamped: list[str]) -> None:
+    installed, wanted = _own_triggers(schema, cursor), schema.triggers(stamped)
+    if installed == wanted:
         return
     for name, sql in installed.items():
-        if name not in schema.TRIGGERS or sql != schema.TRIGGERS[name]:
+        if name not in wanted or sql != wanted[name]:
             schema.drop_trigger(cursor, name)
-    for name, sql in schema.TRIGGERS.items():
+    for name, sql in wanted.items():
         if sql != installed.get(name):
-            schema.create_trigger(cursor, name)
-    for statement in counters.REPAIRS + schema.REPAIRS:
+            schema.create_trigger(cursor, name, sql)
+    for statement in counters.REPAIRS + schema.REPAIRS + _restamping(schema, stamped):
         cursor.execute(statement)
+
+
+def _restamping(schema: Schema, tables: list[str]) -> list[str]:
+    """Return the statements that make every process read its extracts again."""
+    blocks = f"SELECT DISTINCT workspace_id, id >> {BLOCK_BITS} AS block FROM feedback_feedback"
+    return [
+        "DELETE FROM feedback_savedblock",
+        "DELETE FROM feedback_stamp",
+        *(
+            f"""{counters.STAMP} SELECT workspace_id, '{table}', block, {schema.RANDOM}
+            FROM ({blocks}) AS blocks WHERE true {counters.RESTAMP}"""
+            for table in tables
+        ),
+    ]

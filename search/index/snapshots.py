@@ -11,7 +11,7 @@ from search.index.quantized_index import Contents, DistinctVectors, Statements
 logger = logging.getLogger(__name__)
 
 # Raise it whenever the columns or the codes change.
-FORMAT = 2
+FORMAT = 3
 
 
 def save(contents: Contents, path: Path) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core import ids, sql
-from core.arrays import Ids, Vectors
+from core.arrays import Ids, Vectors, run_starts
 from core.sql import fetch
 from feedback.models import Feedback
 from search.encoders.chunker import Span
@@ -40,7 +40,7 @@ class Block(NamedTuple):
         return Block._make(np.asarray(column)[keep] for column in self)
 
     def firsts(self) -> Ids:
-        return quantized_index.run_starts(self.records)
+        return run_starts(self.records)
 
     def record_vectors(self) -> tuple[Ids, Vectors]:
         """Return the records, and one unit vector for each: the mean of its statements, by size."""
@@ -56,7 +56,7 @@ class Block(NamedTuple):
 
 def by_record(records: Ids, vectors: Vectors, sizes: NDArray[Any]) -> tuple[Ids, Vectors]:
     """Return the records, and the mean of each one's vectors, by size and of unit length."""
-    if len(firsts := quantized_index.run_starts(records)) == len(records):
+    if len(firsts := run_starts(records)) == len(records):
         return records, vectors
     sums = np.add.reduceat(vectors * sizes[:, None].astype(np.float32), firsts)
     return records[firsts], sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-9)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core import ids
-from core.arrays import Flags, Ids, Vectors
+from core.arrays import Flags, Ids, Vectors, union
 from feedback.models import Feedback, fingerprint
 from search.encoders.encoder import Whole, unit
 from search.index import quantized_index, stored_vectors, terms
@@ -170,7 +170,7 @@ class Matcher:
         record_ids = self.statements.records[found.rows]
         keep = self.admits(record_ids)
         if self.query.without_subject and not self.is_by_words:
-            keep &= found.cosines > self._left_out().cosines[found.rows]
+            keep &= found.cosines > self._left_out().cosines(found.rows)
         return found if keep.all() else found.where(keep)
 
     @cached_property
@@ -203,15 +203,14 @@ class Matcher:
         """Return these rows as candidates, with their cosines and shares of the query's words."""
         shares = self.scores.word_shares(self.statements.slots[rows])
         nothing = np.zeros(len(rows), bool)
-        return Candidates(rows, self.cosines[rows], shares, nothing, nothing, np.zeros(len(rows)))
+        return Candidates(rows, self.cosines(rows), shares, nothing, nothing, np.zeros(len(rows)))
 
-    @cached_property
-    def cosines(self) -> Vectors:
-        """The approximate cosine of each row. An exact copy's rows have that of its whole text."""
-        if not len(self.exact_copies.records):
-            return self.scores.cosines
-        is_copy = np.isin(self.statements.records, self.exact_copies.records)
-        return np.where(is_copy, np.float32(self.exact_copies.cosine), self.scores.cosines)
+    def cosines(self, rows: Ids | slice = slice(None)) -> Vectors:
+        """Return the rows' approximate cosines. An exact copy's have that of its whole text."""
+        cosines, copies = self.scores.cosines(rows), self.exact_copies
+        if len(copies.records):
+            cosines[np.isin(self.statements.records[rows], copies.records)] = copies.cosine
+        return cosines
 
     def exact_cosines(self, rows: Ids) -> NDArray[np.float64]:
         """Return the rows' true cosines.
@@ -222,7 +221,7 @@ class Matcher:
             self.statements.slots[rows], return_index=True, return_inverse=True
         )
         distinct = np.sort(rows[firsts])
-        cosines = self.scores.cosines[distinct].astype(float)
+        cosines = self.scores.cosines(distinct).astype(float)
         for start in range(0, len(distinct), stored_vectors.BLOCK):
             wanted = self.statements.embeddings[distinct[start : start + stored_vectors.BLOCK]]
             found, vectors = stored_vectors.by_embedding(self.deployment, wanted)
@@ -294,7 +293,7 @@ class Matcher:
             return False
         own_hash = short_hash(fingerprint(self.encoded_text.strip()))
         hashes = self.space.contents.distinct.hashes[self.statements.slots[rows]]
-        identical = tones[(self.scores.cosines[rows] >= IDENTICAL) | (hashes == own_hash)]
+        identical = tones[(self.scores.cosines(rows) >= IDENTICAL) | (hashes == own_hash)]
         if len(identical) and not np.isin(identical, [tone.number, quantized_index.NO_TONE]).any():
             return False
         # Among tickets, "card about to expire" is asked about more than it is complained of.
@@ -328,20 +327,16 @@ class Matcher:
         # A cut that nobody chose need not be exact, as long as every match truly reaches it.
         cut = threshold - self.scores.error if is_exact else threshold + self.scores.error
         if options.mode is Mode.SEMANTIC:
-            return self.scored(self._rows_at_least(cut))
+            return self.scored(self._rows_near(cut, 0))
 
         is_refused = self.deployment.fixed_threshold is None and not self._is_relevant
         whole = 0 if is_exact or is_refused else thresholds.WORD_BONUS * self.calibration.spread
         first, named = self.lookups.named(self.space.size, self.encoder.knows)
         typed = np.concatenate([first, self.lookups.as_typed()])
-        has_words = np.zeros(len(self.statements.alive), bool)
-        has_words[self._rows_with_words(np.concatenate([typed, named]))] = True
-        is_near = (self.cosines >= cut - whole) & self.statements.alive
-
-        found = self.scored(np.flatnonzero(has_words | is_near))
-        lifted = found.cosines + thresholds.bonus(found.word_shares, whole)
-        found = found.where(has_words[found.rows] | (lifted >= cut))
-        record_ids, has_words = self.statements.records[found.rows], has_words[found.rows]
+        with_words = self._rows_with_words(np.concatenate([typed, named]))
+        found = self.scored(union([self._rows_near(cut, whole), with_words]))
+        record_ids, has_words = self.statements.records[found.rows], np.zeros_like(found.by_words)
+        has_words[np.searchsorted(found.rows, with_words)] = True
         is_first = has_words & np.isin(record_ids, first)
         return found._replace(
             by_words=is_first | (found.cosines < cut),
@@ -349,8 +344,22 @@ class Matcher:
             priorities=is_first.astype(float) + np.isin(record_ids, self.lookups.identified),
         )
 
-    def _rows_at_least(self, cosine: float) -> Ids:
-        return np.flatnonzero((self.cosines >= cosine) & self.statements.alive)
+    def _rows_near(self, cut: float, whole: float) -> Ids:
+        """Return the rows that reach a cosine, with a bonus of up to `whole` for the words."""
+        scores = self.scores
+        is_near = scores.by_slot >= cut
+        if whole:
+            short = np.flatnonzero((scores.by_slot >= cut - whole) & ~is_near)
+            shares = scores.word_shares(short)
+            short, shares = short[shares > 0], shares[shares > 0]
+            is_near[short] = scores.by_slot[short] + thresholds.bonus(shares, whole) >= cut
+        rows = self.space.contents.rows_for_slots(is_near)
+        if not len(self.exact_copies.records):
+            return rows
+        found = self.scored(
+            union([rows, self.space.contents.rows_for_records(self.exact_copies.records)])
+        )
+        return found.rows[found.cosines + thresholds.bonus(found.word_shares, whole) >= cut]
 
     def _is_at_least(self, found: Candidates, minimum: float) -> Flags:
         is_at_least: Flags = (found.cosines >= minimum + self.scores.error) | (minimum <= -1)

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from core.arrays import Flags, Ids
+from core.arrays import Flags, Ids, run_starts
+from feedback.extracts.facts import Facts
 from feedback.models import Feedback
 from search.encoders.chunker import Span
-from search.index import filter_cache, quantized_index, stored_vectors
+from search.index import quantized_index, stored_vectors
 from search.query import duplicates, thresholds
 from search.query.matcher import Candidates, Matcher, opposite_tone
 from search.query.options import Confidence, Match, Mode, Result
@@ -75,10 +76,9 @@ class Ranking:
             return {}
         record_ids = self._statements.records[rows]
         counts = {
-            t.value: len(quantized_index.run_starts(record_ids[self._has_tone(rows, t.number)]))
-            for t in TONES
+            t.value: len(run_starts(record_ids[self._has_tone(rows, t.number)])) for t in TONES
         }
-        return {ANY: len(quantized_index.run_starts(record_ids))} | counts
+        return {ANY: len(run_starts(record_ids))} | counts
 
     def page(self) -> Matches:
         """Return the matches that the options' offset and `top_k` ask for, best first."""
@@ -99,7 +99,7 @@ class Ranking:
             count, lambda record_ids: matcher.admits(record_ids) & self._passes(record_ids)
         )
         nothing = np.zeros(len(rows), bool)
-        cosines = matcher.scores.cosines[rows].astype(float)
+        cosines = matcher.scores.cosines(rows).astype(float)
         return Matches(self._statements.records[rows], rows, cosines, nothing, nothing)
 
     def results(self, matches: Matches, keeps_changed: bool = False) -> Iterator[Result]:
@@ -168,8 +168,9 @@ class Ranking:
         matcher, cosines = self.matcher, found.cosines.astype(float)
         if self.options.mode is Mode.SEMANTIC:
             return cosines
-        wholes, sizes = matcher.scores.record_cosines(found.rows)
-        share = np.where(sizes > SHORT_RECORD, LONG_RECORD_SHARE, SHORT_RECORD_SHARE)
+        siblings = quantized_index.Siblings(self._statements, found.rows)
+        wholes = matcher.scores.record_cosines(siblings)
+        share = np.where(siblings.sizes > SHORT_RECORD, LONG_RECORD_SHARE, SHORT_RECORD_SHARE)
         if matcher.is_long:
             share[:] = LONG_QUERY_SHARE
         spread = matcher.calibration.spread
@@ -179,7 +180,8 @@ class Ranking:
             opposite = opposite_tone(matcher.tone)
             contested = np.clip((matcher.nearest_tones == opposite).mean() / CONTESTED, 0.25, 1)
             uncertainties = 1 - self._statements.certainties[found.rows]
-            against = matcher.space.contents.tone_shares(opposite, found.rows)
+            is_against = self._statements.tones.take(siblings.rows) == opposite
+            against = siblings.sums(is_against) / siblings.sizes
             scores -= (
                 spread
                 * contested
@@ -194,10 +196,13 @@ class Ranking:
         return found if passes.all() else found.where(passes)
 
     def _passes(self, record_ids: Ids) -> Flags:
+        passing = self._passing
+        return np.ones(len(record_ids), bool) if passing is None else passing.holds(record_ids)
+
+    @cached_property
+    def _passing(self) -> Facts | None:
         filters = self.options.filters.without("tone")
-        return filter_cache.passes_filters(
-            self.matcher.deployment.workspace_id, filters, record_ids
-        )
+        return filters.facts(self.matcher.deployment.workspace_id) if filters else None
 
     def _has_tone(self, rows: Ids, number: int) -> Flags:
         """Return whether each row has the tone.

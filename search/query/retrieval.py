@@ -7,13 +7,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from core import ids
 from core.api import PAGE_CHARACTERS
 from core.arrays import Ids
 from feedback.batches import batches
 from feedback.models import Feedback
 from search.embed import backlog
 from search.encoders.spec import ModelError
-from search.index import filter_cache
 from search.index.spaces import Space
 from search.models import Deployment
 from search.query import duplicates, parser
@@ -53,16 +53,16 @@ def stream(
     return _answer(workspace, text, options, like, keeps_changed=True)[1]
 
 
-def matching_ids(workspace: Workspace, text: str, options: Options) -> list[int]:
+def matching_ids(workspace: Workspace, text: str, options: Options) -> Ids:
     """Return the ids of all the matches, in no order, without loading any record."""
     with suppress(ModelError):
         if deployment := deployments.active(workspace):
             if not (space := Space(deployment)).size:
-                return []
-            return list(Ranking(Matcher(space, text, options)).matches.records.tolist())
+                return ids.NONE
+            return Ranking(Matcher(space, text, options)).matches.records
     if options.min_similarity is not None:
-        return []
-    return list(_by_words(workspace, options.parse(text), options))
+        return ids.NONE
+    return np.fromiter(_by_words(workspace, options.parse(text), options), np.int64)
 
 
 def _with_results(answer: Answer, results: Iterator[Result]) -> Answer:
@@ -149,9 +149,7 @@ def _by_words(workspace: Workspace, query: parser.Query, options: Options) -> di
     lookups = Lookups(workspace.pk, query)
     found, weights = lookups.by_words(query.looked_up or lookups.terms)
     found = found[np.lexsort((-found, -weights))]
-    found = found[
-        lookups.allowed(found) & filter_cache.passes_filters(workspace.pk, options.filters, found)
-    ]
+    found = found[lookups.allowed(found) & options.filters.passes(workspace.pk, found)]
     if options.confidence is Confidence.LIKELY:
         return {}
     if options.collapse:

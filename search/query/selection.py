@@ -1,13 +1,17 @@
-"""All the records that a page or a call is about, for an export or a change in bulk."""
+"""All the records that a page or a call is about."""
 
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 
 from core import ids
+from core.arrays import Ids
 from feedback.exporting.tables import Exported
+from feedback.extracts.facts import Facts
 from feedback.models import Feedback
 from search.query import duplicates, retrieval
 from search.query.options import Options
@@ -24,25 +28,31 @@ class Selection:
     text: str = ""
     like: Feedback | None = None
 
+    @property
+    def is_everything(self) -> bool:
+        return not (self.text or self.like or self.options.filters or self.options.collapse)
+
+    @cached_property
+    def facts(self) -> Facts:
+        """Its records, as they were when this was first asked for."""
+        if self.text or self.like:
+            return Facts.of(self.workspace.pk).among(np.sort(self._matches()))
+        if self.options.collapse:
+            return self.fold(self.unfolded().facts)
+        return self.options.filters.facts(self.workspace.pk)
+
     def items(self) -> Iterator[Exported]:
         if not self.text and not self.like:
             return map(Exported, self.records().order_by("id").iterator(chunk_size=100))
-        results = retrieval.stream(self.workspace, self.text, self._unpaged(), self.like)
+        unpaged = replace(self.options, offset=0, top_k=sys.maxsize)
+        results = retrieval.stream(self.workspace, self.text, unpaged, self.like)
         return (Exported(result.record, result.similarity) for result in results)
 
-    def ids(self) -> list[int]:
-        if self.like:
-            return [item.record.pk for item in self.items()]
-        if self.text:
-            return retrieval.matching_ids(self.workspace, self.text, self.options)
-        if self.options.collapse:
-            return list(self.collapsed())
-        return list(self.records().values_list("id", flat=True))
-
     def records(self) -> QuerySet[Feedback]:
-        if self.text or self.like or self.options.collapse:
-            return self.workspace.feedback.filter(pk__in=ids.subquery(self.ids()))
-        return self.options.filters.apply(self.workspace)
+        """Return a query for its records. To count or to page them, `facts` is faster."""
+        if self.is_everything:
+            return self.workspace.feedback.all()
+        return self.workspace.feedback.filter(pk__in=ids.subquery(self.facts.records))
 
     def within(self, group: str, pk: int) -> "Selection":
         """Return the selection narrowed to one value of a grouping."""
@@ -51,15 +61,28 @@ class Selection:
 
     def unfolded(self) -> "Selection":
         """Return the selection with each near-duplicate as a record of its own."""
+        return self._unfolded if self.options.collapse else self
+
+    def fold(self, facts: Facts) -> Facts:
+        """Drop the near-duplicates among these records, if the selection's list would."""
+        if not (self.options.collapse and facts.size):
+            return facts
+        return facts.among(np.sort(np.fromiter(self.collapsed(facts), np.int64)))
+
+    def collapsed(self, facts: Facts) -> dict[int, int]:
+        """Return those that stay when duplicates fold, newest first, with their number of them."""
+        return duplicates.collapse(deployments.active(self.workspace), facts.newest())
+
+    def load(self, records: Ids | list[int]) -> list[Feedback]:
+        """Return those of the records that still exist, in the same order."""
+        found = self.workspace.feedback.in_bulk(wanted := list(map(int, records)))
+        return [found[pk] for pk in wanted if pk in found]
+
+    @cached_property
+    def _unfolded(self) -> "Selection":
         return replace(self, options=replace(self.options, collapse=False))
 
-    def newest_first(self) -> QuerySet[Feedback]:
-        return self.unfolded().records().order_by(F("submitted_at").desc(nulls_last=True), "-id")
-
-    def collapsed(self) -> dict[int, int]:
-        """Return the records that stay when duplicates fold, each with its number of them."""
-        listed = np.fromiter(self.newest_first().values_list("id", flat=True), np.int64)
-        return duplicates.collapse(deployments.active(self.workspace), listed)
-
-    def _unpaged(self) -> Options:
-        return replace(self.options, offset=0, top_k=self.workspace.feedback.count())
+    def _matches(self) -> Ids:
+        if self.like:
+            return np.fromiter((item.record.pk for item in self.items()), np.int64)
+        return retrieval.matching_ids(self.workspace, self.text, self.options)

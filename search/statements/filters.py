@@ -1,8 +1,14 @@
 """Tone as a filter on records."""
 
-from django.db.models import Exists, OuterRef, Q
+from collections.abc import Iterator
 
+from django.db.models import QuerySet
+
+from core.arrays import union
+from feedback.extracts.extract import Extract
+from feedback.extracts.facts import Facts
 from feedback.filter_types import Grouping
+from feedback.models import Feedback
 from search.models import Deployment, Embedding
 from search.statements.tone import TONES, Tone
 
@@ -15,24 +21,35 @@ NAMES: dict[str, str] = {
 }
 
 
-def has_statement(workspace_id: int, tone: str, or_unread: bool = False) -> Q:
-    """Return the condition that a record has a statement of this tone."""
+def _key(version: int, tone: int | None) -> int:
+    return version * (len(TONES) + 1) + (len(TONES) if tone is None else tone)
+
+
+def _read(records: QuerySet[Feedback]) -> Iterator[tuple[int, int]]:
+    own = Embedding.objects.filter(feedback__in=records)
+    for version, tone, record in set(own.values_list("version", "tone", "feedback")):
+        yield _key(version, tone), record
+
+
+TONES_BY_RECORD = Extract("tones", Embedding, {}, _read)
+
+
+def with_statement(facts: Facts, tone: str, or_unread: bool = False) -> Facts:
+    """Return the records that have a statement of this tone."""
     if tone in (AUTO, ANY):
-        return Q()
-    active = Deployment.objects.filter(workspace=workspace_id, state=Deployment.State.ACTIVE)
+        return facts
+    active = Deployment.objects.filter(workspace=facts.workspace_id, state=Deployment.State.ACTIVE)
     version = active.values_list("version", flat=True).first() or 0
-    own = Embedding.objects.filter(feedback=OuterRef("pk"), version=version)
-    has_tone = Q(tone=Tone(tone).number)
-    if or_unread:
-        has_tone |= Q(tone=None)
-    return Q(Exists(own.filter(has_tone)))
+    snapshot = TONES_BY_RECORD.of(facts.workspace_id)
+    tones = [Tone(tone).number, None] if or_unread else [Tone(tone).number]
+    return facts.among(union(snapshot.rows(_key(version, each))["records"] for each in tones))
 
 
 BY_TONE = Grouping(
     "complaint, praise, request or neutral: records with a statement of that tone. In a search, "
     "the statement that matches has it; `auto` reads it from the query, and `any` takes all.",
     f"({'|'.join([AUTO, ANY, *TONES])})",
-    has_statement,
+    with_statement,
     lambda _, tone: NAMES.get(tone, "Any tone"),
     is_repeatable=False,
 )

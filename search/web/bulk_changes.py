@@ -34,7 +34,7 @@ def bulk(request: HttpRequest, slug: str) -> HttpResponse:
     ticked = posted_ids(request)
     ids = list(workspace.feedback.filter(pk__in=ticked).values_list("id", flat=True))
     if form.is_valid() and form.cleaned_data["everything"]:
-        ids = selection.unfolded().ids()
+        ids = selection.unfolded().facts.records.tolist()
     if not form.is_valid() or not ids:
         messages.error(request, "Tick at least one record first.")
         return redirect(back)

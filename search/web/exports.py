@@ -51,7 +51,7 @@ def download(selection: Selection, format: str) -> FileResponse:
 def _write_vectors(selection: Selection, file: IO[bytes]) -> None:
     if not (deployment := deployments.active(selection.workspace)):
         raise ExportProblem(NO_VECTORS)
-    ids, spans = selection.ids(), []
+    ids, spans = selection.facts.records.tolist(), []
     with _scratch_file() as scratch, _scratch_file() as lines:
         for start in range(0, len(ids), BATCH):
             parts = Embedding.objects.filter(

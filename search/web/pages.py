@@ -12,8 +12,8 @@ from django.urls import reverse
 from feedback import field_names, filters, metadata
 from feedback.importing.values import as_text
 from feedback.limits import without_nul
+from feedback.metadata import METADATA
 from feedback.models import Feedback
-from feedback.serializers import METADATA
 from search.embed import backlog
 from search.encoders import catalogue, hub
 from search.encoders.chunker import Span
@@ -204,15 +204,12 @@ def _answer_context(answer: Answer, marks_words: bool = True) -> dict[str, Any]:
 
 def _latest_context(workspace: Workspace, options: Options) -> dict[str, Any]:
     every, page = Selection(workspace, options), slice(options.offset, options.offset + PAGE_SIZE)
-    records = every.newest_first()
-    if not options.collapse:
-        kept, count, shown = {}, records.count(), list(records[page])
-    else:
-        kept = every.collapsed()
-        count, shown = len(kept), list(records.filter(pk__in=list(kept)[page]))
+    facts = every.unfolded().facts
+    kept = every.collapsed(facts) if options.collapse else {}
+    shown = every.load(list(kept)[page] if options.collapse else facts.newest(page.stop)[page])
     spans = _group_spans(workspace, options, [record.pk for record in shown])
     return {
-        "count": count,
+        "count": len(kept) if options.collapse else facts.size,
         "rows": [Row(r, spans.get(r.pk), duplicates=kept.get(r.pk, 0)) for r in shown],
     }
 

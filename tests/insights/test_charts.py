@@ -80,14 +80,14 @@ def test_a_chosen_interval_covers_all_but_stragglers_and_weeks_stay_whole():
     chance = np.random.default_rng(0)
     for _ in range(100):
         days, limit = int(10 ** chance.uniform(0, 3.9)), int(chance.choice([26, 120]))
-        times = START.timestamp() - chance.uniform(0, days * DAY, 40)
+        times = np.sort(START.timestamp() - chance.uniform(0, days * DAY, 40))
         periods = Periods.covering(times, max_periods=limit)
         assert (periods.counts(times).sum(), len(periods) <= limit) == (40, True)
         weeks = Periods.covering(times, "week", 9)
         assert weeks.spans()[-1][1] == datetime.fromtimestamp(times.max(), UTC).date()
         assert {(last - first).days for first, last in weeks.spans()} == {6}
-    recent = START.timestamp() - np.arange(200) * DAY / 2
-    periods = Periods.covering(np.append(recent, at("1971-01-01").timestamp()))
+    recent = START.timestamp() - np.arange(200)[::-1] * DAY / 2
+    periods = Periods.covering(np.append(at("1971-01-01").timestamp(), recent))
     assert (periods.interval, periods.counts(recent).sum(), len(periods)) == ("week", 200, 15)
     assert periods.partial[0]
 

@@ -69,9 +69,7 @@ def test_near_duplicates_are_collapsed_on_request(workspace, api, log_in):
     assert "and 2 near-duplicates" in log_in("viewer").get("/w/shop/search/?collapse=true").text
 
 
-def test_cached_figures_follow_every_change(workspace, api, monkeypatch):
-    monkeypatch.setattr(subjects, "CACHED_FROM", 1)
-
+def test_figures_follow_every_change(workspace, api):
     def ratings():
         return subjects.Breakdown.for_workspace(workspace).facts.ratings.tolist()
 

@@ -9,7 +9,7 @@ from feedback.filters import Filters
 from feedback.models import fingerprint
 from search.embed import claims, embedder
 from search.encoders.encoder import unit
-from search.index import filter_cache, terms
+from search.index import terms
 from search.index.spaces import Space
 from search.models import Deployment, ModelVersion
 from search.query.scores import Scores
@@ -65,5 +65,5 @@ class Corpus:
 
     def nearest(self, query, count, filters=None):
         scores = self.scores(query)
-        keep = partial(filter_cache.passes_filters, self.workspace.pk, filters or Filters())
+        keep = partial((filters or Filters()).passes, self.workspace.pk)
         return scores.statements.records[scores.nearest_records(count, keep)].tolist()

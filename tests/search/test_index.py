@@ -46,10 +46,12 @@ def test_a_space_answers_as_exact_search_does_through_any_changes(
     rows = scores.rows_at_least(-1)
     records = scores.statements.records[rows].tolist()
     assert len(rows) == Space(corpus.deployment).size == sum(map(len, corpus.vectors.values()))
+    assert corpus.scores(query).cosines(rows[:3]).tolist() == scores.cosines(rows[:3]).tolist()
     true = [cosine for pk in dict.fromkeys(records) for cosine in corpus.vectors[pk] @ query]
-    assert scores.cosines[rows] == pytest.approx(true, abs=error)
+    assert scores.cosines(rows) == pytest.approx(true, abs=error)
     means = [unit(corpus.vectors[pk].sum(axis=0)) @ query for pk in records]
-    assert scores.record_cosines(rows)[0] == pytest.approx(means, abs=2 * error)
+    siblings = quantized_index.Siblings(scores.statements, rows)
+    assert scores.record_cosines(siblings) == pytest.approx(means, abs=2 * error)
     distinct = {vector.tobytes() for own in corpus.vectors.values() for vector in own}
     assert np.count_nonzero(scores.contents.distinct.uses) == len(distinct)
     assert not scores.contents.distinct.codes[scores.contents.distinct.uses == 0].any()

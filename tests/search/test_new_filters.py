@@ -1,13 +1,11 @@
 """One declaration gives a filter everywhere, and one on another table never goes stale."""
 
 import json
-import re
 from dataclasses import make_dataclass
 from datetime import UTC, datetime
 from functools import partial
 from io import StringIO
 
-import numpy as np
 import pytest
 from django.core.management import call_command
 from django.db import connection
@@ -18,7 +16,6 @@ from rest_framework.fields import BooleanField, CharField
 from feedback import filters, serializers
 from feedback.filter_types import Filter
 from feedback.filters import FILTERS, Filters
-from search.index import filter_cache
 from tests.helpers import listed, make_workspace, store
 
 TEXT = partial(CharField, required=False)
@@ -85,16 +82,13 @@ def test_a_flag_that_is_left_out_of_a_command_filters_nothing(declare, five):
     assert (printed_count(), printed_count("--unrated")) == (1, 1)
 
 
-@pytest.mark.parametrize("name", [name for name, each in FILTERS.items() if each.is_cacheable])
-def test_a_cacheable_filter_reads_no_other_table_and_is_asked_once(db, name):
-    [record] = store(workspace := make_workspace("shop"), "Late")
+@pytest.mark.parametrize("name", [name for name, each in FILTERS.items() if each.is_stable])
+def test_a_filter_that_is_new_reads_no_record(db, name):
+    store(workspace := make_workspace("shop"), "Late")
     examples = {"number": 1, "date": datetime(2026, 1, 1, tzinfo=UTC)}
     chosen = Filters(**{name: examples.get(FILTERS[name].input_type, "a")})
-    ask = partial(filter_cache.passes_filters, workspace.pk, chosen, np.array([record.pk]))
-    with CaptureQueriesContext(connection) as first:
-        ask()
-    with CaptureQueriesContext(connection) as second:
-        ask()
-    known = set(connection.introspection.table_names()) - {"search_changes"}
-    tables = [known.intersection(re.findall(r"\w+", str(list(each)))) for each in [first, second]]
-    assert tables == [{"feedback_feedback"}, set()]
+    Filters(source="b").facts(workspace.pk)
+    with CaptureQueriesContext(connection) as queries:
+        assert not chosen.facts(workspace.pk).size
+    # Only the spellings of a language are looked up, along an index.
+    assert {q["sql"].split()[4] for q in queries if "hops" not in q["sql"]} == {"feedback_stamp"}

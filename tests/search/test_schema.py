@@ -11,20 +11,22 @@ from django.test.utils import CaptureQueriesContext
 
 from core.commands import migrate
 from core.database import choose
+from feedback.extracts.extract import EXTRACTS
 from feedback.filters import Filters
 from search.index import counters, schema, words
 from search.index.backends import backend
 from search.index.spaces import Space
-from tests.helpers import make_workspace, store
+from tests.helpers import store
 from tests.search.corpus import Corpus
 
 PLAN = [(Migration("9999_example", "search"), False)]
 CODE = backend().schema
-EDIT_COUNTED = CODE.TRIGGERS["edit_counted"]
-COUNTS_DOUBLE = EDIT_COUNTED.replace(
-    *choose(sqlite=(", 1, 0)", ", 2, 0)"), postgres=("count(*), 0", "2 * count(*), 0"))
+TRIGGERS = CODE.triggers([extract.table for extract in EXTRACTS])
+QUEUE_GREW = TRIGGERS["queue_grew"]
+COUNTS_DOUBLE = QUEUE_GREW.replace(
+    *choose(sqlite=("1 * (", "2 * ("), postgres=("+count(*)", "2 * count(*)"))
 )
-SECOND_COUNTER = EDIT_COUNTED.replace("edit_counted", "edit_counted_again")
+SECOND_COUNTER = QUEUE_GREW.replace("queue_grew", "queue_grew_again")
 
 
 def execute(sql):
@@ -37,49 +39,49 @@ def installed():
         return CODE.installed_triggers(cursor)
 
 
-def counted_for_an_edit(workspace):
-    before = counters.edits(workspace.pk)
-    workspace.feedback.update(source="edited")
+def counted_for_a_record(corpus):
+    before = counters.waiting(corpus.deployment)
+    store(corpus.workspace, "Late")
     connection.check_constraints()  # PostgreSQL alters no table that has checks to run.
-    return counters.edits(workspace.pk) - before
+    return counters.waiting(corpus.deployment) - before
 
 
 @pytest.fixture
 def shop(db):
-    store(workspace := make_workspace("shop"), "Late")
+    corpus = Corpus()
     connection.check_constraints()
-    return workspace
+    return corpus
 
 
 @pytest.mark.parametrize(
     "earlier",
-    [{"edit_counted": COUNTS_DOUBLE}, {"edit_counted_again": SECOND_COUNTER}],
+    [{"queue_grew": COUNTS_DOUBLE}, {"queue_grew_again": SECOND_COUNTER}],
     ids=["edited", "dropped"],
 )
 def test_a_change_to_the_triggers_needs_no_migration(shop, monkeypatch, earlier):
     with monkeypatch.context() as earlier_release:
-        earlier_release.setattr(CODE, "TRIGGERS", CODE.TRIGGERS | earlier)
+        earlier_release.setattr(CODE, "triggers", lambda _: TRIGGERS | earlier)
         schema.install("default")
-    assert counted_for_an_edit(shop) == 2
+    assert counted_for_a_record(shop) == 2
     migrate()
-    assert counted_for_an_edit(shop) == 1
-    assert not installed().keys() & {"edit_counted_again"}
+    assert counted_for_a_record(shop) == 1
+    assert not installed().keys() & {"queue_grew_again"}
 
 
 def test_an_unmarked_trigger_is_replaced_if_it_is_ours_and_kept_if_it_is_an_operators(shop):
     with connection.cursor() as cursor:
-        CODE.drop_trigger(cursor, "edit_counted")
+        CODE.drop_trigger(cursor, "queue_grew")
     for sql in [COUNTS_DOUBLE, SECOND_COUNTER]:
         execute(sql.replace(CODE.MARK, ""))
-    assert counted_for_an_edit(shop) == 3
+    assert counted_for_a_record(shop) == 3
     schema.install("default")
-    assert counted_for_an_edit(shop) == 2
+    assert counted_for_a_record(shop) == 2
 
 
 def test_a_trigger_that_was_lost_comes_back(shop):
-    execute("DROP TRIGGER edit_counted" + choose(sqlite="", postgres=" ON feedback_feedback"))
+    execute("DROP TRIGGER queue_grew" + choose(sqlite="", postgres=" ON search_pending"))
     schema.install("default")
-    assert counted_for_an_edit(shop) == 1
+    assert counted_for_a_record(shop) == 1
 
 
 @pytest.mark.postgres
@@ -104,7 +106,7 @@ def test_what_a_migration_writes_reaches_the_counts_and_a_running_index(db):
     connection.check_constraints()
 
     emit_pre_migrate_signal(0, False, "default", plan=PLAN)
-    assert not installed().keys() & CODE.TRIGGERS.keys()
+    assert not installed().keys() & TRIGGERS.keys()
     records.filter(pk=deleted).delete()
     records.filter(pk=edited).update(source="web")
     store(corpus.workspace, "Waits")
@@ -138,6 +140,6 @@ def test_processes_that_share_only_the_database_can_start_at_once():
     # Each thread has its own connection, whose work is committed.
     with ThreadPoolExecutor(together.parties) as pool:
         pool.submit(drop_triggers).result()
-        assert "edit_counted" not in installed()
+        assert "queue_grew" not in installed()
         list(pool.map(start, range(together.parties)))
-    assert installed().items() >= CODE.TRIGGERS.items()
+    assert installed().items() >= TRIGGERS.items()

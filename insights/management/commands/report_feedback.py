@@ -6,7 +6,7 @@ from django.core.management.base import CommandError, CommandParser
 from django.http import QueryDict
 
 from core.commands import add_options, printable
-from feedback.serializers import METADATA
+from feedback.metadata import METADATA
 from insights.reports import contents, files
 from insights.reports.serializers import ReportQuerySerializer
 from workspaces.management.base import WorkspaceCommand

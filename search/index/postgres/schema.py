@@ -2,15 +2,13 @@
 
 from django.db.backends.utils import CursorWrapper
 
-from search.index.counters import ADD_TO_CHANGES, ADD_TO_QUEUE, ADD_TO_SPACE
+from feedback.extracts.extract import BLOCK_BITS
+from search.index.counters import ADD_TO_CHANGES, ADD_TO_QUEUE, ADD_TO_SPACE, RESTAMP, STAMP
 
 _INDEXES = {
     # Every search reads the whole list of entries that wait to be merged.
     "terms_in": "search_terms USING gin (terms) WITH (gin_pending_list_limit=256)",
     "terms_by_workspace": "search_terms (workspace_id)",
-    "feedback_by_field": "feedback_feedback USING gin (metadata jsonb_path_ops)",
-    "feedback_with_lists": "feedback_feedback (workspace_id) WHERE strpos(metadata::text, ';') > 0",
-    "feedback_newest": "feedback_feedback (workspace_id, submitted_at DESC NULLS LAST, id DESC)",
     # SQLite's indexes end in the row's id by themselves.
     "feedback_in_order": "feedback_feedback (workspace_id, id)",
     "embedding_in_order": "search_embedding (workspace_id, version_id, id)",
@@ -25,6 +23,7 @@ RELATIONS = {
 } | {name: [f"CREATE INDEX {name} ON {columns}"] for name, columns in _INDEXES.items()}
 # The foreign key removes a deleted record's terms, with no need of a trigger.
 REPAIRS: list[str] = []
+RANDOM = "(random() * 9e18)::bigint"
 # PostgreSQL rewrites a trigger's SQL, so the original follows this in its function's comment.
 MARK = "Installed by Embedsite: "
 
@@ -43,17 +42,14 @@ def _queue(rows: str, sign: str) -> str:
 
 _NEW, _OLD = "REFERENCING NEW TABLE AS added", "REFERENCING OLD TABLE AS gone"
 _LOG_REMOVALS = f"""WITH counted AS (
-        INSERT INTO search_changes SELECT workspace_id, 0, count(*) FROM gone
+        INSERT INTO search_changes (workspace_id, removals) SELECT workspace_id, count(*) FROM gone
         GROUP BY 1 ORDER BY 1 {ADD_TO_CHANGES} RETURNING workspace_id, removals
     ) INSERT INTO search_removed
     SELECT workspace_id, removals + 1 - row_number() OVER (PARTITION BY workspace_id), id
     FROM gone JOIN counted USING (workspace_id);"""
-_COUNT_EDITS = f"""INSERT INTO search_changes SELECT workspace_id, count(*), 0 FROM added
-    GROUP BY 1 ORDER BY 1 {ADD_TO_CHANGES};"""
 # The event and the body of each.
 _TRIGGERS = {
     "removal_logged": (f"DELETE ON search_embedding {_OLD}", _LOG_REMOVALS),
-    "edit_counted": (f"UPDATE ON feedback_feedback {_NEW}", _COUNT_EDITS),
     "space_grew": (f"INSERT ON search_embedding {_NEW}", _space("added", "+")),
     "space_shrank": (f"DELETE ON search_embedding {_OLD}", _space("gone", "-")),
     "queue_grew": (f"INSERT ON search_pending {_NEW}", _queue("added", "+")),
@@ -63,12 +59,32 @@ _TRIGGERS = {
         _queue("(SELECT old.*) AS gone", "-") + _queue("(SELECT new.*) AS added", "+"),
     ),
 }
-TRIGGERS = {
-    name: f"""CREATE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql
+
+
+def _stamping(table: str, rows: str) -> str:
+    if table != "feedback_feedback":
+        # A look-up for each row, whatever the size of the tables when the function was planned.
+        workspace = "(SELECT workspace_id FROM feedback_feedback f WHERE f.id = feedback_id)"
+        rows = f"(SELECT {workspace}, feedback_id AS id FROM {rows}) AS own"
+    blocks = f"SELECT DISTINCT workspace_id, id >> {BLOCK_BITS} AS block FROM {rows}"
+    return f"""WITH stamped AS (
+        {STAMP} SELECT workspace_id, '{table}', block, {RANDOM} FROM ({blocks}) AS changed
+        WHERE workspace_id IS NOT NULL ORDER BY 1, 3 {RESTAMP} RETURNING workspace_id, source, block
+    ) DELETE FROM feedback_savedblock WHERE (workspace_id, source, block) IN (TABLE stamped);"""
+
+
+def triggers(stamped: list[str]) -> dict[str, str]:
+    every = dict(_TRIGGERS)
+    for table in stamped:
+        every[f"{table}_insert"] = f"INSERT ON {table} {_NEW}", _stamping(table, "added")
+        every[f"{table}_update"] = f"UPDATE ON {table} {_NEW}", _stamping(table, "added")
+        every[f"{table}_delete"] = f"DELETE ON {table} {_OLD}", _stamping(table, "gone")
+    return {
+        name: f"""CREATE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql
         AS $$ BEGIN {body} RETURN NULL; END $$;
         CREATE TRIGGER {name} AFTER {event} EXECUTE FUNCTION {name}()"""
-    for name, (event, body) in _TRIGGERS.items()
-}
+        for name, (event, body) in every.items()
+    }
 
 
 def relation_names(cursor: CursorWrapper) -> set[str]:
@@ -92,9 +108,9 @@ def installed_triggers(cursor: CursorWrapper) -> dict[str, str | None]:
     return installed
 
 
-def create_trigger(cursor: CursorWrapper, name: str) -> None:
-    cursor.execute(TRIGGERS[name])
-    cursor.execute(f"COMMENT ON FUNCTION {name}() IS $comment${MARK}{TRIGGERS[name]}$comment$")
+def create_trigger(cursor: CursorWrapper, name: str, sql: str) -> None:
+    cursor.execute(sql)
+    cursor.execute(f"COMMENT ON FUNCTION {name}() IS $comment${MARK}{sql}$comment$")
 
 
 def drop_trigger(cursor: CursorWrapper, name: str) -> None:

@@ -2,7 +2,8 @@
 
 from django.db.backends.utils import CursorWrapper
 
-from search.index.counters import ADD_TO_CHANGES, ADD_TO_QUEUE, ADD_TO_SPACE
+from feedback.extracts.extract import BLOCK_BITS
+from search.index.counters import ADD_TO_CHANGES, ADD_TO_QUEUE, ADD_TO_SPACE, RESTAMP, STAMP
 
 # A row's id starts with its workspace's, so a workspace is a range that FTS5 can seek to.
 WORKSPACE_SHIFT = 40
@@ -16,6 +17,7 @@ REPAIRS = [
     f"""DELETE FROM search_terms
     WHERE rowid & {(1 << WORKSPACE_SHIFT) - 1} NOT IN (SELECT id FROM feedback_feedback)"""
 ]
+RANDOM = "random()"
 # SQLite stores a trigger's SQL as it was written, with its comments.
 MARK = "/* Installed by Embedsite */"
 
@@ -33,11 +35,10 @@ def _queue(row: str, change: int) -> str:
 _TRIGGERS = {
     "terms_removed": f"AFTER DELETE ON feedback_feedback BEGIN {_DROP} END",
     "removal_logged": f"""AFTER DELETE ON search_embedding BEGIN
-        INSERT INTO search_changes VALUES (old.workspace_id, 0, 1) {ADD_TO_CHANGES};
+        INSERT INTO search_changes (workspace_id, removals)
+        VALUES (old.workspace_id, 1) {ADD_TO_CHANGES};
         INSERT INTO search_removed SELECT workspace_id, removals, old.id
         FROM search_changes WHERE workspace_id = old.workspace_id; END""",
-    "edit_counted": f"""AFTER UPDATE ON feedback_feedback BEGIN
-        INSERT INTO search_changes VALUES (new.workspace_id, 1, 0) {ADD_TO_CHANGES}; END""",
     "space_grew": f"AFTER INSERT ON search_embedding BEGIN {_space('new', 1)} END",
     "space_shrank": f"AFTER DELETE ON search_embedding BEGIN {_space('old', -1)} END",
     "queue_grew": f"AFTER INSERT ON search_pending BEGIN {_queue('new', 1)} END",
@@ -45,7 +46,28 @@ _TRIGGERS = {
     "queue_changed": f"""AFTER UPDATE OF error ON search_pending
         BEGIN {_queue("old", -1)} {_queue("new", 1)} END""",
 }
-TRIGGERS = {name: f"CREATE TRIGGER {name} {MARK} {body}" for name, body in _TRIGGERS.items()}
+
+
+def _stamping(table: str, row: str) -> str:
+    if table == "feedback_feedback":
+        record, workspace = f"{row}.id", f"{row}.workspace_id"
+    else:
+        record = f"{row}.feedback_id"
+        workspace = f"(SELECT workspace_id FROM feedback_feedback WHERE id = {record})"
+    block = f"{record} >> {BLOCK_BITS}"
+    return f"""{STAMP} SELECT {workspace}, '{table}', {block}, {RANDOM}
+        WHERE {workspace} IS NOT NULL {RESTAMP};
+        DELETE FROM feedback_savedblock
+        WHERE workspace_id = {workspace} AND source = '{table}' AND block = {block};"""
+
+
+def triggers(stamped: list[str]) -> dict[str, str]:
+    bodies = _TRIGGERS | {
+        f"{table}_{event.lower()}": f"AFTER {event} ON {table} BEGIN {_stamping(table, row)} END"
+        for table in stamped
+        for event, row in {"INSERT": "new", "UPDATE": "new", "DELETE": "old"}.items()
+    }
+    return {name: f"CREATE TRIGGER {name} {MARK} {body}" for name, body in bodies.items()}
 
 
 def relation_names(cursor: CursorWrapper) -> set[str]:
@@ -58,8 +80,8 @@ def installed_triggers(cursor: CursorWrapper) -> dict[str, str | None]:
     return {name: sql if MARK in sql else None for name, sql in cursor.fetchall()}
 
 
-def create_trigger(cursor: CursorWrapper, name: str) -> None:
-    cursor.execute(TRIGGERS[name])
+def create_trigger(cursor: CursorWrapper, name: str, sql: str) -> None:
+    cursor.execute(sql)
 
 
 def drop_trigger(cursor: CursorWrapper, name: str) -> None:
