@@ -7,14 +7,14 @@ import numpy as np
 from django.db import connection
 
 from core import ids, sql
+from core.arrays import Ids
 from core.database import writing
 from insights import suggester
 from insights.models import Arrival, Mention, Placement, Suggestion, TopicMark
 from insights.themes import assignment
 from insights.topics import tagger
 from search.embed import backlog
-from search.index import stored_vectors
-from search.models import Deployment
+from search.models import Deployment, Embedding
 from workspaces.models import Workspace
 
 BATCH = 2_000
@@ -57,16 +57,23 @@ def process_batch(deployment: Deployment) -> bool:
     unready = set(waiting.values_list("feedback", flat=True))
     if not (ready := [row for row in first if row[1] not in unready]):
         return False
-    records, vectors = stored_vectors.record_vectors(
-        deployment, np.unique([row[1] for row in ready])
+    records, new = np.unique([row[1] for row in ready]), [pk for _, pk, is_new in ready if is_new]
+    # After a large import, the runs that it set off have dealt with most of the records.
+    changed = np.array([pk for _, pk, is_new in ready if not is_new], np.int64)
+    assignment.place_arrivals(deployment, np.union1d(_lacking(Placement, records), changed))
+    suggester.suggest_for_arrivals(deployment, np.union1d(_lacking(Suggestion, records), changed))
+    embedded = Embedding.objects.filter(
+        feedback__in=ids.subquery(records), version=deployment.version_id, part=0
     )
-    if len(records):
-        assignment.place_arrivals(deployment, records, vectors)
-        suggester.suggest_for_arrivals(deployment, records, vectors)
+    records = np.sort(ids.from_queryset(embedded, "feedback_id"))
     found = tagger.score_arrivals(deployment, records)
     # Together, so that a match is announced once however this is interrupted.
     with writing(workspace.pk):
-        new = [pk for _, pk, is_new in ready if is_new]
         tagger.tag_arrivals(found, records, new)
         arrivals.filter(pk__in=ids.subquery(row[0] for row in ready)).delete()
     return True
+
+
+def _lacking(model: type[Placement | Suggestion], records: Ids) -> Ids:
+    rows = model.objects.filter(pk__in=ids.subquery(records))
+    return records[~np.isin(records, ids.from_queryset(rows, "feedback_id"))]

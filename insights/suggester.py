@@ -47,14 +47,15 @@ def run(job: Run, space: Space) -> None:
         job.advance(done=min(job.done + stored_vectors.BLOCK, job.total))
 
 
-def suggest_for_arrivals(deployment: Deployment, records: Ids, vectors: Vectors) -> None:
+def suggest_for_arrivals(deployment: Deployment, records: Ids) -> None:
     workspace = deployment.workspace
     last = runs.last_done(workspace, Run.Kind.CATEGORIES)
+    if not last or last.version_id != deployment.version_id:
+        return
     blank = workspace.feedback.filter(category="", pk__in=ids.subquery(records))
-    keep = np.isin(records, ids.from_queryset(blank))
-    if last and last.version_id == deployment.version_id and keep.any():
+    for block in stored_vectors.blocks(deployment, ids.from_queryset(blank)):
         classifier = Classifier.unpacked(bytes(last.learned))
-        _suggest(workspace, classifier, last.report["categories"], records[keep], vectors[keep])
+        _suggest(workspace, classifier, last.report["categories"], *block.record_vectors())
 
 
 def open_suggestions(records: QuerySet[Feedback]) -> QuerySet[Suggestion]:

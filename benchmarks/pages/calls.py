@@ -37,12 +37,12 @@ OTHER_API = """feedback/{record}/ feedback/{record}/similar/ feedback/{record}/s
     trends/?collapse=true&metadata.shop={shop} report/?by=metadata.shop"""
 OTHER_PAGES = """./?days=7 ./?by=metadata.version ./?format=xlsx search/?theme={theme}
     search/?q={query}&collapse=true feedback/{record}/ feedback/{record}/similar/
-    feedback/{record}/edit/ add/ add/attachments/ field-values/?field=shop privacy/ failures/
-    comparisons/ inspect/?q={query} models/ models/add/ topics/ topics/{topic}/
+    feedback/{record}/edit/ add/ field-values/?field=shop privacy/ failures/
+    inspect/?q={query} models/ models/add/ topics/ topics/{topic}/
     topics/{topic}/teach/ topics/{topic}/check/ trends/events/ alerts/channels/ map/ training/
     pictures/ ../../jobs/ ../../admin/ ../../admin/feedback/feedback/
     ../../admin/feedback/feedback/?q={word} ../../admin/search/deployment/
-    ../../admin/workspaces/workspace/ ../../metrics"""
+    ../../admin/workspaces/workspace/"""
 COMMANDS = [
     "search_feedback {query}",
     "search_feedback {query} --rating-max={rating}",

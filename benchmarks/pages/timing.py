@@ -41,7 +41,7 @@ def every_call(site: Site, asked: list[str], size: int, only: str) -> Figures:
     with site.server() as server:
         server.log_in()
         if not (topics := server.get("topics/")["results"]):
-            topics = [server.send("POST", "topics/", {"name": "Slow", "query": "slow delivery"})]
+            topics = [server.send("POST", "topics/", {"name": "Slow", "q": "slow delivery"})]
         while server.get(f"topics/{topics[0]['id']}/")["counting"]:
             time.sleep(1)
         themes = [each["id"] for each in server.get("themes/")["results"]]

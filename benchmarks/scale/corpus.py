@@ -1,6 +1,5 @@
 """Real vectors, extended by blends: no public set of feedback at hand has a million texts."""
 
-import json
 import statistics
 import time
 from collections.abc import Callable, Sequence
@@ -13,18 +12,14 @@ from benchmarks import datasets, harness
 
 # A record passes if its number, divided by the first figure, leaves the second.
 KEEPS = {"none": (1, 0), "50%": (2, 0), "1%": (100, 7), "0.1%": (1000, 7)}
-FILTERS: dict[str, dict[str, Any]] = {
-    "none": {},
-    "50%": {"source": "s0"},
-    "1%": {"category": "c7"},
-    "0.1%": {"metadata": {"shop": "7"}},
-}
+# A search counts all its matches, which for a common subject are about this share of the vectors.
+MATCHES, MATCHING_SHARE = "matches", 0.03
 QUERIES = 200
 Measured = dict[str, dict[str, float]]
 
 
 def make(data: Path, folder: Path, most: int) -> None:
-    """Writes a corpus of blends: 60 to 90% one real vector, the rest another, and both texts."""
+    """Writes a corpus of blends: 60 to 90% one real vector, and the rest another."""
     rows = datasets.banking77(data) + datasets.cfpb(data)
     rows += datasets.clinc(data, "train") + datasets.clinc(data, "val")
     chance, model = np.random.default_rng(0), harness.stock_model(harness.MINILM)
@@ -37,9 +32,7 @@ def make(data: Path, folder: Path, most: int) -> None:
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     asked = [text for text, _ in datasets.banking77(data, "test") + datasets.clinc(data, "test")]
     asked = [asked[place] for place in chance.permutation(len(asked))]
-    (folder / "texts.json").write_text(json.dumps({"real": texts, "asked": asked}))
-    queries = model.encode(asked[:QUERIES], normalize_embeddings=True)
-    np.savez(folder / "drawn.npz", pairs=pairs, queries=queries)
+    np.save(folder / "queries.npy", model.encode(asked[:QUERIES], normalize_embeddings=True))
     np.save(folder / "vectors.npy", vectors)
 
 
@@ -47,16 +40,7 @@ class Corpus:
     def __init__(self, folder: Path, size: int) -> None:
         self.folder, self.size = folder, size
         self.vectors = np.load(folder / "vectors.npy", mmap_mode="r")[:size]
-        self.pairs, self.queries = np.load(folder / "drawn.npz").values()
-        self.real, self.asked = json.loads((folder / "texts.json").read_text()).values()
-
-    def record(self, number: int) -> dict[str, Any]:
-        return {
-            "text": " ".join(dict.fromkeys(self.real[each] for each in self.pairs[number])),
-            "source": f"s{number % 2}",
-            "category": f"c{number % 100}",
-            "metadata": {"shop": number % 1000},
-        }
+        self.queries, self.matches = np.load(folder / "queries.npy"), int(MATCHING_SHARE * size)
 
     def measure(
         self, keeps: str, top_ten: Callable[[Any], Sequence[int]], queries: int = QUERIES
@@ -81,6 +65,18 @@ class Corpus:
             "recall": right / (10 * queries),
             "short_pages": sum(len(numbers) < 10 for numbers in found),
         }
+
+    def measure_matches(self, at_least: Callable[[Any, float], Any]) -> dict[str, float]:
+        """`at_least` gives the record numbers of all the vectors that reach a cosine."""
+        times, recalls = [], []
+        queries = self.queries[:20]
+        for query, cosines in zip(queries, queries @ self.vectors.T, strict=True):
+            least = float(np.partition(cosines, -self.matches)[-self.matches])
+            started = time.perf_counter()
+            found = at_least(query, least)
+            times.append(time.perf_counter() - started)
+            recalls.append((cosines[found] >= least).sum() / self.matches)
+        return {"ms": 1000 * statistics.median(times), "recall": float(np.mean(recalls))}
 
     def _tenths(self, keeps: str) -> Any:
         every, rest = KEEPS[keeps]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import psycopg
 
-from benchmarks.scale.corpus import KEEPS, Corpus, Measured
+from benchmarks.scale.corpus import KEEPS, MATCHES, Corpus, Measured
 
 CONDITIONS = {"none": "true", "50%": "of2 = 0", "1%": "of100 = 7", "0.1%": "of1000 = 7"}
 
@@ -19,7 +19,8 @@ def numpy(corpus: Corpus) -> Measured:
     def top_ten(every: int, rest: int, query: Any) -> Any:
         return np.argpartition(-(matrix[rest::every] @ query), 10)[:10] * every + rest
 
-    return {keeps: corpus.measure(keeps, partial(top_ten, *KEEPS[keeps]), 60) for keeps in KEEPS}
+    found = {keeps: corpus.measure(keeps, partial(top_ten, *KEEPS[keeps]), 60) for keeps in KEEPS}
+    return found | {MATCHES: corpus.measure_matches(lambda q, c: np.flatnonzero(matrix @ q >= c))}
 
 
 def build_chroma(corpus: Corpus) -> Any:
@@ -69,6 +70,7 @@ def build_pgvector(corpus: Corpus, url: str) -> None:
 
 def pgvector(corpus: Corpus, url: str) -> Measured:
     """Measures one table and an HNSW index, as its README begins, with the default settings."""
+    build_pgvector(corpus, url)
     sql = "SELECT n FROM plain WHERE {} ORDER BY v <=> %s::vector LIMIT 10"
     return {
         keeps: _run(corpus, url, keeps, "RESET ALL", sql.format(condition), 60)

@@ -6,7 +6,7 @@ import numpy as np
 from django.db.models import Count, Q, QuerySet, Sum
 
 from core import ids
-from core.arrays import Flags, Ids, Vectors
+from core.arrays import Flags, Ids
 from core.database import writing
 from feedback.models import fingerprint
 from insights import bulk_rows, runs
@@ -49,9 +49,9 @@ def load_sorter(deployment: Deployment) -> Sorter | None:
     return Sorter.from_anchors(lens, said, lens.view(said), anchored, workspace.themes.in_bulk())
 
 
-def place_arrivals(deployment: Deployment, records: Ids, vectors: Vectors) -> None:
+def place_arrivals(deployment: Deployment, records: Ids) -> None:
     workspace = deployment.workspace
-    if not (run := runs.last(workspace, Run.Kind.THEMES, done__gt=0)):
+    if not len(records) or not (run := runs.last(workspace, Run.Kind.THEMES, done__gt=0)):
         return
     shaped = anchors(workspace).filter(theme__is_shaped=True).aggregate(Count("id"), Sum("theme"))
     key = deployment.pk, run.pk, run.state, *shaped.values()
@@ -59,9 +59,11 @@ def place_arrivals(deployment: Deployment, records: Ids, vectors: Vectors) -> No
         if len(_recent) >= CACHED:
             _recent.clear()
         placers = _recent[key] = Placers(load_sorter(deployment), Layout.load(deployment))
-    placers.layout.place(records, vectors)
+    said = statements.read(deployment, records)
     if placers.sorter:
-        place(placers.sorter, workspace, statements.read(deployment, records))
+        place(placers.sorter, workspace, said)
+    # Last, since a place on the map shows that a record has had its themes.
+    placers.layout.place(*said.record_vectors())
 
 
 def place(sorter: Sorter, workspace: Workspace, said: Statements) -> None:
