@@ -36,14 +36,10 @@ def main() -> None:
             url = harness.database(arguments.postgres, f"embedsite_scale_{size}")
             steps["pgvector"] = partial(peers.pgvector, url=url)
         for name, step in steps.items():
-            found[name] = harness.apart(_run, folder, size, step)
+            found[name] = harness.apart(corpus.run, step, folder, size)
             print(f"{size:,} {name}: {json.dumps(_rounded(found[name]))}", flush=True)
     if arguments.plot:
         plot.draw(figures, arguments.plot)
-
-
-def _run(folder: Path, size: int, step: Callable[[Corpus], Any]) -> Any:
-    return step(Corpus(folder, size))
 
 
 def _rounded(figures: Any) -> Any:

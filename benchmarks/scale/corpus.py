@@ -84,3 +84,7 @@ class Corpus:
             cosines = self.queries @ self.vectors[rest::every].T
             np.save(path, np.partition(cosines, -10, axis=1)[:, -10])
         return np.load(path)
+
+
+def run(step: Callable[[Corpus], Any], folder: Path, size: int) -> Any:
+    return step(Corpus(folder, size))

@@ -19,6 +19,8 @@ def measure(corpus: Corpus) -> Measured:
         path.mkdir(exist_ok=True)
         done.write_text(str(_build(corpus, str(path))))
     shard = edge.EdgeShard.load(str(path))
+    # Without rescoring more than it returns, it stays under the recall at any beam.
+    rescored = edge.QuantizationSearchParams(rescore=True, oversampling=2)
 
     def search(keeps: str, beam: int, query: Any, least: float | None = None) -> list[int]:
         every, rest = KEEPS[keeps]
@@ -27,9 +29,7 @@ def measure(corpus: Corpus) -> Measured:
             edge.Query.Nearest(query.tolist()),
             limit=10 if least is None else corpus.matches,
             filter=edge.Filter(kept) if every > 1 else None,
-            params=edge.SearchParams(
-                beam, quantization=edge.QuantizationSearchParams(rescore=True)
-            ),
+            params=edge.SearchParams(beam, quantization=rescored),
             score_threshold=least,
         )
         return [point.id for point in shard.search(request)]

@@ -113,7 +113,7 @@ class Facts:
     def among(self, records: Ids) -> "Facts":
         """Return those of the records that are here. They must be distinct and in order."""
         rows = self._table.positions(records)
-        is_held = self._is_held.take(rows)
+        is_held = rows < self.size if self._rows is None else self._is_held.take(rows)
         return Facts(self._table, rows if is_held.all() else rows.compress(is_held))
 
     def without(self, *groups: Ids) -> "Facts":

@@ -77,7 +77,7 @@ def commonest(facts: Facts, field: str, limit: int | None = None) -> Commonest:
     distinct, sizes = np.unique(hashes, return_counts=True)
     chosen = np.sort(distinct[np.argsort(-sizes, kind="stable")[:limit]])
     groups = _grouped(records, hashes, chosen)
-    texts = _texts(facts.workspace_id, field, [int(own[0]) for own in groups])
+    texts = _texts(field, [int(own[0]) for own in groups])
     # A text with a semicolon, or a number's other spelling, finds more than its own hash.
     found = {
         text: having(facts, field, [text])
@@ -105,9 +105,10 @@ def _grouped(records: Ids, hashes: Ids, chosen: Ids) -> list[Ids]:
     return [own[run_starts(own)] for own in groups]
 
 
-def _texts(workspace_id: int, field: str, records: list[int]) -> dict[int, str]:
+def _texts(field: str, records: list[int]) -> dict[int, str]:
     """Return the values that these records have, by their hashes."""
-    found = Feedback.objects.filter(workspace=workspace_id, pk__in=ids.subquery(records))
+    # They are the workspace's own. Saying so would have SQLite walk the field's whole index.
+    found = Feedback.objects.filter(pk__in=ids.subquery(records))
     if field in COLUMNS:
         return {_hash(text): text for text in found.values_list(field, flat=True)}
     name, every = field.removeprefix(METADATA), found.values_list("metadata", flat=True)
@@ -117,7 +118,9 @@ def _texts(workspace_id: int, field: str, records: list[int]) -> dict[int, str]:
 
 def _spelt_out(value: Any) -> dict[int, str]:
     """Return the texts by which a value of an own field is found, by their hashes."""
-    found = {_hash(value) | WHOLE_LIST: value} if isinstance(value, str) and ";" in value else {}
+    if isinstance(value, str) and ";" not in value:  # The usual case.
+        return {_hash(value): value}
+    found = {_hash(value) | WHOLE_LIST: value} if isinstance(value, str) else {}
     for item in items_in(value):
         if isinstance(item, str | bool):
             text = item if isinstance(item, str) else json.dumps(item)

@@ -188,18 +188,22 @@ def _halves(dated: Span, facts: Facts) -> list[Window]:
 
 
 def _beyond_chance(scope: Scope, themes: list[Theme], compared: list[Window]) -> list[_Shift]:
-    history, candidates = scope.fold(scope.history) if compared else scope.facts, []
+    if not compared:
+        return []
+    history, candidates = scope.fold(scope.history), []
+    whole = Span(min(w.before.since for w in compared), max(w.now.until for w in compared))
+    recent = whole.of(history)
+    members = [recent.among(scope.breakdown.members.in_theme(theme.pk)) for theme in themes]
     for window in compared:
-        now, before = (span.of(history) for span in window)
-        for theme in themes:
-            records = scope.breakdown.members.in_theme(theme.pk)
-            sides = [(side.among(records).records, side.size) for side in (now, before)]
-            candidates.append(_Shift(theme, window, *sides[0], *sides[1]))
+        totals = [len(span.times(history)) for span in window]
+        for theme, own in zip(themes, members, strict=True):
+            now, before = (span.of(own).records for span in window)
+            candidates.append(_Shift(theme, window, now, totals[0], before, totals[1]))
     real: list[_Shift] = []
     for place in shifts.discoveries([each.counts for each in candidates]):
         if _stands_alone(candidates[place], real):
             real.append(candidates[place])
-    if compared and compared[0].now == scope.period:
+    if compared[0].now == scope.period:
         # The period before has the first word. Against a longer past, a surge that is over would
         # go on being a fall for weeks.
         own = [shift for shift in real if shift.window == compared[0]]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -46,11 +47,11 @@ class Span:
     def filters(self) -> dict[str, str]:
         return {"since": self.since.isoformat(), "until": self.until.isoformat()}
 
-    @property
+    @cached_property
     def start(self) -> float:
         return start_of_day(self.since).timestamp()
 
-    @property
+    @cached_property
     def end(self) -> float:
         return start_of_day(self.until + timedelta(1)).timestamp()
 

@@ -61,7 +61,8 @@ class Members:
     def in_theme(self, pk: int) -> Ids:
         """Returns the theme's records, in order."""
         if pk not in self._in_theme:
-            self._in_theme[pk] = union(own["records"] for own in self.rows(self.tree.sources(pk)))
+            parts = [own["records"] for own in self.rows(self.tree.sources(pk))]
+            self._in_theme[pk] = parts[0] if len(parts) == 1 else union(parts)
         return self._in_theme[pk]
 
     def in_topic(self, pk: int, theme_id: int | None) -> Ids:

@@ -20,7 +20,7 @@ class Tree:
 
     def __init__(self, workspace_id: int) -> None:
         self.workspace_id = workspace_id
-        themes = Theme.objects.filter(workspace=workspace_id).select_related("workspace")
+        themes = Theme.objects.filter(workspace=workspace_id).prefetch_related("workspace")
         self.themes = themes.in_bulk()
         self._parts: dict[int, list[int]] = defaultdict(list)
         for theme in self.themes.values():

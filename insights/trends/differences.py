@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from insights.algorithms import changes
 from insights.models import Theme, Topic
 from insights.themes.tree import Tree
@@ -40,13 +42,14 @@ class Comparison:
 
 def compare(first: Selection, second: Selection) -> Comparison:
     """Compares two selections by theme and topic: clear differences first, then the larger."""
-    a, b = Breakdown(first), Breakdown(second)
+    a = Breakdown(first)
+    b = Breakdown(second, a.members)
     size_a, size_b = a.facts.size, b.facts.size
     in_a, in_b = ({s.group: s.size for s in side.watched() if s.size} for side in [a, b])
     groups, rows = in_a | in_b, []
-    for group in groups:
-        x, y = in_a.get(group, 0), in_b.get(group, 0)
-        p_value = float(changes.share_p_value(x, size_a, y, size_b))
+    counts = np.array([(in_a.get(each, 0), in_b.get(each, 0)) for each in groups]).reshape(-1, 2)
+    p_values = changes.share_p_value(counts[:, 0], size_a, counts[:, 1], size_b)
+    for group, (x, y), p_value in zip(groups, counts.tolist(), p_values.tolist(), strict=True):
         is_clear = p_value * len(groups) < FALSE_DIFFERENCES
         shares = x / max(size_a, 1), y / max(size_b, 1)
         rows.append(Row(group, _tone(group, a.tree), x, y, *shares, is_clear))

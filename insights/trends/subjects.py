@@ -99,12 +99,12 @@ class GroupStats:
 class Breakdown:
     """Breaks a selection's records down by theme and topic."""
 
-    def __init__(self, selection: Selection) -> None:
+    def __init__(self, selection: Selection, members: Members | None = None) -> None:
         self.workspace = selection.workspace
         self._selection = selection
         self._all_facts = selection.unfolded().facts
         self.facts = selection.fold(self._all_facts)
-        self.members = Members(self.workspace.pk)
+        self.members = members or Members(self.workspace.pk)
         self.tree = self.members.tree
         self._themes: dict[int, GroupStats] = {}
 
