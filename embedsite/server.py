@@ -1,5 +1,6 @@
 """Starts the web server and its worker, for `serve` and `runserver`."""
 
+import gc
 import os
 import signal
 import socket
@@ -53,6 +54,8 @@ def serve(application: WSGIHandler, listener: socket.socket) -> None:
     """Serve requests until Ctrl-C or SIGTERM, and then end the process."""
     # An import's thread would otherwise hold up a search for 5 ms at each of its queries.
     sys.setswitchinterval(0.0002)
+    # Each full collection would otherwise pause a request to visit all that has been imported.
+    gc.freeze()
     # Just over the largest file, so that it is we who say why a larger one is refused.
     limit = FILE_BYTES + 2**28
     options: dict[str, Any] = {"threads": 8, "ident": "Embedsite", "max_request_body_size": limit}

@@ -15,6 +15,8 @@ from evaluation import metrics
 from evaluation.models import EvaluationSet, Judgment, TrainedOn
 from evaluation.omissions import MOST_NAMED, Omissions, Subject
 from feedback import languages
+from feedback.extracts import values
+from feedback.extracts.facts import Facts
 from feedback.models import Feedback, fingerprint
 from search.models import Deployment
 from search.query import keywords
@@ -140,8 +142,8 @@ def categories(workspace: Workspace) -> list[str]:
 
     There are none if only one has, since anything that is found would then be right.
     """
-    large = _category_sizes(workspace).filter(size__gte=LEAST_RECORDS)[:MOST_CATEGORIES]
-    names = [row["category"] for row in large]
+    found = values.commonest(Facts.of(workspace.pk), "category").records
+    names = [name for name, own in found.items() if own.size >= LEAST_RECORDS][:MOST_CATEGORIES]
     return sorted(names) if len(names) > 1 else []
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
+from feedback.tasks import save_extracts
 from insights import arrivals, runs, schedule, suggester, tasks
 from insights.models import Run
 from insights.themes import discovery
@@ -73,6 +74,7 @@ def run_if_ready(job: Run) -> None:
     with suppress(ModelError):
         arrivals.process_batch(deployment)
     dispatch.enqueue(tasks.update_insights, job.workspace_id)
+    dispatch.enqueue(save_extracts)  # A run changes most blocks, which pages are about to read.
 
 
 def run(job: Run, space: Space) -> None:

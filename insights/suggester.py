@@ -13,6 +13,7 @@ from core import ids
 from core.arrays import Ids, Vectors
 from core.database import writing
 from feedback.bulk_edits import BATCH, set_category
+from feedback.extracts import values
 from feedback.models import Feedback
 from insights import bulk_rows, runs
 from insights.algorithms.classifier import Classifier
@@ -67,7 +68,11 @@ def offered(
     selection: Selection, min_confidence: float, category: str = ""
 ) -> QuerySet[Suggestion]:
     """Returns the selection's open suggestions, optionally only those for one category."""
-    found = open_suggestions(selection.unfolded().records()).filter(confidence__gte=min_confidence)
+    records, unfolded = selection.workspace.feedback.all(), selection.unfolded()
+    if not unfolded.is_everything:
+        blank = values.having(unfolded.facts, "category", [""])
+        records = records.filter(pk__in=ids.subquery(blank.records))
+    found = open_suggestions(records).filter(confidence__gte=min_confidence)
     return found.filter(category=category) if category else found
 
 

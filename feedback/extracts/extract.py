@@ -9,7 +9,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,12 +17,13 @@ from django.db.models import Model, QuerySet
 from numpy.typing import NDArray
 
 from core import ids
-from core.arrays import Ids, run_starts
+from core.arrays import Ids, grouped, run_starts
 from core.sql import fetch
 from feedback.models import Feedback, SavedBlock
 from workspaces.models import Workspace
 
 BLOCK_BITS = 10
+BLOCKS_AT_ONCE = 32
 T = TypeVar("T")
 Columns = dict[str, NDArray[Any]]
 
@@ -63,16 +64,26 @@ class Extract:
                 follower.snapshot = follower.snapshot.updated(stamps)
             return follower.snapshot
 
-    def read_block(self, workspace_id: int, number: int) -> bytes:
-        """Read a block from the source: its number of keys, the keys, where each ends, the rows."""
-        first = number << BLOCK_BITS
-        span = first, first + (1 << BLOCK_BITS) - 1
-        records = Feedback.objects.filter(workspace=workspace_id, pk__range=span)
-        kinds = [("key", "i8"), ("record", "i8"), *self.columns.items()]
-        found = np.array(list(self.read(records)), kinds)
+    def read_blocks(self, workspace_id: int, numbers: Iterable[int]) -> dict[int, bytes]:
+        """Read blocks from the source, with one query for those that are next to each other."""
+        blocks = {}
+        for _, run in groupby(
+            enumerate(sorted(numbers)), lambda pair: (pair[1] - pair[0], pair[0] // BLOCKS_AT_ONCE)
+        ):
+            wanted = [number for _, number in run]
+            span = wanted[0] << BLOCK_BITS, ((wanted[-1] + 1) << BLOCK_BITS) - 1
+            records = Feedback.objects.filter(workspace=workspace_id, pk__range=span)
+            kinds = [("key", "i8"), ("record", "i8"), *self.columns.items()]
+            found = np.fromiter(self.read(records), kinds)
+            places = grouped((found["record"] >> BLOCK_BITS) - wanted[0], len(wanted))
+            blocks |= {n: self._packed(found[own]) for n, own in zip(wanted, places, strict=True)}
+        return blocks
+
+    def _packed(self, found: NDArray[Any]) -> bytes:
+        """Return a block: its number of keys, the keys, where each one's rows end, and the rows."""
         found = found[np.lexsort((found["record"], found["key"]))]
         rows = np.empty(len(found), self.row_type)
-        rows["offset"] = found["record"] - first
+        rows["offset"] = found["record"] % (1 << BLOCK_BITS)
         for name in self.columns:
             rows[name] = found[name]
         starts = run_starts(found["key"])
@@ -143,13 +154,12 @@ class Snapshot:
             extract=self.extract.name,
         )
         found = {
-            number: _by_key(bytes(data))
-            for number, stamp, data in saved.values_list("block", "stamp", "data").iterator(100)
+            number: bytes(data)
+            for number, stamp, data in saved.values_list("block", "stamp", "data")
             if stamp == stamps[number]
         }
-        for number in stamps.keys() - found.keys():
-            found[number] = _by_key(self.extract.read_block(self.workspace_id, number))
-        return found
+        found |= self.extract.read_blocks(self.workspace_id, stamps.keys() - found.keys())
+        return {number: _by_key(block) for number, block in found.items()}
 
     def _join(self, key: int, first: int) -> Columns:
         """Return a key's columns from one block on."""

@@ -20,7 +20,7 @@ MAX_SPARSENESS = 16
 
 def _read(records: QuerySet[Feedback]) -> Iterator[tuple[Any, ...]]:
     for pk, moment, rating in records.values_list("id", "submitted_at", "rating"):
-        yield 0, pk, moment.timestamp() if moment else None, rating
+        yield 0, pk, moment.timestamp() if moment else np.nan, np.nan if rating is None else rating
 
 
 FACTS = Extract("facts", Feedback, {"seconds": "<f8", "ratings": "<f8"}, _read)

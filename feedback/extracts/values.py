@@ -18,13 +18,14 @@ from django.db.models import QuerySet
 
 from core import ids
 from core.arrays import Ids, grouped, run_starts
-from feedback.extracts.extract import Extract
+from feedback.extracts.extract import Columns, Extract
 from feedback.extracts.facts import Facts
 from feedback.metadata import MAX_VALUE_LENGTH, METADATA, items_in
 from feedback.models import Feedback
 
 COLUMNS = ["source", "category", "language"]
 OFFERED = 30
+TEXTS = 1  # The key of the records' own texts, which is no field's hash.
 NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,30})(\.[0-9]{1,30})?(e[-+]?[0-9]{1,2})?")
 # The last two bits of a hash say what it is of.
 IS_NUMBER, WHOLE_LIST, KINDS = 1, 2, 3
@@ -41,23 +42,31 @@ class Commonest(NamedTuple):
         return cls(values or len(in_use), {text: found[text] for text in in_use})
 
 
-def _read(records: QuerySet[Feedback]) -> Iterator[tuple[int, int, int]]:
-    hash_of = cache(_hash)  # Names and labels recur.
-    for pk, own, *labels in records.values_list("id", "metadata", *COLUMNS).iterator(100):
+def _read_labels(records: QuerySet[Feedback]) -> Iterator[tuple[int, int, int]]:
+    hash_of = cache(_hash)
+    for pk, text_hash, *labels in records.values_list("id", "text_hash", *COLUMNS):
+        yield TEXTS, pk, int(text_hash[:15] or "0", 16)
         for field, label in zip(COLUMNS, labels, strict=True):
             yield hash_of(field), pk, hash_of(label)
+
+
+def _read_own_fields(records: QuerySet[Feedback]) -> Iterator[tuple[int, int, int]]:
+    hash_of = cache(_hash)
+    for pk, own in records.values_list("id", "metadata").iterator(1_100):
         for name, value in own.items():
             key = hash_of(METADATA + name)
             for hashed in _spelt_out(value):
                 yield key, pk, hashed
 
 
-VALUES = Extract("values", Feedback, {"hashes": "<i8"}, _read)
+# Apart, since a survey may have hundreds of own fields that no page asks for.
+LABELS = Extract("labels", Feedback, {"hashes": "<i8"}, _read_labels)
+OWN_FIELDS = Extract("own fields", Feedback, {"hashes": "<i8"}, _read_own_fields)
 
 
 def having(facts: Facts, field: str, texts: Sequence[str]) -> Facts:
     """Return the records whose field has any of these values."""
-    rows = VALUES.of(facts.workspace_id).rows(_hash(field))
+    rows = _rows(facts.workspace_id, field)
     hashes = rows["hashes"]
     is_found = np.zeros(len(hashes), bool)
     for text in texts:
@@ -70,7 +79,7 @@ def having(facts: Facts, field: str, texts: Sequence[str]) -> Facts:
 
 def commonest(facts: Facts, field: str, limit: int | None = None) -> Commonest:
     """Group records by a field, each value with just those that `having` would find."""
-    rows = VALUES.of(facts.workspace_id).rows(_hash(field))
+    rows = _rows(facts.workspace_id, field)
     hashes = rows["hashes"] & ~IS_NUMBER
     is_listed = facts.holds(rows["records"]) & (hashes & WHOLE_LIST == 0) & (hashes != _hash(""))
     hashes, records = hashes.compress(is_listed), rows["records"].compress(is_listed)
@@ -93,6 +102,15 @@ def offered(facts: Facts, name: str) -> list[str]:
     """Return the commonest values of an own field, to offer as filters."""
     found = commonest(facts, METADATA + name, OFFERED).records
     return [text for text in found if len(text) < MAX_VALUE_LENGTH]
+
+
+def texts_by_record(workspace_id: int) -> Columns:
+    """Return all the `records`, with `hashes` that are equal where their texts are."""
+    return LABELS.of(workspace_id).rows(TEXTS)
+
+
+def _rows(workspace_id: int, field: str) -> Columns:
+    return (LABELS if field in COLUMNS else OWN_FIELDS).of(workspace_id).rows(_hash(field))
 
 
 def _grouped(records: Ids, hashes: Ids, chosen: Ids) -> list[Ids]:

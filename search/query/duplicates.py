@@ -1,12 +1,13 @@
 """Folds records that say nearly the same into the first of them."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 
 import numpy as np
 import regex
 
 from core import ids
 from core.arrays import Ids, Vectors
+from feedback.extracts import values
 from feedback.models import Feedback
 from search.index import stored_vectors
 from search.models import Deployment, Embedding
@@ -23,25 +24,26 @@ NEGATION = regex.compile(
 )
 
 
-def collapse(deployment: Deployment | None, records: Ids) -> dict[int, int]:
+def collapse(workspace_id: int, deployment: Deployment | None, records: Ids) -> dict[int, int]:
     """Return the records that stay, in order, each with the number of others that it stands for.
 
     Which records fold together does not depend on their order, so a chart agrees with a list.
     """
-    found = Feedback.objects.filter(pk__in=ids.subquery(records)).order_by("-id")
-    hashes = dict(found.values_list("id", "text_hash").iterator())
-    newest_with: dict[str, int] = {}
-    same = {pk: newest_with.setdefault(text_hash, pk) for pk, text_hash in hashes.items()}
-    original_of = (
-        _near_duplicates(deployment, list(newest_with.values())[:COMPARED]) if deployment else {}
-    )
-    first_in: dict[int, int] = {}
-    leaders = (
-        first_in.setdefault(original_of.get(same[pk], same[pk]), pk)
-        for pk in records.tolist()
-        if pk in same
-    )
-    return {pk: size - 1 for pk, size in Counter(leaders).items()}
+    every = values.texts_by_record(workspace_id)
+    if not len(every["records"]):
+        return {}
+    places = np.searchsorted(every["records"], records)
+    exists = every["records"].take(places, mode="clip") == records
+    records = records[exists]
+    distinct, texts = np.unique(every["hashes"][places[exists]], return_inverse=True)
+    newest = np.zeros(len(distinct), np.int64)
+    np.maximum.at(newest, texts, records)
+    compared = np.argsort(newest)[-COMPARED:]
+    original_of = _near_duplicates(deployment, newest[compared].tolist()) if deployment else {}
+    newest[compared] = [original_of.get(pk, pk) for pk in newest[compared].tolist()]
+    _, firsts, sizes = np.unique(newest[texts], return_index=True, return_counts=True)
+    order = np.argsort(firsts)
+    return dict(zip(records[firsts[order]].tolist(), (sizes[order] - 1).tolist(), strict=True))
 
 
 def _near_duplicates(deployment: Deployment, records: list[int]) -> dict[int, int]:

@@ -64,8 +64,9 @@ class Ranking:
         if self.options.confidence:
             matches = matches.where(matches.is_clear == (self.options.confidence == "clear"))
         if self.options.collapse:
-            ordered = self._first(matches, len(matches.records))
-            self.duplicates = duplicates.collapse(self.matcher.deployment, ordered.records)
+            deployment = self.matcher.deployment
+            ordered = self._first(matches, len(matches.records)).records
+            self.duplicates = duplicates.collapse(deployment.workspace_id, deployment, ordered)
             matches = matches.where(np.isin(matches.records, list(self.duplicates)))
         return matches
 

@@ -153,7 +153,7 @@ def _by_words(workspace: Workspace, query: parser.Query, options: Options) -> di
     if options.confidence is Confidence.LIKELY:
         return {}
     if options.collapse:
-        return duplicates.collapse(None, found)
+        return duplicates.collapse(workspace.pk, None, found)
     return dict.fromkeys(found.tolist(), 0)
 
 

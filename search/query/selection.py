@@ -71,7 +71,8 @@ class Selection:
 
     def collapsed(self, facts: Facts) -> dict[int, int]:
         """Return those that stay when duplicates fold, newest first, with their number of them."""
-        return duplicates.collapse(deployments.active(self.workspace), facts.newest())
+        deployment = deployments.active(self.workspace)
+        return duplicates.collapse(self.workspace.pk, deployment, facts.newest())
 
     def load(self, records: Ids | list[int]) -> list[Feedback]:
         """Return those of the records that still exist, in the same order."""

@@ -23,6 +23,7 @@ from core.commands import migrate
 from evaluation import comparisons, marks
 from feedback import sample
 from feedback.attachments import attachment_files, texts
+from feedback.extracts import saving
 from feedback.importing import uploads
 from feedback.importing.plan import Choices
 from feedback.models import Cleanup
@@ -112,6 +113,7 @@ def plant(workspace, word, client, api):
     analyse()
     for path in ["", f"search/?q={word}", "themes/", "map/points/", "export/?format=xlsx"]:
         assert client.get(f"/w/{workspace.slug}/{path}").status_code == 200, path
+    saving.save_some()
     code = KILLED.format(parent=str(settings.DATA_DIR.parent), word=word)
     subprocess.run([sys.executable, "-c", code], check=True)
     return list(workspace.feedback.filter(text__contains=word))
