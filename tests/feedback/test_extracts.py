@@ -101,7 +101,7 @@ def test_only_a_changed_block_is_read_again_and_a_new_process_reads_none(db):
 
 
 def test_a_deletion_takes_the_saved_copy_with_it_even_one_that_is_being_made(db, monkeypatch):
-    put(shop := make_workspace("shop"), random.Random(0), [1, 2, 3])
+    put(shop := make_workspace("shop"), random.Random(0), range(1, 9))
     saving.save_some()
     erasure.erase(shop, [1])
     assert not SavedBlock.objects.exists()
