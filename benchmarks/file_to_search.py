@@ -35,7 +35,7 @@ def main() -> None:
     )
     print(
         f"Embedsite {len(texts) / ours:.0f} rows/s, stock encoding {len(texts) / theirs:.0f}:",
-        f"{theirs / ours:.2f}×, {harness.verdict(theirs / ours >= 2)}",
+        f"{theirs / ours:.2f}×, {harness.verdict(theirs / ours >= 3)}",
     )
 
 

@@ -50,7 +50,7 @@ COMMANDS = [
     "export_feedback {file} --since={recently}",
     "models list",
 ]
-WORDS = "app easy good service great use time order very price help customer quick work"
+WORDS = "app easy good service great use time order very price help customer quick"
 API, PAGES = "/api/v1/", "/w/default/"
 
 

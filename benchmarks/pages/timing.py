@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import count, islice
+from itertools import count
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -20,8 +20,10 @@ from benchmarks.pages.sites import Site
 from benchmarks.server import Server, run
 
 ARRIVALS_A_SECOND = 2
+# The worker loads what it needs for the first arrivals.
+WARM_UP_SECONDS = 10
 # A call is repeated so often, or for so many seconds, and at least three times.
-REPEATS, SECONDS = 41, 2
+HEADLINE_REPEATS, OTHER_REPEATS = (41, 5), (3, 0)
 Figures = dict[str, float]
 
 
@@ -32,8 +34,10 @@ def headline(site: Site, asked: list[str], size: int) -> Figures:
         found = {"Themes, first call": 1000 * harness.seconds(partial(server.get, "themes/"))}
         wanted = {name: calls.API + path for name, path in calls.HEADLINE.items()}
         if site.checkout != Path():
-            del wanted["Report"]
-        return found | _time_all(server, wanted, calls.values(asked, size, [0] * 10, 0))
+            wanted["Report"] = ""
+        return found | _time_all(
+            server, wanted, calls.values(asked, size, [0] * 10, 0), *HEADLINE_REPEATS
+        )
 
 
 def every_call(site: Site, asked: list[str], size: int, only: str) -> Figures:
@@ -47,7 +51,7 @@ def every_call(site: Site, asked: list[str], size: int, only: str) -> Figures:
         themes = [each["id"] for each in server.get("themes/")["results"]]
         values = calls.values(asked, size, themes, topics[0]["id"])
         wanted = {name: path for name, path in calls.addresses().items() if re.search(only, name)}
-        found = _time_all(server, wanted, values, SECONDS / 4)
+        found = _time_all(server, wanted, values, *OTHER_REPEATS)
     for command in filter(re.compile(only).search, calls.COMMANDS):
         given = next(values) | {"file": site.folder / "export.csv"}
         words = [unquote(word.format(**given)) for word in command.split()]
@@ -63,21 +67,22 @@ def stock_search(asked: list[str], size: int) -> float:
     def search(query: str) -> None:
         np.argpartition(vectors @ model.encode(query), -10)
 
-    return 1000 * statistics.median(harness.seconds(partial(search, q)) for q in asked[:REPEATS])
+    return 1000 * statistics.median(harness.seconds(partial(search, q)) for q in asked)
 
 
 def _time_all(
-    server: Server, wanted: dict[str, str], values: Iterator[Any], seconds: float = SECONDS
+    server: Server, wanted: dict[str, str], values: Iterator[Any], rounds: int, seconds: float
 ) -> Figures:
-    found = {}
+    """Gives the calls turns, so that the worker's busy spells fall on all alike."""
+    times: dict[str, list[float]] = {name: [] for name in wanted}
     with _arriving(server):
-        for name, path in wanted.items():
-            times: list[float] = []
-            for given in list(islice(values, REPEATS)):
-                if len(times) < 3 or sum(times) < seconds:
-                    times.append(harness.seconds(partial(server.fetch, path.format(**given))))
-            found[name] = 1000 * statistics.median(times)
-    return found
+        time.sleep(WARM_UP_SECONDS)
+        for _ in range(rounds):
+            for name, path in wanted.items():
+                address = path.format(**next(values))
+                if path and (len(times[name]) < 3 or sum(times[name]) < seconds):
+                    times[name].append(harness.seconds(partial(server.fetch, address)))
+    return {name: 1000 * statistics.median(own) for name, own in times.items() if own}
 
 
 @contextmanager

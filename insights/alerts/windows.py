@@ -96,8 +96,10 @@ def _times(workspace: Workspace, dated: Facts) -> NDArray[np.float64]:
 
 def last_batches(workspace: Workspace) -> list[Ids]:
     """Returns the recent records of each of the last few batches."""
-    fresh = announcer.recent(workspace.feedback.all())
-    fresh = fresh.filter(created_at__gt=timezone.now() - BATCHES_WITHIN)
+    records, start = workspace.feedback.all(), timezone.now() - BATCHES_WITHIN
+    # Ids rise with time, which has no index of its own.
+    before = records.filter(created_at__lte=start).order_by("-id").values_list("id", flat=True)
+    fresh = announcer.recent(records.filter(pk__gt=before.first() or 0))
     columns = _stored(fresh)
     batches = [each for each in _split(*columns) if len(each) >= LEAST_RECORDS]
     return [each.astype(np.int64) for each in sorted(batches, key=max)[-MAX_BATCHES:]]

@@ -19,7 +19,9 @@ def p_values(hits: Any, size: Any, other_hits: Any, other_size: Any) -> NDArray[
     """Returns two-sided p-values of Fisher's exact test, and 1 where the shares are close."""
     one, other = hits * other_size, other_hits * size
     is_large = np.maximum(one, other) >= MIN_RATIO * np.minimum(one, other)
-    return np.where(is_large, share_p_value(hits, size, other_hits, other_size), 1)
+    # The exact test is slow for large counts, and instant for none.
+    counts = (each * is_large for each in (hits, size, other_hits, other_size))
+    return np.where(is_large, share_p_value(*counts), 1)
 
 
 def discoveries(counts: Sequence[Sequence[Any]], only_higher: bool = False) -> dict[int, float]:

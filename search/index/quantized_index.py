@@ -114,7 +114,8 @@ class Contents:
         return self._living(is_wanted.take(self.statements.slots, mode="clip"))
 
     def _living(self, is_wanted: Flags) -> Ids:
-        return np.flatnonzero(is_wanted & self.statements.alive)
+        is_wanted &= self.statements.alive
+        return np.flatnonzero(is_wanted)
 
     def rows_at(self, positions: Ids) -> Ids:
         """Return the rows of the records that have these positions in `starts`."""

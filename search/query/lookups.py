@@ -9,7 +9,7 @@ from django.db.models import Q
 from numpy.typing import NDArray
 
 from core import ids
-from core.arrays import Ids
+from core.arrays import Ids, union
 from feedback.models import Feedback
 from search.index import words
 from search.query import keywords
@@ -71,9 +71,8 @@ class Lookups:
     def by_words(self, wanted: list[str]) -> tuple[Ids, NDArray[np.float64]]:
         """Return the records with any of the terms, weighted by how many they have and how rare."""
         each = [self.containing(term) for term in wanted]
-        records, positions = np.unique(
-            np.concatenate([self.identified, *each]), return_inverse=True
-        )
+        every = np.concatenate([self.identified, *each])
+        positions = np.searchsorted(records := union([every]), every)
         rarities = [np.log(1 + 10 * len(records) / (len(found) + 1)) for found in each]
         weights = np.repeat(
             [sum(rarities) + 1, *rarities], list(map(len, [self.identified, *each]))

@@ -199,9 +199,10 @@ class Matcher:
         """Return whether the query's operators allow each of these records."""
         return self.lookups.allowed(record_ids) & ~np.isin(record_ids, self._skip)
 
-    def scored(self, rows: Ids) -> Candidates:
+    def scored(self, rows: Ids, shares: Vectors | None = None) -> Candidates:
         """Return these rows as candidates, with their cosines and shares of the query's words."""
-        shares = self.scores.word_shares(self.statements.slots[rows])
+        if shares is None:
+            shares = self.scores.word_shares(self.statements.slots[rows])
         nothing = np.zeros(len(rows), bool)
         return Candidates(rows, self.cosines(rows), shares, nothing, nothing, np.zeros(len(rows)))
 
@@ -316,7 +317,7 @@ class Matcher:
             )
             found = np.sort(ids.from_queryset(typed))
             weights = np.zeros(len(found))
-        held = self.scored(self._rows_with_words(found))
+        held = self.scored(*self._rows_with_words(found))
         record_ids, every = self.statements.records[held.rows], np.ones(len(held.rows), bool)
         priorities = weights[np.searchsorted(found, record_ids)]
         return held._replace(by_words=every, is_typed=every, priorities=priorities)
@@ -333,7 +334,7 @@ class Matcher:
         whole = 0 if is_exact or is_refused else thresholds.WORD_BONUS * self.calibration.spread
         first, named = self.lookups.named(self.space.size, self.encoder.knows)
         typed = np.concatenate([first, self.lookups.as_typed()])
-        with_words = self._rows_with_words(np.concatenate([typed, named]))
+        with_words, _ = self._rows_with_words(np.concatenate([typed, named]))
         found = self.scored(union([self._rows_near(cut, whole), with_words]))
         record_ids, has_words = self.statements.records[found.rows], np.zeros_like(found.by_words)
         has_words[np.searchsorted(found.rows, with_words)] = True
@@ -367,13 +368,12 @@ class Matcher:
         is_at_least[unsure] = self.exact_cosines(found.rows[unsure]) >= minimum
         return is_at_least
 
-    def _rows_with_words(self, found: Ids) -> Ids:
-        """Return each of these records' statements that have the most of the query's words."""
-        if not len(found):
-            return ids.NONE
+    def _rows_with_words(self, found: Ids) -> tuple[Ids, Vectors]:
+        """Return each record's statements with most of the query's words, and their shares."""
         rows = self.space.contents.rows_for_records(found)
-        shares = self.scores.word_shares(self.statements.slots[rows])
-        return rows[are_best(self.statements.records[rows], shares)]
+        shares = self.scores.word_shares(self.statements.slots.take(rows))
+        best = np.flatnonzero(are_best(self.statements.records.take(rows), shares))
+        return rows.take(best), shares.take(best)
 
     def _left_out(self) -> Scores:
         text = records.for_model(self.deployment.version, self.query.without_subject)
