@@ -29,7 +29,10 @@ def measure(corpus: Corpus) -> Measured:
     found[MATCHES] = corpus.measure_matches(
         lambda query, cosine: Scores(index.contents, query).rows_at_least(cosine)
     )
-    held = sum(column.nbytes for column in [*index.contents.statements, *index.contents.distinct])
+    held = sum(
+        np.asarray(column).nbytes
+        for column in [*index.contents.statements, *index.contents.distinct]
+    )
     return found | {"build": {"seconds": seconds, "memory_share": held / corpus.vectors.nbytes}}
 
 

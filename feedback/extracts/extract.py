@@ -66,7 +66,7 @@ class Extract:
 
     def read_blocks(self, workspace_id: int, numbers: Iterable[int]) -> dict[int, bytes]:
         """Read blocks from the source, with one query for those that are next to each other."""
-        blocks = {}
+        blocks: dict[int, bytes] = {}
         for _, run in groupby(
             enumerate(sorted(numbers)), lambda pair: (pair[1] - pair[0], pair[0] // BLOCKS_AT_ONCE)
         ):

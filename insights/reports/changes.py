@@ -206,8 +206,8 @@ def _beyond_chance(scope: Scope, themes: list[Theme], compared: list[Window]) ->
     if compared[0].now == scope.period:
         # The period before has the first word. Against a longer past, a surge that is over would
         # go on being a fall for weeks.
-        own = [shift for shift in real if shift.window == compared[0]]
-        real = own + [shift for shift in real if shift.is_rise]
+        first = [shift for shift in real if shift.window == compared[0]]
+        real = first + [shift for shift in real if shift.is_rise]
     return list({shift.theme.pk: shift for shift in reversed(real)}.values())
 
 
