@@ -18,7 +18,6 @@ RECORDS = 200
 # So many statements are read for each quote, since some repeat another.
 SPARE = 3
 MAX_SHARED_WORDS = 0.6
-QUOTED_FIELDS = ["workspace", "text", "attached_text", "text_hash"]
 
 
 class Quote(NamedTuple):
@@ -48,8 +47,7 @@ def pick(
         for key, (sources, facts) in groups.items()
     }
     chosen = ids.subquery({each.record for found in best.values() for each in found})
-    texts = workspace.feedback.filter(pk__in=chosen).only(*QUOTED_FIELDS)
-    records = texts.in_bulk()
+    records = workspace.feedback.filter(pk__in=chosen).in_bulk()
     return {key: list(islice(_varied(found, records), limit)) for key, found in best.items()}
 
 

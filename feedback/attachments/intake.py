@@ -5,6 +5,7 @@ from typing import Any
 
 from django.core.files.uploadedfile import UploadedFile
 
+from core.database import writing
 from feedback.attachments import attachment_files
 from feedback.importing import importer, uploads, zips
 from feedback.importing.plan import Choices
@@ -42,7 +43,8 @@ def add(
     for outcome in outcomes:
         zips.count_outcome(job, outcome)
     early = [each.attachment.feedback_id for each in outcomes if each.attachment and each.is_new]
-    workspace.feedback.filter(pk__in=early).update(imported_by=job)
+    with writing(workspace.pk):
+        workspace.feedback.filter(pk__in=early).update(imported_by=job)
     importer.start(job)
     return outcomes, job
 

@@ -2,7 +2,9 @@
 
 Records are cut into blocks by id. A trigger gives a block a new random stamp whenever one of its
 rows changes, and each use compares the stamps and reads those blocks again. So nothing goes stale,
-also after a rollback, and a change costs the same however many records there are.
+also after a rollback, and what is read after a change does not grow with the workspace.
+
+Whoever changes a source holds `writing`, or on PostgreSQL its stamp could deadlock with its rows.
 """
 
 import threading
@@ -37,7 +39,7 @@ class Extract:
 
     # Give it a new name whenever what it holds changes, since its blocks are saved under it.
     name: str
-    source: type[Model]  # It may depend on no other table.
+    source: type[Model]  # Nothing that it reads may change without a row of this changing too.
     columns: dict[str, str]  # Each one's numpy type.
     # Gives the rows of some records: the key, the record's id and then the columns.
     read: Callable[[QuerySet[Feedback]], Iterable[tuple[Any, ...]]]
@@ -120,6 +122,8 @@ class Snapshot:
         if known:
             kept = np.searchsorted(known["records"], (changed or 0) << BLOCK_BITS)
             columns = {n: np.concatenate([known[n][:kept], own]) for n, own in columns.items()}
+        for column in columns.values():
+            column.flags.writeable = False  # Every request shares them.
         if len(columns["records"]):  # Or requests could fill the memory with keys.
             self._joined[key] = columns, None
         return columns
@@ -136,14 +140,16 @@ class Snapshot:
         changed = sorted({number for number, _ in stamps.items() ^ self.stamps.items()})
         fresh = self._read({number: stamps[number] for number in changed if number in stamps})
         every = self._blocks | fresh
+        blocks = {number: every[number] for number in sorted(stamps)}
         joined = dict(self._joined)
         for number in changed:
             old, new = self._blocks.get(number, {}), fresh.get(number, {})
             for key in joined.keys() & (old.keys() | new.keys()):
-                if old.get(key) != new.get(key):
+                if key not in new and not any(key in own for own in blocks.values()):
+                    del joined[key]
+                elif old.get(key) != new.get(key):
                     columns, first = joined[key]
                     joined[key] = columns, number if first is None else min(first, number)
-        blocks = {number: every[number] for number in sorted(stamps)}
         return Snapshot(self.extract, self.workspace_id, stamps, blocks, joined)
 
     def _read(self, stamps: dict[int, int]) -> dict[int, dict[int, bytes]]:

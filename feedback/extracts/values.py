@@ -27,19 +27,19 @@ COLUMNS = ["source", "category", "language"]
 OFFERED = 30
 TEXTS = 1  # The key of the records' own texts, which is no field's hash.
 NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,30})(\.[0-9]{1,30})?(e[-+]?[0-9]{1,2})?")
-# The last two bits of a hash say what it is of.
-IS_NUMBER, WHOLE_LIST, KINDS = 1, 2, 3
+# The last two bits of a hash mark a number, and a whole list or long text, which is never listed.
+IS_NUMBER, UNLISTED, KINDS = 1, 2, 3
 
 
 class Commonest(NamedTuple):
-    values: int  # How many there are.
+    distinct: int  # How many values there are.
     records: dict[str, Facts]  # Of the commonest values, by falling size and then by name.
 
     @classmethod
-    def of(cls, found: dict[str, Facts], values: int | None = None) -> "Commonest":
+    def of(cls, found: dict[str, Facts], distinct: int | None = None) -> "Commonest":
         in_use = [text for text, own in found.items() if own.size]
         in_use.sort(key=lambda text: (-found[text].size, text))
-        return cls(values or len(in_use), {text: found[text] for text in in_use})
+        return cls(distinct or len(in_use), {text: found[text] for text in in_use})
 
 
 def _read_labels(records: QuerySet[Feedback]) -> Iterator[tuple[int, int, int]]:
@@ -81,7 +81,7 @@ def commonest(facts: Facts, field: str, limit: int | None = None) -> Commonest:
     """Group records by a field, each value with just those that `having` would find."""
     rows = _rows(facts.workspace_id, field)
     hashes = rows["hashes"] & ~IS_NUMBER
-    is_listed = facts.holds(rows["records"]) & (hashes & WHOLE_LIST == 0) & (hashes != _hash(""))
+    is_listed = facts.holds(rows["records"]) & (hashes & UNLISTED == 0) & (hashes != _hash(""))
     hashes, records = hashes.compress(is_listed), rows["records"].compress(is_listed)
     distinct, sizes = np.unique(hashes, return_counts=True)
     chosen = np.sort(distinct[np.argsort(-sizes, kind="stable")[:limit]])
@@ -100,8 +100,7 @@ def commonest(facts: Facts, field: str, limit: int | None = None) -> Commonest:
 
 def offered(facts: Facts, name: str) -> list[str]:
     """Return the commonest values of an own field, to offer as filters."""
-    found = commonest(facts, METADATA + name, OFFERED).records
-    return [text for text in found if len(text) < MAX_VALUE_LENGTH]
+    return list(commonest(facts, METADATA + name, OFFERED).records)
 
 
 def texts_by_record(workspace_id: int) -> Columns:
@@ -136,13 +135,11 @@ def _texts(field: str, records: list[int]) -> dict[int, str]:
 
 def _spelt_out(value: Any) -> dict[int, str]:
     """Return the texts by which a value of an own field is found, by their hashes."""
-    if isinstance(value, str) and ";" not in value:  # The usual case.
-        return {_hash(value): value}
-    found = {_hash(value) | WHOLE_LIST: value} if isinstance(value, str) else {}
+    found = {_hash(value) | UNLISTED: value} if isinstance(value, str) and ";" in value else {}
     for item in items_in(value):
         if isinstance(item, str | bool):
             text = item if isinstance(item, str) else json.dumps(item)
-            found[_hash(text)] = text
+            found[_hash(text) | (UNLISTED if len(text) >= MAX_VALUE_LENGTH else 0)] = text
         elif isinstance(item, int | float):
             text = _digits(item)
             found[_hash(text) | IS_NUMBER] = text

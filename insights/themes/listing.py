@@ -42,7 +42,7 @@ def sections(breakdown: Breakdown, wanted: str) -> dict[str, Any]:
         "theme_sections": [(key, SECTIONS[key]) for key in keys],
         "section": shown,
         "families": families,
-        "hidden": [theme for theme in breakdown.tree.themes.values() if theme.is_hidden],
+        "hidden_themes": [theme for theme in breakdown.tree.themes.values() if theme.is_hidden],
     }
 
 

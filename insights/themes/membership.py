@@ -24,6 +24,7 @@ SHARED_COLUMNS = {"fit": "<f8", "start": "<u4", "end": "<u4", "first": "<u4"}
 
 
 def _read_mentions(records: QuerySet[Feedback]) -> Iterator[tuple[Any, ...]]:
+    # An edit of the text deletes its mentions, so this is never out of date.
     lengths = dict(records.values_list("id", Length("text")))
     mentions = Mention.objects.filter(feedback__in=records)
     spans = defaultdict(list)

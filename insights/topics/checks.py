@@ -147,10 +147,10 @@ def estimate(topic: Topic) -> Estimate | None:
 
 def start(topic: Topic, again: bool = False) -> None:
     """Begins a check, or goes on with the one under way. Earlier answers stay as marks."""
+    now = learner.scope(topic)
     with writing(topic.workspace_id):
         topic.refresh_from_db()
         if again or not topic.check_began_at:
-            now = learner.scope(topic)
             if not now.size:
                 raise CannotCheck("There are no records to check.")
             topic.draws.all().delete()

@@ -120,6 +120,8 @@ def tag_arrivals(found: dict[Topic, dict[int, Hit]], records: Ids, new: list[int
 
 def _hits(topic: Topic, space: Space, records: Ids | None) -> dict[int, Hit]:
     """Returns those of the records, or of all, that may be about the topic or have a yes."""
+    # Read now what storing will need, which could otherwise keep other writers waiting.
+    tally(topic, learner.scope(topic))
     marks = learner.marks_of(topic)
     share = learner.taught_share(marks)
     yeses = np.array([pk for pk, is_match in marks.items() if is_match], np.int64)

@@ -2,9 +2,7 @@
 
 import shutil
 import threading
-from collections.abc import Iterator
-from itertools import groupby
-from operator import itemgetter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +28,7 @@ CHUNK = 4_000
 SAVED_FROM = 10_000
 # The share of a space that a restart may have to read from the database.
 UNSAVED = 0.02
-Row = tuple[Any, ...]
+Row = Sequence[Any]
 
 
 class Follower:
@@ -103,11 +101,12 @@ class Follower:
     def _catch_up(self, index: QuantizedIndex) -> bool:
         """Apply the database's changes. Return False if some removals are no longer in the log."""
         chunk: list[Row] = []
-        for _, rows in groupby(self._new_rows(), itemgetter(1)):
-            chunk += rows
-            if len(chunk) >= CHUNK:
+        for part, *row in self._new_rows():
+            # A record that is embedded again while it is being read follows its own old rows.
+            if chunk and part == 0 and (len(chunk) >= CHUNK or row[1] == chunk[-1][1]):
                 index.add(self._as_arrays(chunk))
                 chunk = []
+            chunk.append(row)
         if chunk:
             index.add(self._as_arrays(chunk))
         # Removals are read last, so a record's new vectors never stand beside its old ones.
@@ -121,12 +120,13 @@ class Follower:
     def _new_rows(self) -> Iterator[Row]:
         space = self._deployment.workspace_id, self._deployment.version_id
         while rows := fetch(
-            f"""SELECT id, feedback_id, tone, certainty, "end" - start, vector, words, content_hash
-            FROM search_embedding WHERE workspace_id = %s AND version_id = %s AND id > %s
+            f"""SELECT part, id, feedback_id, tone, certainty, "end" - start, vector, words,
+            content_hash FROM search_embedding
+            WHERE workspace_id = %s AND version_id = %s AND id > %s
             ORDER BY id LIMIT {CHUNK}""",
             [*space, self._last_embedding],
         ):
-            self._last_embedding = rows[-1][0]
+            self._last_embedding = rows[-1][1]
             self._unsaved += len(rows)
             yield from rows
 

@@ -2,7 +2,7 @@
 
 from django.db import connection
 
-from search.index import followers, spaces, words
+from search.index import followers, schema, spaces, words
 from search.models import Deployment, Embedding, Pending
 from workspaces.models import Workspace
 
@@ -17,6 +17,7 @@ def after_restore() -> None:
         unused = Embedding.objects.filter(workspace=workspace)
         unused.exclude(version__in=[each.version_id for each in deployed]).delete()
     words.fill(connection)
+    schema.restamp(connection)
     for deployment in Deployment.objects.exclude(calibration={}):
         turnover = spaces.Space(deployment).turnover
         deployment.change(calibration=deployment.calibration | {"turnover": turnover})

@@ -107,6 +107,14 @@ def _update_triggers(schema: Schema, cursor: CursorWrapper, stamped: list[str]) 
         cursor.execute(statement)
 
 
+def restamp(connection: BaseDatabaseWrapper) -> None:
+    """Stamp every block, after rows have been copied in with no regard for their order."""
+    tables = sorted({extract.table for extract in EXTRACTS})
+    with connection.cursor() as cursor:
+        for statement in _restamping(backend(connection).schema, tables):
+            cursor.execute(statement)
+
+
 def _restamping(schema: Schema, tables: list[str]) -> list[str]:
     """Return the statements that make every process read its extracts again."""
     blocks = f"SELECT DISTINCT workspace_id, id >> {BLOCK_BITS} AS block FROM feedback_feedback"

@@ -135,11 +135,29 @@ def test_each_value_of_a_breakdown_has_the_records_that_its_filter_finds(db, giv
             Feedback(workspace=shop, text="a", metadata={"v": value}) for value in given_values
         )
         found = values.commonest(Facts.of(shop.pk), "metadata.v")
-        assert found.values == len(found.records)
+        assert found.distinct == len(found.records)
         for text, own in found.records.items():
             filtered = Filters(metadata={"v": text}).facts(shop.pk)
             assert filtered.records.tolist() == own.records.tolist()
         transaction.set_rollback(True)
+
+
+def test_a_long_text_can_be_filtered_by_but_is_no_value_to_list(db):
+    shop, essay = make_workspace("shop"), "word " * 200
+    Feedback.objects.bulk_create(
+        Feedback(workspace=shop, text="a", metadata={"v": each}) for each in [essay, essay, "short"]
+    )
+    assert list(values.commonest(Facts.of(shop.pk), "metadata.v", 1).records) == ["short"]
+    assert Filters(metadata={"v": essay}).facts(shop.pk).size == 2
+
+
+def test_nothing_is_kept_of_a_key_whose_rows_are_gone_and_nothing_kept_can_be_changed(db):
+    put(shop := make_workspace("shop"), random.Random(0), range(1, 9))
+    assert Filters(metadata={"tags": "b"}).facts(shop.pk).size
+    shop.feedback.update(metadata={})
+    assert not values.OWN_FIELDS.of(shop.pk)._joined
+    with pytest.raises(ValueError, match="read-only"):
+        Facts.of(shop.pk).ratings.sort()
 
 
 def test_parts_of_a_workspace_are_counted_as_sets_are(db):

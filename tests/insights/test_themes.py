@@ -3,7 +3,8 @@ from itertools import product
 
 from insights import map_layout
 from insights.themes import discovery, grouping, sampling
-from tests.helpers import E5, FIVE, add, analyse, deploy, listed, store
+from tests.helpers import E5, FIVE, add, analyse, deploy, listed, make_workspace, store
+from workspaces.models import User
 
 TWICE = "my connection dropped while paying and now I see I was billed twice for the spice rack"
 # Model-written feedback about a delivery firm that does not exist.
@@ -334,3 +335,11 @@ def test_the_map_lights_up_a_search_and_an_area_leads_to_its_records(analysed, a
     }
     assert {r["id"] for r in listed(api, "feedback/", area="0_0_65000_0_0_65000")} == inside
     assert api.get("/api/v1/map/", {"source": "ticket"}).json()["total"] < 325
+
+
+def test_the_page_lists_a_hidden_theme_and_keeps_its_forms_own_fields(db, client):
+    make_workspace("shop").themes.create(found_label="Cold food", is_hidden=True)
+    client.force_login(User.objects.create_superuser("ana"))
+    page = client.get("/w/shop/themes/?q=cold&as_typed=true").text
+    assert "Hidden themes (1)" in page
+    assert 'type="hidden" name="as_typed" value="true"' in page

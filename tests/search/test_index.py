@@ -225,3 +225,25 @@ def test_the_rarer_word_ranks_first_whatever_other_workspaces_hold(workspace):
     add(workspace, "late zipper", "the zipper", *["very late"] * 9, *["other"] * 20)
     found = texts(search(workspace, "late zipper", mode="keyword"))
     assert found[:3] == ["late zipper", "the zipper", "very late"]
+
+
+def test_a_record_that_is_embedded_again_while_it_is_read_keeps_to_its_own_rows(db, monkeypatch):
+    corpus, fetch = Corpus(), followers.fetch
+    *others, last = corpus.add(3, repeating=corpus.near(0, 2))
+    pending = [corpus.deployment.embeddings().filter(feedback=last).order_by("part")]
+
+    def replace_meanwhile(*arguments):
+        rows = fetch(*arguments)
+        if pending:
+            copies = list(own := pending.pop())
+            own.delete()
+            for each in copies:
+                each.pk = None
+                each.save()
+        return rows
+
+    monkeypatch.setattr(followers, "fetch", replace_meanwhile)
+    corpus.nearest(corpus.near(0)[0], 1)
+    corpus.remove(others)
+    statements = Space(corpus.deployment).contents.statements
+    assert (statements.parts.tolist(), statements.sizes.tolist()) == ([0, 1], [2, 2])
