@@ -26,7 +26,7 @@ def run(site: Site, asked: list[str], size: int, seconds: float) -> tuple[int, l
             if time.monotonic() > end:
                 break
             turn, made = chance.randrange(15), made + 1
-            text = {"text": f"{chance.choice(asked)} {made}"}
+            text = {"text": f"{chance.choice(usual)['text']} {made}"}
             if turn > 2:
                 server.fetch(calls.API + chance.choice(READS).format(**given))
             elif turn == 0 or not own:
@@ -40,6 +40,7 @@ def run(site: Site, asked: list[str], size: int, seconds: float) -> tuple[int, l
         return made
 
     with site.server() as server, ThreadPoolExecutor(CLIENTS) as pool:
+        usual = server.get("feedback/", page_size=1_000)["results"]
         end, memory = time.monotonic() + seconds, []
         made = pool.map(client, range(CLIENTS))
         for _ in range(READINGS):

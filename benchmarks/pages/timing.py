@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import count
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -89,12 +89,15 @@ def _time_all(
 def _arriving(server: Server) -> Iterator[None]:
     """Stores records meanwhile, and deletes them afterwards."""
     is_over, stored = threading.Event(), []
+    # Like those that it has. A new subject would set off minutes of finding themes again.
+    usual = server.get("feedback/", page_size=1_000)["results"]
 
     def store() -> None:
-        for number in count():
+        for number, like in enumerate(cycle(usual)):
             if is_over.wait(1 / ARRIVALS_A_SECOND):
                 return
-            record = {"text": f"Order {number} was fine.", "rating": 4, "metadata": {"shop": 1}}
+            record = {name: like[name] for name in ["rating", "source", "category", "metadata"]}
+            record |= {"text": f"{like['text']} {number}", "submitted_at": like["submitted_at"]}
             stored.append(server.send("POST", "feedback/", record)["id"])
 
     thread = threading.Thread(target=store)
