@@ -4,14 +4,19 @@ import ctypes
 import os
 import platform
 
-M_ARENA_MAX = -8
-ARENAS = 2
+# By the variable with which an operator can overrule it: mallopt's parameter, and our value.
+SETTINGS = {
+    # It would make eight arenas a core, and each keeps what the largest work on it ever needed.
+    "MALLOC_ARENA_MAX": (-8, 2),
+    # Large arrays go straight back to the system, and leave no holes between those that stay.
+    "MALLOC_MMAP_THRESHOLD_": (-3, 4_000_000),
+    "MALLOC_TRIM_THRESHOLD_": (-1, 32_000_000),
+}
 
 
-def limit_arenas() -> None:
-    """Have glibc share a few arenas between threads, unless the operator has chosen their number.
-
-    It would make eight for each core, and each keeps what the largest work on it ever needed.
-    """
-    if platform.libc_ver()[0] == "glibc" and "MALLOC_ARENA_MAX" not in os.environ:
-        ctypes.CDLL(None).mallopt(M_ARENA_MAX, ARENAS)
+def tune() -> None:
+    """Set glibc's allocator, where that is in use. Call it before any thread starts."""
+    if platform.libc_ver()[0] == "glibc":
+        for variable, (parameter, value) in SETTINGS.items():
+            if variable not in os.environ:
+                ctypes.CDLL(None).mallopt(parameter, value)

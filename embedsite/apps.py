@@ -9,7 +9,7 @@ class EmbedsiteConfig(AppConfig):
         from embedsite import allocator
         from embedsite.celery import app
 
-        allocator.limit_arenas()
+        allocator.tune()
         # Without this, tasks sent from another thread would go to Celery's fallback broker.
         app.set_default()
         from embedsite import task_tables
