@@ -47,7 +47,7 @@ COMMANDS = [
     "search_feedback {query}",
     "search_feedback {query} --rating-max={rating}",
     "report_feedback",
-    "export_feedback {file} --since={recently}",
+    "export_feedback --output={file} --since={recently}",
     "models list",
 ]
 WORDS = "app easy good service great use time order very price help customer quick"
