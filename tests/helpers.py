@@ -1,8 +1,9 @@
+import gc
 import os
 import shutil
 import time
 from collections import deque
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from unittest.mock import patch
 
 import pytest
@@ -173,3 +174,15 @@ def listed(api, path, **query):
     response = api.get(f"/api/v1/{path}", {"page_size": 1000} | query)
     assert response.status_code == 200, response.text
     return response.json()["results"]
+
+
+@contextmanager
+def within_cpu_seconds(limit):
+    """Guards against quadratic work. Other threads and earlier tests' garbage do not count."""
+    gc.disable()
+    try:
+        started = time.thread_time()
+        yield
+        assert time.thread_time() - started < limit
+    finally:
+        gc.enable()

@@ -1,11 +1,11 @@
 import html
-import time
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from feedback.text import markup
+from tests.helpers import within_cpu_seconds
 
 GMAIL = """<div dir="ltr">Still broken.</div><div class="gmail_quote"><div class="gmail_attr">\
 On Monday Shop wrote:</div><blockquote class="gmail_quote">Try again.<br>Thanks\
@@ -57,9 +57,8 @@ def test_nothing_is_lost_or_padded_however_deep_it_lies(part):
 
 def test_a_tag_with_endless_attributes_is_quick():
     source = "<p>a</p><p " + " ".join(f"a{n}=1" for n in range(100_000)) + ">b</p>"
-    start = time.process_time()
-    assert markup.to_text(source) == "a\n\nb"
-    assert time.process_time() - start < 3
+    with within_cpu_seconds(3):
+        assert markup.to_text(source) == "a\n\nb"
 
 
 @given(st.lists(st.text("ab<>&;#\"'é/ plt", min_size=1).filter(str.strip), min_size=1))

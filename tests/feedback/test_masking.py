@@ -1,6 +1,5 @@
 import subprocess
 import sys
-import time
 from itertools import pairwise
 
 import pytest
@@ -8,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from feedback.text.masking import EVERYTHING, PAYMENT, PLACEHOLDERS, Kind, find, mask
+from tests.helpers import within_cpu_seconds
 
 VISA = "4111111111111111"
 SPACED = "4111 1111 1111 1111"
@@ -183,9 +183,8 @@ def test_masking_again_or_in_steps_comes_to_the_same(text, label):
 
 @pytest.mark.parametrize("unit", ["7", "4 ", "4111 ", "@", "a@", "a.", "\n", "+1"])
 def test_repetitive_text_is_quick(unit):
-    started = time.process_time()
-    mask("1234567@ " + unit * (100_000 // len(unit)), EVERYTHING)
-    assert time.process_time() - started < 2
+    with within_cpu_seconds(2):
+        mask("1234567@ " + unit * (100_000 // len(unit)), EVERYTHING)
 
 
 def test_plain_text_loads_no_heavy_library():
