@@ -13,12 +13,13 @@ class SearchConfig(AppConfig):
         from jobs.overview import SOURCES
         from search.embed import backlog, overview
         from search.index import removed_words, schema, scrubber, words
+        from search.query import negations
         from search.statements import filters
         from workspaces.models import Workspace
 
         text_changed.connect(backlog.on_text_changed)
         text_changed.connect(words.on_text_changed)
-        EXTRACTS.append(filters.TONES_BY_RECORD)
+        EXTRACTS.extend([filters.TONES_BY_RECORD, negations.COUNTS])
         GROUPINGS["tone"] = filters.BY_TONE
         import_ended.connect(backlog.on_import_ended)
         text_removed.connect(removed_words.on_text_removed)

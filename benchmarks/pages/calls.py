@@ -34,7 +34,7 @@ OTHER_API = """feedback/{record}/ feedback/{record}/similar/ feedback/{record}/s
     training-runs/ attachments/ picture-models/ theme-runs/ trend-runs/ suggestion-runs/ events/
     channels/ report-schedules/ privacy/ topics/{topic}/ topics/{topic}/feedback/
     topics/{topic}/questions/ export/?metadata.shop={shop}
-    trends/?collapse=true&metadata.shop={shop} report/?by=metadata.shop"""
+    trends/?collapse=true&metadata.shop={shop} themes/?collapse=true report/?by=metadata.shop"""
 OTHER_PAGES = """./?days=7 ./?by=metadata.version ./?format=xlsx search/?theme={theme}
     search/?q={query}&collapse=true feedback/{record}/ feedback/{record}/similar/
     feedback/{record}/edit/ add/ field-values/?field=shop privacy/ failures/

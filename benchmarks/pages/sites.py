@@ -96,7 +96,8 @@ def copy_to_earlier(site: Site, source: Site) -> None:
         )
     with site.server() as server:
         server.send("POST", "theme-runs/")
-        while server.get("theme-runs/")["results"][0]["state"] != "done":
+        while (state := server.get("theme-runs/")["results"][0]["state"]) != "done":
+            assert state != "failed", "Version 0.2.0 needs faiss-cpu to find themes."
             time.sleep(5)
     (site.folder / "built").touch()
 

@@ -76,7 +76,7 @@ def by(scope: Scope, name: str, complaints: list[Theme], limit: int) -> Segments
                 complaints[n].pk,
                 scope.words(complaints[n].label),
                 scope.part(
-                    values[value].among(members[n].records),
+                    members[n].among(values[value].records),
                     size,
                     {name: value, "theme": str(complaints[n].pk)},
                 ),

@@ -18,6 +18,8 @@ NO_TONE = -1
 UNSORTED = 50_000
 HASH_BITS = 60
 SAMPLE = 8_000
+# So many codes are turned back into numbers at a time.
+DECODED = 2_000
 _MULTIPLIERS = np.random.RandomState(0).randint(0, 2**62, 2**16, np.int64) * 2 + 1
 
 
@@ -112,6 +114,26 @@ class Contents:
     def rows_for_slots(self, is_wanted: Flags) -> Ids:
         """Return the rows of the statements that have these distinct vectors, in order."""
         return self._living(is_wanted.take(self.statements.slots, mode="clip"))
+
+    def record_vectors(self, rows: Ids) -> tuple[Ids, Vectors]:
+        """Return the records that these rows make up, in order of id, and each one's mean vector.
+
+        The vectors are rotated like the codes, so they can be compared only with each other.
+        """
+        from scipy.sparse import csr_array
+
+        statements, distinct = self.statements, self.distinct
+        rows = rows[np.argsort(statements.records[rows], kind="stable")]
+        records, owners = np.unique(statements.records[rows], return_inverse=True)
+        slots = statements.slots[rows]
+        weights = statements.weights[rows] * distinct.scales[slots]
+        vectors = np.zeros((len(records), distinct.codes.shape[1]), np.float32)
+        for start in range(0, len(rows), DECODED):
+            some = slice(start, start + DECODED)
+            own = owners[some]
+            shares = csr_array((weights[some], (own - own[0], np.arange(len(own)))))
+            vectors[own[0] : own[-1] + 1] += shares @ distinct.codes[slots[some]]
+        return records, vectors
 
     def _living(self, is_wanted: Flags) -> Ids:
         is_wanted &= self.statements.alive

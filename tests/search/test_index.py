@@ -25,6 +25,7 @@ def test_a_space_answers_as_exact_search_does_through_any_changes(
     db, monkeypatch, seed, crowding, limit
 ):
     monkeypatch.setattr(quantized_index, "UNSORTED", 50)
+    monkeypatch.setattr(quantized_index, "DECODED", 7)
     corpus, kept = Corpus(seed, crowding=crowding), Filters(source="app")
     chance, [query], from_app = corpus.chance, corpus.near(0), set()
     repeated = corpus.near(0, 2)
@@ -52,6 +53,10 @@ def test_a_space_answers_as_exact_search_does_through_any_changes(
     means = [unit(corpus.vectors[pk].sum(axis=0)) @ query for pk in records]
     siblings = quantized_index.Siblings(scores.statements, rows)
     assert scores.record_cosines(siblings) == pytest.approx(means, abs=2 * error)
+    listed, rotated = scores.contents.record_vectors(rows)
+    assert listed.tolist() == sorted(corpus.vectors)
+    wholes = np.array([unit(corpus.vectors[pk].sum(axis=0)) for pk in listed.tolist()])
+    assert np.abs(rotated @ rotated.T - wholes @ wholes.T).max() < 2 * error
     distinct = {vector.tobytes() for own in corpus.vectors.values() for vector in own}
     assert np.count_nonzero(scores.contents.distinct.uses) == len(distinct)
     assert not scores.contents.distinct.codes[scores.contents.distinct.uses == 0].any()

@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from search.query import parser
+from search.query import negations, parser
 from tests.helpers import FIVE, add, embed, make_workspace, run_import, search, store, texts
 
 INPUTS = Path(__file__).parent.parent / "feedback/inputs"
@@ -151,6 +152,14 @@ def test_negation_is_neither_folded_nor_found_by_its_opposite(find, workspace):
     add(workspace, "The update has not fixed the sync problem!!")
     answer = search(workspace, "sync problem", tone="any", collapse=True)
     assert sorted(result.duplicates for result in answer.results[:2]) == [0, 1]
+
+
+def test_a_records_negations_follow_its_edits(api, workspace):
+    records = store(workspace, {"text": "NOT fixed, and it Won’t be"}, {"text": "A knot"})
+    listed = np.array([record.pk for record in records])
+    assert negations.counts(workspace.pk, listed).tolist() == [2, 0]
+    api.patch(f"/api/v1/feedback/{records[1].pk}/", {"text": "No knot"}, format="json")
+    assert negations.counts(workspace.pk, listed).tolist() == [2, 1]
 
 
 def test_a_misspelling_is_corrected_visibly_and_reversibly(api, log_in, workspace):
