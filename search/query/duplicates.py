@@ -48,7 +48,8 @@ def _near_duplicates(deployment: Deployment, records: Ids) -> dict[int, int]:
     embedded, vectors = contents.record_vectors(rows)
     # Only those with as many negations and the same tones are compared.
     negated = negations.counts(deployment.workspace_id, embedded)
-    kinds = negated << 8 | _tone_sets(contents, rows, embedded)
+    pairs = np.column_stack([negated, _tone_sets(contents, rows, embedded)])
+    _, kinds = np.unique(pairs, axis=0, return_inverse=True)
     original_of: dict[int, int] = {}
     for kind in np.unique(kinds):
         own = np.flatnonzero(kinds == kind)
@@ -61,7 +62,9 @@ def _tone_sets(contents: Contents, rows: Ids, records: Ids) -> Ids:
     rows = rows[contents.statements.tones[rows] != NEUTRAL]
     places = np.searchsorted(records, contents.statements.records[rows])
     bits = np.zeros(len(records), np.int64)
-    np.bitwise_or.at(bits, places, 1 << (contents.statements.tones[rows] - NO_TONE))
+    # NO_TONE is the lowest, and takes the first bit.
+    tones = contents.statements.tones[rows].astype(np.int64) - NO_TONE
+    np.bitwise_or.at(bits, places, 1 << tones)
     return bits
 
 
@@ -72,9 +75,8 @@ def _nearly_same(records: Ids, vectors: Vectors, min_cosine: float) -> dict[int,
         # Each is close to itself, so most have no earlier one to look at.
         has_earlier = close.argmax(axis=1) < np.arange(start, start + len(close))
         for position in (start + np.flatnonzero(has_earlier)).tolist():
-            if len(
-                earlier := np.flatnonzero(close[position - start, :position] & stays[:position])
-            ):
+            earlier = np.flatnonzero(close[position - start, :position] & stays[:position])
+            if len(earlier):
                 stays[position] = False
                 original_of[int(records[position])] = int(records[earlier[0]])
     return original_of

@@ -15,13 +15,13 @@ from search.statements.tone import NEGATIONS
 NEGATION = regex.compile(
     rf"""n['’]t\b|[不没沒未无無]|ない|ません|ไม่|않|없|\b(?:{"|".join(sorted(NEGATIONS))}|nahin?|nhi|नहीं
     |नाही|nicht|kein\w*|nie|pas|jamais|nunca|não|non|niet|geen|inte|ikke|не|нет|안|못|لا|لم)\b""",
-    regex.VERBOSE,
+    regex.VERBOSE | regex.IGNORECASE,
 )
 
 
 def _read(records: QuerySet[Feedback]) -> Iterator[tuple[int, int, int]]:
     for pk, text, more in records.values_list("id", "text", "attached_text").iterator(100):
-        yield 0, pk, len(NEGATION.findall(f"{text} {more}".lower()))
+        yield 0, pk, len(NEGATION.findall(f"{text} {more}"))
 
 
 # Named after the words, so that what was counted with others is never used.

@@ -8,6 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from search.query import negations, parser
+from search.statements import corrections
+from search.statements.tone import Tone
 from tests.helpers import FIVE, add, embed, make_workspace, run_import, search, store, texts
 
 INPUTS = Path(__file__).parent.parent / "feedback/inputs"
@@ -152,6 +154,23 @@ def test_negation_is_neither_folded_nor_found_by_its_opposite(find, workspace):
     add(workspace, "The update has not fixed the sync problem!!")
     answer = search(workspace, "sync problem", tone="any", collapse=True)
     assert sorted(result.duplicates for result in answer.results[:2]) == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("word", "tone", "count"),
+    [
+        ("did", Tone.COMPLAINT, 1),
+        ("did", Tone.PRAISE, 2),
+        ("didnt", Tone.COMPLAINT, 2),
+        ("DİDNT", Tone.COMPLAINT, 2),
+    ],
+)
+def test_either_a_negation_or_a_tone_keeps_a_near_duplicate_apart(workspace, word, tone, count):
+    text = "The refund for the broken kettle that I sent back {} come in the end"
+    first, second = add(workspace, text.format("did"), text.format(word) + "!", *FIVE)[:2]
+    corrections.correct(first, 0, Tone.COMPLAINT)
+    corrections.correct(second, 0, tone)
+    assert search(workspace, '"kettle"', tone="any", collapse=True).count == count
 
 
 def test_a_records_negations_follow_its_edits(api, workspace):
