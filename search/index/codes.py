@@ -45,11 +45,12 @@ def cosines(
 
 
 def _products(query: NDArray[np.int8], codes: NDArray[np.int8]) -> Vectors:
-    found = np.empty((1, len(codes)), np.float32)
-    if len(codes):
-        threads = min(1 + codes.size // THREADED, THREADS)
-        simsimd.cdist(query, codes, "dot", out=found, threads=threads)
-    return found.reshape(-1)
+    if not len(codes):
+        return np.empty(0, np.float32)
+    threads = min(1 + codes.size // THREADED, THREADS)
+    # Never with `out=`, which loses a reference to None and so, in time, aborts Python 3.11.
+    found = simsimd.cdist(query, codes, "dot", out_dtype="float32", threads=threads)
+    return np.asarray(found).reshape(-1)
 
 
 def error(dimension: int) -> float:

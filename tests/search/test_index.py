@@ -1,5 +1,8 @@
 """Holds the index to exact search, on whichever database is in use."""
 
+import gc
+import sys
+
 import numpy as np
 import pytest
 from django.db import connection
@@ -252,3 +255,14 @@ def test_a_record_that_is_embedded_again_while_it_is_read_keeps_to_its_own_rows(
     corpus.remove(others)
     statements = Space(corpus.deployment).contents.statements
     assert (statements.parts.tolist(), statements.sizes.tolist()) == ([0, 1], [2, 2])
+
+
+def test_scans_lose_no_references_to_none():
+    """Python 3.11 aborts when the last one goes, which a busy server would reach in minutes."""
+    vectors = unit(np.random.default_rng(0).standard_normal((5, 16), np.float32))
+    stored = codes.encode(vectors)
+    gc.collect()
+    before = sys.getrefcount(None)
+    for _ in range(1_000):
+        codes.cosines(vectors[0], *stored)
+    assert sys.getrefcount(None) > before - 500
