@@ -1,11 +1,11 @@
 """Summarises models and their progress for the page, the API, the admin and the command line."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 from django.db.models import QuerySet
 from django.urls import reverse
+from django.utils.functional import cached_property
 
 from search.embed import backlog
 from search.encoders import folders

@@ -1,11 +1,11 @@
 """A set of a workspace's records, with their dates and ratings as arrays."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from django.db.models import QuerySet
+from django.utils.functional import cached_property
 from numpy.typing import NDArray
 
 from core.arrays import Flags, Ids

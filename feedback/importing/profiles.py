@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+
+from django.utils.functional import cached_property
 
 from feedback.importing import dates, names, rounded_ids, values
 from feedback.importing.readers.table import Column

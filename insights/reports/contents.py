@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
 from django.http import QueryDict
+from django.utils.functional import cached_property
 
 from feedback.extracts.facts import Facts
 from feedback.metadata import METADATA

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 from django.utils import timezone
+from django.utils.functional import cached_property
 
 from feedback.extracts.facts import Facts, Numbers
 from insights.charts import days_name

@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 from typing import Any
 
 from django.db.models import QuerySet, Value
 from django.db.models.functions import Coalesce, Length
+from django.utils.functional import cached_property
 
 from core import ids
 from core.arrays import Ids, union

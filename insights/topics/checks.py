@@ -6,11 +6,11 @@ better. A draw keeps the numbers that it was made with, which is why that brings
 
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
 
 import numpy as np
 from django.db.models import QuerySet
 from django.utils import timezone
+from django.utils.functional import cached_property
 
 from core.database import writing
 from core.errors import Refused

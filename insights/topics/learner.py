@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 from django.db.models import F
+from django.utils.functional import cached_property
 
 from core import ids
 from core.arrays import Flags, Ids, Vectors

@@ -2,11 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from django.db.models import F
+from django.utils.functional import cached_property
 
 from core import ids
 from core.arrays import Flags, Ids, Vectors

@@ -5,13 +5,13 @@
 
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
-from functools import cached_property
 from itertools import pairwise
 from typing import Self
 
 import numpy as np
 from dateutil.relativedelta import relativedelta
 from django.utils import timezone
+from django.utils.functional import cached_property
 from numpy.typing import NDArray
 
 from core.arrays import Ids

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 from datetime import date, timedelta
-from functools import cached_property
 
 import numpy as np
 from django.utils import timezone
+from django.utils.functional import cached_property
 
 from core.arrays import Ids
 from insights.algorithms import anomalies

@@ -1,10 +1,10 @@
 """Each theme and topic with its records among some selection, and the figures that follow."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
+from django.utils.functional import cached_property
 
 from core.arrays import Ids
 from feedback.extracts.facts import Facts

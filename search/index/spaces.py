@@ -1,7 +1,8 @@
 """A deployment's vectors, for the length of one request or task."""
 
 import logging
-from functools import cached_property
+
+from django.utils.functional import cached_property
 
 from jobs.locks import unless_busy
 from search.index import counters, followers

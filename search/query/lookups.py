@@ -1,11 +1,12 @@
 """The records that a query's words, codes and operators pick out, with no need of a model."""
 
 from collections.abc import Callable
-from functools import cached_property, reduce
+from functools import reduce
 
 import numpy as np
 import regex
 from django.db.models import Q
+from django.utils.functional import cached_property
 from numpy.typing import NDArray
 
 from core import ids

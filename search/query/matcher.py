@@ -5,10 +5,10 @@ That depends on the query and the workspace, never on the filters, which only ta
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from django.utils.functional import cached_property
 from numpy.typing import NDArray
 
 from core import ids

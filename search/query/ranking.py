@@ -1,10 +1,10 @@
 """Turns matching statements into the one set of records that every page and number is about."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from django.utils.functional import cached_property
 from numpy.typing import NDArray
 
 from core.arrays import Flags, Ids, run_starts

@@ -3,10 +3,10 @@
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from django.db.models import QuerySet
+from django.utils.functional import cached_property
 
 from core import ids
 from core.arrays import Ids

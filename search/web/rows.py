@@ -1,7 +1,8 @@
 """A record as a row of the search page, with the statement that matched among its neighbours."""
 
 from dataclasses import dataclass
-from functools import cached_property
+
+from django.utils.functional import cached_property
 
 from feedback.attachments import texts
 from feedback.models import Attachment, Feedback

@@ -2,6 +2,9 @@
 
 import gc
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -266,3 +269,12 @@ def test_scans_lose_no_references_to_none():
     for _ in range(1_000):
         codes.cosines(vectors[0], *stored)
     assert sys.getrefcount(None) > before - 500
+
+
+def test_loading_one_space_holds_up_no_other(monkeypatch):
+    both = threading.Barrier(2, timeout=5)
+    follower = SimpleNamespace(current=lambda turnover: both.wait())
+    monkeypatch.setattr(followers, "follower_for", lambda deployment: follower)
+    spaces = [Space(None, counts=(1, 0)) for _ in range(2)]
+    with ThreadPoolExecutor(2) as pool:
+        assert set(pool.map(lambda each: each.contents, spaces)) == {0, 1}
