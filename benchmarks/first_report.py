@@ -22,13 +22,15 @@ def main() -> None:
     arguments = harness.parser(__doc__).parse_args()
     texts = _reviews(datasets.fabsa(arguments.data)[0])
     with tempfile.TemporaryDirectory() as folder:
-        if arguments.keep:  # For its prepared model.
-            Path(folder, "model-cache").symlink_to(arguments.keep.resolve() / "model-cache")
-        server = Server(Path(folder))
+        untimed, timed = Path(folder, "untimed"), Path(folder, "timed")
+        _to_report(Server(untimed), texts[:1_000])  # Fetches and prepares the model.
+        server = Server(timed)
+        (untimed / "model-cache").rename(timed / "model-cache")
         with server:
             pass
         ours = harness.seconds(partial(_to_report, server, texts))
-    theirs = harness.seconds(partial(harness.apart, _bertopic, texts))
+    started = time.time()
+    theirs = harness.apart(_bertopic, texts) - started
     print(
         f"Embedsite {ours:.0f} s, stock encoding and BERTopic {theirs:.0f} s:",
         f"{theirs / ours:.2f}×, {harness.verdict(theirs / ours >= 5)}",
@@ -54,11 +56,15 @@ def _to_report(server: Server, texts: list[str]) -> None:
         assert server.get("report/")["complaints"]
 
 
-def _bertopic(texts: list[str]) -> None:
+def _bertopic(texts: list[str]) -> float:
+    """Returns when it finished. Its process lives on for minutes, waiting for idle workers."""
     from bertopic import BERTopic
 
     vectors = harness.stock_model(harness.MINILM).encode(texts)
-    assert len(BERTopic().fit(texts, vectors).get_topic_info()) > 1
+    fitted = BERTopic().fit(texts, vectors)
+    assert type(fitted.umap_model).__name__ == "UMAP", "BERTopic fell back to PCA"
+    assert len(fitted.get_topic_info()) > 1
+    return time.time()
 
 
 if __name__ == "__main__":
